@@ -1,0 +1,1 @@
+"""The questions: curve, rate, verdict, forecast and sweep."""

@@ -1,0 +1,1 @@
+"""W_AD, the bounds on W_BL and the simulated estimates."""

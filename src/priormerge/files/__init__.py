@@ -1,0 +1,1 @@
+"""Files and prior strings in; data and priors out."""

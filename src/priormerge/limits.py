@@ -1,0 +1,16 @@
+"""The stated limits. Input past one is refused before memory is allocated for it."""
+
+from priormerge.errors import LimitError
+
+FILE_BYTES = 2 * 10**9
+DECOMPRESSED_BYTES = 2 * 10**9
+OBSERVATIONS = 10**15
+LISTED_OBSERVATIONS = 10**8
+DENSE_COSTS = 5 * 10**7
+DRAWN_ATOMS = 2 * 10**8
+
+
+def refuse_above(limit: int, size: float, what: str, advice: str = "") -> None:
+    """Raise LimitError if `size`, a number of `what`, is above `limit`."""
+    if size > limit:
+        raise LimitError(f"{size:,.0f} {what} is past the limit of {limit:,}. {advice}".strip())

@@ -1,0 +1,1 @@
+"""Data, jumps, base measures, intensities and draws."""
