@@ -1,0 +1,134 @@
+"""Distances between the jumps G(σ, 1) and e^m G(σ′, e^λ).
+
+They take λ and m themselves, so that rates and masses which nearly agree lose no digits.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priormerge.arrays import Floats, Ints
+from priormerge.measures.blocks import in_blocks
+from priormerge.measures.gamma_crossings import CLOSE_LOG_RATES, TailPairs, sigmas_are_close
+from priormerge.measures.gamma_tails import inverse_tail
+from priormerge.measures.log_table import NODE_COUNT, LogTable
+
+_LOPSIDED_LOG_MASS = 40.0  # past this, the lighter side is lost in the rounding of the heavier
+
+_LOG_TIMES = np.arange(-36.0, 28.0, 0.25)
+_FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(_LOG_TIMES.size, 0.25)[:64]
+_SQUARED_GAP_MARGIN = 1.0002  # some twenty times the error of the sum over frequencies
+
+
+def jump_gap(
+    sigma: float, other_sigma: float, log_rate_ratio: ArrayLike, log_mass_ratio: ArrayLike = 0.0
+) -> Floats:
+    """W_* between G(σ, 1) and e^m G(σ′, e^λ), the area between their tails, to about 1e-9."""
+
+    def block(log_rate: Floats, log_mass: Floats) -> Floats:
+        gap = np.abs(np.expm1(log_mass)) + 0 * log_rate
+        for rows, swapped, pairs in _oriented(sigma, other_sigma, log_rate, log_mass):
+            # The areas on the two sides differ by the difference of the masses.
+            lesser_area = pairs.area_above() - np.maximum(np.expm1(pairs.log_mass), 0)
+            unit = np.exp(-pairs.log_mass) if swapped else 1.0
+            gap[rows] += 2 * unit * np.maximum(lesser_area, 0)
+        return gap
+
+    return in_blocks(block, log_rate_ratio, log_mass_ratio)
+
+
+def jump_crossings(
+    sigma: float, other_sigma: float, log_rate_ratio: ArrayLike, log_mass_ratio: ArrayLike = 0.0
+) -> Floats:
+    """The two x, ascending along a new last axis, at which the tails of `jump_gap` cross.
+
+    Either is NaN if it is absent, or so far out that it has no effect on the gap.
+    """
+
+    def block(log_rate: Floats, log_mass: Floats) -> Floats:
+        crossings = np.full((log_rate.size, 2), np.nan)
+        for rows, swapped, pairs in _oriented(sigma, other_sigma, log_rate, log_mass):
+            ends = np.array(pairs.interval_above(last_step=1e-4))
+            lowest, highest = pairs.limits
+            ends[(ends < lowest + 1e-9) | (ends > highest - 1e-9)] = np.nan
+            crossings[rows] = np.exp(ends + swapped * pairs.log_rate).T
+        return crossings
+
+    return in_blocks(block, log_rate_ratio, log_mass_ratio)
+
+
+def mean_one_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
+    """`jump_gap` for equal masses, to 1e-8; large arrays are read from a cached table."""
+    return _tabulated(jump_gap, 1e-8, sigma, other_sigma, log_rate_ratio)
+
+
+def squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
+    """An upper bound, within 0.1%, on ∫ (T⁻¹ − T′⁻¹)² du between G(σ, 1) and G(σ′, e^λ).
+
+    This is the variance of the total difference when jumps are paired by rank. Between G(σ, c)
+    and G(σ′, c e^λ), divide it by c.
+    """
+    return _SQUARED_GAP_MARGIN * _tabulated(_squared_gap, 1e-5, sigma, other_sigma, log_rate_ratio)
+
+
+def _oriented(
+    sigma: float, other_sigma: float, log_rate: Floats, log_mass: Floats
+) -> Iterator[tuple[Ints, bool, TailPairs]]:
+    """The pairs that may cross, in groups, with sides swapped to put the higher rate second."""
+    close = (np.abs(log_rate) < CLOSE_LOG_RATES) & sigmas_are_close(sigma, other_sigma)
+    may_cross = (np.abs(log_mass) < _LOPSIDED_LOG_MASS) & np.isfinite(log_rate)
+    groups = np.where(may_cross, 2 * close + (log_rate < 0), -1)
+    for group in range(4):
+        rows = np.flatnonzero(groups == group)
+        if rows.size:
+            swapped = bool(group % 2)
+            first, second, sign = (other_sigma, sigma, -1) if swapped else (sigma, other_sigma, 1)
+            rates, masses = sign * log_rate[rows], sign * log_mass[rows]
+            yield rows, swapped, TailPairs(first, second, rates, masses, close=group >= 2)
+
+
+def _tabulated(
+    gap: Callable[..., Floats], rtol: float, sigma: float, other_sigma: float, log_rate: ArrayLike
+) -> Floats:
+    if np.size(log_rate) < NODE_COUNT:
+        return gap(sigma, other_sigma, log_rate)
+    return in_blocks(_table(gap, rtol, sigma, other_sigma), log_rate)
+
+
+@lru_cache(maxsize=128)
+def _table(gap: Callable[..., Floats], rtol: float, sigma: float, other_sigma: float) -> LogTable:
+    return LogTable(partial(gap, sigma, other_sigma), rtol)
+
+
+def _squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
+    """By Parseval's identity in log u, where a change of rate only damps and shifts √u T⁻¹(u)."""
+    difference = other_sigma - sigma
+    # Spectra too close to subtract are subtracted further apart, and scaled back.
+    apart = max(abs(difference), 1e-7 * (1 - sigma))
+    if apart == abs(difference):
+        change = _spectrum(other_sigma) - _spectrum(sigma)
+    else:
+        change = (_spectrum(sigma + apart) - _spectrum(sigma)) * (difference / apart)
+
+    def block(log_rate: Floats) -> Floats:
+        # The side with the higher rate is the one that is damped.
+        swapped = log_rate[:, None] < 0
+        damped = np.where(swapped, -_spectrum(sigma), _spectrum(other_sigma))
+        shift = np.expm1(-np.abs(log_rate)[:, None] * (0.5 + 1j * _FREQUENCIES))
+        terms = (change + shift * damped).view(float)
+        return np.einsum("ij,ij->i", terms, terms) * np.exp(np.maximum(-log_rate, 0))
+
+    return in_blocks(block, log_rate_ratio)
+
+
+@lru_cache(maxsize=256)
+def _spectrum(sigma: float) -> np.ndarray:
+    """The Fourier transform of √u T⁻¹(u) in log u, scaled so that its squares sum to 1 − σ."""
+    centre = math.log(1 - sigma)
+    times = np.exp(_LOG_TIMES + centre)
+    spectrum = np.fft.rfft(np.sqrt(times) * inverse_tail(sigma, times))[: _FREQUENCIES.size]
+    spectrum[1:] *= math.sqrt(2)  # each stands for its negative frequency too
+    return spectrum * np.exp(-1j * _FREQUENCIES * centre) * math.sqrt(0.25 / _LOG_TIMES.size)

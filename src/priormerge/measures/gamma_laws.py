@@ -1,0 +1,151 @@
+"""The Wasserstein distance W₁ between Gamma(a, rate 1) and Gamma(a + d, rate e^λ).
+
+The log ratio of the densities is a constant plus d log x − (e^λ − 1) x. It is monotone unless d
+and λ have one sign, and then the laws are ordered and W₁ is the difference of the means.
+Otherwise it has two zeros, and the distribution functions cross exactly once, between them.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from priormerge.arrays import Floats, Ints
+from priormerge.measures.blocks import in_blocks
+from priormerge.measures.gamma_quantiles import LARGE_SHAPE, compare_large_shapes
+from priormerge.measures.halley import Derivatives, rising_roots
+
+_CLOSE = 5e-5  # laws closer than this, relatively, lose more by subtraction than by rescaling
+
+
+def gamma_w1(shape: ArrayLike, shape_difference: ArrayLike, log_rate_ratio: ArrayLike) -> Floats:
+    """W₁ between Gamma(a, rate 1) and Gamma(a + d, rate e^λ), to about 1e-9 of itself."""
+    a, d, log_rate = (np.asarray(x, dtype=float) for x in (shape, shape_difference, log_rate_ratio))
+    distance = np.asarray(np.abs(_mean_gap(a, d, log_rate)))
+    where, found = _crossing_pairs(a, d, log_rate)
+    distance.flat[where] = np.maximum(distance.flat[where], found[:, 1])
+    return distance
+
+
+def gamma_crossing(
+    shape: ArrayLike, shape_difference: ArrayLike, log_rate_ratio: ArrayLike
+) -> Floats:
+    """Where the distribution functions of `gamma_w1` cross; NaN if nowhere that affects it.
+
+    It is good to about 1e-5 of the narrower law's spread, an error that enters areas squared.
+    """
+    a, d, log_rate = (np.asarray(x, dtype=float) for x in (shape, shape_difference, log_rate_ratio))
+    crossing = np.full(np.broadcast(a, d, log_rate).shape, np.nan)
+    where, found = _crossing_pairs(a, d, log_rate)
+    crossing.flat[where] = found[:, 0]
+    return crossing
+
+
+def _mean_gap(shape: Floats, difference: Floats, log_rate: Floats) -> Floats:
+    """(a + d) e^(−λ) − a, from parts that are no larger than they must be."""
+    loss = np.minimum(difference, 0)
+    gap = (shape + loss) * np.expm1(-log_rate)
+    gap += (difference - loss) * np.exp(-log_rate)
+    gap += loss
+    return gap
+
+
+def _crossing_pairs(shape: Floats, difference: Floats, log_rate: Floats) -> tuple[Ints, Floats]:
+    """The flat places of the pairs that cross in their bulk, and a row (crossing, W₁) for each."""
+    # The laws cross where the log ratio of their quantiles at rate 1 equals λ. Between the
+    # quantiles that matter, it stays within the factor `reach` of the log ratio of the shapes.
+    smaller = shape + np.minimum(difference, 0)
+    log_shape_ratio = np.copysign(np.log1p(np.abs(difference) / smaller), difference)
+    spread = 1 / np.sqrt(1 + smaller)
+    reach = 1 + spread * (3.5 + 30 * spread)
+    crosses = (log_rate > log_shape_ratio / reach) != (log_rate > log_shape_ratio * reach)
+    where = np.flatnonzero(crosses)
+    if not where.size:
+        return where, np.empty((0, 2))
+    chosen = (
+        np.broadcast_to(x, crosses.shape).flat[where] for x in (smaller, difference, log_rate)
+    )
+    return where, in_blocks(_compare, *chosen)
+
+
+def _compare(smaller: Floats, difference: Floats, log_rate: Floats) -> Floats:
+    """Rows (crossing, W₁), found with the smaller shape first and at rate 1."""
+    unit = np.exp(np.maximum(-log_rate, 0))
+    difference, log_rate = np.abs(difference), np.abs(log_rate)
+    found = np.empty((2, smaller.size))
+    small, large = np.flatnonzero(smaller < LARGE_SHAPE), np.flatnonzero(smaller >= LARGE_SHAPE)
+    if small.size:
+        found[:, small] = _compare_stretched(smaller[small], difference[small], log_rate[small])
+    if large.size:
+        pairs = smaller[large], difference[large], log_rate[large]
+        found[:, large] = compare_large_shapes(*pairs, _mean_gap(*pairs))
+    return (found * unit).T
+
+
+def _compare_stretched(
+    shape: Floats, difference: Floats, log_rate: Floats
+) -> tuple[Floats, Floats]:
+    """Move close laws apart about their midpoint, where W₁ is linear up to a cubic term."""
+    stretch = np.maximum(_CLOSE / np.maximum(log_rate, difference / shape), 1)
+    crossing, distance = _compare_small_shapes(
+        shape - (stretch - 1) * difference / 2, stretch * difference, stretch * log_rate
+    )
+    unit = np.exp((stretch - 1) * log_rate / 2)
+    return crossing * unit, distance * unit / stretch
+
+
+def _compare_small_shapes(
+    shape: Floats, difference: Floats, log_rate: Floats
+) -> tuple[Floats, Floats]:
+    """The crossing and W₁, searched for in the score log(x / mean) / spread of the second law."""
+    other_shape = shape + difference
+    log_shape_ratio = np.log1p(difference / shape)
+    spread = 1 / np.sqrt(1 + other_shape)
+    shapes = np.array([shape, other_shape])
+    offsets = np.array([log_shape_ratio - log_rate, np.zeros(shape.size)])
+    log_peaks = _log_peak(shapes)
+
+    def logit_gap(score: Floats, rows: Ints) -> Derivatives:
+        a, width = shapes[:, rows], spread[rows]
+        x, below, above, density = _law(a, offsets[:, rows] + width * score, log_peaks[:, rows])
+        logit = np.log(below / above)
+        slope = width * density / (below * above)
+        curvature = slope * (width * (a - x) - slope * (above - below))
+        return logit[1] - logit[0], slope[1] - slope[0], curvature[1] - curvature[0]
+
+    # For close laws, v = log(x / (a + 0.38)) nearly solves v / (e^v − 1) = λ / log_shape_ratio.
+    ratio = log_rate / log_shape_ratio
+    start = (1 - ratio - np.log(ratio)) / special.exprel(log_shape_ratio / 2)
+    start += np.log1p(0.38 / other_shape)
+    lowest = -8 - 30 * spread
+    highest = np.log1p((8 * np.sqrt(other_shape) + 32) / other_shape) / spread
+    score = rising_roots(logit_gap, start / spread, lowest, highest, 2e-2)
+
+    x, _, above, density = _law(shapes, offsets + spread * score, log_peaks)
+    stop_loss = (shapes - x) * above + density  # E (X − x)₊ at rate 1
+    beyond = stop_loss[0] - stop_loss[1] * np.exp(-log_rate)
+    is_inside = (score > lowest + 1e-3) & (score < highest - 1e-3)
+    return np.where(is_inside, x[0], np.nan), _mean_gap(shape, difference, log_rate) + 2 * beyond
+
+
+def _law(shape: Floats, log_x: Floats, log_peak: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """At x = shape·e^log_x and rate 1: x, the two tails, and the density of log x."""
+    x = shape * np.exp(log_x)
+    # SciPy takes microseconds over an upper tail below 1.1, so only tiny ones are asked of it.
+    is_upper = (x > np.maximum(shape, 1.1)) | (shape < 0.05)
+    upper, lower = np.nonzero(is_upper), np.nonzero(~is_upper)
+    side = np.empty(x.shape)
+    side[upper] = special.gammaincc(shape[upper], x[upper])
+    side[lower] = special.gammainc(shape[lower], x[lower])
+    side, rest = np.maximum(side, 1e-150), np.maximum(1 - side, 1e-150)
+    density = np.exp(log_peak - shape * (np.expm1(log_x) - log_x))
+    return x, np.where(is_upper, rest, side), np.where(is_upper, side, rest), density
+
+
+def _log_peak(shape: Floats) -> Floats:
+    """log(a^a e^(−a) / Γ(a)), by Stirling's series where its terms would cancel."""
+    inverse = 1 / np.maximum(shape, 30)
+    square = inverse**2
+    series = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680)))
+    log_shape = np.log(shape)
+    direct = shape * (log_shape - 1) - special.gammaln(shape)
+    return np.where(shape < 30, direct, 0.5 * (log_shape - np.log(2 * np.pi)) - series)
