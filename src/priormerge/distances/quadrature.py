@@ -1,0 +1,139 @@
+"""Expectations over a standard normal score, for many integrands at once.
+
+A latent variable is a smooth function of its normal score, so the trapezoid rule converges very
+fast, except at kinks. Fourth differences find those, give the error, and say where to refine.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from priormerge.arrays import Floats, Ints
+from priormerge.errors import SolverError
+
+_FIRST_REACH = 3
+_LAST_REACH = 7
+_FINEST_STEP = 2.0**-12
+#: How much larger than its last value the integrand is allowed to be in the tail beyond.
+_TAIL_GROWTH = 20.0
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Values, each within its numerical error of the truth."""
+
+    value: Floats
+    error: Floats
+
+    @classmethod
+    def rounded(cls, value: Floats, relative_error: float = 1e-14) -> "Estimate":
+        """Values from a closed form, whose only error is a relative one."""
+        return cls(value, relative_error * np.abs(value))
+
+    @classmethod
+    def stack(cls, parts: "list[Estimate]") -> "Estimate":
+        return cls(np.stack([p.value for p in parts]), np.stack([p.error for p in parts]))
+
+    @property
+    def low(self) -> Floats:
+        return self.value - self.error
+
+    @property
+    def high(self) -> Floats:
+        return self.value + self.error
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value + other.value, self.error + other.error)
+
+    def __getitem__(self, index: object) -> "Estimate":
+        return Estimate(self.value[index], self.error[index])  # type: ignore[call-overload]
+
+
+Integrand = Callable[[Ints, Floats], Estimate]
+
+
+def expectation(
+    integrand: Integrand,
+    is_random: NDArray[np.bool_],
+    rtol: float,
+    *,
+    atol: Floats | float = 0.0,
+    judged: int | None = None,
+) -> Estimate:
+    """E integrand(Z) for each of S problems, as arrays of shape (K, S).
+
+    `integrand(rows, scores)` gives K components of shape (K, len(rows), len(scores)). A problem
+    that is not random is evaluated at the score 0 alone. Each of the first `judged` components (all
+    by default) is refined to `rtol`, to `atol`, or to the integrand's own error, whichever comes
+    first; the error returned is the one reached.
+    """
+    floor = np.broadcast_to(atol, is_random.shape)
+    fixed, random = np.flatnonzero(~is_random), np.flatnonzero(is_random)
+    finished = [(fixed, integrand(fixed, np.zeros(1))[..., 0])] if fixed.size else []
+    if random.size:
+        finished += _refine(integrand, random, rtol, floor, slice(judged))
+    order = np.argsort(np.concatenate([rows for rows, _ in finished]))
+    value = np.concatenate([part.value for _, part in finished], axis=1)[:, order]
+    error = np.concatenate([part.error for _, part in finished], axis=1)[:, order]
+    if not np.isfinite(value + error).all():
+        raise SolverError("An expectation over the latent variable is not finite.")
+    return Estimate(value, error)
+
+
+def _refine(
+    integrand: Integrand, rows: Ints, rtol: float, floor: Floats, judged: slice
+) -> list[tuple[Ints, Estimate]]:
+    def sample(scores: Floats) -> Floats:
+        found = integrand(rows, scores)
+        return np.stack([found.value, np.broadcast_to(found.error, found.value.shape)])
+
+    step, scores = 1.0, np.arange(-_FIRST_REACH, _FIRST_REACH + 1.0)
+    samples = sample(scores)
+    interpolation = np.zeros(samples.shape[1:3])
+    finished = []
+    while True:
+        weights = np.exp(-(scores**2) / 2)
+        weights /= weights.sum()
+        values = samples[0]
+        mean, own_error = values @ weights, samples[1] @ weights
+        # A kink costs the rule at most 1/48 of the fourth differences that it causes.
+        local = np.abs(np.diff(values, 4)) * weights[2:-2] / 16
+        ends = np.abs(values[..., [0, -1]] - mean[..., None]).sum(axis=-1)
+        tail = _TAIL_GROWTH * ndtr(scores[0] - step / 2) * ends
+        error = local.sum(axis=-1) + tail + interpolation
+        size = np.maximum(np.abs(mean), 1e-3 * np.abs(mean[judged]).max(axis=0))
+        allowed = np.maximum(np.maximum(rtol * size / 2, floor[rows]), own_error)
+        unsettled = (error > allowed)[judged].any(axis=0) & (step > _FINEST_STEP)
+        finished.append((rows[~unsettled], Estimate(mean, error + own_error)[:, ~unsettled]))
+        if not unsettled.any():
+            return finished
+        rows, samples = rows[unsettled], samples[:, :, unsettled]
+        local, tail, allowed, interpolation = (
+            part[:, unsettled] for part in (local, tail, allowed, interpolation)
+        )
+        if scores[-1] < _LAST_REACH and (tail > allowed / 4)[judged].any():
+            beyond = scores[-1] + np.arange(step, 1 + step / 2, step)
+            below, above = np.split(sample(np.concatenate([-beyond[::-1], beyond])), 2, axis=-1)
+            samples = np.concatenate([below, samples, above], axis=-1)
+            scores = np.concatenate([-beyond[::-1], scores, beyond])
+            continue
+        # Halve the step, but ask the integrand only where a cubic would not do.
+        padded = np.pad(local, [(0, 0), (0, 0), (2, 2)], mode="edge")
+        between = np.maximum(padded[..., 1:], padded[..., :-1])
+        needed = (between > allowed[..., None] * step**0.5 / (8 * len(scores)))[judged].any((0, 1))
+        middles = _cubic_middles(samples)
+        step, scores = step / 2, np.linspace(scores[0], scores[-1], 2 * len(scores) - 1)
+        if needed.any():
+            middles[..., needed] = sample(scores[1::2][needed])
+        interpolation = interpolation + between[..., ~needed].sum(axis=-1) / 2
+        samples = np.insert(samples, np.arange(1, samples.shape[-1]), middles, axis=-1)
+
+
+def _cubic_middles(samples: Floats) -> Floats:
+    middles = (samples[..., 1:] + samples[..., :-1]) / 2
+    curvature = np.pad(np.diff(samples[0], 2), [(0, 0), (0, 0), (1, 1)], mode="edge")
+    middles[0] -= (curvature[..., 1:] + curvature[..., :-1]) / 16
+    return middles

@@ -1,0 +1,47 @@
+"""The answer to "how far apart are these two posteriors?"."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Distance:
+    """How far apart two posteriors are, from 0 (the same) to 2 (nothing in common).
+
+    The quantity of interest is W_BL, and `lower <= W_BL <= upper`, numerical error included.
+
+    Attributes
+    ----------
+    lower, upper
+        The best bounds that apply; `lower_method` and `upper_method` name them.
+    adapted, jumps, atoms, error
+        W_AD, the upper bound of Catalano and Lavenant; its jump and atom terms; and its numerical
+        error. All are NaN where W_AD is not known to exist (see `has_adapted`).
+    predictive, predictive_error
+        BL between the two predictive distributions. It is no bound on W_BL.
+    mean_bound
+        BL between the mean measures, the simplest lower bound, before rounding outward.
+    space, scale
+        Where the data live. Values more than 2 x `scale` apart count as fully different.
+    """
+
+    n: int
+    k: int
+    lower: float
+    upper: float
+    adapted: float
+    jumps: float
+    atoms: float
+    error: float
+    predictive: float
+    predictive_error: float
+    mean_bound: float
+    lower_method: str
+    upper_method: str
+    space: str
+    scale: float
+
+    @property
+    def has_adapted(self) -> bool:
+        """Whether W_AD is known to exist. It is not for a general CRM once there are data."""
+        return not math.isnan(self.adapted)

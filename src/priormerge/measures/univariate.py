@@ -1,0 +1,135 @@
+"""One adapter over SciPy's frozen distributions and its newer random variables."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priormerge.arrays import Floats, Seed
+from priormerge.errors import InputError
+
+
+def is_univariate(candidate: object) -> bool:
+    """Whether `candidate` is a SciPy distribution on the line, of either style."""
+    return hasattr(candidate, "support") and any(hasattr(candidate, m) for m in ("ppf", "icdf"))
+
+
+def number_text(value: Any) -> str:
+    """A number, or nested lists of them, in the shortest form that reads back exactly."""
+    if np.ndim(value):
+        return f"[{', '.join(number_text(item) for item in value)}]"
+    return repr(float(value)).removesuffix(".0")
+
+
+class Univariate:
+    """A SciPy distribution on the line, under the frozen distributions' method names.
+
+    It is the law of `location` plus a variable with the law `centred()`. Working with the latter
+    keeps the digits of a narrow distribution that lies far from zero.
+    """
+
+    def __init__(self, distribution: Any) -> None:
+        if not is_univariate(distribution):
+            raise InputError(f"Expected a SciPy distribution on the line, not {distribution!r}.")
+        if hasattr(distribution, "freeze"):
+            if distribution.numargs:
+                raise InputError(
+                    f"The distribution {distribution.name} needs its parameters "
+                    f"({distribution.shapes})."
+                )
+            distribution = distribution.freeze()
+        self.distribution = distribution
+        self._frozen = hasattr(distribution, "ppf")
+        self._parameters = _frozen_parameters(distribution) if self._frozen else {}
+        self.location = self._parameters.get("loc", 0.0)
+        family = distribution.dist if self._frozen else distribution
+        kinds = {kind.__name__ for kind in type(family).__mro__}
+        self.is_discrete = bool(kinds & {"rv_discrete", "DiscreteDistribution"})
+        with np.errstate(all="ignore"):
+            median = self.ppf(0.5)
+        if median.ndim:
+            raise InputError(f"The distribution {self} has arrays as parameters; give numbers.")
+        if not np.isfinite(median):
+            raise InputError(f"The distribution {self} has invalid parameters.")
+
+    def centred(self) -> "Univariate":
+        """The same law, shifted by minus `location`."""
+        if not self.location:
+            return self
+        return Univariate(self.distribution.dist(**{**self._parameters, "loc": 0.0}))
+
+    @property
+    def support(self) -> tuple[float, float]:
+        low, high = self.distribution.support()
+        return float(low), float(high)
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return self._call("cdf", "cdf", self._on_lattice(x))
+
+    def sf(self, x: ArrayLike) -> Floats:
+        return self._call("sf", "ccdf", self._on_lattice(x))
+
+    def ppf(self, probability: ArrayLike) -> Floats:
+        return self._call("ppf", "icdf", probability)
+
+    def isf(self, probability: ArrayLike) -> Floats:
+        return self._call("isf", "iccdf", probability)
+
+    def logpdf(self, x: ArrayLike) -> Floats:
+        """The log density, or the log probability if the law is discrete."""
+        name = "logpmf" if self.is_discrete else "logpdf"
+        return self._call(name, name, x)
+
+    def sample(self, size: int, rng: Seed) -> Floats:
+        generator = np.random.default_rng(rng)
+        if self._frozen:
+            return np.asarray(self.distribution.rvs(size, random_state=generator), dtype=float)
+        return np.asarray(self.distribution.sample(size, rng=generator), dtype=float)
+
+    def _call(self, frozen_name: str, new_name: str, argument: ArrayLike) -> Floats:
+        method = getattr(self.distribution, frozen_name if self._frozen else new_name)
+        return np.asarray(method(np.asarray(argument, dtype=float)), dtype=float)
+
+    def _on_lattice(self, x: ArrayLike) -> ArrayLike:
+        # The newer discrete variables interpolate their distribution function between integers.
+        return np.floor(x) if self.is_discrete and not self._frozen else x
+
+    def __str__(self) -> str:
+        if not self._frozen:
+            return " ".join(str(self.distribution).split())
+        given = [number_text(value) for value in self.distribution.args]
+        given += [f"{name}={number_text(value)}" for name, value in self.distribution.kwds.items()]
+        return f"{self.distribution.dist.name}({', '.join(given)})"
+
+    __repr__ = __str__
+
+    def _fingerprint(self) -> bytes:
+        # Names and parameters do not identify histograms or users' own families; quantiles do.
+        return self.ppf(np.linspace(0.001, 0.999, 64)).tobytes()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Univariate):
+            return NotImplemented
+        if self.distribution is other.distribution:
+            return True
+        if self._frozen and other._frozen:
+            families = self.distribution.dist, other.distribution.dist
+            alike = type(families[0]) is type(families[1]) and all(
+                np.array_equal(getattr(families[0], table, ()), getattr(families[1], table, ()))
+                for table in ("xk", "pk", "_hbins", "_hpdf")
+            )
+            alike = alike and self._parameters == other._parameters
+        else:
+            alike = str(self) == str(other)
+        return alike and self._fingerprint() == other._fingerprint()
+
+    def __hash__(self) -> int:
+        return hash(self.support)
+
+
+def _frozen_parameters(frozen: Any) -> dict[str, Any]:
+    family = frozen.dist
+    shapes = family.shapes.replace(",", " ").split() if family.shapes else []
+    defaults = {"loc": 0.0} if hasattr(family, "pmf") else {"loc": 0.0, "scale": 1.0}
+    given = dict(zip([*shapes, *defaults], frozen.args, strict=False)) | frozen.kwds
+    return {name: np.asarray(value).tolist() for name, value in (defaults | given).items()}
