@@ -1,0 +1,258 @@
+"""What every family of jumps can do, by quadrature unless the family has a formula."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import log_expit
+
+from priormerge.arrays import Floats, Ints
+from priormerge.errors import InputError
+from priormerge.measures.jumps.panels import LOG_TINY, Panels, resolve
+from priormerge.measures.jumps.tilted import TiltedLaws
+
+if TYPE_CHECKING:
+    from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
+
+# Wide enough for a power like s^-1.99999 to decay.
+_EDGES = np.concatenate([-(4.0 ** np.arange(12, 0, -1)), [0.0], 4.0 ** np.arange(1, 13)])
+
+
+class Jumps(ABC):
+    """A Lévy measure ρ(ds) on s > 0 with a finite mean.
+
+    Methods take a number or an array. The quadrature is good to about 1e-9, relative.
+
+    A family need only give `log_weight`, its log density in the *position* t: log s, or
+    logit(s / largest) if jumps are bounded. Powers at either end are straight lines there.
+    """
+
+    @staticmethod
+    def from_density(density: Callable[[Any], Any], *, largest: float = math.inf) -> Jumps:
+        """The jumps with Lévy density `density(s)` on 0 < s < `largest`.
+
+        The function may take arrays or single numbers. One that returns 0 past some point needs
+        no `largest`. It is read between 1e-60 and 1e60, and continued as a power times an
+        exponential. A spike narrower than about 1% of its position can go unseen.
+        """
+        from priormerge.measures.jumps.typed import read_density
+
+        return read_density(density, largest)
+
+    @abstractmethod
+    def log_weight(self, positions: Floats) -> Floats:
+        """log(ρ(s) ds/dt) at the positions t."""
+
+    @property
+    def largest(self) -> float:
+        """The upper end of the support."""
+        return math.inf
+
+    @property
+    def has_infinite_mass(self) -> bool:
+        """Whether there are infinitely many jumps, as normalising the random measure requires."""
+        far, near = self.log_weight(np.array([-2e4, -1e4]))
+        return bool(far > near - 1e-2)
+
+    @property
+    def edges(self) -> Floats:
+        """Positions between which the density has no narrow feature."""
+        return _EDGES
+
+    @property
+    def known_range(self) -> tuple[float, float]:
+        """The positions outside which `log_weight` is only a guess."""
+        return -math.inf, math.inf
+
+    def log_size(self, positions: Floats) -> Floats:
+        """log s at the positions."""
+        if self.largest == math.inf:
+            return positions
+        return math.log(self.largest) + log_expit(positions)
+
+    def position(self, log_sizes: Floats) -> Floats:
+        """The inverse of `log_size`; inf from `largest` on."""
+        if self.largest == math.inf:
+            return log_sizes
+        log_share = np.minimum(log_sizes - math.log(self.largest), 0)
+        with np.errstate(divide="ignore"):
+            return log_share - np.log(-np.expm1(log_share))
+
+    def gamma_form(self) -> GeneralizedGammaJumps | None:
+        """The same jumps as a generalized gamma, if they are one."""
+        return None
+
+    def density(self, s: ArrayLike) -> Floats:
+        """The Lévy density ρ(s); 0 outside the support."""
+        s = non_negative(s, "a jump size")
+        inside = (s > 0) & (s < self.largest)
+        s = np.where(inside, s, min(1, self.largest / 2))
+        log_density = self.log_weight(self.position(np.log(s))) - np.log(s)
+        with np.errstate(over="ignore"):
+            return np.where(inside, np.exp(log_density) / (1 - s / self.largest), 0)[()]
+
+    def tail(self, s: ArrayLike) -> Floats:
+        """ρ(s, ∞): the expected number of jumps above s."""
+        s = non_negative(s, "a jump size")
+        tail = self._above(self._tail_panels, s)
+        return np.where((s == 0) & self.has_infinite_mass, np.inf, tail)[()]
+
+    def inverse_tail(self, u: ArrayLike) -> Floats:
+        """The size above which u jumps are expected; 0 if there are fewer than u in all."""
+        u = non_negative(u, "a number of jumps")
+        with np.errstate(divide="ignore", over="ignore"):
+            positions = self._tail_panels.invert(np.log(u))
+            return np.where(u == 0, self.largest, np.exp(self.log_size(positions)))[()]
+
+    def integrated_tail(self, s: ArrayLike) -> Floats:
+        """The integral of the tail above s, which is ∫ max(x - s, 0) ρ(dx); the mean at 0."""
+        s = np.minimum(non_negative(s, "a jump size"), 1e300)
+        panels = self._tail_panels
+        moment = self._above(panels.times(self.log_size(panels.nodes)), s)
+        excess = np.maximum(moment - s * self.tail(np.where(s > 0, s, 1)), 0)
+        return np.where(s > 0, excess, self.mean)[()]
+
+    @cached_property
+    def mean(self) -> float:
+        """∫ s ρ(ds): the expected total mass of the random measure."""
+        return float(self.tau(1))
+
+    def laplace_exponent(self, u: ArrayLike) -> Floats:
+        """ψ(u) = ∫ (1 - e^(-us)) ρ(ds), so that E exp(-u · total mass) = exp(-ψ(u))."""
+        u = non_negative(u, "u", finite=True)
+        values = self.laplace_exponent_at_log(np.log(np.where(u > 0, u, 1)).ravel())
+        return np.where(u > 0, values.reshape(u.shape), 0)[()]
+
+    def laplace_exponent_at_log(self, log_u: Floats) -> Floats:
+        """ψ at a vector of log u, where u itself may overflow."""
+
+        def log_integrand(rows: Ints, positions: Floats) -> Floats:
+            log_us = log_u[rows] + self.log_size(positions)
+            clipped = np.clip(log_us, -50, 50)
+            log_kernel = np.log(-np.expm1(-np.exp(clipped))) + np.minimum(log_us - clipped, 0)
+            return log_kernel + self.log_weight(positions)
+
+        with np.errstate(over="ignore"):
+            return np.exp(resolve(log_integrand, len(log_u), self.edges).log_totals)
+
+    def log_tau(self, m: ArrayLike, u: ArrayLike = 0.0) -> Floats:
+        """The logarithm of `tau`, for counts at which that overflows."""
+        m, u = moment_arguments(m, u)
+        with np.errstate(divide="ignore"):
+            laws = TiltedLaws(self, m.ravel(), np.log(u).ravel())
+        return laws.checked().log_tau.reshape(m.shape)[()]
+
+    def tau(self, m: ArrayLike, u: ArrayLike = 0.0) -> Floats:
+        """τ_m(u) = ∫ s^m e^(-us) ρ(ds) for m >= 1. At u = 0 it is the m-th moment, or inf."""
+        with np.errstate(over="ignore"):
+            return np.exp(self.log_tau(m, u))
+
+    def transformed(self, *, tilt: float = 0.0, divisor: float = 1.0, mass: float = 1.0) -> Jumps:
+        """The jumps of mass · e^(-tilt · s) ρ(ds), each divided by `divisor`."""
+        return TransformedJumps(self, *transformation(tilt, divisor, mass))
+
+    def tilted(self, u: float) -> Jumps:
+        """The exponential tilt e^(-us) ρ(ds)."""
+        return self.transformed(tilt=u)
+
+    def scaled(self) -> Jumps:
+        """The jumps of the random measure divided by its expected total mass; their mean is 1."""
+        return self.transformed(divisor=self.mean)
+
+    @cached_property
+    def _tail_panels(self) -> Panels:
+        smallest = float(self.position(np.array(LOG_TINY)))
+        edges = np.append(smallest, self.edges[self.edges > smallest])
+        return resolve(
+            lambda _, positions: self.log_weight(positions),
+            1,
+            edges,
+            log_factor=self.log_size,
+            everywhere=True,
+        )
+
+    def _above(self, panels: Panels, s: Floats) -> Floats:
+        with np.errstate(divide="ignore", over="ignore"):
+            return np.exp(panels.log_above(np.zeros(s.shape, np.int64), self.position(np.log(s))))
+
+
+@dataclass(frozen=True)
+class TransformedJumps(Jumps):
+    """The result of `Jumps.transformed`. It keeps the positions of the original jumps."""
+
+    original: Jumps
+    tilt: float
+    divisor: float
+    mass: float
+
+    def log_weight(self, positions: Floats) -> Floats:
+        log_weight = self.original.log_weight(positions) + math.log(self.mass)
+        if self.tilt == 0:
+            return log_weight
+        with np.errstate(over="ignore"):
+            return log_weight - self.tilt * np.exp(self.original.log_size(positions))
+
+    @property
+    def largest(self) -> float:
+        return self.original.largest / self.divisor
+
+    @property
+    def edges(self) -> Floats:
+        return self.original.edges
+
+    @property
+    def known_range(self) -> tuple[float, float]:
+        return self.original.known_range
+
+    def log_size(self, positions: Floats) -> Floats:
+        return self.original.log_size(positions) - math.log(self.divisor)
+
+    def position(self, log_sizes: Floats) -> Floats:
+        return self.original.position(log_sizes + math.log(self.divisor))
+
+
+def positive(value: float, name: str, *, or_zero: bool = False) -> float:
+    """A parameter as a float, once checked."""
+    if not isinstance(value, Real) or not 0 <= value < math.inf or (value == 0 and not or_zero):
+        least = "non-negative" if or_zero else "positive"
+        raise InputError(f"{name} must be a finite, {least} number, not {value!r}")
+    return float(value)
+
+
+def stability_index(sigma: float) -> float:
+    """The parameter sigma as a float, once checked."""
+    if positive(sigma, "sigma", or_zero=True) >= 1:
+        raise InputError(f"sigma must be below 1, not {sigma!r}: the mean would be infinite")
+    return float(sigma)
+
+
+def transformation(tilt: float, divisor: float, mass: float) -> tuple[float, float, float]:
+    """The arguments of `Jumps.transformed`, once checked."""
+    tilt = positive(tilt, "the tilt", or_zero=True)
+    return tilt, positive(divisor, "the divisor"), positive(mass, "the mass")
+
+
+def non_negative(values: ArrayLike, name: str, *, finite: bool = False) -> Floats:
+    """An argument as an array of floats, once checked."""
+    array = np.asarray(values, dtype=np.float64)
+    if not (array >= 0).all():
+        raise InputError(f"{name} cannot be negative or NaN")
+    if finite and np.isinf(array).any():
+        raise InputError(f"{name} must be finite")
+    return array
+
+
+def moment_arguments(m: ArrayLike, u: ArrayLike) -> tuple[Floats, ...]:
+    """The arguments of τ, checked and broadcast."""
+    orders = non_negative(m, "the order m", finite=True)
+    if (orders < 1).any():
+        raise InputError("the order m must be at least 1")
+    return tuple(np.broadcast_arrays(orders, non_negative(u, "u", finite=True)))

@@ -1,0 +1,48 @@
+"""The jumps of the beta and stable-beta processes, which lie between 0 and 1."""
+
+import math
+from dataclasses import dataclass, field
+
+from scipy.special import betaln, log_expit
+
+from priormerge.arrays import Floats
+from priormerge.measures.jumps.base import Jumps, positive, stability_index
+
+
+@dataclass(frozen=True, kw_only=True)
+class StableBetaJumps(Jumps):
+    """The Lévy density α s^(-1-σ) (1-s)^(c+σ-1) / B(1-σ, c+σ), with c the concentration.
+
+    Its mean is α. It needs 0 <= σ < 1 and c > -σ.
+    """
+
+    alpha: float
+    concentration: float
+    sigma: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "alpha", positive(self.alpha, "alpha"))
+        object.__setattr__(self, "sigma", stability_index(self.sigma))
+        name = "concentration + sigma" if self.sigma else "concentration"
+        positive(self.concentration + self.sigma, name)
+        object.__setattr__(self, "concentration", float(self.concentration))
+
+    def log_weight(self, positions: Floats) -> Floats:
+        power = self.concentration + self.sigma
+        log_constant = math.log(self.alpha) - betaln(1 - self.sigma, power)
+        return log_constant - self.sigma * log_expit(positions) + power * log_expit(-positions)
+
+    @property
+    def largest(self) -> float:
+        return 1.0
+
+    @property
+    def mean(self) -> float:
+        return self.alpha
+
+
+@dataclass(frozen=True, kw_only=True)
+class BetaJumps(StableBetaJumps):
+    """The Lévy density α c (1-s)^(c-1) / s, with c the concentration. Its mean is α."""
+
+    sigma: float = field(default=0.0, init=False, repr=False)

@@ -1,0 +1,102 @@
+"""The area between two tails: W_* for jump measures, and W_1 for probability laws."""
+
+import numpy as np
+
+from priormerge.arrays import Floats, Ints
+from priormerge.errors import InputError
+from priormerge.measures import gamma_gaps
+from priormerge.measures.jumps.base import Jumps
+from priormerge.measures.jumps.batches import Batch, QuadratureBatch
+from priormerge.measures.jumps.tilted import TiltedLaws
+
+# The absolute error of an area found by quadrature, as a share of the two means.
+GAP_ERROR = 1e-10
+
+
+def extended_wasserstein(first: Jumps, second: Jumps) -> float:
+    """W_* = ∫ |first.tail(s) - second.tail(s)| ds: the cost of pairing jumps by rank.
+
+    The jumps are taken as given; between `scaled()` jumps the result is at most 2. Two
+    (generalized) gamma measures have a closed form, good to 1e-8 relative. Any other pair is
+    good to about 1e-10 times the sum of the means.
+    """
+    for jumps in (first, second):
+        if not isinstance(jumps, Jumps):
+            raise InputError(f"extended_wasserstein compares two Jumps, not {jumps!r}")
+    if first == second and first.gamma_form() is None:
+        return 0.0
+    form, other_form = first.gamma_form(), second.gamma_form()
+    if form and other_form:
+        gap = gamma_gaps.jump_gap(form.sigma, other_form.sigma, *form.log_ratios(other_form))
+        return form.mean * float(gap)
+    return float(tail_gaps(_untilted(first), _untilted(second))[0])
+
+
+def _untilted(jumps: Jumps) -> Batch:
+    laws = TiltedLaws(jumps, np.ones(1), np.full(1, -np.inf), divisible=True)
+    return QuadratureBatch(laws.checked(), np.zeros(1))
+
+
+def tail_gaps(first: Batch, second: Batch) -> Floats:
+    """The area between the tails of each row of `first` and the same row of `second`."""
+    return gaps_between_cuts(first, second, *crossings(first, second))
+
+
+def gaps_between_cuts(first: Batch, second: Batch, rows: Ints, cuts: Floats) -> Floats:
+    """The sum of the net areas between sorted cuts: the whole area if the tails cross only there.
+
+    Any other cuts give less, and an error in a crossing is of second order.
+    """
+    count = len(first.means)
+    at_cuts = first.excess(rows, cuts) - second.excess(rows, cuts)
+    at_zero = first.means - second.means
+    is_first = np.diff(rows, prepend=-1) != 0
+    previous = np.where(is_first, at_zero[rows], np.roll(at_cuts, 1))
+    is_last = np.diff(rows, append=count) != 0
+    at_last = at_zero.copy()
+    at_last[rows[is_last]] = at_cuts[is_last]
+    return np.bincount(rows, np.abs(at_cuts - previous), count) + np.abs(at_last)
+
+
+def crossings(first: Batch, second: Batch) -> tuple[Ints, Floats]:
+    """The rows and log sizes, sorted, at which the tails cross."""
+
+    def difference(rows: Ints, points: Floats) -> Floats:
+        return first.rectangle(rows, points) - second.rectangle(rows, points)
+
+    keys = np.unique(np.concatenate([r + 1j * x for r, x in (first.knots(), second.knots())]))
+    rows, points = keys.real.astype(np.int64), keys.imag
+    values = difference(rows, points)
+    after, vertices = _near_misses(rows, points, values)
+    values = np.insert(values, after, difference(rows[after], vertices))
+    rows, points = np.insert(rows, after, rows[after]), np.insert(points, after, vertices)
+
+    # Where the tails agree to rounding, the sign of their difference says nothing.
+    signed = np.abs(values) > 1e-14 * (first.means + second.means)[rows]
+    rows, points, values = rows[signed], points[signed], values[signed]
+    index = np.flatnonzero((rows[1:] == rows[:-1]) & ((values[1:] > 0) != (values[:-1] > 0)))
+    rows, kept, newest = rows[index], points[index], points[index + 1]
+    at_kept, at_newest = values[index], values[index + 1]
+    active = np.arange(len(rows))
+    for _ in range(60):  # the Illinois form of false position
+        a, b, at_a, at_b = kept[active], newest[active], at_kept[active], at_newest[active]
+        point = b - at_b * (b - a) / (at_b - at_a)
+        value = difference(rows[active], point)
+        crossed = (value > 0) != (at_b > 0)
+        kept[active], at_kept[active] = np.where(crossed, b, a), np.where(crossed, at_b, at_a / 2)
+        newest[active], at_newest[active] = point, value
+        area_at_stake = np.abs(value * (point - kept[active]))
+        active = active[area_at_stake > 1e-13 * (first.means + second.means)[rows[active]]]
+        if not len(active):
+            break
+    return rows, newest
+
+
+def _near_misses(rows: Ints, points: Floats, values: Floats) -> tuple[Ints, Floats]:
+    """Where a parabola through three knots dips towards zero, as between two close crossings."""
+    size = np.abs(values)
+    i = 1 + np.flatnonzero((rows[2:] == rows[:-2]) & (size[1:-1] < np.minimum(size[2:], size[:-2])))
+    before, after = points[i] - points[i - 1], points[i + 1] - points[i]
+    fall, rise = (size[i - 1] - size[i]) / before, (size[i + 1] - size[i]) / after
+    vertices = points[i] - before / 2 + (before + after) / 2 * fall / (fall + rise)
+    return i + (vertices > points[i]), vertices

@@ -1,0 +1,79 @@
+"""The laws proportional to s^m e^(-us) ρ(ds): the jump at a value seen m times, given U = u."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from priormerge.arrays import Floats, Ints
+from priormerge.errors import SolverError
+from priormerge.measures.jumps.panels import Panels, resolve
+
+if TYPE_CHECKING:
+    from priormerge.measures.jumps.base import Jumps
+
+
+@dataclass(frozen=True, eq=False)
+class TiltedLaws:
+    """One law for each pair of `orders` m and `log_u`, which is -inf for no tilt.
+
+    With `divisible`, the panels are narrow enough for the laws to be divided by s as well.
+    """
+
+    jumps: Jumps
+    orders: Floats
+    log_u: Floats
+    divisible: bool = False
+
+    def checked(self) -> TiltedLaws:
+        """These laws, unless one has mass where the density is only a guess."""
+        (low, high), panels = self.jumps.known_range, self.panels
+        if low == -np.inf and high == np.inf:
+            return self
+        if panels.average(((panels.nodes < low) | (panels.nodes > high)) * 1.0).max() > 1e-9:
+            raise SolverError(
+                "the result depends on jumps so small or so large that their density cannot be "
+                "evaluated in floating point; subclass Jumps and give its logarithm"
+            )
+        return self
+
+    @cached_property
+    def panels(self) -> Panels:
+        """The densities of the position, divided by the kernel s^m e^(-us) at its peak m/u."""
+        jumps = self.jumps
+
+        def log_integrand(rows: Ints, positions: Floats) -> Floats:
+            # Measured from the peak, the two terms of size m cancel before they are rounded.
+            offset = jumps.log_size(positions) - self._log_centres[rows]
+            tilt = np.expm1(np.minimum(offset, 600)) * np.isfinite(self.log_u[rows])
+            return self.orders[rows] * (offset - tilt) + jumps.log_weight(positions)
+
+        log_factor = jumps.log_size if self.divisible else None
+        return resolve(log_integrand, len(self.orders), jumps.edges, log_factor=log_factor)
+
+    @property
+    def log_tau(self) -> Floats:
+        """The logarithms of the normalising constants τ_m(u)."""
+        panels = self.panels
+        log_peaks = self.orders * (self._log_centres - np.isfinite(self.log_u))
+        diverges = panels.right[panels.starts[1:] - 1] >= self.jumps.edges[-1]
+        return np.where(diverges, np.inf, panels.log_totals + log_peaks)
+
+    @cached_property
+    def log_means(self) -> Floats:
+        """The logarithms of the means τ_(m+1)(u) / τ_m(u)."""
+        panels = self.panels
+        largest = self.jumps.log_size(panels.right[panels.starts[1:] - 1])
+        return largest + np.log(panels.average(np.exp(self.log_sizes - largest[panels.rows, None])))
+
+    @cached_property
+    def log_sizes(self) -> Floats:
+        """log s at the nodes of the panels."""
+        return self.jumps.log_size(self.panels.nodes)
+
+    @cached_property
+    def _log_centres(self) -> Floats:
+        return np.where(np.isfinite(self.log_u), np.log(self.orders) - self.log_u, 0)

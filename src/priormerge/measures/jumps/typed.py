@@ -1,0 +1,246 @@
+"""Jumps given by a user's own density: where it can be trusted, and what it is beyond."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from priormerge.arrays import Floats
+from priormerge.errors import InputError
+from priormerge.measures.jumps import chebyshev
+from priormerge.measures.jumps.asymptotes import Asymptote
+from priormerge.measures.jumps.base import Jumps, positive
+from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
+
+# Panels from 1e-60 to 1e60, offset so that no node is a round number, where a formula may be 0/0.
+SCAN = np.arange(-138.0, 139.0) + 1 / math.pi
+LAST_BOUNDED_POSITION = 12.0  # closer to the end, the rounding of s shows in largest - s
+FADED = 500.0  # this far in logs below its peak, a density is about to underflow
+SLOPE_ERROR = 1e-6
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A user's density, evaluated on arrays. Arithmetic that fails gives NaN."""
+
+    function: Callable[[Any], Any]
+    largest: float
+
+    def __call__(self, sizes: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            if self._takes_arrays:
+                values = np.asarray(self.function(sizes.ravel().copy()))
+            else:
+                values = np.array([self._at(size) for size in sizes.ravel().tolist()])
+        if values.dtype.kind not in "biufc" or values.shape != (sizes.size,):
+            raise InputError("a Lévy density must return one number for each jump size")
+        return np.where(values.imag == 0, values.real, np.nan).astype(float).reshape(sizes.shape)
+
+    def sizes(self, positions: Floats) -> Floats:
+        return np.exp(positions) if self.largest == math.inf else self.largest * expit(positions)
+
+    def log_weight(self, positions: Floats) -> Floats:
+        """NaN where the density is negative or NaN."""
+        sizes = self.sizes(positions)
+        log_slope = np.log(sizes) + (0 if self.largest == math.inf else log_expit(-positions))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(self(sizes)) + log_slope
+
+    def refuse(self, positions: Floats) -> None:
+        """Name the fault at the first of these positions, if there are any."""
+        if positions.size:
+            size = self.sizes(positions[:1])
+            value = self(size)[0]
+            fault = "negative" if value < 0 else "infinite" if value == np.inf else "NaN"
+            raise InputError(
+                f"the Lévy density is {fault} at s = {size[0]:.3g}; "
+                "if the jumps are bounded, say so with largest="
+            )
+
+    @cached_property
+    def _takes_arrays(self) -> bool:
+        try:
+            return np.shape(self.function(self.sizes(np.array([-1.1, -0.9])))) == (2,)
+        except (TypeError, ValueError):
+            return False
+
+    def _at(self, size: float) -> complex:
+        try:
+            return complex(self.function(size))
+        except (ArithmeticError, ValueError):
+            return math.nan
+
+
+@dataclass(frozen=True, repr=False)
+class TypedJumps(Jumps):
+    """The result of `Jumps.from_density`: the formula, between its two asymptotes."""
+
+    formula: Formula
+    low: Asymptote = field(compare=False)
+    high: Asymptote = field(compare=False)
+
+    def __repr__(self) -> str:
+        name = getattr(self.formula.function, "__name__", "function")
+        return f"Jumps.from_density({name})"
+
+    def log_weight(self, positions: Floats) -> Floats:
+        positions = np.asarray(positions)
+        below, above = positions < self.low.position, positions > self.high.position
+        inside = ~(below | above)
+        log_weights = np.empty(positions.shape)
+        log_weights[below] = self.low(positions[below])
+        log_weights[above] = self.high(positions[above])
+        if inside.any():
+            log_weights[inside] = self.formula.log_weight(positions[inside])
+        self.formula.refuse(positions[~(log_weights < np.inf)])
+        return log_weights
+
+    @property
+    def largest(self) -> float:
+        return self.formula.largest
+
+    @property
+    def known_range(self) -> tuple[float, float]:
+        return (
+            -math.inf if self.low.is_exact else self.low.position,
+            math.inf if self.high.is_exact else self.high.position,
+        )
+
+    @cached_property
+    def edges(self) -> Floats:
+        """The usual edges, the density's peaks and troughs, and brackets of its kinks and steps."""
+        cuts = self._scan_edges
+        left, right = cuts[:-1], cuts[1:]
+        edges = [super().edges]
+        for depth in range(50):
+            positions = chebyshev.nodes(left, right)
+            log_weights = np.maximum(self.log_weight(positions), -1e3)
+            if depth < 8:
+                edges.append(_turning_points(positions, log_weights))
+            rough = (chebyshev.roughness(log_weights) > 1e-5) & (log_weights.max(axis=1) > -600)
+            if not rough.any() or rough.sum() > 1000:
+                break
+            last = ~chebyshev.can_be_halved(left, right)
+            edges += [side[rough & (last | (depth < 3))] for side in (left, right)]
+            left, right = chebyshev.halves(left[rough & ~last], right[rough & ~last])
+        return np.unique(np.concatenate(edges))
+
+    def gamma_form(self) -> GeneralizedGammaJumps | None:
+        return self._gamma_form
+
+    @cached_property
+    def _gamma_form(self) -> GeneralizedGammaJumps | None:
+        if self.largest < math.inf or self.high.bend == 0:
+            return None
+        positions = chebyshev.nodes(self._scan_edges[:-1], self._scan_edges[1:]).ravel()
+        log_weights = self.log_weight(positions)
+        if not np.isfinite(log_weights).all():
+            return None
+        terms = np.column_stack(
+            [np.ones_like(positions), -positions, -np.exp(positions - self.high.position)]
+        )
+        (log_constant, sigma, decay), *_ = np.linalg.lstsq(terms, log_weights)
+        sigma = abs(round(float(sigma), 13)) if sigma > -1e-13 else math.nan
+        if not (sigma < 1 and decay > 0):
+            return None
+        # Rounding off the noise of the fit gives back parameters that were typed as decimals.
+        alpha = float(f"{math.exp(log_constant) * math.gamma(1 - sigma):.12g}")
+        rate = float(f"{decay * math.exp(-self.high.position):.13g}")
+        form = GeneralizedGammaJumps(alpha=alpha, sigma=sigma, rate=rate)
+        misfit = np.abs(form.log_weight(positions) - log_weights)
+        return form if (misfit < 1e-11 + 1e-12 * decay * -terms[:, 2]).all() else None
+
+    @property
+    def _scan_edges(self) -> Floats:
+        return np.unique(np.clip(SCAN, self.low.position, self.high.position))
+
+
+def read_density(function: Callable[[Any], Any], largest: float) -> TypedJumps:
+    """Check a density over the whole scan, and find its support and asymptotes."""
+    if not callable(function):
+        raise InputError(f"a Lévy density must be a function of the jump size, not {function!r}")
+    formula = Formula(function, largest if largest == math.inf else positive(largest, "largest"))
+    is_bounded = largest < math.inf
+    cuts = SCAN[SCAN < LAST_BOUNDED_POSITION] if is_bounded else SCAN
+    positions = chebyshev.nodes(cuts[:-1], cuts[1:])
+    log_weights = formula.log_weight(positions)
+    clean = _first_panel_free_of_noise(log_weights)
+    positions, log_weights = positions[clean:].ravel(), log_weights[clean:].ravel()
+    sizes = formula.sizes(positions)
+
+    faulty = ~(log_weights < np.inf)
+    log_masses = np.where(faulty, -np.inf, log_weights + np.log(sizes))
+    if log_masses.max() == -np.inf:
+        formula.refuse(positions[faulty])
+        raise InputError("the Lévy density is zero everywhere between 1e-60 and 1e60")
+    # The second condition keeps clear of denormal numbers.
+    visible = (log_masses > log_masses.max() - FADED) & (log_weights - np.log(sizes) > -680)
+    last = np.flatnonzero(visible | (log_masses == log_masses.max()))[-1]
+    formula.refuse(positions[: last + 1][faulty[: last + 1]])
+    formula.refuse(positions[formula(sizes) < 0])
+    if last + 1 < len(positions) and log_masses[last + 1] == -np.inf:
+        inner, outer = _end_of_support(formula, sizes[last], sizes[last + 1])
+        if formula(np.array([inner]))[0] > 1e-280:  # an abrupt end, not an underflow
+            formula.refuse(positions[faulty])
+            return read_density(function, outer)
+
+    first = np.flatnonzero(log_weights > log_weights[log_masses.argmax()] - FADED)[0]
+    if log_weights[first - 1] == -np.inf:  # an abrupt start needs no asymptote
+        first = 0
+    stretch = np.linspace(2, 0, 33)
+    low, high = positions[first] + stretch, positions[last] - stretch
+    jumps = TypedJumps(
+        formula,
+        Asymptote.fit(low, formula.log_weight(low), 1.0),
+        Asymptote.fit(high, formula.log_weight(high), -1.0 if is_bounded else 1.0),
+    )
+    if jumps.high.value == -np.inf:  # the support is too short to fit anything to
+        jumps = replace(jumps, high=replace(jumps.high, position=float(positions[-1])))
+    _require_finite_mean(jumps)
+    return jumps
+
+
+def _first_panel_free_of_noise(log_weights: Floats) -> int:
+    """Skip the small sizes at which a term like 1 - exp(-s) has cancelled.
+
+    That leaves a long run of panels that are slightly rough, whereas a kink spoils only one.
+    """
+    is_finite = np.isfinite(log_weights).all(axis=1)
+    rough = chebyshev.roughness(np.where(is_finite[:, None], log_weights, 0))
+    noisy = is_finite & (rough > 1e-12) & (rough < 1e-2) & (np.abs(log_weights).max(axis=1) < 400)
+    runs = np.flatnonzero(np.convolve(noisy, np.ones(12), "valid") == 12)
+    clean = np.flatnonzero(is_finite & (rough <= 1e-12))
+    after = clean[clean > runs[0]] if len(runs) else []
+    return int(after[0]) if len(after) else 0
+
+
+def _end_of_support(formula: Formula, inner: float, outer: float) -> tuple[float, float]:
+    """Neighbouring floats between which the density stops being positive."""
+    while inner < (middle := (inner + outer) / 2) < outer:
+        is_inside = 0 < formula(np.array([middle]))[0] < np.inf
+        inner, outer = (middle, outer) if is_inside else (inner, middle)
+    return float(inner), float(outer)
+
+
+def _turning_points(positions: Floats, log_weights: Floats) -> Floats:
+    steps = np.diff(log_weights, axis=1)
+    return positions[:, 1:-1][steps[:, 1:] * steps[:, :-1] < -1e-12]
+
+
+def _require_finite_mean(jumps: TypedJumps) -> None:
+    low, high = jumps.low, jumps.high
+    if low.value > -np.inf and low.slope < -1 + SLOPE_ERROR:
+        cause = f"grows like s^{low.slope - 1:.4g} near 0"
+    elif high.value == -np.inf:
+        return
+    elif jumps.largest < math.inf and high.slope > -SLOPE_ERROR:
+        cause = f"is not integrable at {jumps.largest:g}"
+    elif jumps.largest == math.inf and high.bend == 0 and high.slope > -1 - SLOPE_ERROR:
+        cause = f"behaves like s^{high.slope - 1:.4g} for large s"
+    else:
+        return
+    raise InputError(f"the jumps have an infinite mean: the density {cause}")
