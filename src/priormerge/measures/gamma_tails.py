@@ -61,7 +61,7 @@ def inverse_tail(sigma: float, u: ArrayLike) -> Floats:
         large = np.log(level / (1 + (1 + sigma) * np.log1p(level) / (1 + level)))
         limit = np.full(u.size, 750.0)
         log_x = rising_roots(shortfall, np.maximum(small, large), -limit, limit / 100, 1e-5)
-        return np.where(u == 0, np.inf, np.exp(log_x))
+        return np.where(u == 0, np.inf, np.exp(log_x) * (u < np.inf))
 
     return in_blocks(block, u)
 

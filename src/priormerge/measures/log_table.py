@@ -7,8 +7,8 @@ from numpy.polynomial import chebyshev
 
 from priormerge.arrays import Floats
 
-_LOWEST, _PIECES_PER_UNIT, _PIECES = -32.0, 3, 117  # sizes from 1e-14 to 1100
-_NODES = chebyshev.chebpts1(8)
+_LOWEST, _PIECES_PER_UNIT, _PIECES = -32.0, 4, 152  # sizes from 1e-14 to 400
+_NODES = chebyshev.chebpts1(9)
 
 NODE_COUNT = 2 * _PIECES * _NODES.size
 
