@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from gamma_oracles import exact_jump_gap
 
-from priormerge import InputError, theory
+from priormerge import InputError
+from priormerge.analysis import theory
 
 
 def test_the_constant_matches_its_integral():
