@@ -1,6 +1,5 @@
 """Exact transport for any matrix of costs: POT's network simplex, with its failures caught."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +38,7 @@ def solve(source: ArrayLike, target: ArrayLike, cost: ArrayLike) -> Solution:
     The two must have the same total mass, up to rounding; it need not be 1.
     """
     source, target = np.asarray(source, np.float64), np.asarray(target, np.float64)
-    check_dense_size(len(source), len(target))
+    check_dense_size(len(source) - 1, len(target) - 1)  # callers may add a point to balance mass
     cost = np.asarray(cost, np.float64)
     _check(source, target, cost)
     if not source.any():
@@ -77,10 +76,7 @@ def _simplex(source: Floats, target: Floats, cost: Floats, ceiling: float) -> So
     cost_unit = _power_of_two(max(ceiling, -cost.min()))
     scaled = np.minimum(cost, ceiling, order="C")
     scaled /= cost_unit
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # raised below instead
-        dense, log = ot.emd(
-            source / mass_unit, target / mass_unit, scaled, numItermax=_ITERATIONS, log=True
-        )
+    dense, log = ot.emd(source / mass_unit, target / mass_unit, scaled, _ITERATIONS, log=True)
     if log["result_code"] != _OPTIMAL:
         raise SolverError(f"the transport solver failed: {log['warning']}")
     plan = sparse.coo_array(dense) * mass_unit

@@ -1,0 +1,161 @@
+"""W_BL by its definition, between two sets of draws."""
+
+import math
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priormerge import limits
+from priormerge.arrays import Floats, Ints
+from priormerge.errors import InputError
+from priormerge.measures.draws import Draws
+from priormerge.transport.bounded import dense_distance, sorted_distance
+from priormerge.transport.compiled import kernel
+from priormerge.transport.costs import CAP, Metric, check_dense_size, check_scale
+from priormerge.transport.general import solve
+
+# Given a draw's index and a range of others, the BL distances from the one to the others.
+Row = Callable[[int, range], Floats]
+
+
+@dataclass(frozen=True)
+class DrawsDistance:
+    """An estimate of W_BL from draws, with the two errors to read it by.
+
+    `value` is exact for the draws in hand, but as an estimate for the laws behind them it is
+    biased upward, and the bias falls only slowly with more draws. `noise_floor` is the same figure
+    between the halves of one set (the larger of the two sets' figures), where the truth is 0; it is
+    NaN if each set is a single draw. A value near the floor is no evidence of a difference.
+    `truncation_error` is how far the truncation of the draws may have moved the value.
+    """
+
+    value: float
+    noise_floor: float
+    truncation_error: float
+
+
+def wasserstein_bl(
+    draws: Draws, other: Draws, *, scale: float = 1.0, metric: Metric | None = None
+) -> DrawsDistance:
+    """The least mean BL distance over all ways of pairing `draws` with `other`.
+
+    BL is exact for every pair of draws, and so is the transport between the sets, whose sizes may
+    differ. Labels never seen do not match from one draw to another, so their mass is part of both
+    `value` and `noise_floor`; `distance` has no such bias.
+    """
+    check_scale(scale)
+    _check_comparable(draws, other)
+    first, second = range(len(draws)), range(len(draws), len(draws) + len(other))
+    problems = [(first, second)] + [
+        (both[: len(both) // 2], both[len(both) // 2 :]) for both in (first, second) if both[1:]
+    ]
+    pairs = max(len(rows) * len(columns) for rows, columns in problems)
+    limits.refuse_above(limits.DENSE_COSTS, pairs, "pairs of draws", "Thin the draws.")
+
+    row = _row_for(_joined(draws, other), scale, metric)
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        value, *floors = [_transport(row, rows, columns, threads) for rows, columns in problems]
+    return DrawsDistance(
+        value, max(floors, default=math.nan), draws.truncation_error + other.truncation_error
+    )
+
+
+def _check_comparable(draws: Draws, other: Draws) -> None:
+    if not (isinstance(draws, Draws) and isinstance(other, Draws)):
+        raise InputError("wasserstein_bl compares two Draws; make them with Draws(weights, atoms)")
+    if _space(draws) != _space(other):
+        raise InputError(f"one set of draws is on {_space(draws)} and the other on {_space(other)}")
+
+
+def _space(draws: Draws) -> str:
+    if draws.labels:
+        return "numbered labels" if draws.atoms.dtype.kind in "iuf" else "named labels"
+    return "the line" if draws.atoms.ndim == 1 else f"R^{draws.atoms.shape[1]}"
+
+
+def _joined(draws: Draws, other: Draws) -> Draws:
+    return Draws(
+        np.concatenate([draws.weights, other.weights]),
+        np.concatenate([draws.atoms, other.atoms]),
+        np.concatenate([draws.offsets, draws.offsets[-1] + other.offsets[1:]]),
+        labels=draws.labels,
+    )
+
+
+def _transport(row: Row, rows: range, columns: range, threads: ThreadPoolExecutor) -> float:
+    cost = np.array(list(threads.map(lambda index: row(index, columns), rows)))
+    # Whole-number masses, which balance exactly.
+    source, target = np.full(len(rows), len(columns)), np.full(len(columns), len(rows))
+    return solve(source, target, cost).value / cost.size
+
+
+def _row_for(draws: Draws, scale: float, metric: Metric | None) -> Row:
+    if metric is not None or draws.atoms.ndim == 2:
+        return _dense_row(draws, scale, metric)
+    if draws.labels:
+        return _label_row(draws)
+    return _line_row(draws.atoms, draws.weights, draws.offsets, float(scale))
+
+
+def _dense_row(draws: Draws, scale: float, metric: Metric | None) -> Row:
+    check_dense_size(*np.sort(draws.sizes)[-2:])
+    measures = _split(draws)
+    return lambda index, columns: np.array(
+        [dense_distance(*measures[index], *measures[other], scale, metric) for other in columns]
+    )
+
+
+def _label_row(draws: Draws) -> Row:
+    """Labels are points of the line, 2 apart. Unseen ones match only in copies of one draw."""
+    is_unseen = np.zeros(len(draws.atoms), bool)
+    if draws.atoms.dtype.kind in "if":
+        is_unseen = draws.atoms < 0
+    seen = ~is_unseen
+    _, codes = np.unique(draws.atoms[seen], return_inverse=True)
+    offsets = np.concatenate([[0], np.cumsum(seen)])[draws.offsets]
+    seen_row = _line_row(codes.astype(np.float64), draws.weights[seen], offsets, 1 / CAP)
+    unseen_mass = draws.integrate(lambda _: is_unseen)
+    contents = [weights.tobytes() for _, weights in _split(draws)]
+    numbers = {content: number for number, content in enumerate(contents)}
+    originals = np.array([numbers[content] for content in contents])
+
+    def row(index: int, columns: range) -> Floats:
+        among_seen = seen_row(index, columns)
+        is_copy = (originals[columns] == originals[index]) & (among_seen == 0)
+        return np.where(is_copy, 0.0, among_seen + unseen_mass[index] + unseen_mass[columns])
+
+    return row
+
+
+def _line_row(atoms: Floats, weights: Floats, offsets: Ints, scale: float) -> Row:
+    order = np.concatenate(
+        [start + np.argsort(atoms[start:stop], kind="stable") for start, stop in pairwise(offsets)]
+    )
+    atoms, weights = atoms[order], weights[order]
+    return lambda index, columns: _sorted_row(
+        atoms, weights, offsets, index, columns.start, columns.stop, scale
+    )
+
+
+def _split(draws: Draws) -> list[tuple[NDArray[Any], Floats]]:
+    return [(draws.atoms[a:b], draws.weights[a:b]) for a, b in pairwise(draws.offsets)]
+
+
+@kernel
+def _sorted_row(
+    atoms: Floats, weights: Floats, offsets: Ints, index: int, start: int, stop: int, scale: float
+) -> Floats:
+    a, b = offsets[index], offsets[index + 1]
+    distances = np.empty(stop - start)
+    for other in range(start, stop):
+        c, d = offsets[other], offsets[other + 1]
+        distances[other - start] = sorted_distance(
+            atoms[a:b], weights[a:b], atoms[c:d], weights[c:d], scale
+        )
+    return distances

@@ -1,0 +1,124 @@
+"""The bounded Lipschitz distance between two weighted sets of points."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priormerge.arrays import Floats
+from priormerge.errors import InputError
+from priormerge.measures.columns import finite_numbers
+from priormerge.transport.compiled import kernel
+from priormerge.transport.costs import Metric, capped_costs, check_scale
+from priormerge.transport.line import sweep
+from priormerge.transport.sorting import sort_with_order
+
+
+def bounded_lipschitz(
+    x: Any,
+    y: Any,
+    x_weights: ArrayLike | None = None,
+    y_weights: ArrayLike | None = None,
+    *,
+    scale: float = 1.0,
+    metric: Metric | None = None,
+) -> float:
+    """The exact BL distance between Σ x_weights·δ(x) and Σ y_weights·δ(y).
+
+    It is the largest difference between the two integrals of an f with |f| ≤ 1 and Lip f ≤ 1,
+    distances being in units of `scale`. Equally, it is the least cost of turning one measure into
+    the other, when moving a unit of mass costs min(distance, 2) and adding or removing one costs 1.
+    Between probability measures it runs from 0 to 2.
+
+    Points are numbers, rows of an (n, d) array, or anything that `metric(a, b)` accepts. Weights
+    are used as given, and are 1/len by default. On the line the time is about linear; elsewhere a
+    dense transport problem is solved, of at most `limits.DENSE_COSTS` pairs of points.
+    """
+    check_scale(scale)
+    x, y = _points(x, "x values", metric), _points(y, "y values", metric)
+    unit = 1.0
+    if x_weights is None and y_weights is None and len(x) and len(y):
+        # Whole numbers, so that rounding leaves no surplus mass to swamp a tiny distance.
+        source, target = np.full(len(x), float(len(y))), np.full(len(y), float(len(x)))
+        unit = len(x) * len(y)
+    else:
+        source, target = _weights(x_weights, len(x), "x"), _weights(y_weights, len(y), "y")
+    if len(x) == 0 or len(y) == 0:
+        return float(source.sum() + target.sum())
+    if metric is None and x.shape[1:] != y.shape[1:]:
+        raise InputError(f"x of shape {x.shape} and y of shape {y.shape} differ in dimension")
+    if metric is None and x.ndim == 1:
+        x, source = _sorted(x, source, x_weights is None)
+        y, target = _sorted(y, target, y_weights is None)
+        return sorted_distance(x, source, y, target, float(scale)) / unit
+    return dense_distance(x, source, y, target, scale, metric) / unit
+
+
+@kernel
+def sorted_distance(x: Floats, source: Floats, y: Floats, target: Floats, scale: float) -> float:
+    """BL between two measures on the line, each with its points in ascending order."""
+    gaps, weights = np.empty(len(x) + len(y)), np.empty(len(x) + len(y))
+    i = j = size = 0
+    previous = 0.0
+    while i < len(x) or j < len(y):
+        place = min(x[i] if i < len(x) else np.inf, y[j] if j < len(y) else np.inf)
+        # Summed apart, so that equal measures cancel exactly.
+        surplus = deficit = 0.0
+        while i < len(x) and not x[i] > place:
+            surplus += source[i]
+            i += 1
+        while j < len(y) and not y[j] > place:
+            deficit += target[j]
+            j += 1
+        gaps[size], weights[size] = (place - previous) / scale, surplus - deficit
+        previous = place
+        size += 1
+    return sweep(gaps[1:size], weights[:size])
+
+
+def dense_distance(
+    x: Any, source: Floats, y: Any, target: Floats, scale: float, metric: Metric | None
+) -> float:
+    """BL in any space: transport, with one more point at distance 1 to make up the masses."""
+    from priormerge.transport.general import solve
+
+    if metric is None:
+        # Ties are merged, and mass common to both sides stays where it is.
+        points, index = np.unique(np.concatenate([x, y]), axis=0, return_inverse=True)
+        net = np.bincount(index[: len(x)], source, len(points)).astype(np.float64)
+        net -= np.bincount(index[len(x) :], target, len(points))
+        x, source, y, target = points[net > 0], net[net > 0], points[net < 0], -net[net < 0]
+    cost = capped_costs(x, y, scale, metric)
+    surplus = source.sum() - target.sum()
+    if surplus > 0:
+        cost, target = np.column_stack([cost, np.ones(len(x))]), np.append(target, surplus)
+    elif surplus < 0:
+        cost, source = np.vstack([cost, np.ones(len(y))]), np.append(source, -surplus)
+    return solve(source, target, cost).value
+
+
+def _points(points: Any, what: str, metric: Metric | None) -> Any:
+    if metric is not None:
+        return np.asarray(points) if hasattr(points, "__array__") else list(points)
+    points = finite_numbers(points, what)
+    if points.ndim > 2:
+        raise InputError(f"the {what} must have shape (n,) or (n, d), not {points.shape}")
+    return points.ravel() if points.shape[1:] == (1,) else points
+
+
+def _weights(weights: ArrayLike | None, count: int, side: str) -> Floats:
+    if weights is None:
+        return np.full(count, 1 / max(count, 1))
+    weights = finite_numbers(weights, f"{side}_weights")
+    if weights.shape != (count,):
+        raise InputError(f"{side} has {count} points, but its weights have shape {weights.shape}")
+    if weights.min(initial=0) < 0:
+        raise InputError(f"{side}_weights cannot be negative, but one is {weights.min()}")
+    return weights
+
+
+def _sorted(points: Floats, weights: Floats, are_equal: bool) -> tuple[Floats, Floats]:
+    if are_equal:
+        return np.sort(points), weights
+    points, order = sort_with_order(points)
+    return points, weights[order]

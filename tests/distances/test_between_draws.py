@@ -1,0 +1,93 @@
+import numpy as np
+import ot
+import pytest
+
+import priormerge as pm
+
+
+def random_draws(count, seed, atoms_of, **options):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(1, 9, count)
+    weights = [rng.dirichlet(np.ones(size)) for size in sizes]
+    return pm.Draws(weights, [atoms_of(rng, size) for size in sizes], **options)
+
+
+def by_pot(draws, other, ground):
+    cost = [
+        [
+            ot.emd2(
+                a.weights, b.weights, np.array([[ground(x, y) for y in b.atoms] for x in a.atoms])
+            )
+            for b in other
+        ]
+        for a in draws
+    ]
+    return ot.emd2([], [], np.array(cost))
+
+
+def manhattan(x, y):
+    return abs(x - y).sum()
+
+
+SPACES = {
+    "line": (lambda rng, size: rng.normal(0, 3, size).round(1), None, lambda x, y: abs(x - y) / 2),
+    "plane": (
+        lambda rng, size: rng.normal(0, 2, (size, 2)),
+        None,
+        lambda x, y: np.linalg.norm(x - y) / 2,
+    ),
+    "metric": (
+        lambda rng, size: rng.normal(0, 2, (size, 2)),
+        manhattan,
+        lambda x, y: manhattan(x, y) / 2,
+    ),
+    "labels": (
+        lambda rng, size: rng.integers(-1, 4, size),
+        None,
+        lambda x, y: 2 * (x != y or x < 0),
+    ),
+    "names": (lambda rng, size: rng.choice(list("abcd"), size), None, lambda x, y: 2 * (x != y)),
+}
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_value_and_noise_floor_match_nested_transport(space):
+    atoms_of, metric, distance = SPACES[space]
+    draws, other = (
+        random_draws(count, count, atoms_of, labels=space == "labels") for count in (7, 10)
+    )
+    found = pm.wasserstein_bl(draws, other, scale=2, metric=metric)
+
+    def ground(x, y):
+        return min(float(distance(x, y)), 2.0)
+
+    assert found.value == pytest.approx(by_pot(draws, other, ground), rel=1e-10)
+    floors = [by_pot(*each.halves(), ground) for each in (draws, other)]
+    assert found.noise_floor == pytest.approx(max(floors), rel=1e-10)
+    assert pm.wasserstein_bl(draws, draws[::-1], metric=metric).value == 0
+
+
+def test_single_draws_keep_their_masses_and_have_no_floor():
+    found = pm.wasserstein_bl(pm.Draws([0.9], [0], truncation_error=0.1), pm.Draws([1], [0.5]))
+    assert found.value == pytest.approx(0.9 * 0.5 + 0.1)
+    assert np.isnan(found.noise_floor)
+    assert found.truncation_error == 0.1
+
+
+@pytest.mark.parametrize("point", [0.0, [0.0, 0.0]])
+def test_an_empty_draw_is_the_zero_measure(point):
+    draws = pm.Draws([[], [1]], [[], [point]])
+    assert pm.wasserstein_bl(draws, draws[1]).value == 0.5
+
+
+def test_refusals():
+    line = pm.Draws([1], [0])
+    with pytest.raises(pm.InputError, match="the line and the other on R\\^2"):
+        pm.wasserstein_bl(line, pm.Draws([1], [[0, 0]]))
+    with pytest.raises(pm.InputError, match="two Draws"):
+        pm.wasserstein_bl(line, [1])
+    with pytest.raises(pm.InputError, match="NaN"):
+        pm.wasserstein_bl(line, line, metric=lambda x, y: np.nan)
+    many = pm.Draws(np.ones((10_000, 1)), np.zeros((10_000, 1)))
+    with pytest.raises(pm.LimitError, match="pairs of draws"):
+        pm.wasserstein_bl(many, many)
