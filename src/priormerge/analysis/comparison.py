@@ -1,0 +1,124 @@
+"""Every pair of a set of priors: do they merge, how fast, and monotonically?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from priormerge.analysis.choosing import Choice, choose_priors
+from priormerge.analysis.curve import Curve, trace_curves
+from priormerge.analysis.rate import Rate, rate_of
+from priormerge.analysis.settings import (
+    Pair,
+    Scale,
+    Settings,
+    Verdict,
+    checked_tolerance,
+    pairs_of,
+    verdict_of,
+)
+from priormerge.analysis.tables import Row, Tabular, distance_cells
+from priormerge.analysis.workers import Progress
+from priormerge.arrays import Seed
+from priormerge.distances.result import Distance
+from priormerge.measures.data import Data, as_data
+from priormerge.priors.prior import Prior
+
+
+@dataclass(frozen=True, eq=False)
+class PairComparison(Tabular):
+    """Two priors: their distance given all the data, its curve, and what the curve shows."""
+
+    priors: Pair
+    distance: Distance
+    curve: Curve
+    rate: Rate
+    tolerance: float
+
+    @property
+    def verdict(self) -> Verdict:
+        """`merged` if upper <= tolerance, `apart` if lower > tolerance, else `undecided`."""
+        return verdict_of(self.distance.lower, self.distance.upper, self.tolerance)
+
+    def rows(self) -> list[Row]:
+        first, second = self.priors
+        rate = self.rate
+        return [
+            {"first": str(first), "second": str(second), "n": self.distance.n, "k": self.distance.k}
+            | distance_cells(self.distance)
+            | {
+                "verdict": self.verdict,
+                "merged_from": rate.merged_from,
+                "slope": rate.slope,
+                "slope_error": rate.slope_error,
+                "theoretical_slope": rate.theoretical_slope,
+                "peak_n": rate.peak_n,
+                "stalled": rate.is_stalled,
+                "scale": self.distance.scale,
+            }
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Tabular):
+    """The result of `compare`. `choice` says where the priors came from."""
+
+    pairs: tuple[PairComparison, ...]
+    choice: Choice
+    n: int
+    k: int
+    tolerance: float
+    scale: float
+
+    @property
+    def priors(self) -> tuple[Prior, ...]:
+        """The priors compared."""
+        return self.choice.priors
+
+    def rows(self) -> list[Row]:
+        return [row for pair in self.pairs for row in pair.rows()]
+
+
+def compare(
+    priors: Sequence[Prior] | None,
+    data: Data,
+    tolerance: float = 0.02,
+    *,
+    keep_order: bool = False,
+    n: Any = None,
+    scale: Scale = 1.0,
+    rtol: float = 1e-4,
+    metric: Any = None,
+    replicates: int | None = None,
+    rng: Seed = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """The distance, curve, rate and verdict for every pair of priors.
+
+    On labels, a tolerance of 0.02 means that the expected share of any set of labels differs by
+    at most one percentage point.
+
+    Args:
+        priors: Two or more, or None to choose them from the data (see `choose_priors`).
+        keep_order: Files are often sorted, so curves are means over random orders unless this is
+            set. The distance and the verdict do not depend on the order.
+        n: The sizes on the curves. The whole data set is always added.
+
+    The other arguments are those of `merging_curve`.
+    """
+    data = as_data(data)
+    tolerance = checked_tolerance(tolerance)
+    settings = Settings.of(data, scale, rtol, metric)
+    choice = choose_priors(priors, data)
+    if n is not None and not isinstance(n, str):
+        n = [*np.atleast_1d(n), data.n]
+    curves = trace_curves(
+        pairs_of(choice.priors), data, n, settings, keep_order, replicates, rng, jobs, progress
+    )
+    pairs = tuple(
+        PairComparison(curve.priors, curve.last, curve, rate_of(curve, data, tolerance), tolerance)
+        for curve in curves
+    )
+    return Comparison(pairs, choice, data.n, data.k, tolerance, settings.scale)

@@ -1,0 +1,232 @@
+"""How many more observations until the choice between two priors stops mattering."""
+
+import math
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from priormerge import limits
+from priormerge.analysis import theory
+from priormerge.analysis.futures import Future, Horizon, Outcome, entries_of, follow_futures
+from priormerge.analysis.outlook import dirichlet_alpha, keeps_apart
+from priormerge.analysis.settings import (
+    Pair,
+    Scale,
+    Settings,
+    checked_count,
+    checked_level,
+    checked_priors,
+    checked_tolerance,
+    is_on_labels,
+)
+from priormerge.analysis.tables import Row, Tabular
+from priormerge.analysis.workers import Progress, run_tasks, task_seeds
+from priormerge.arrays import Seed
+from priormerge.distances.result import Distance
+from priormerge.measures.data import Data, as_data
+from priormerge.measures.subsampling import histogram_of
+from priormerge.priors.prior import Prior
+
+_FUTURES_A_TASK = 11
+# How large a simulated data set may grow before the rest is extrapolated.
+_MOST_CLASSES, _MOST_ON_LINE, _MOST_DENSE = 1_000, 30_000, 300
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The forecast if the future follows the posterior of `prior`. `futures` are in order."""
+
+    prior: Prior
+    futures: tuple[Future, ...]
+    level: float
+
+    @property
+    def additional(self) -> float:
+        """The median number of further observations."""
+        return self._median.additional
+
+    @property
+    def outcome(self) -> Outcome:
+        """How the median is known."""
+        return self._median.outcome
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The range of the central share `level` of the futures."""
+        outside = int((1 - self.level) / 2 * len(self.futures) + 1e-9)
+        return self.futures[outside].additional, self.futures[-1 - outside].additional
+
+    @property
+    def horizon(self) -> int:
+        """How many observations were simulated in the median future."""
+        return self._median.simulated
+
+    @property
+    def _median(self) -> Future:
+        return self.futures[len(self.futures) // 2]
+
+
+@dataclass(frozen=True)
+class Forecast(Tabular):
+    """How many more observations until the upper bound first falls within the tolerance.
+
+    The two Bayesians expect different futures, so there is a scenario for each. The headline
+    figures are those of the one who expects the longer wait. They are estimates from simulation.
+
+    `outcome` says how to read `additional`:
+
+    - "already": 0. Later data can still part the priors.
+    - "simulated": the futures got there.
+    - "extrapolated": they were followed for `horizon` observations, and then their last slope
+      (or the guarantee) was used. Trust the order of magnitude.
+    - "never": infinite. The lower bound would still be above the tolerance at 10^15 observations.
+    - "beyond horizon": infinite, but all that is known is that it takes more than `horizon`.
+    - "undecided": infinite, because the upper bound does not get there. The lower bound is within
+      the tolerance, so the priors may have merged without the bounds showing it.
+
+    Attributes:
+        guarantee: For two Dirichlet processes with fixed alpha, a number of further observations
+            that is enough whatever they are; otherwise None.
+        needs_repeats: Nearly all the observations so far were new values, and while that lasts
+            these priors stay apart. Both expect repeats to come, and the forecast rests on that.
+            If none can come, as with continuous measurements, do not expect them to merge.
+    """
+
+    priors: Pair
+    distance: Distance
+    tolerance: float
+    scenarios: tuple[Scenario, Scenario]
+    guarantee: float | None
+    needs_repeats: bool
+
+    @property
+    def additional(self) -> float:
+        """The median number of further observations: 0 for already, inf for never."""
+        return self._slower.additional
+
+    @property
+    def outcome(self) -> Outcome:
+        """How to read `additional`."""
+        return self._slower.outcome
+
+    @property
+    def horizon(self) -> int:
+        """How many observations were simulated to find `additional`."""
+        return self._slower.horizon
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The range that covers the intervals of both scenarios."""
+        lows, highs = zip(*(scenario.interval for scenario in self.scenarios), strict=True)
+        return min(lows), max(highs)
+
+    @property
+    def _slower(self) -> Scenario:
+        return max(self.scenarios, key=lambda each: (each.additional, each.outcome == "never"))
+
+    def rows(self) -> list[Row]:
+        first, second = self.priors
+        return [
+            {
+                "first": str(first),
+                "second": str(second),
+                "future_under": str(scenario.prior),
+                "additional": scenario.additional,
+                "low": scenario.interval[0],
+                "high": scenario.interval[1],
+                "outcome": scenario.outcome,
+                "horizon": scenario.horizon,
+                "guarantee": self.guarantee,
+                "needs_repeats": self.needs_repeats,
+                "scale": self.distance.scale,
+            }
+            for scenario in self.scenarios
+        ]
+
+
+def forecast(
+    a: Prior,
+    b: Prior,
+    data: Data | None = None,
+    tolerance: float = 0.02,
+    *,
+    level: float = 0.9,
+    futures: int = 21,
+    horizon: float | None = None,
+    scale: Scale = 1.0,
+    rtol: float = 1e-4,
+    metric: Any = None,
+    rng: Seed = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Forecast:
+    """How many more observations until the distance is surely within the tolerance.
+
+    Args:
+        level: The share of the futures that the interval covers.
+        futures: How many to simulate under each prior.
+        horizon: The most observations to simulate in a future, whatever the cost. By default a
+            future is followed while its distances are quick to compute.
+
+    The other arguments are those of `merging_curve`.
+    """
+    checked_priors([a, b])
+    pair, data = (a, b), as_data(data)
+    tolerance, level = checked_tolerance(tolerance), checked_level(level)
+    futures = checked_count(futures, "futures")
+    settings = Settings.of(data, scale, rtol, metric)
+    if is_on_labels(pair):
+        data = histogram_of(data)
+    end = _horizon(pair, data, settings, horizon)
+    start = settings.distance(pair, data)
+    guarantee = _guarantee(pair, data.n, tolerance, settings)
+
+    found = [Future(0.0, "already", 0)] * (2 * futures)
+    if start.upper > tolerance:
+        seeds = task_seeds(rng, 2 * futures)
+        tasks = [
+            (pair, truth, data, start, tolerance, end, settings, own[at : at + _FUTURES_A_TASK])
+            for truth, own in ((a, seeds[:futures]), (b, seeds[futures:]))
+            for at in range(0, futures, _FUTURES_A_TASK)
+        ]
+        followed = run_tasks(follow_futures, tasks, len(tasks), jobs, progress)
+        found = [_capped(future, guarantee) for future in chain.from_iterable(followed)]
+    first, second = (
+        Scenario(truth, tuple(sorted(own, key=lambda future: future.additional)), level)
+        for truth, own in ((a, found[:futures]), (b, found[futures:]))
+    )
+    needs_repeats = keeps_apart(pair, data, start, tolerance)
+    return Forecast(pair, start, tolerance, (first, second), guarantee, needs_repeats)
+
+
+def _horizon(pair: Pair, data: Data, settings: Settings, horizon: float | None) -> Horizon:
+    limits.refuse_above(limits.OBSERVATIONS // 2, data.n, "observations to forecast from")
+    if horizon is not None:
+        n = data.n + checked_count(horizon, "The horizon")
+        limits.refuse_above(limits.OBSERVATIONS, n, "observations")
+        return Horizon(n, entries=limits.OBSERVATIONS)
+    base = pair[0].base
+    if base is None:
+        most = _MOST_CLASSES
+    else:
+        most = _MOST_ON_LINE if base.dimension == 1 and settings.metric is None else _MOST_DENSE
+    return Horizon(limits.OBSERVATIONS, entries=max(most, 2 * entries_of(data)))
+
+
+def _guarantee(pair: Pair, n: int, tolerance: float, settings: Settings) -> float | None:
+    alpha, other_alpha = map(dirichlet_alpha, pair)
+    if alpha is None or other_alpha is None:
+        return None
+    # Before any data, the predictive distributions are the bases.
+    bases = settings.distance(pair, Data.empty())
+    base_distance = min(bases.predictive + bases.predictive_error, 2.0)
+    if tolerance == 0:
+        return 0.0 if pair[0] == pair[1] else math.inf
+    return float(max(theory.guaranteed_size(alpha, other_alpha, tolerance, base_distance) - n, 0))
+
+
+def _capped(future: Future, guarantee: float | None) -> Future:
+    if guarantee is None or future.additional <= guarantee:
+        return future
+    outcome: Outcome = "simulated" if future.outcome == "simulated" else "extrapolated"
+    return Future(guarantee, outcome, future.simulated)

@@ -1,0 +1,158 @@
+"""How distances are measured throughout one analysis, and how they are judged."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from priormerge.arrays import Floats
+from priormerge.distances.between_posteriors import distance, distances
+from priormerge.distances.result import Distance
+from priormerge.errors import InputError
+from priormerge.measures.data import Data
+from priormerge.measures.subsampling import histogram_of
+from priormerge.priors.prior import Prior
+
+Pair = tuple[Prior, Prior]
+Scale = float | Literal["sd"]
+Verdict = Literal["merged", "apart", "undecided"]
+
+# Subsamples and simulated futures differ among themselves by more than this.
+ROUGH_RTOL = 1e-2
+# A batch of data sets is closed once it holds this many distinct values or count classes.
+_BATCH_ENTRIES = 500_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keywords of `distance`, with the scale as a number."""
+
+    scale: float
+    rtol: float
+    metric: Any = None
+
+    @classmethod
+    def of(cls, data: Data, scale: Scale, rtol: float, metric: Any) -> "Settings":
+        """Settings for these data; the scale "sd" is their standard deviation."""
+        if not isinstance(scale, str):
+            return cls(scale, rtol, metric)
+        if scale != "sd":
+            raise InputError(f'The scale must be a positive number or "sd", not {scale!r}.')
+        if data.points is None or metric is not None:
+            raise InputError('The scale "sd" is for numbers, not for labels or your own metric.')
+        if data.k < 2:
+            raise InputError('The scale "sd" needs at least two different values.')
+        _, spread = centre_and_spread(data)
+        return cls(math.hypot(*spread) / math.sqrt(len(spread)), rtol)
+
+    def rough(self) -> "Settings":
+        """The cheap mode, whose bounds are still bounds."""
+        return replace(self, rtol=max(self.rtol, ROUGH_RTOL))
+
+    def distance(self, pair: Pair, data: Data) -> Distance:
+        """The distance between one pair of posteriors."""
+        return distance(*pair, data, scale=self.scale, rtol=self.rtol, metric=self.metric)
+
+    def distances(self, pairs: Sequence[Pair], datasets: Iterable[Data]) -> list[list[Distance]]:
+        """For each pair, its distance given each data set, computed in batches."""
+        if all(is_on_labels(pair) for pair in pairs):
+            datasets = map(histogram_of, datasets)
+        results: list[list[Distance]] = [[] for _ in pairs]
+        for batch in _batches(datasets):
+            distinct, positions = without_repeats(batch)
+            for pair, result in zip(pairs, results, strict=True):
+                found = distances(
+                    *pair, distinct, scale=self.scale, rtol=self.rtol, metric=self.metric
+                )
+                result.extend(found[position] for position in positions)
+        return results
+
+
+def verdict_of(lower: float, upper: float, tolerance: float) -> Verdict:
+    """`merged` if the distance is surely within the tolerance, `apart` if it surely is not."""
+    if upper <= tolerance:
+        return "merged"
+    return "apart" if lower > tolerance else "undecided"
+
+
+def checked_tolerance(tolerance: object) -> float:
+    """The tolerance as a float."""
+    if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < math.inf:
+        raise InputError(f"The tolerance must be a finite number, 0 or more, not {tolerance!r}.")
+    return float(tolerance)
+
+
+def checked_count(count: object, what: str, least: int = 1) -> int:
+    """A whole number such as 12 or 1e6, as an int."""
+    if not isinstance(count, Real) or not float(count).is_integer() or float(count) < least:
+        raise InputError(f"{what} must be a whole number, {least} or more, not {count!r}.")
+    return int(float(count))
+
+
+def checked_level(level: object) -> float:
+    """The probability that an interval is to cover."""
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise InputError(f"The level must lie between 0 and 1, not {level!r}.")
+    return float(level)
+
+
+def checked_priors(priors: object, least: int = 2) -> tuple[Prior, ...]:
+    """A collection of priors, as a tuple."""
+    if not isinstance(priors, Iterable) or isinstance(priors, str):
+        raise InputError(f"Expected a list of priors, not {type(priors).__name__}.")
+    listed = tuple(priors)
+    for prior in listed:
+        if not isinstance(prior, Prior):
+            raise InputError(f"Expected a prior, such as DirichletProcess(alpha=1), not {prior!r}.")
+    if len(listed) < least:
+        raise InputError(f"Give at least {least} prior{'s' * (least > 1)}, not {len(listed)}.")
+    return listed
+
+
+def pairs_of(priors: Sequence[Prior]) -> list[Pair]:
+    """Every pair, in the order (1, 2), (1, 3), ..., (2, 3), ..."""
+    return list(combinations(priors, 2))
+
+
+def is_on_labels(priors: Iterable[Prior]) -> bool:
+    """Whether these priors see nothing of the data but their histogram."""
+    return all(prior.base is None for prior in priors)
+
+
+def centre_and_spread(data: Data) -> tuple[Floats, Floats]:
+    """The mean and the sample standard deviation of each coordinate of numeric data."""
+    points = np.reshape(np.asarray(data.points), (data.k, -1))
+    shifted = points - points[0]  # values near 1e15 would lose their differences in a sum
+    centre = np.average(shifted, axis=0, weights=data.counts)
+    variance = np.average((shifted - centre) ** 2, axis=0, weights=data.counts)
+    return points[0] + centre, np.sqrt(variance * (data.n / max(data.n - 1, 1)))
+
+
+def without_repeats(datasets: Iterable[Data]) -> tuple[list[Data], list[int]]:
+    """The data sets with equal histograms kept once, and where each one is among those kept."""
+    distinct: list[Data] = []
+    known: dict[object, int] = {}
+    positions = []
+    for number, data in enumerate(datasets):
+        is_histogram = data.counts is None
+        key = (data.sizes.tobytes(), data.multiplicities.tobytes()) if is_histogram else number
+        positions.append(known.setdefault(key, len(distinct)))
+        if len(known) > len(distinct):
+            distinct.append(data)
+    return distinct, positions
+
+
+def _batches(datasets: Iterable[Data]) -> Iterator[list[Data]]:
+    batch, entries = [], 0
+    for data in datasets:
+        batch.append(data)
+        entries += len(data.sizes) if data.counts is None else data.k
+        if entries >= _BATCH_ENTRIES:
+            yield batch
+            batch, entries = [], 0
+    if batch:
+        yield batch

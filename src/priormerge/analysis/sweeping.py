@@ -1,0 +1,198 @@
+"""The distance from one prior to each of many others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priormerge import limits
+from priormerge.analysis.settings import (
+    Scale,
+    Settings,
+    checked_priors,
+    checked_tolerance,
+    verdict_of,
+)
+from priormerge.analysis.tables import Row, Tabular, distance_cells
+from priormerge.analysis.workers import Progress, run_tasks
+from priormerge.arrays import Floats
+from priormerge.distances.result import Distance
+from priormerge.errors import InputError
+from priormerge.measures.columns import finite_numbers
+from priormerge.measures.data import Data, as_data
+from priormerge.priors.dirichlet import DirichletProcess
+from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
+from priormerge.priors.pitman_yor import PitmanYor
+from priormerge.priors.prior import Prior
+
+_FAMILIES = {"dp": DirichletProcess, "ngg": NormalizedGeneralizedGamma, "py": PitmanYor}
+_PRIORS_A_TASK = 4
+
+
+def _gathered(field: str) -> Any:
+    def gather(sweep: "Sweep") -> Floats:
+        return np.reshape([getattr(distance, field) for distance in sweep.distances], sweep.shape)
+
+    return property(gather, doc=f"`Distance.{field}` for each prior.")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The axes of a sweep. For Pitman-Yor priors, `alpha` holds theta."""
+
+    family: str
+    alpha: tuple[float, ...]
+    sigma: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep(Tabular):
+    """The distance from `reference` to each of `priors`.
+
+    On a grid the arrays have shape (len(alpha), len(sigma)), and `priors` runs through it row by
+    row. For a plain list of priors `grid` is None and the arrays are flat.
+    """
+
+    reference: Prior
+    priors: tuple[Prior, ...]
+    distances: tuple[Distance, ...]
+    grid: Grid | None
+    tolerance: float
+
+    lower = _gathered("lower")
+    upper = _gathered("upper")
+    adapted = _gathered("adapted")
+    jumps = _gathered("jumps")
+    atoms = _gathered("atoms")
+    predictive = _gathered("predictive")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the arrays."""
+        return (len(self.grid.alpha), len(self.grid.sigma)) if self.grid else (len(self.priors),)
+
+    @property
+    def verdicts(self) -> NDArray[np.str_]:
+        """`merged`, `apart` or `undecided` for each prior."""
+        words = [verdict_of(each.lower, each.upper, self.tolerance) for each in self.distances]
+        return np.reshape(words, self.shape)
+
+    @property
+    def merged(self) -> NDArray[np.bool_]:
+        """The region in which the choice between a prior and the reference does not matter."""
+        return self.verdicts == "merged"
+
+    @property
+    def merged_ranges(self) -> list[tuple[float, float, float]]:
+        """That region as (sigma, least alpha, greatest alpha), for each unbroken run on a grid."""
+        if self.grid is None:
+            return []
+        ranges = []
+        for sigma, merged in zip(self.grid.sigma, self.merged.T, strict=True):
+            edges = np.flatnonzero(np.diff(merged, prepend=False, append=False))
+            for start, stop in edges.reshape(-1, 2):
+                ranges.append((sigma, self.grid.alpha[start], self.grid.alpha[stop - 1]))
+        return ranges
+
+    def rows(self) -> list[Row]:
+        places: list[Row] = [{}] * len(self.priors)
+        if grid := self.grid:
+            name = "theta" if grid.family == "py" else "alpha"
+            places = [{name: alpha, "sigma": sigma} for alpha in grid.alpha for sigma in grid.sigma]
+        return [
+            {"reference": str(self.reference), "prior": str(prior)}
+            | place
+            | distance_cells(distance)
+            | {"verdict": str(verdict), "scale": distance.scale}
+            for prior, place, distance, verdict in zip(
+                self.priors, places, self.distances, self.verdicts.flat, strict=True
+            )
+        ]
+
+
+def sweep(
+    reference: Prior,
+    data: Data | None = None,
+    priors: Sequence[Prior] | None = None,
+    *,
+    alpha: Any = None,
+    sigma: Any = None,
+    family: str | type[Prior] | None = None,
+    tolerance: float = 0.02,
+    scale: Scale = 1.0,
+    rtol: float = 1e-4,
+    metric: Any = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Sweep:
+    """The distance from `reference` over a grid of alpha and sigma, or to a list of `priors`.
+
+    Args:
+        alpha, sigma: The axes, which are sorted. An axis left out stays at the reference's value.
+            If both are, the grid is laid around the reference. All share its base.
+        family: "ngg", "py" (alpha is then theta) or "dp", or the class. By default "py" for a
+            Pitman-Yor reference and otherwise "ngg". Where sigma = 0 the prior is Dirichlet.
+
+    The other arguments are those of `merging_curve`.
+    """
+    checked_priors([reference], least=1)
+    data, tolerance = as_data(data), checked_tolerance(tolerance)
+    settings = Settings.of(data, scale, rtol, metric)
+    grid = None
+    if priors is None:
+        grid = _grid(reference, alpha, sigma, family)
+        priors = [_member(grid.family, a, s, reference) for a in grid.alpha for s in grid.sigma]
+    elif not (alpha is None and sigma is None and family is None):
+        raise InputError("Give either a list of priors or a grid (alpha, sigma, family), not both.")
+    others = checked_priors(priors, least=1)
+    tasks = [
+        (reference, others[start : start + _PRIORS_A_TASK], data, settings)
+        for start in range(0, len(others), _PRIORS_A_TASK)
+    ]
+    parts = run_tasks(_distances_from, tasks, len(tasks), jobs, progress)
+    distances = tuple(distance for part in parts for distance in part)
+    return Sweep(reference, others, distances, grid, tolerance)
+
+
+def _grid(reference: Prior, alpha: Any, sigma: Any, family: str | type[Prior] | None) -> Grid:
+    family = family or ("py" if isinstance(reference, PitmanYor) else "ngg")
+    name = next((name for name, kind in _FAMILIES.items() if family in (name, kind)), None)
+    if name is None:
+        raise InputError(f'The family must be "dp", "ngg" or "py", not {family!r}.')
+    own_alpha = getattr(reference, "theta", getattr(reference, "alpha", None))
+    own_sigma = 0.0 if name == "dp" else getattr(reference, "sigma", 0.0)
+    if alpha is None and not isinstance(own_alpha, int | float):
+        raise InputError(f"Give the values of alpha: {reference} has none of its own.")
+    if alpha is None and sigma is None:
+        alpha = (own_alpha if own_alpha > 0 else 1.0) * 10 ** (np.arange(-4, 5) / 4)
+        nearby = own_sigma + np.array([-0.2, -0.1, -0.05, -0.02, 0, 0.02, 0.05, 0.1, 0.2])
+        sigma = 0.0 if name == "dp" else nearby[(nearby >= 0) & (nearby < 1)]
+    alphas = _axis(own_alpha if alpha is None else alpha, "values of alpha")
+    sigmas = _axis(own_sigma if sigma is None else sigma, "values of sigma")
+    if name == "dp" and sigmas != (0.0,):
+        raise InputError('A Dirichlet process has no sigma. Use the family "ngg" or "py".')
+    limits.refuse_above(limits.SWEPT_PRIORS, len(alphas) * len(sigmas), "priors in a sweep")
+    return Grid(name, alphas, sigmas)
+
+
+def _axis(values: Any, what: str) -> tuple[float, ...]:
+    axis = np.unique(finite_numbers(np.atleast_1d(values), what))
+    if len(axis) == 0:
+        raise InputError(f"There are no {what}.")
+    return tuple(axis.tolist())
+
+
+def _member(family: str, alpha: float, sigma: float, reference: Prior) -> Prior:
+    if sigma == 0:
+        return DirichletProcess(alpha=alpha, base=reference.base)
+    if family == "py":
+        return PitmanYor(theta=alpha, sigma=sigma, base=reference.base)
+    return NormalizedGeneralizedGamma(alpha=alpha, sigma=sigma, base=reference.base)
+
+
+def _distances_from(
+    reference: Prior, others: Sequence[Prior], data: Data, settings: Settings
+) -> list[Distance]:
+    return [settings.distance((reference, other), data) for other in others]

@@ -1,0 +1,71 @@
+"""What every result can be turned into, given its rows."""
+
+from abc import ABC, abstractmethod
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from priormerge.distances.result import Distance
+from priormerge.spreadsheet import csv_text
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+Row = dict[str, Any]
+
+DISTANCE_COLUMNS = ("lower", "upper", "adapted", "jumps", "atoms", "error", "predictive")
+_ROWS_DISPLAYED = 100
+
+
+class Tabular(ABC):
+    """A result that is also a table."""
+
+    @abstractmethod
+    def rows(self) -> list[Row]:
+        """The table, as dictionaries of plain Python values with the same keys."""
+
+    def to_polars(self) -> "polars.DataFrame":
+        """The table as a Polars data frame."""
+        import polars
+
+        return polars.DataFrame(self.rows(), infer_schema_length=None)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """The table as a pandas data frame. pandas must be installed."""
+        import pandas
+
+        return pandas.DataFrame(self.rows())
+
+    def to_csv(self) -> str:
+        """The table as CSV text that is safe to open in a spreadsheet."""
+        return csv_text(self.rows())
+
+    def _repr_html_(self) -> str:
+        rows = self.rows()
+        header = "".join(f"<th>{escape(column)}</th>" for row in rows[:1] for column in row)
+        body = "".join(
+            "<tr>" + "".join(f"<td>{_html_cell(value)}</td>" for value in row.values()) + "</tr>"
+            for row in rows[:_ROWS_DISPLAYED]
+        )
+        caption = ""
+        if len(rows) > _ROWS_DISPLAYED:
+            caption = f"<caption>The first {_ROWS_DISPLAYED} of {len(rows):,} rows</caption>"
+        # The classes stop a notebook from typesetting a name such as $x$ as mathematics.
+        return (
+            f'<table class="tex2jax_ignore mathjax_ignore">{caption}'
+            f"<thead><tr>{header}</tr></thead><tbody>{body}</tbody></table>"
+        )
+
+
+def distance_cells(distance: Distance | None) -> Row:
+    """The columns that every table gives for a distance; empty cells if there is none."""
+    return {
+        name: None if distance is None else float(getattr(distance, name))
+        for name in DISTANCE_COLUMNS
+    }
+
+
+def _html_cell(value: object) -> str:
+    if value is None:
+        return ""
+    return f"{value:.4g}" if isinstance(value, float) else escape(str(value))

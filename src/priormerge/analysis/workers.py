@@ -1,0 +1,52 @@
+"""Running independent tasks, in this process or through joblib."""
+
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from priormerge.arrays import Seed
+from priormerge.errors import InputError
+
+Progress = Callable[[int, int], None]
+Result = TypeVar("Result")
+
+
+def run_tasks(
+    function: Callable[..., Result],
+    tasks: Iterable[tuple[Any, ...]],
+    total: int,
+    jobs: int | None,
+    progress: Progress | None,
+) -> list[Result]:
+    """`function(*task)` for each of `total` tasks, in order. Tasks are drawn only as needed.
+
+    Callers cut their work into tasks and seed them without regard to `jobs`, which is why the
+    numbers do not depend on it. With `jobs=None`, an active `joblib.parallel_config` decides.
+    """
+    if jobs is not None and (not isinstance(jobs, int | np.integer) or jobs == 0):
+        raise InputError(f"jobs must be a number of workers, or -1 for every core, not {jobs!r}.")
+    outcomes: Iterable[Result]
+    # No backend can be active unless joblib is loaded, and loading it slows a short run.
+    if total <= 1 or (jobs in (None, 1) and "joblib" not in sys.modules):
+        outcomes = (function(*task) for task in tasks)
+    else:
+        from joblib import Parallel, delayed
+
+        parallel = Parallel(n_jobs=jobs, return_as="generator")
+        outcomes = parallel(delayed(function)(*task) for task in tasks)
+    results = []
+    if progress:
+        progress(0, total)
+    for outcome in outcomes:
+        results.append(outcome)
+        if progress:
+            progress(len(results), total)
+    return results
+
+
+def task_seeds(rng: Seed, count: int) -> list[np.random.SeedSequence]:
+    """Independent seeds, one a task."""
+    entropy = np.random.default_rng(rng).integers(2**63, size=2)
+    return np.random.SeedSequence(entropy.tolist()).spawn(count)
