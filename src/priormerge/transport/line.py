@@ -60,7 +60,7 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
     if not abs(running[size]) < np.inf:
         return np.nan
     places, order = sort_with_order(running)
-    ranks = np.empty(size + 1, np.int64)
+    ranks = np.empty(size + 1, np.uint32)
     for rank in range(size + 1):
         ranks[order[rank]] = rank
 
@@ -69,14 +69,14 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
         depth += 1
     queue = np.zeros((depth, (size >> 6) + 1), np.int64)
     kinks = running  # no longer needed, and fresh memory is slow
-    lowest = highest = ranks[0]
+    lowest = highest = np.int64(ranks[0])
     _add(queue, lowest)
     kinks[lowest] = 2.0
 
     twice_cost = 0.0
     for i in range(size):
         gap = gaps[i] if i < size - 1 and gaps[i] < 2.0 else _FAR
-        rank = ranks[i + 1]
+        rank = np.int64(ranks[i + 1])
         place = places[rank]
         _add(queue, rank)
         lowest, highest = min(lowest, rank), max(highest, rank)
@@ -110,7 +110,10 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
 def _add(queue: NDArray[np.int64], rank: int) -> None:
     """Row 0 of `queue` has a bit for each rank; each further row has one for each word in use."""
     for level in range(len(queue)):
-        queue[level, rank >> 6] |= 1 << (rank & 63)
+        word = queue[level, rank >> 6]
+        queue[level, rank >> 6] = word | 1 << (rank & 63)
+        if word:
+            break
         rank >>= 6
 
 
