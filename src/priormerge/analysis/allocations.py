@@ -78,7 +78,7 @@ class PairOverDraws(Tabular):
 
 @dataclass(frozen=True, eq=False)
 class AllocationComparison(Tabular):
-    """The result of `compare_allocations`: `n` observations, in `clusters[i]` clusters in draw i."""
+    """The result of `compare_allocations`. `clusters` holds each draw's number of clusters."""
 
     pairs: tuple[PairOverDraws, ...]
     choice: Choice
