@@ -1,0 +1,88 @@
+"""The Dirichlet process, with a fixed concentration or a hyperprior on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from priormerge.arrays import Floats
+from priormerge.measures.data import Data
+from priormerge.measures.univariate import Univariate, is_univariate
+from priormerge.priors import fitting
+from priormerge.priors.hyperprior import Hyperprior, as_hyperprior, dirichlet_log_weight
+from priormerge.priors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
+from priormerge.priors.parameters import positive_number
+from priormerge.priors.prior import GammaFormPrior
+from priormerge.priors.special import harmonic
+
+
+@dataclass(frozen=True, kw_only=True)
+class DirichletProcess(GammaFormPrior):
+    """The Dirichlet process: the next value is new with probability α / (α + n).
+
+    Args:
+        alpha: The concentration, a positive number; or a SciPy distribution on the positive
+            numbers, as its hyperprior.
+        base: The law of new values; None for labels. It may have atoms only if alpha is fixed.
+    """
+
+    alpha: Any
+    base: Any = None
+
+    sigma = 0.0
+
+    def __post_init__(self) -> None:
+        if isinstance(self.alpha, Univariate):
+            alpha: Univariate | float = self.alpha
+        elif is_univariate(self.alpha):
+            alpha = Univariate(self.alpha)
+        else:
+            alpha = positive_number("alpha", self.alpha)
+        object.__setattr__(self, "alpha", alpha)
+        # With atoms, the number of distinct values is not the number of clusters that informs α.
+        self._read_base("a hyperprior on alpha" if self._hyperprior else None)
+
+    @classmethod
+    def fit(cls, data: Data, base: Any = None) -> Self:
+        """The α of greatest partition likelihood. Raises BoundaryFit if there is none."""
+        return cls(alpha=fitting.fit_dirichlet(data), base=base)
+
+    @classmethod
+    def from_expected_clusters(cls, clusters: float, *, n: int, base: Any = None) -> Self:
+        """The process that expects `clusters` distinct values among n observations."""
+        alpha = fitting.match_clusters(lambda alpha: cls(alpha=alpha), clusters, n)
+        return cls(alpha=alpha, base=base)
+
+    def latent_law(self, n: Floats, k: Floats) -> LatentLaw:
+        if not self._hyperprior:
+            return FixedLaw(np.full(len(n), self.alpha))
+        n, k, index = distinct_states(n, k)
+        return SharedLaw(self._hyperprior.update(n, k)[0], index)
+
+    def new_value_odds(self, n: Floats, k: Floats) -> Floats:
+        if not self._hyperprior:
+            return np.where(n > 0, self.alpha / np.maximum(n, 1), np.inf)
+        seen, k, index = distinct_states(n, k)
+        law, _ = self._hyperprior.update(seen, k)
+        new = law.expect(lambda rows, v: v / (v + seen[rows, None]))
+        repeat = law.expect(lambda rows, v: seen[rows, None] / (v + seen[rows, None]))
+        return np.where(n > 0, (new / repeat)[index], np.inf)
+
+    def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
+        if not self._hyperprior:
+            return dirichlet_log_weight(self.alpha, n, k)
+        return self._hyperprior.update(n, k)[1]
+
+    def expected_new_values(self, n: int, k: int, more: int) -> float:
+        if not self._hyperprior:
+            return float(self.alpha * harmonic(self.alpha + n, more))
+        law, _ = self._hyperprior.update(np.array([float(n)]), np.array([float(k)]))
+        return float(law.expect(lambda _, v: v * harmonic(v + n, more))[0])
+
+    @cached_property
+    def _hyperprior(self) -> Hyperprior | None:
+        return as_hyperprior(self.alpha) if isinstance(self.alpha, Univariate) else None
+
+    def __str__(self) -> str:
+        return self._spelled("dp", alpha=self.alpha)

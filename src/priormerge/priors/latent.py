@@ -1,0 +1,120 @@
+"""Laws of V, the one number that sets a named prior's posterior, for a batch of data sets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from priormerge.arrays import Floats, Ints
+from priormerge.priors.numeric_law import NumericLaw
+
+SMALLEST = 1e-300
+WIDEST_SCORE = 7.0
+
+
+class LatentLaw(ABC):
+    """The law of V in each of S states (n, k)."""
+
+    @property
+    @abstractmethod
+    def is_random(self) -> NDArray[np.bool_]:
+        """(S,): False where V is a constant."""
+
+    @abstractmethod
+    def at_scores(self, rows: Ints, z: Floats) -> Floats:
+        """(R, Q): the quantiles Φ(z) of V in those states, for |z| <= 7."""
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        """Draws of V in the first state."""
+        z = np.clip(rng.standard_normal(size), -WIDEST_SCORE, WIDEST_SCORE)
+        return self.at_scores(np.zeros(1, dtype=np.int64), z)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class FixedLaw(LatentLaw):
+    """V is `values[state]`."""
+
+    values: Floats
+
+    @property
+    def is_random(self) -> NDArray[np.bool_]:
+        return np.zeros(len(self.values), dtype=bool)
+
+    def at_scores(self, rows: Ints, z: Floats) -> Floats:
+        return np.repeat(self.values[rows, None], np.shape(z)[-1], axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class InvertedLaw(LatentLaw):
+    """V is an increasing function, `value(rows, t)`, of a variable t known by its density."""
+
+    offsets: NumericLaw
+    value: Callable[[Ints, Floats], Floats]
+
+    @property
+    def is_random(self) -> NDArray[np.bool_]:
+        return np.ones(len(self.offsets.log_total), dtype=bool)
+
+    def at_scores(self, rows: Ints, z: Floats) -> Floats:
+        return np.maximum(self.value(rows, self.offsets.at_scores(rows, z)), SMALLEST)
+
+    def expect(self, function: Callable[[Ints, Floats], Floats]) -> Floats:
+        """E function(rows, V) in each state."""
+        return self.offsets.expect(lambda rows, t: function(rows, self.value(rows, t)))
+
+
+@dataclass(frozen=True, eq=False)
+class DiscreteLaw(LatentLaw):
+    """In each state, V takes the ascending `values` with the given `probabilities`."""
+
+    values: list[Floats]
+    probabilities: list[Floats]
+
+    @property
+    def is_random(self) -> NDArray[np.bool_]:
+        return np.array([len(values) > 1 for values in self.values])
+
+    def at_scores(self, rows: Ints, z: Floats) -> Floats:
+        levels = np.broadcast_to(special.ndtr(z), (len(rows), np.shape(z)[-1]))
+        quantiles = np.empty(levels.shape)
+        for index, row in enumerate(rows):
+            steps = np.cumsum(self.probabilities[row][:-1])
+            quantiles[index] = self.values[row][np.searchsorted(steps, levels[index])]
+        return quantiles
+
+    def expect(self, function: Callable[[Ints, Floats], Floats]) -> Floats:
+        """E function(rows, V) in each state."""
+        return np.array(
+            [
+                function(np.array([row]), values[None])[0] @ self.probabilities[row]
+                for row, values in enumerate(self.values)
+            ]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SharedLaw(LatentLaw):
+    """State s has the law of `law`'s state `index[s]`, or is `constant` where that is -1."""
+
+    law: LatentLaw
+    index: Ints
+    constant: float = np.nan
+
+    @property
+    def is_random(self) -> NDArray[np.bool_]:
+        return (self.index >= 0) & self.law.is_random[self.index]
+
+    def at_scores(self, rows: Ints, z: Floats) -> Floats:
+        index = self.index[rows]
+        quantiles = self.law.at_scores(np.maximum(index, 0), z)
+        quantiles[index < 0] = self.constant
+        return quantiles
+
+
+def distinct_states(n: Floats, k: Floats) -> tuple[Floats, Floats, Ints]:
+    """The distinct pairs (n, k), and each state's place among them. No data counts as (1, 1)."""
+    states, index = np.unique(np.maximum(n, 1) + 1j * np.maximum(k, 1), return_inverse=True)
+    return states.real.copy(), states.imag.copy(), index

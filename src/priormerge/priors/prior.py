@@ -1,0 +1,144 @@
+"""What every prior offers, and the one form that the named priors share."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from priormerge.arrays import Floats
+from priormerge.errors import InputError
+from priormerge.measures.base import Base
+from priormerge.measures.bases import as_base
+from priormerge.measures.data import Data, as_data
+from priormerge.measures.univariate import number_text
+from priormerge.priors.latent import LatentLaw
+from priormerge.priors.latent_u import LatentU
+from priormerge.priors.parameters import whole_number
+from priormerge.priors.partitions import cluster_probabilities, log_count_factor
+from priormerge.priors.posterior import GammaFormPosterior, Posterior
+
+
+class Prior(ABC):
+    """A law of random probability measures. Without a `base`, the data are labels."""
+
+    base: Base | None
+
+    @property
+    def first_n(self) -> int:
+        """The fewest observations at which the posterior has a scaled form, and so a distance."""
+        return 0
+
+    @property
+    def special_case(self) -> str | None:
+        """The simpler process that these parameters make of the family, in words, if any."""
+        return None
+
+    @abstractmethod
+    def gamma_form(self) -> "GammaFormPrior | None":
+        """The same prior in the form that the named priors share, if it has one."""
+
+    def posterior(self, data: Data | None = None) -> Posterior:
+        """The posterior given `data`; without data, the prior in the same form."""
+        return self._posterior(self._checked(data))
+
+    @abstractmethod
+    def _posterior(self, data: Data) -> Posterior: ...
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """A short prior string, such as `dp(alpha=10, base=norm(0, 1))`."""
+
+    def _checked(self, data: Data | None) -> Data:
+        data = as_data(data)
+        if self.base is not None and data.points is not None and data.k:
+            dimension = data.points[0].size
+            if dimension != self.base.dimension:
+                raise InputError(
+                    f"The data have dimension {dimension}, but the base {self.base} has "
+                    f"dimension {self.base.dimension}."
+                )
+        return data
+
+    def _read_base(self, diffuse_because: str | None) -> None:
+        """Turn the user's `base` into a Base, refusing atoms if there is a reason to."""
+        base = as_base(self.base)
+        if base is not None and base.has_atoms and diffuse_because:
+            raise InputError(
+                f"The base {base} has atoms. With {diffuse_because} the posterior is only known "
+                "for a base without atoms; a Dirichlet process with a fixed alpha accepts any base."
+            )
+        object.__setattr__(self, "base", base)
+
+    def _spelled(self, name: str, **parameters: object) -> str:
+        if self.base is not None:
+            parameters["base"] = self.base
+        texts = (
+            f"{key}={number_text(value) if isinstance(value, float) else value}"
+            for key, value in parameters.items()
+        )
+        return f"{name}({', '.join(texts)})"
+
+
+class GammaFormPrior(Prior):
+    """A prior whose posterior is set by a discount σ and the law of one positive number V.
+
+    Given V, and with c = V + n - kσ, the scaled posterior has generalized gamma jumps of discount σ,
+    rate c and mean mass V/c at unseen values, and a Gamma(n_i - σ, rate c) jump at each seen value.
+
+    The methods that take `n` and `k` work on a batch of states: float arrays of shape (S,).
+    """
+
+    sigma: float
+
+    @abstractmethod
+    def latent_law(self, n: Floats, k: Floats) -> LatentLaw:
+        """The law of V given n observations with k distinct values."""
+
+    @abstractmethod
+    def new_value_odds(self, n: Floats, k: Floats) -> Floats:
+        """w / (1 - w), where w is the chance that the next value is new; inf without data."""
+
+    @abstractmethod
+    def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
+        """The log probability of a partition, less Σ log (1 - σ)_(n_i - 1), for n >= 1."""
+
+    @abstractmethod
+    def expected_new_values(self, n: int, k: int, more: int) -> float:
+        """The expected number of new values in `more` >= 1 observations after n >= 1."""
+
+    def latent_u(self, n: int, k: int) -> LatentU:
+        """The law of U given n >= 1 observations with k distinct values."""
+        raise InputError(
+            f"{self} is not given as one normalized CRM with its own U. Use "
+            "NormalizedGeneralizedGamma, where sigma=0 is the Dirichlet process, or NormalizedCRM."
+        )
+
+    def gamma_form(self) -> "GammaFormPrior":
+        return self
+
+    def posterior(self, data: Data | None = None) -> GammaFormPosterior:
+        return self._posterior(self._checked(data))
+
+    def _posterior(self, data: Data) -> GammaFormPosterior:
+        return GammaFormPosterior(self, data)
+
+    def expected_clusters(self, n: int) -> float:
+        """The expected number of clusters among n observations, good to about 1e-9.
+
+        Clusters are the distinct values, unless the base has atoms: then some share a value.
+        """
+        return self.posterior().expected_new_values(whole_number("n", n))
+
+    def cluster_probabilities(self, n: int) -> Floats:
+        """P(k clusters among n observations) for k = 1..n, each good to about 1e-8, relative."""
+        return cluster_probabilities(self.log_partition_weight, self.sigma, whole_number("n", n, 1))
+
+    def log_likelihood(self, data: Data) -> float:
+        """The log probability that the observations, in a given order, tie as they do.
+
+        It depends on the counts alone, not on the base, and is what `fit` maximises.
+        """
+        data = as_data(data)
+        if data.n <= 1:
+            return 0.0
+        weight = self.log_partition_weight(np.array([float(data.n)]), np.array([float(data.k)]))
+        return float(weight[0]) + log_count_factor(self.sigma, data)
