@@ -4,6 +4,7 @@ from .analysis.comparison import compare as compare
 from .analysis.curve import merging_curve as merging_curve
 from .analysis.forecasting import forecast as forecast
 from .analysis.inference import implications as implications
+from .analysis.regimes import regime_curve as regime_curve
 from .analysis.samples import compare_samples as compare_samples
 from .analysis.sweeping import sweep as sweep
 from .distances.between_draws import wasserstein_bl as wasserstein_bl
@@ -15,6 +16,7 @@ from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import SolverError as SolverError
 from .files.prior_strings import parse_prior as parse_prior
+from .files.reading import load as load
 from .files.reading import read as read
 from .measures.bases import WeightedPoints as WeightedPoints
 from .measures.data import Data as Data

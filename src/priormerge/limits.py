@@ -8,6 +8,8 @@ OBSERVATIONS = 10**15
 LISTED_OBSERVATIONS = 10**8
 DENSE_COSTS = 5 * 10**7
 DRAWN_ATOMS = 2 * 10**8
+CURVE_POINTS = 10**6
+SWEPT_PRIORS = 10**5
 
 
 def refuse_above(limit: int, size: float, what: str, advice: str = "") -> None:
