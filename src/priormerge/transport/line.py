@@ -12,9 +12,8 @@ they are ranked once, and the double-ended queue of kinks is a tree of bits over
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
-from numpy.typing import NDArray
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.transport.compiled import kernel
 from priormerge.transport.sorting import sort_with_order
 
@@ -76,13 +75,13 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
     twice_cost = 0.0
     for i in range(size):
         gap = gaps[i] if i < size - 1 and gaps[i] < 2.0 else _FAR
-        rank = np.int64(ranks[i + 1])
-        place = places[rank]
-        _add(queue, rank)
-        lowest, highest = min(lowest, rank), max(highest, rank)
+        added = np.int64(ranks[i + 1])
+        place = places[added]
+        _add(queue, added)
+        lowest, highest = min(lowest, added), max(highest, added)
 
         from_below = 0.0
-        while lowest != rank:
+        while lowest != added:
             taken = min(kinks[lowest], gap - from_below)
             from_below += taken
             twice_cost += taken * (place - places[lowest])
@@ -91,7 +90,7 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
                 break
             lowest = _drop_end(queue, lowest, True)
         from_above = 0.0
-        while highest != rank:
+        while highest != added:
             taken = min(kinks[highest], gap - from_above)
             from_above += taken
             twice_cost += taken * (places[highest] - place)
@@ -99,7 +98,7 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
                 kinks[highest] -= taken
                 break
             highest = _drop_end(queue, highest, False)
-        kinks[rank] = from_below + from_above
+        kinks[added] = from_below + from_above
 
         if len(ends):
             ends[i, 0], ends[i, 1] = places[lowest], places[highest]
@@ -107,7 +106,7 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
 
 
 @kernel
-def _add(queue: NDArray[np.int64], rank: int) -> None:
+def _add(queue: Ints, rank: int) -> None:
     """Row 0 of `queue` has a bit for each rank; each further row has one for each word in use."""
     for level in range(len(queue)):
         word = queue[level, rank >> 6]
@@ -118,7 +117,7 @@ def _add(queue: NDArray[np.int64], rank: int) -> None:
 
 
 @kernel
-def _drop_end(queue: NDArray[np.int64], rank: int, is_lowest: bool) -> int:
+def _drop_end(queue: Ints, rank: int, is_lowest: bool) -> int:
     """Remove the lowest or the highest rank, which is not the only one, and return the next."""
     level = 0
     while True:
