@@ -42,7 +42,7 @@ def test_the_line_matches_pot():
 
 def test_within_the_cap_it_is_the_wasserstein_distance():
     rng = np.random.default_rng(0)
-    x, y = rng.random(50_000), rng.random(30_001)
+    x, y = rng.random(50_000), rng.random(70_001)
     assert pm.bounded_lipschitz(x, y) == pytest.approx(stats.wasserstein_distance(x, y), rel=1e-9)
 
 

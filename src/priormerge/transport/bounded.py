@@ -1,5 +1,6 @@
 """The bounded Lipschitz distance between two weighted sets of points."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from priormerge.transport.compiled import kernel
 from priormerge.transport.costs import Metric, capped_costs, check_scale
 from priormerge.transport.line import sweep
 from priormerge.transport.sorting import sort_with_order
+
+_WORTH_A_THREAD = 50_000
 
 
 def bounded_lipschitz(
@@ -48,9 +51,13 @@ def bounded_lipschitz(
     if metric is None and x.shape[1:] != y.shape[1:]:
         raise InputError(f"x of shape {x.shape} and y of shape {y.shape} differ in dimension")
     if metric is None and x.ndim == 1:
-        x, source = _sorted(x, source, x_weights is None)
-        y, target = _sorted(y, target, y_weights is None)
-        return sorted_distance(x, source, y, target, float(scale)) / unit
+        sides = (x, y), (source, target), (x_weights is None, y_weights is None)
+        if min(len(x), len(y)) < _WORTH_A_THREAD:
+            first, second = map(_sorted, *sides)
+        else:
+            with ThreadPoolExecutor(2) as threads:
+                first, second = threads.map(_sorted, *sides)
+        return sorted_distance(*first, *second, float(scale)) / unit
     return dense_distance(x, source, y, target, scale, metric) / unit
 
 

@@ -1,0 +1,243 @@
+"""The other features. Where no other tool has one, the peer is the plain way to the same answer."""
+
+import json
+from functools import partial
+
+import inputs
+import numpy as np
+import peers
+import scipy
+from harness import COMMAND, Race, Side, Terms, run
+
+import priormerge as pm
+
+LINE_PRIORS = "ngg(alpha=1, sigma=0.5, base=norm(0, 1))", "dp(alpha=1, base=norm(0, 1))"
+
+
+def _species(n, seed=0):
+    return pm.Data.from_counts(inputs.species_counts(n, seed))
+
+
+def _one_by_one(problems, **options):
+    return [pm.distance(*problem, **options).upper for problem in problems]
+
+
+def _command(*arguments, priors=()):
+    options = [word for prior in priors for word in ("--prior", prior)]
+    return json.loads(run(COMMAND, *arguments, *options, "--json"))
+
+
+def _compare_values(count):
+    path = inputs.values_file(count)
+
+    def by_command():
+        return _command("compare", path, "--layout", "values", priors=LINE_PRIORS)["pairs"][0][
+            "upper"
+        ]
+
+    def by_library(count):
+        data = pm.Data.from_values(inputs.values(count))
+        return pm.compare(inputs.line_priors(), data).pairs[0].distance.upper
+
+    warm_up = partial(by_library, 100)
+    return Race(
+        Side(f"`priormerge compare`, {count:,} values", by_command, warm_up=warm_up),
+        Side("`compare` in a running Python", partial(by_library, count), warm_up=warm_up),
+        Terms(1e-12),
+    )
+
+
+def compare_small():
+    return _compare_values(1000)
+
+
+def compare_large():
+    return _compare_values(10**6)
+
+
+def compare_labels():
+    priors, data = inputs.label_priors(), _species(10**4)
+    return Race(
+        Side(
+            "`compare`, 10,000 labels, with the curve",
+            lambda: pm.compare(priors, data).pairs[0].distance.upper,
+        ),
+        Side("its last `distance` alone", lambda: pm.distance(*priors, data).upper),
+        Terms(1e-12),
+    )
+
+
+def _forecast(name, priors, data, tolerance):
+    return Race(
+        Side(f"`forecast`, {name}", partial(pm.forecast, *priors, data, tolerance, rng=0)),
+        Side("`compare` on the data in hand", partial(pm.compare, priors, data)),
+        Terms(),
+    )
+
+
+def forecast_labels():
+    return _forecast("1,000 labels", inputs.label_priors(), _species(1000), 0.002)
+
+
+def forecast_line():
+    data = pm.Data.from_values(inputs.values(100).round())
+    return _forecast("100 rounded values", inputs.line_priors(), data, 0.02)
+
+
+def _sweep(name, reference, data, size):
+    alpha, sigma = np.geomspace(1, 100, size), np.linspace(0.1, 0.8, size)
+    family = partial(pm.NormalizedGeneralizedGamma, base=reference.base)
+    problems = [(reference, family(alpha=a, sigma=s), data) for a in alpha for s in sigma]
+    return Race(
+        Side(
+            f"`sweep`, {size} by {size} priors, {name}",
+            lambda: pm.sweep(reference, data, alpha=alpha, sigma=sigma).upper.ravel(),
+        ),
+        Side("a loop over `distance`", partial(_one_by_one, problems)),
+        Terms(1e-3),
+    )
+
+
+def sweep_labels():
+    return _sweep("10,000 labels", inputs.label_priors()[1], _species(10**4), 10)
+
+
+def sweep_line():
+    data = pm.Data.from_values(inputs.values(10**4))
+    return _sweep("10,000 values", inputs.line_priors()[1], data, 6)
+
+
+def _fit(name, data):
+    return Race(
+        Side(f"`PitmanYor.fit`, {name}", lambda: pm.PitmanYor.fit(data).sigma),
+        Side(
+            "SciPy's Nelder–Mead",
+            partial(peers.scipy_pitman_yor_sigma, data.sizes, data.multiplicities),
+        ),
+        Terms(1e-4),
+    )
+
+
+def fit_small():
+    return _fit("1,000 labels", _species(1000))
+
+
+def fit_large():
+    return _fit("k-mer histogram", pm.read(inputs.kmer_file(), layout="histogram"))
+
+
+def samples():
+    priors, sites = inputs.label_priors(), {seed: _species(500, seed) for seed in range(100)}
+
+    def together():
+        return [each.pairs[0].distance.upper for each in pm.compare_samples(priors, sites).samples]
+
+    return Race(
+        Side("`compare_samples`, 100 sites of 500 labels", together),
+        Side(
+            "a loop over `distance`",
+            partial(_one_by_one, [(*priors, site) for site in sites.values()]),
+        ),
+        Terms(1e-3),
+    )
+
+
+def allocations():
+    priors, rng = inputs.label_priors(), np.random.default_rng(0)
+    draws = np.array([rng.choice(10, 82, p=p) for p in rng.dirichlet(np.full(10, 0.4), 10_000)])
+
+    def together(count=None):
+        return pm.compare_allocations(priors, draws[:count]).pairs[0].draws["upper"][:100]
+
+    def apart():
+        return _one_by_one([(*priors, pm.Data.from_labels(row)) for row in draws[:100]], rtol=1e-2)
+
+    return Race(
+        Side("`compare_allocations`, 10,000 draws of 82", together, warm_up=partial(together, 2)),
+        Side("a loop over `distance`", apart, parts=100),
+        Terms(2e-2),
+    )
+
+
+def bl_plane():
+    atoms, few = inputs.weighted_atoms(2000, 2), inputs.weighted_atoms(10, 2)
+    return Race(
+        Side(
+            "`bounded_lipschitz`, 2,000 atoms a side in R²",
+            partial(pm.bounded_lipschitz, *atoms),
+            warm_up=partial(pm.bounded_lipschitz, *few),
+        ),
+        Side("`ot.emd2`", partial(peers.pot_bl, *atoms), warm_up=partial(peers.pot_bl, *few)),
+        Terms(1e-9),
+    )
+
+
+def distance_plane():
+    atoms, few = inputs.weighted_atoms(2000, 2), inputs.weighted_atoms(10, 2)
+
+    def distance(points):
+        base = scipy.stats.multivariate_normal([0, 0])
+        a = pm.NormalizedGeneralizedGamma(alpha=1, sigma=0.5, base=base)
+        return pm.distance(a, pm.DirichletProcess(alpha=1, base=base), pm.Data.from_values(points))
+
+    return Race(
+        Side(
+            "`distance`, 2,000 values in R²",
+            partial(distance, atoms[1]),
+            warm_up=partial(distance, few[1]),
+        ),
+        Side(
+            "one `ot.emd2` at 2,000 a side",
+            partial(peers.pot_bl, *atoms),
+            warm_up=partial(peers.pot_bl, *few),
+        ),
+        Terms(),
+    )
+
+
+def typed_density():
+    (built_in, other), data = inputs.label_priors(), _species(1000)
+
+    def density(s):
+        return 30 * s**-1.6 * np.exp(-s) / scipy.special.gamma(0.4)
+
+    def typed():
+        prior = pm.NormalizedCRM(jumps=pm.Jumps.from_density(density))
+        return pm.distance(prior, other, data).predictive
+
+    return Race(
+        Side("`distance`, a Lévy density typed in, 1,000 labels", typed),
+        Side("the same prior built in", lambda: pm.distance(built_in, other, data).predictive),
+        Terms(1e-3),
+    )
+
+
+def coupled():
+    problem = *inputs.line_priors(), pm.Data.from_values(inputs.values(100))
+    return Race(
+        Side(
+            "`coupled_distance`, 1,000 draws, 100 values",
+            partial(pm.coupled_distance, *problem, draws=1000, rng=0),
+        ),
+        Side("the bounds of `distance`", partial(pm.distance, *problem)),
+        Terms(),
+    )
+
+
+BENCHMARKS = [
+    compare_small,
+    compare_large,
+    compare_labels,
+    forecast_labels,
+    forecast_line,
+    sweep_labels,
+    sweep_line,
+    fit_small,
+    fit_large,
+    samples,
+    allocations,
+    bl_plane,
+    distance_plane,
+    typed_density,
+    coupled,
+]
