@@ -29,6 +29,8 @@ def test_shared_atoms_and_column_vectors():
     assert pm.Draws([[1, 0], [0, 2]], [5, 7]).integrate(lambda x: x).tolist() == [5, 14]
     columns = pm.Draws([[[1]], [[1], [2]]], [[[5]], [[5], [7]]])
     assert columns.integrate(lambda x: x).tolist() == [5, 19]
+    equally_long = pm.Draws([[[1], [0]], [[1], [2]]], [[[5], [6]], [[5], [7]]])
+    assert equally_long.integrate(lambda x: x).tolist() == [5, 19]
 
 
 def test_text_atoms_are_labels():

@@ -150,6 +150,8 @@ def _flattened(weights: Any, atoms: Any) -> tuple[NDArray[Any], NDArray[Any], In
     except ValueError:
         return _flattened_lists(weights, atoms)
     shape = rectangular.shape
+    if shape[2:] == (1,):  # R gives each draw's weights as a column
+        shape = shape[:2]
     if atoms.shape == shape[-1:]:
         atoms = np.broadcast_to(atoms, shape)
     if rectangular.size == 0 or not shape or atoms.shape[: len(shape)] != shape:

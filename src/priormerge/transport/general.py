@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError, SolverError
 from priormerge.transport.costs import check_dense_size
 
 _ITERATIONS = 10**10
 _OPTIMAL = 1  # POT's result code
 _MASS_RTOL = 1e-8
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 # The simplex resolves costs to about 1e-11 of the largest. An optimum far below the largest cost
 # is sought again with the costs cut off nearer to it.
 _SMALL_OPTIMUM = 1e-5
@@ -74,14 +75,27 @@ def _simplex(source: Floats, target: Floats, cost: Floats, ceiling: float) -> So
     # POT's tolerances are absolute, so both units are brought near 1, by exact powers of two.
     mass_unit = _power_of_two(source.sum())
     cost_unit = _power_of_two(max(ceiling, -cost.min()))
-    scaled = np.minimum(cost, ceiling, order="C")
+    rows, columns = _scattered(len(source)), _scattered(len(target))
+    scaled = cost[rows[:, None], columns]
+    np.minimum(scaled, ceiling, out=scaled)
     scaled /= cost_unit
-    dense, log = ot.emd(source / mass_unit, target / mass_unit, scaled, _ITERATIONS, log=True)
+    masses = source[rows] / mass_unit, target[columns] / mass_unit
+    dense, log = ot.emd(*masses, scaled, _ITERATIONS, log=True)
     if log["result_code"] != _OPTIMAL:
         raise SolverError(f"the transport solver failed: {log['warning']}")
-    plan = sparse.coo_array(dense) * mass_unit
-    value = float(plan.data @ cost[plan.row, plan.col])
-    return Solution(value, plan, log["u"] * cost_unit, log["v"] * cost_unit)
+    i, j = np.divmod(np.flatnonzero(dense > 0), len(target))
+    plan = sparse.coo_array((dense[i, j] * mass_unit, (rows[i], columns[j])), shape=cost.shape)
+    return Solution(
+        float(plan.data @ cost[plan.row, plan.col]),
+        plan,
+        log["u"][rows.argsort()] * cost_unit,
+        log["v"][columns.argsort()] * cost_unit,
+    )
+
+
+def _scattered(size: int) -> Ints:
+    """A fixed order that parts neighbours: on sorted points the simplex takes twice as long."""
+    return np.argsort(np.arange(size) * _GOLDEN_RATIO % 1)
 
 
 def _power_of_two(size: float) -> float:
