@@ -14,6 +14,9 @@ from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
 from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import Prior
 
+# For each set of parameters that may be given together, what builds the object from them.
+Spellings = dict[str, Callable[..., Any]]
+
 
 def parse_prior(text: str, data: Data | None = None) -> Prior:
     """The prior that `text` names. The text is parsed, never evaluated.
@@ -61,9 +64,6 @@ def _normalized_crm(*, jumps: Argument, base: Any) -> Prior:
             return NormalizedCRM(jumps=_build(jumps, ways), base=base)
     raise InputError(f"jumps must be one of {', '.join(spellings)}, with its parameters.")
 
-
-# For each set of parameters that may be given together, what builds the object from them.
-Spellings = dict[str, Callable[..., Any]]
 
 _SPELLINGS: dict[str, Spellings] = {
     "dp": {"alpha": DirichletProcess, "clusters n": DirichletProcess.from_expected_clusters},

@@ -103,7 +103,12 @@ class Data:
         if len(labels) < len(order):
             repeated = labels[np.argmax(np.bincount(order))]
             raise InputError(f"The label {repeated!r} has more than one count. Sum them first.")
-        return cls._seen(whole_counts(counts), labels=labels)
+        return cls.from_labelled_counts(labels, counts)
+
+    @classmethod
+    def from_labelled_counts(cls, labels: Labels, counts: Any) -> "Data":
+        """`labels[i]` seen `counts[i]` times, for labels known to be distinct."""
+        return cls._seen(_counts_for(counts, len(labels), "labels"), labels=labels)
 
     @classmethod
     def from_histogram(cls, histogram: Any, multiplicities: Any = None) -> "Data":

@@ -1,0 +1,153 @@
+"""The layouts that fill a matrix: a table of counts by sample, and draws of allocations."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from priormerge.errors import InputError
+from priormerge.files import choosing
+from priormerge.files.layouts import numbered, summed
+from priormerge.files.result import Reading, counted
+from priormerge.files.sheet import Sheet
+from priormerge.files.words import (
+    LABEL_WORDS,
+    SAMPLE_WORDS,
+    TOTAL,
+    mentions,
+    shown,
+    words,
+)
+from priormerge.measures.data import Data
+
+_BINOMIAL = re.compile(r"[A-Z][a-z]{2,}[ ._][a-z]{3,}")
+_LABEL_NAMES = LABEL_WORDS | {"sp"}
+
+
+def read_table(sheet: Sheet) -> Reading:
+    naming, columns = table_parts(sheet)
+    if not columns:
+        raise InputError("No column holds counts.")
+    counts = sheet.counts(columns)
+    if len(columns) > 2 and TOTAL.fullmatch(sheet.names[columns[-1]]):
+        wrong = counts[:, :-1].sum(axis=1) != counts[:, -1]
+        sheet.refuse(wrong, columns[-1:], "is not the sum of its row. Delete the column")
+        columns, counts = columns[:-1], counts[:, :-1]
+        sheet.note("1 totals column skipped")
+    if unused := [at for at in sheet.of_kind("text") if at not in (naming, *columns)]:
+        sheet.note(f"text in column {sheet.listed(unused)} not used")
+    where, reason = _orientation(sheet, naming, columns)
+    if where is None:
+        raise InputError(
+            f"The table has {counted(len(counts), 'row')} and {counted(len(columns), 'column')} "
+            "of counts, and its names do not show which are the samples (sites). "
+            "Give --samples rows or --samples columns."
+        )
+    sheet.notes.insert(0, f"samples in {where}{reason}")
+    column_names = [sheet.names[at] or f"column {at + 1}" for at in columns]
+    if naming is None:
+        row_names = [f"row {number}" for number in range(1, len(counts) + 1)]
+    else:
+        cells = sheet.text(naming)
+        sheet.refuse(cells.is_null().to_numpy(), [naming], "is empty, so the row has no name")
+        row_names = cells.to_list()
+    if where == "rows":
+        return _samples(sheet, row_names, column_names, counts)
+    return _samples(sheet, column_names, row_names, counts.T)
+
+
+def table_parts(sheet: Sheet) -> tuple[int | None, list[int]]:
+    """The column that names the rows, if there is one, and the columns of counts."""
+    naming = None
+    corner = words(sheet.names[0])
+    if sheet.options.labels is not None:
+        naming = sheet.find(sheet.options.labels)
+    elif text := sheet.of_kind("text"):
+        naming = text[0]
+    # "site" or "plot id" heads a column of names; "site1" or "siteA" a column of counts.
+    is_corner = not re.search(r"\d", sheet.names[0]) and not any(
+        words(name)[:1] == corner[:1] for name in sheet.names[1:]
+    )
+    names_rows = sheet.has_row_names or (
+        is_corner and mentions(sheet.names[0], LABEL_WORDS | SAMPLE_WORDS)
+    )
+    if names_rows and naming is None:
+        naming = 0
+    columns = choosing.given_columns(sheet) or [
+        at
+        for at, kind in enumerate(sheet.kinds)
+        if at != naming and not (at == 0 and names_rows)
+        if kind in ("whole", "decimal") or (kind == "empty" and sheet.names[at])
+    ]
+    return naming, columns
+
+
+def _orientation(sheet: Sheet, naming: int | None, columns: list[int]) -> tuple[str | None, str]:
+    """Where the samples are, "rows" or "columns", or None if nothing shows it; and why."""
+    if sheet.options.samples:
+        return sheet.options.samples, ""
+    height, width = len(sheet.rows), len(columns)
+    if side := named_side(sheet, naming, columns):
+        return "rows" if side > 0 else "columns", ", going by the names (or give --samples)"
+    if min(height, width) <= 10 and max(height, width) >= 10 * min(height, width):
+        return "rows" if height < width else "columns", ", the short side (or give --samples)"
+    return None, ""
+
+
+def named_side(sheet: Sheet, naming: int | None, columns: list[int]) -> int:
+    """Positive if the names show the samples to be in rows, negative for columns, else 0."""
+    corner = [] if naming is None else [sheet.names[naming]]
+    row_names = [] if naming is None else sheet.first_cells[naming]
+    column_names = [sheet.names[at] for at in columns[:200]]
+    by_words = _sampleness(corner) + _sampleness(row_names) - _sampleness(column_names)
+    return by_words or _latinness(column_names) - _latinness(row_names)
+
+
+def read_allocations(sheet: Sheet) -> Reading:
+    every = choosing.free_columns(sheet, "whole", "decimal", "text")
+    columns = choosing.given_columns(sheet) or every
+    if len(columns) < 2:
+        raise InputError("Allocations have a row for each draw and a column for each observation.")
+    numbers = sheet.numbers(columns)
+    sheet.refuse(np.isnan(numbers), columns, "is empty, but every observation needs a cluster")
+    inexact = (numbers != np.floor(numbers)) | (np.abs(numbers) >= 2**53)
+    sheet.refuse(inexact, columns, "is not the whole number of a cluster")
+    if sheet.has_row_names and columns is every:
+        sheet.note(f"column {sheet.name(0)} names the draws")
+    allocations = numbers.astype(np.int64, order="C")
+    notes = ("draws in rows", *sheet.notes)
+    return Reading(Data.from_labels(allocations[-1]), "allocations", notes, allocations=allocations)
+
+
+def _samples(sheet: Sheet, names: list[str], labels: list[str], counts: np.ndarray) -> Reading:
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{times} samples are called {shown(name)}. Give each its own name.")
+    distinct, codes = numbered(pl.Series(labels))
+    if repeats := len(labels) - len(distinct):
+        sheet.note(f"{counted(repeats, 'repeated label')} summed")
+
+    def data_of(row: np.ndarray) -> Data:
+        seen = np.flatnonzero(row)
+        return summed(distinct, codes[seen], row[seen])
+
+    samples = dict(zip(names, map(data_of, counts), strict=True))
+    if empty := [name for name, data in samples.items() if not data.n]:
+        sheet.note(f"no observations in {counted(len(empty), 'sample')}, first {shown(empty[0])}")
+    return Reading(data_of(counts.sum(axis=0)), "table", tuple(sheet.notes), samples)
+
+
+def _sampleness(names: Sequence[str]) -> int:
+    """1 if most of `names` speak of samples, -1 if most speak of labels, else 0."""
+    samples, labels = (
+        sum(mentions(name, vocabulary) for name in names) > len(names) / 2
+        for vocabulary in (SAMPLE_WORDS, _LABEL_NAMES)
+    )
+    return samples - labels
+
+
+def _latinness(names: Sequence[str]) -> int:
+    """1 if most of `names` have the form `Genus species`."""
+    return int(sum(bool(_BINOMIAL.match(name)) for name in names) > len(names) / 2)

@@ -1,0 +1,75 @@
+"""What a single cell looks like: a number, a comment, or the name of some kind of column."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# The patterns are written so that Python and Polars read them alike.
+GROUP_GAPS = " \u00a0\u202f\u2009'’"
+_EXPONENT = r"(?:[eE][+\-−]?[0-9]+)?"
+NUMBER_WITH = {
+    mark: rf"^[+\-−]?(?:(?:[1-9][0-9]{{0,2}}(?:[{other}{GROUP_GAPS}][0-9]{{3}})+|[0-9]+)"
+    rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+){_EXPONENT}$"
+    for mark, other in (".,", ",.")
+}
+# 1,234 or 1.234: a decimal or a thousand.
+ONE_GROUP = r"^[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+COMMENT = r"^(?:#+\s|#+$|##|```|sep=.?$)"
+
+_NUMBER = re.compile("|".join(NUMBER_WITH.values()))
+_NO_VALUE = re.compile(r"(?i)[+\-]?(nan|inf|infinity|∞)|n/?a|null|none|[\-–—.?]|#[a-z/0]+[!?]|#n/a")
+
+
+def _vocabulary(text: str) -> frozenset[str]:
+    return frozenset(word + ending for word in text.split() for ending in ("", "s"))
+
+
+LABEL_WORDS = _vocabulary(
+    "species specie spp taxon taxa otu asv gene word token lemma label clonotype kmer cluster "
+    "allele haplotype"
+)
+SAMPLE_WORDS = _vocabulary(
+    "site sample plot quadrat transect station location locality library patient donor subject"
+)
+COUNT_WORDS = _vocabulary("count n abundance freq frequency frequencies clone read individual")
+SIZE_WORDS = _vocabulary("j r times size seen")
+INDEX_WORDS = _vocabulary("id index row draw iter iteration unnamed")
+HEADING_WORDS = (LABEL_WORDS | SAMPLE_WORDS | COUNT_WORDS | INDEX_WORDS) | _vocabulary(
+    "name type kind class category group value observation sequence title item code genus cdr"
+)
+TOTAL = re.compile(r"(?i)(grand |row |column )?(totals?|sum|summe|gesamt|totale|totaal):?")
+
+
+@lru_cache(maxsize=2**14)
+def is_number(cell: str) -> bool:
+    """Whether `cell` is a number, with either decimal mark."""
+    return _NUMBER.match(cell) is not None
+
+
+def is_text(cell: str) -> bool:
+    """Whether `cell` is neither empty, a number, nor a stand-in for one such as NaN or n/a."""
+    return bool(cell) and not is_number(cell) and not _NO_VALUE.fullmatch(cell)
+
+
+def is_comment(cell: str) -> bool:
+    return re.match(COMMENT, cell) is not None
+
+
+def words(name: str) -> list[str]:
+    """The words in a name such as `cloneCount`, `gene_id` or `Site 12`, in lower case."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def mentions(name: str, vocabulary: frozenset[str]) -> bool:
+    return not vocabulary.isdisjoint(words(name))
+
+
+def folded(name: object) -> str:
+    """`name` as compared with a column's: letter case and stray spaces do not matter."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+
+
+def shown(cell: object) -> str:
+    """`cell` quoted for a message, on one short line."""
+    text = str(cell)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
