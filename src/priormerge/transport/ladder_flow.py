@@ -14,6 +14,7 @@ from priormerge.transport.line import sweep
 
 _MOST_STEPS = 200
 _TO_BOUNDARY = 0.995
+_WORTH_CERTIFYING = 10  # how far the method's own duality gap may be above the one asked for
 
 
 def least_flow(
@@ -41,11 +42,14 @@ def least_flow(
     lower, upper, on_rungs = 0.0, np.inf, 0.0
     for _ in range(_MOST_STEPS):
         _step(tails, heads, supply, flow, slack, potential)
-        if not np.isfinite(potential).all():
+        gain = float(supply @ potential)
+        if not np.isfinite(gain):
             break
+        if np.vdot(flow, slack) > _WORTH_CERTIFYING * max(rtol * (gain + offset), atol):
+            continue
         # Mending the potentials would move none by more than their total excess.
         excess = np.maximum(abs(potential[tails] - potential[heads]) - lengths, 0).sum()
-        lower = max(lower, float(supply @ potential - excess))
+        lower = max(lower, gain - float(excess))
         crossing = flow[0, rungs] - flow[1, rungs]
         cost, crossed = _best_given_rungs(gaps, supply[:size], rung, crossing)
         if cost < upper:
