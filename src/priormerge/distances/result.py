@@ -2,6 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Method(StrEnum):
+    """The names of the bounds."""
+
+    MEANS = "mean measures"
+    PIECES = "piece by piece"
+    TOTAL_MASS = "total mass"
+    UNSEEN_MASS = "unseen mass"
+    ADAPTED = "adapted distance"
+    LOWERED = "lowered adapted distance"
+    MATCHED = "matched coupling"
+    VARIANCE = "variance bound"
+    DIAMETER = "diameter"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,145 @@
+"""`distance`: W_AD and the bracket on W_BL between the posteriors of two priors."""
+
+from collections.abc import Iterable, Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from priormerge.arrays import Floats
+from priormerge.distances.adapted import adapted_between
+from priormerge.distances.bounds.bracket import all_bounds
+from priormerge.distances.means import mean_measures, predictive_distance
+from priormerge.distances.pairs import PosteriorPair
+from priormerge.distances.result import Distance, Method
+from priormerge.distances.spaces import Space, space_for
+from priormerge.errors import InputError, SolverError
+from priormerge.measures.data import Data, as_data
+from priormerge.priors.prior import Prior
+
+# A batch shares NumPy's overhead. These keep its arrays to some tens of megabytes.
+_CLASSES_PER_BATCH = 12_000
+_POINTS_PER_BATCH = 200_000
+_GRID_OVERHEAD = 2_000
+
+
+def distance(
+    a: Prior,
+    b: Prior,
+    data: Data | None = None,
+    *,
+    scale: float = 1.0,
+    rtol: float = 1e-4,
+    metric: Any = None,
+) -> Distance:
+    """How far apart the posteriors of `a` and `b` are given `data`, or the priors without it.
+
+    Read `lower` and `upper`: W_BL, the least expected BL distance between the two scaled random
+    measures, lies between them. Priors without a base measure treat the data as labels.
+
+    Args:
+        scale: The unit of distance. Values more than 2 × scale apart count as fully different.
+        rtol: The relative error sought in `adapted`; `error` is the one reached. It is 0.5% at
+            best where both intensities are random, and a continuous base in R^d limits it too.
+        metric: A function of two points, or a `DistanceMatrix`. Euclidean by default.
+    """
+    return distances(a, b, [as_data(data)], scale=scale, rtol=rtol, metric=metric)[0]
+
+
+def distances(
+    a: Prior,
+    b: Prior,
+    datasets: Iterable[Data],
+    *,
+    scale: float = 1.0,
+    rtol: float = 1e-4,
+    metric: Any = None,
+) -> list[Distance]:
+    """`distance` for each data set, many times faster than one by one.
+
+    From rtol = 0.01 on, the searches for sharp bounds are shorter too. The bounds remain valid.
+    """
+    for prior in (a, b):
+        if not isinstance(prior, Prior):
+            raise InputError(f"Expected a prior, such as DirichletProcess(alpha=1), not {prior!r}.")
+    if not isinstance(rtol, Real) or not 1e-10 <= float(rtol) < 1:
+        raise InputError(f"rtol must be at least 1e-10 and below 1, not {rtol!r}.")
+    space = space_for(a.base, b.base, scale, metric)
+    checked = (_checked(data, a, b) for data in datasets)
+    first, second = a.gamma_form(), b.gamma_form()
+    if first is None or second is None:
+        from priormerge.distances.general_crm import general_distance
+
+        return [general_distance(a, b, data, space, rtol) for data in checked]
+    found: dict[int, Distance] = {}
+    for positions, batch in _batches(checked, on_labels=a.base is None):
+        pair = PosteriorPair(first, second, space, space.place(batch, rtol))
+        found.update(zip(positions, _solved(pair, batch, space, rtol), strict=True))
+    return [found[position] for position in range(len(found))]
+
+
+def _checked(data: Data, *priors: Prior) -> Data:
+    data = as_data(data)
+    for prior in priors:
+        if data.n < prior.first_n:
+            raise InputError(f"With theta <= 0, {prior} has distances only once there are data.")
+    return data
+
+
+def _batches(datasets: Iterable[Data], on_labels: bool) -> Iterator[tuple[list[int], list[Data]]]:
+    """Groups of data sets, with their positions. Data with points are read only as needed."""
+    numbered: Iterable[tuple[int, Data]] = enumerate(datasets)
+    if on_labels:  # histograms are padded to the longest in their batch
+        numbered = sorted(numbered, key=lambda item: len(item[1].sizes))
+    positions: list[int] = []
+    batch: list[Data] = []
+    classes = points = 0
+    for position, data in numbered:
+        positions.append(position)
+        batch.append(data)
+        classes = max(classes, len(data.sizes), 1)
+        points += 0 if on_labels else data.k + _GRID_OVERHEAD
+        if classes * len(batch) >= _CLASSES_PER_BATCH or points >= _POINTS_PER_BATCH:
+            yield positions, batch
+            positions, batch, classes, points = [], [], 0, 0
+    if batch:
+        yield positions, batch
+
+
+def _solved(pair: PosteriorPair, batch: list[Data], space: Space, rtol: float) -> list[Distance]:
+    adapted, means = adapted_between(pair, rtol), mean_measures(pair, rtol)
+    predictive = predictive_distance(pair, rtol)
+    bounds = all_bounds(pair, adapted, means, float(space.base_distance(rtol).high), rtol)
+    lower, lower_methods = _best(bounds.lower, 1)
+    upper, upper_methods = _best(bounds.upper, -1)
+    if not (lower <= upper).all():
+        raise SolverError("The bounds on the distance cross, so a numerical error was misjudged.")
+    columns = {
+        "lower": lower,
+        "upper": upper,
+        "adapted": adapted.total.value,
+        "jumps": adapted.jumps,
+        "atoms": np.maximum(adapted.total.value - adapted.jumps, 0.0),
+        "error": adapted.total.error,
+        "predictive": predictive.value,
+        "predictive_error": predictive.error,
+        "mean_bound": means.distance.value,
+    }
+    return [
+        Distance(
+            n=data.n,
+            k=data.k,
+            lower_method=lower_methods[row],
+            upper_method=upper_methods[row],
+            space=space.name,
+            scale=float(space.scale),
+            **{name: float(column[row]) for name, column in columns.items()},
+        )
+        for row, data in enumerate(batch)
+    ]
+
+
+def _best(bounds: dict[Method, Floats], sign: int) -> tuple[Floats, list[str]]:
+    values, names = np.array([*bounds.values()]), [str(method) for method in bounds]
+    winners = (sign * values).argmax(axis=0)
+    return values[winners, np.arange(len(winners))], [names[winner] for winner in winners]

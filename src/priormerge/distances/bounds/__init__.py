@@ -1,0 +1,1 @@
+"""Bounds on W_BL itself, each in a function of its own."""

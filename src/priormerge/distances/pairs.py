@@ -1,0 +1,177 @@
+"""Two posteriors of the one gamma form, for a batch of data sets.
+
+Given V, with c = V + n − kσ, a scaled posterior has unseen mass w = V/c with jumps G(σ, c), and
+a jump Gamma(n_i − σ, rate c) at each observed value.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from priormerge.arrays import Floats, Ints
+from priormerge.distances.quadrature import Estimate, expectation
+from priormerge.distances.spaces import Placed, Space
+from priormerge.measures.gamma_gaps import mean_one_gap
+from priormerge.measures.histograms import Histograms
+from priormerge.priors.prior import GammaFormPrior
+
+#: With no data c = V, and below this its square is no longer a 64-bit number.
+SMALLEST_LATENT = 1e-140
+NEW, SEEN = 0, 1
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One posterior at R data sets and Q values of V. Arrays are (R, Q), or (R, Q, C) by class."""
+
+    sigma: float
+    latent: Floats
+    histograms: Histograms
+
+    @cached_property
+    def seen_shape(self) -> Floats:
+        """n − kσ, summed so that it keeps its digits when k = n and σ is near 1."""
+        n, k = self.histograms.n[:, None], self.histograms.k[:, None]
+        return (n - k) + k * (1 - self.sigma)
+
+    @cached_property
+    def rate(self) -> Floats:
+        return self.latent + self.seen_shape
+
+    @cached_property
+    def new(self) -> Floats:
+        return self.latent / self.rate
+
+    @cached_property
+    def shapes(self) -> Floats:
+        return self.histograms.sizes[:, None, :] - self.sigma
+
+    @cached_property
+    def seen(self) -> Floats:
+        return self.shapes / self.rate[..., None]
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Both posteriors given (V, V′), for `rows` of the batch. Differences do not cancel."""
+
+    rows: Ints
+    first: Side
+    second: Side
+
+    @cached_property
+    def _rate_growth(self) -> Floats:
+        """c′/c − 1."""
+        first, second = self.first, self.second
+        shift = first.histograms.k[:, None] * (second.sigma - first.sigma)
+        return (second.latent - first.latent - shift) / first.rate
+
+    @cached_property
+    def log_rate_ratio(self) -> Floats:
+        near = np.log1p(np.maximum(self._rate_growth, -0.5))
+        return np.where(self._rate_growth > -0.5, near, np.log(self.second.rate / self.first.rate))
+
+    @cached_property
+    def seen_difference_line(self) -> tuple[Floats, Floats]:
+        """The first mean weight less the second at a value seen once, and per further sighting."""
+        first, second = self.first, self.second
+        growth = np.where(first.seen_shape > 0, self._rate_growth, 0.0)
+        at_singleton = (1 - first.sigma) * growth + (second.sigma - first.sigma)
+        return at_singleton / second.rate, growth / second.rate
+
+    @cached_property
+    def seen_difference(self) -> Floats:
+        """The first mean weight less the second, at an atom of each count class."""
+        at_singleton, per_repeat = self.seen_difference_line
+        repeats = self.first.histograms.sizes[:, None, :] - 1
+        return at_singleton[..., None] + repeats * per_repeat[..., None]
+
+    @cached_property
+    def surplus(self) -> Floats:
+        """w − w′."""
+        first, second = self.first, self.second
+        shift = first.histograms.k[:, None] * (second.sigma - first.sigma)
+        moved = (first.latent - second.latent) * first.seen_shape - first.latent * shift
+        return moved / first.rate / second.rate
+
+    def by_kinds(self, gap: Callable[[float, float, Floats], Floats]) -> Floats:
+        """(2, 2, R, Q): `gap` between the NEW or SEEN jumps of one side and those of the other."""
+        own, other = (self.first.sigma, 0.0), (self.second.sigma, 0.0)
+        pairs = {(a, b) for a in own for b in other}
+        gaps = {pair: gap(*pair, self.log_rate_ratio) for pair in pairs}
+        return np.array([[gaps[a, b] for b in other] for a in own])
+
+    @cached_property
+    def kind_cost(self) -> Floats:
+        return self.by_kinds(mean_one_gap)
+
+    @cached_property
+    def kind_plan(self) -> Floats:
+        """(2, 2, R, Q): the mass sent from kind to kind, when as little as can be changes kind."""
+        first, second = self.first, self.second
+        seen = np.minimum(first.seen_shape / first.rate, second.seen_shape / second.rate)
+        to_seen, to_new = np.maximum(self.surplus, 0.0), np.maximum(-self.surplus, 0.0)
+        return np.array([[np.minimum(first.new, second.new), to_seen], [to_new, seen]])
+
+
+class PosteriorPair:
+    """Two priors and S data sets, with the laws of V and V′ in each."""
+
+    def __init__(
+        self, first: GammaFormPrior, second: GammaFormPrior, space: Space, placed: Placed
+    ) -> None:
+        self.priors, self.space, self.placed = (first, second), space, placed
+        self.histograms = placed.histograms
+        self.rows = np.arange(len(self.histograms))
+        n, k = self.histograms.n, self.histograms.k
+        self.laws = first.latent_law(n, k), second.latent_law(n, k)
+        self.is_random = self.laws[0].is_random | self.laws[1].is_random
+        self.both_random = self.laws[0].is_random & self.laws[1].is_random
+
+    def given(self, rows: Ints, latent: Floats, other_latent: Floats) -> Given:
+        histograms = self.histograms[rows]
+        first, second = (
+            Side(prior.sigma, np.clip(values, SMALLEST_LATENT, 1 / SMALLEST_LATENT), histograms)
+            for prior, values in zip(self.priors, (latent, other_latent), strict=True)
+        )
+        return Given(rows, first, second)
+
+    def at_scores(self, rows: Ints, scores: Floats) -> Given:
+        """V and V′ paired by their quantiles."""
+        return self.given(rows, *(law.at_scores(rows, scores) for law in self.laws))
+
+    def expect(
+        self,
+        function: Callable[[Given], Estimate],
+        rtol: float,
+        rows: Ints | None = None,
+        atol: Floats | float = 0.0,
+        judged: int | None = None,
+    ) -> Estimate:
+        """The mean (K, rows) of `function` (K, R, Q), with V and V′ paired by their quantiles."""
+        chosen = self.rows if rows is None else rows
+        return expectation(
+            lambda some, scores: function(self.at_scores(chosen[some], scores)),
+            self.is_random[chosen],
+            rtol,
+            atol=atol,
+            judged=judged,
+        )
+
+    def mean_distance(self, given: Given, rtol: float) -> Estimate:
+        """BL between the two mean measures given (V, V′)."""
+        seen = given.seen_difference
+        return self.placed.bounded_lipschitz(given.rows, given.second.new, seen, rtol)
+
+    @cached_property
+    def unresolved(self) -> Floats:
+        """The chance that, with no data, both V are too small to be told apart."""
+        chance = np.zeros(len(self.rows))
+        rows = np.flatnonzero(self.both_random & (self.histograms.n == 0))
+        if rows.size:
+            scores = np.linspace(-7.0, 7.0, 281)
+            larger = np.maximum(*(law.at_scores(rows, scores) for law in self.laws))
+            chance[rows] = (larger < 1e6 * SMALLEST_LATENT) @ np.exp(-(scores**2) / 2) / 48
+        return chance

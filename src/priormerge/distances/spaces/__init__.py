@@ -1,0 +1,50 @@
+"""The spaces in which observations live: labels, the line, and any other metric space."""
+
+from typing import Any
+
+import numpy as np
+
+from priormerge.distances.spaces.space import Labels, Placed, Space
+from priormerge.errors import InputError
+from priormerge.measures.bases import Base, WeightedPoints
+from priormerge.measures.metrics import DistanceMatrix
+from priormerge.transport.costs import Metric, check_scale
+
+__all__ = ["Placed", "Space", "as_metric", "space_for"]
+
+
+def space_for(
+    base: Base | None, other_base: Base | None, scale: float = 1.0, metric: Any = None
+) -> Space:
+    """The space that two priors' base measures and a metric imply."""
+    check_scale(scale)
+    if base is None and other_base is None:
+        if metric is not None:
+            raise InputError("A metric needs priors with a base measure on its points.")
+        return Labels(scale)
+    if base is None or other_base is None:
+        raise InputError(
+            "Only one of the priors has a base measure. Give both a base, or neither for labels."
+        )
+    if base.dimension != other_base.dimension:
+        raise InputError(
+            f"The base measures have dimensions {base.dimension} and {other_base.dimension}."
+        )
+    if metric is None:
+        if any(
+            isinstance(side, WeightedPoints) and side.points.dtype.kind != "f"
+            for side in (base, other_base)
+        ):
+            raise InputError("A base measure on named points needs a metric between them.")
+        if base.dimension == 1:
+            from priormerge.distances.spaces.line import Line
+
+            return Line(base, other_base, scale)
+    from priormerge.distances.spaces.points import PointSpace
+
+    return PointSpace(base, other_base, scale, as_metric(metric))
+
+
+def as_metric(metric: Any) -> Metric | None:
+    """A square array or data frame becomes a `DistanceMatrix`; anything else is left as it is."""
+    return DistanceMatrix(metric) if np.ndim(metric) == 2 else metric

@@ -1,0 +1,115 @@
+"""The real line, where BL is a sweep over a grid that is refined until its error is certified."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from priormerge.arrays import Floats
+from priormerge.distances.quadrature import Estimate
+from priormerge.distances.spaces.line_cells import least_cell_bound
+from priormerge.distances.spaces.line_grid import LineGrid
+from priormerge.distances.spaces.line_kernels import spreading_slack
+from priormerge.distances.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
+from priormerge.errors import InputError
+from priormerge.measures.bases import Base
+from priormerge.measures.data import Data
+from priormerge.transport.line import optimal_flow
+
+_MOST_ROUNDS = 12
+_MOST_PARTS = 16
+_MOST_ADDED_NODES = 4_000_000
+
+
+class Line(Space):
+    """Real values at distance |x − y| / scale."""
+
+    def __init__(self, base: Base, other_base: Base, scale: float) -> None:
+        super().__init__("line", scale, base == other_base, pairing_sizes=(3, 6, 12, 24))
+        self.bases = (base,) if self.same_base else (base, other_base)
+
+    def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Arranged:
+        return Arranged(datasets, [LineArrangement(self._grid(data)) for data in datasets])
+
+    def _grid(self, data: Data) -> LineGrid:
+        if data.n and data.points is None:
+            raise InputError("The priors have a base measure, but the data are labels. Drop it.")
+        points = np.zeros(0) if data.points is None else data.points
+        if points.ndim > 1:
+            raise InputError(f"The data have dimension {points.shape[1]}, but the bases have 1.")
+        return LineGrid.of(points, count_classes(data), self.bases, self.scale)
+
+
+class LineArrangement(Arrangement):
+    """One data set on the line. Its grid only ever gets finer."""
+
+    def __init__(self, grid: LineGrid) -> None:
+        self.grid = grid
+        self._most_nodes = len(grid.nodes) + _MOST_ADDED_NODES
+
+    def bounded_lipschitz(
+        self, surplus: Floats, other_new: Floats, seen_difference: Floats, rtol: float
+    ) -> Estimate:
+        columns = zip(surplus, other_new, seen_difference, strict=True)
+        return Estimate(*np.array([self._certified(*column, rtol) for column in columns]).T)
+
+    def _certified(
+        self, surplus: float, other_new: float, seen: Floats, rtol: float
+    ) -> tuple[float, float]:
+        for rounds_left in reversed(range(_MOST_ROUNDS)):
+            grid = self.grid
+            first, last = grid.gridded[0], grid.gridded[-1]
+            weights, shares = surplus * first.masses + grid.seen(seen), surplus * first.shares
+            base_error = abs(surplus) * first.error
+            if last is not first:
+                weights += other_new * (first.masses - last.masses)
+                shares += other_new * (first.shares - last.shares)
+                base_error += other_new * (first.error + last.error)
+            # Under one unit across, BL is homogeneous: enlarge it past the rounding of the masses.
+            unit = min(float(grid.gaps.sum()), 1.0) or 1.0
+            gaps = grid.gaps / unit if unit < 1 else grid.gaps
+            slack = np.empty(len(gaps))
+            value = spreading_slack(gaps, weights, shares, optimal_flow(gaps, weights), slack)
+            allowed, excess = max(rtol * value, base_error / unit), float(slack.sum())
+            if excess <= allowed or not rounds_left or len(gaps) > self._most_nodes:
+                break
+            # A cell's slack falls as the square of its number of parts. Later columns reuse them.
+            root = np.cbrt(slack)
+            parts = np.ceil(root * np.sqrt(3 * root.sum() / max(allowed, 1e-6 * excess)) - 0.2)
+            self.grid = grid.subdivided(np.clip(parts, 1, _MOST_PARTS).astype(np.int64))
+        rounding = 1e-14 * (abs(surplus) + value + other_new * (last is not first))
+        return unit * (value + excess / 2), unit * (excess / 2 + rounding) + base_error
+
+    def two_kinds(
+        self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
+    ) -> tuple[Estimate, float]:
+        from priormerge.transport.ladder import ladder_transport
+
+        rails = [
+            np.stack([self._unseen(blend), self.grid.seen(blend.seen)])
+            for blend in (source, target, difference)
+        ]
+        masses = (np.maximum(rail, 0.0) for rail in rails[:2])
+        solution = ladder_transport(self.grid.gaps, *masses, kind_cost, rtol, rails[2])
+        middle, radius = (
+            (solution.upper + solution.lower) / 2,
+            (solution.upper - solution.lower) / 2,
+        )
+        return Estimate(np.asarray(middle), np.asarray(radius)), solution.kind_term
+
+    def fluctuation(self, variance: Blend, variation: Blend) -> float:
+        running, upto = self._running(variance)
+        return least_cell_bound(self.grid.gaps, upto, running[:-1], self._running(variation)[1])
+
+    def _unseen(self, blend: Blend) -> Floats:
+        first, last = self.grid.gridded[0], self.grid.gridded[-1]
+        if last is first:
+            return (blend.new + blend.other_new) * first.masses
+        return blend.new * first.masses + blend.other_new * last.masses
+
+    def _running(self, blend: Blend) -> tuple[Floats, Floats]:
+        """The distribution function of `blend`: its mean over each cell, its value at each node."""
+        first, last = self.grid.gridded[0], self.grid.gridded[-1]
+        means = np.cumsum(self._unseen(blend) + self.grid.seen(blend.seen))
+        at_nodes = means.copy()
+        at_nodes[:-1] -= blend.new * first.shares[0] + blend.other_new * last.shares[0]
+        return means, at_nodes

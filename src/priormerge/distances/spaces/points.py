@@ -1,0 +1,171 @@
+"""R^d and users' own metric spaces, where BL is a dense transport problem."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from priormerge.arrays import Floats
+from priormerge.distances.quadrature import Estimate
+from priormerge.distances.spaces.point_tree import PointTree
+from priormerge.distances.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
+from priormerge.errors import InputError
+from priormerge.measures.bases import Base, WeightedPoints
+from priormerge.measures.data import Data
+from priormerge.measures.metrics import check_metric
+from priormerge.transport.costs import Metric, capped_costs, check_dense_size
+from priormerge.transport.general import Solution, solve
+
+_CHECKED_POINTS = 40
+_VALIDATIONS = 6
+# Student's t at 99.5%, for the spread of that many validations.
+_SPREADS = 4.0
+
+
+class PointSpace(Space):
+    """Points with a metric, Euclidean by default. A continuous base becomes Sobol points."""
+
+    def __init__(self, base: Base, other_base: Base, scale: float, metric: Metric | None) -> None:
+        name = f"R^{base.dimension}" if metric is None else "metric"
+        exact = all(isinstance(side, WeightedPoints) for side in (base, other_base))
+        super().__init__(name, scale, base == other_base, (3, 6, 12) if exact else (2,))
+        self.bases = (base,) if self.same_base else (base, other_base)
+        self.metric = metric
+
+    def costs(self, x: Any, y: Any) -> Floats:
+        return capped_costs(x, y, self.scale, self.metric)
+
+    def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Arranged:
+        return Arranged(datasets, [PointArrangement(self, data, rtol) for data in datasets])
+
+    def base_size(self, k: int, rtol: float) -> int:
+        """How many points stand for a continuous base; fewer if each distance is a Python call."""
+        size = 2048 if k > 500 else 1024
+        return size // 4 if rtol >= 1e-2 or callable(self.metric) else size
+
+
+class PointArrangement(Arrangement):
+    """The distinct values, followed by the points of each base."""
+
+    def __init__(self, space: PointSpace, data: Data, rtol: float) -> None:
+        self.space, self.classes = space, count_classes(data)
+        self.size = space.base_size(data.k, rtol)
+        rules = [base.quadrature(self.size) for base in space.bases]
+        places = [points for points, _ in rules]
+        check_dense_size(max(data.k, len(places[0]) * (len(places) - 1)), len(places[-1]))
+        if data.n:
+            places.insert(0, _observed(data, space, places[0]))
+        kinds = {points.dtype.kind in "iuf" for points in places}
+        self.points = np.concatenate(places, dtype=None if kinds == {True} else object)
+        ends = np.cumsum([data.k, *(len(weights) for _, weights in rules)])
+        self.base_slices = [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+        self.base_weights = [weights for _, weights in rules]
+        # The signs of the weights, and so the matrix of costs, seldom change with V.
+        self._costs = lru_cache(maxsize=1)(self._costs_between_signs)
+        if callable(space.metric):
+            some = self.points[:: 1 + len(self.points) // _CHECKED_POINTS]
+            check_metric(space.costs(some, some))
+
+    def masses(self, blend: Blend) -> Floats:
+        """The weight of `blend` at each point."""
+        masses = np.zeros(len(self.points))
+        masses[: len(self.classes)] = blend.seen[self.classes]
+        masses[self.base_slices[0]] += blend.new * self.base_weights[0]
+        masses[self.base_slices[-1]] += blend.other_new * self.base_weights[-1]
+        return masses
+
+    def bounded_lipschitz(
+        self, surplus: Floats, other_new: Floats, seen_difference: Floats, rtol: float
+    ) -> Estimate:
+        other_new = other_new * (not self.space.same_base)
+        base_masses = np.abs([surplus + other_new, other_new])
+        misplaced = [self.space.bases[side].misplaced_mass for side in (0, -1)]
+        is_sampled = [not isinstance(self.space.bases[side], WeightedPoints) for side in (0, -1)]
+        sampled = is_sampled @ base_masses
+        values, shift, radius = np.empty(len(surplus)), 0.0, 0.0
+        for column, seen in enumerate(seen_difference):
+            blend = Blend(surplus[column] + other_new[column], -other_new[column], seen)
+            signs, solution = self._solve(self.masses(blend))
+            values[column] = solution.value
+            # The column with most sampled mass is validated, and the others in proportion to it.
+            if column == sampled.argmax() and sampled[column] > 0:
+                shift, radius = self._sampling_error(blend, signs, solution) / sampled[column]
+        error = radius * sampled + 2 * (misplaced @ base_masses) + 1e-9 * values
+        return Estimate(np.maximum(values + shift * sampled, 0.0), error)
+
+    def _solve(self, masses: Floats) -> tuple[Any, Solution]:
+        signs = np.sign(masses).astype(np.int8)
+        source, target = masses[signs > 0], -masses[signs < 0]
+        if not (source.size and target.size):
+            return signs, solve([0.0], [0.0], [[0.0]])
+        balanced = target * (source.sum() / target.sum())
+        return signs, solve(source, balanced, self._costs(signs.tobytes()))
+
+    def _costs_between_signs(self, key: bytes) -> Floats:
+        signs = np.frombuffer(key, dtype=np.int8)
+        return self.space.costs(self.points[signs > 0], self.points[signs < 0])
+
+    def _sampling_error(self, blend: Blend, signs: Any, solution: Solution) -> Floats:
+        """The centre and radius of the interval for (true BL − BL with the bases sampled).
+
+        By convexity, the sampled value is too large on average. The optimal potential, extended to
+        the whole space and integrated over fresh points, is on average too small.
+        """
+        potential = np.zeros(len(signs))
+        potential[signs > 0] = solution.source_potential
+        potential[signs < 0] = -solution.target_potential
+        sides = zip(self.space.bases, self.base_slices, (blend.new, blend.other_new), strict=False)
+        sampled = [side for side in sides if side[2] and not isinstance(side[0], WeightedPoints)]
+        sign = np.sign(max((weight for *_, weight in sampled), key=abs))
+        anchors, heights = self.points[signs == -sign], sign * potential[signs == -sign]
+        changes = np.zeros(_VALIDATIONS)
+        for base, where, weight in sampled:
+            for repeat in range(_VALIDATIONS):
+                fresh = base.quadrature(self.size, rng=1 + repeat)[0]
+                extended = sign * (self.space.costs(fresh, anchors) + heights).min(axis=1)
+                changes[repeat] += weight * (extended.mean() - potential[where].mean())
+        noise = _SPREADS * changes.std(ddof=1)
+        low = max(min(changes.mean(), 0.0) - noise / np.sqrt(_VALIDATIONS), -solution.value)
+        high = max(changes.mean(), 0.0) + noise
+        return np.array([(high + low) / 2, (high - low) / 2])
+
+    def two_kinds(
+        self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
+    ) -> tuple[Estimate, float]:
+        kinds = (np.arange(len(self.points)) < len(self.classes)).astype(int)
+        supply, demand = self.masses(source), self.masses(target)
+        staying = 0.0
+        # Unless swapping kinds pays, mass that both sides share stays where it is.
+        if kind_cost[0, 1] + kind_cost[1, 0] >= np.trace(kind_cost):
+            staying = np.minimum(supply, demand) @ np.diagonal(kind_cost)[kinds]
+            surplus = self.masses(difference)
+            supply, demand = np.maximum(surplus, 0.0), np.maximum(-surplus, 0.0)
+        rows, columns = np.flatnonzero(supply), np.flatnonzero(demand)
+        moving = self.space.costs(self.points[rows], self.points[columns])
+        for_kinds = kind_cost[np.ix_(kinds[rows], kinds[columns])]
+        balanced = demand[columns] * (supply.sum() / demand.sum())
+        solution = solve(supply[rows], balanced, moving + for_kinds)
+        plan = solution.plan
+        total = Estimate.rounded(np.asarray(solution.value + staying), 1e-9)
+        return total, float(staying + plan.data @ for_kinds[plan.row, plan.col])
+
+    def fluctuation(self, variance: Blend, variation: Blend) -> float:
+        return self._tree.bound(self.masses(variance), self.masses(variation))
+
+    @cached_property
+    def _tree(self) -> PointTree:
+        return PointTree.of(self.points, self.space.costs)
+
+
+def _observed(data: Data, space: PointSpace, base_points: Any) -> Any:
+    observed = data.labels if data.points is None and space.metric is not None else data.points
+    if observed is None:
+        raise InputError("The priors have a base measure, but the data have no values to place.")
+    observed = np.asarray(observed)
+    if observed.shape[1:] != base_points.shape[1:]:
+        raise InputError(
+            f"The data have dimension {observed[0].size if observed.ndim > 1 else 1}, "
+            f"but the bases have {space.bases[0].dimension}."
+        )
+    return observed
