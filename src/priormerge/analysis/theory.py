@@ -110,7 +110,8 @@ def peak_size(alpha: float, other_alpha: float) -> float:
     """√(αα′), the n at which two Dirichlet processes differ most in how they weigh the data.
 
     With one base measure, the atom term is that difference times BL between the data and the
-    base. The jump term falls from the start, so W_AD peaks earlier, if it rises at all.
+    base. The jump term falls from the start, so while that BL is steady W_AD peaks earlier, if
+    it rises at all.
     """
     return math.sqrt(math.prod(_ordered(alpha, other_alpha)))
 

@@ -1,0 +1,66 @@
+"""Merging curves from a law for the number of clusters alone, with no data."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from priormerge.analysis.curve import Curve, curve_of, curve_sizes
+from priormerge.analysis.settings import Settings, checked_priors, is_on_labels
+from priormerge.errors import InputError
+from priormerge.limits import OBSERVATIONS
+from priormerge.measures.data import Data
+from priormerge.priors.parameters import finite_number, whole_number
+from priormerge.priors.prior import Prior
+
+Regime = int | str | Callable[[int], float]
+
+_DEFAULT_LARGEST_SIZE = 10**12
+_POWER = re.compile(r"n(?:\^(0?\.\d+|[01](?:\.0*)?))?")
+
+
+def regime_curve(a: Prior, b: Prior, k: Regime, n: Any = None, *, rtol: float = 1e-4) -> Curve:
+    """The distance between two priors on labels, as the number of clusters follows a regime.
+
+    Each point is `distance` given n observations spread as evenly as possible over k labels.
+
+    Args:
+        k: A fixed number; "log n"; a power such as "n^0.5"; "n"; or any function of n. It is
+            rounded, and kept between 1 and n.
+        n: The sizes. By default 0 and about 60 log-spaced sizes up to 10¹².
+    """
+    checked_priors([a, b])
+    if not is_on_labels([a, b]):
+        raise InputError("A regime gives counts and no values, so the priors must have no base.")
+    clusters = _cluster_law(k)
+    first_size = max(a.first_n, b.first_n)
+    laid_out = curve_sizes(n, _DEFAULT_LARGEST_SIZE if n is None else OBSERVATIONS, first_size)
+    sizes = [size for size in laid_out.tolist() if size >= first_size]
+    datasets = (_even_histogram(size, clusters) for size in sizes)
+    (found,) = Settings(scale=1.0, rtol=rtol).distances([(a, b)], datasets)
+    return curve_of((a, b), [dict(zip(sizes, found, strict=True))], is_averaged=False)
+
+
+def _cluster_law(k: Regime) -> Callable[[int], float]:
+    if callable(k):
+        return k
+    if not isinstance(k, str):
+        fixed = whole_number("k", k, least=1)
+        return lambda n: fixed
+    text = k.replace(" ", "")
+    if text in ("logn", "log(n)"):
+        return math.log
+    if power := _POWER.fullmatch(text):
+        return lambda n: n ** float(power[1] or 1)
+    raise InputError(
+        f'k must be a number, "log n", "n", a power up to 1 such as "n^0.5", or a function of n, '
+        f"not {k!r}."
+    )
+
+
+def _even_histogram(n: int, clusters: Callable[[int], float]) -> Data:
+    if n == 0:
+        return Data.empty()
+    k = min(max(round(finite_number(f"k at n = {n:,}", clusters(n))), 1), n)
+    size, larger = divmod(n, k)
+    return Data.from_histogram({size: k - larger, size + 1: larger})
