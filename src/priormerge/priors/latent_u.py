@@ -10,7 +10,7 @@ from priormerge.arrays import Floats, Ints, Seed
 from priormerge.errors import InputError
 from priormerge.priors.latent import WIDEST_SCORE
 from priormerge.priors.numeric_law import NumericLaw, ladder_edges
-from priormerge.priors.parameters import whole_number
+from priormerge.priors.parameters import number_of_draws
 
 
 class LatentU:
@@ -44,7 +44,7 @@ class LatentU:
 
     def sample_log(self, size: int, rng: Seed = None) -> Floats:
         """Draws of log U."""
-        z = np.random.default_rng(rng).standard_normal(whole_number("size", size))
+        z = np.random.default_rng(rng).standard_normal(number_of_draws(size))
         return self.log_at_scores(np.clip(z, -WIDEST_SCORE, WIDEST_SCORE))
 
     def log_at_scores(self, z: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The latent variable of the normalized generalized gamma process: y = log U, and V = α(1 + U)^σ."""
+"""The latent variable of the normalized generalized gamma: y = log U, and V = α(1 + U)^σ."""
 
 from dataclasses import dataclass
 from functools import cached_property

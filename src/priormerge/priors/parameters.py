@@ -41,6 +41,12 @@ def whole_number(name: str, value: object, least: int = 0) -> int:
     return int(number)
 
 
+def number_of_draws(size: object) -> int:
+    count = whole_number("size", size, least=1)
+    limits.refuse_above(limits.DRAWN_ATOMS, count, "draws")
+    return count
+
+
 def discount(value: object) -> float:
     sigma = finite_number("sigma", value)
     if not 0 <= sigma < 1:

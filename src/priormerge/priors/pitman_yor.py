@@ -80,7 +80,7 @@ class PitmanYor(GammaFormPrior):
         if means[0] <= 0:
             raise InputError(
                 f"With theta <= 0, {self} has no finite mean to scale by until there are data: "
-                "distances and draws start at one observation."
+                "distances start at one observation."
             )
         gamma = _CentredGamma(means / self.sigma, means)
         offsets = NumericLaw(gamma.log_density, ladder_edges(gamma.log_density, len(means)))

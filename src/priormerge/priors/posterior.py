@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from priormerge.arrays import Floats
+from priormerge import limits
+from priormerge.arrays import Floats, Ints, Seed
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
+from priormerge.measures.draws import Draws
+from priormerge.measures.jumps import GeneralizedGammaJumps
+from priormerge.measures.sampling import (
+    CrmBatch,
+    FixedAtoms,
+    Method,
+    sample_crm,
+    sample_total_masses,
+)
+from priormerge.priors.futures import LabelTally, Totals, ValueTally
+from priormerge.priors.latent import LatentLaw
 from priormerge.priors.latent_u import LatentU
-from priormerge.priors.parameters import whole_number
+from priormerge.priors.parameters import number_of_draws, whole_number
 
 if TYPE_CHECKING:
     from priormerge.priors.prior import GammaFormPrior, Prior
@@ -34,7 +48,75 @@ class Posterior(ABC):
     @property
     @abstractmethod
     def predictive_weights(self) -> Floats:
-        """The chance that the next observation repeats one given value, for each of `data.sizes`."""
+        """The chance that the next observation repeats one given value, for each `data.sizes`."""
+
+    @abstractmethod
+    def sample(
+        self,
+        size: int,
+        rng: Seed = None,
+        *,
+        tolerance: float | None = None,
+        method: Method = "ferguson-klass",
+    ) -> Draws:
+        """Draws of the scaled random measure; `.normalized()` makes them probability measures.
+
+        Each draw lists the k seen values first. On labels these have the codes 0..k-1, in the order
+        of `data.counts` (for a histogram, of rising count), and unseen labels have negative codes.
+
+        The smallest jumps are replaced by filler atoms with the same mean and variance.
+        `truncation_error` is the standard deviation of the mass replaced. It is at most `tolerance`
+        if one is given, and by default at most 0.001 where 2·10⁷ jumps in all reach that.
+        `method` is "ferguson-klass" or "compound-poisson".
+        """
+
+    @abstractmethod
+    def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
+        """The data after each further step of observations."""
+
+    def simulate(self, more: int, rng: Seed = None) -> Data:
+        """The data together with `more` future observations, drawn from this posterior.
+
+        The result has no order: a histogram on labels, else distinct values with their counts.
+        """
+        return next(self.futures([more], rng))
+
+    def futures(self, more: Iterable[int], rng: Seed = None) -> Iterator[Data]:
+        """One future, as by `simulate`, seen after each of the increasing numbers in `more`."""
+        return self._futures(self._steps(more), np.random.default_rng(rng))
+
+    def sample_new_values(self, more: int, size: int, rng: Seed = None) -> Ints:
+        """Draws of the number of new values in `more` further observations."""
+        rng = np.random.default_rng(rng)
+        totals = [self.simulate(more, rng).k for _ in range(number_of_draws(size))]
+        return np.array(totals) - self.data.k
+
+    def _steps(self, totals: Iterable[int]) -> Iterator[int]:
+        reached = 0
+        for given in totals:
+            total = whole_number("more", given, least=reached)
+            limits.refuse_above(limits.OBSERVATIONS, self.data.n + total, "observations")
+            yield total - reached
+            reached = total
+
+    def _seen_counts(self) -> Ints:
+        if self.data.counts is not None:
+            return self.data.counts
+        return np.repeat(self.data.sizes, self.data.multiplicities)
+
+    def _seen_atoms(self) -> NDArray[Any]:
+        """The seen values as points, or as codes if the prior has no base."""
+        base = self.prior.base
+        if base is None:
+            return np.arange(self.data.k)
+        if self.data.k == 0:
+            return np.empty((0, base.dimension) if base.dimension > 1 else 0)
+        if self.data.points is None:
+            raise InputError(
+                f"The data are labels, which have no place under the base {base}. "
+                "Use a prior without a base, or Data.from_values."
+            )
+        return self.data.points
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +131,7 @@ class GammaFormPosterior(Posterior):
 
     @property
     def predictive_weights(self) -> Floats:
-        shapes = self.data.sizes - self.prior.sigma
-        return shapes / (shapes @ self.data.multiplicities) / (1 + self._odds)
+        return (self.data.sizes - self.prior.sigma) / self._seen_shape / (1 + self._odds)
 
     @cached_property
     def latent(self) -> LatentU:
@@ -67,6 +148,76 @@ class GammaFormPosterior(Posterior):
         if n == 0:
             return 1 + self.prior.expected_new_values(1, 1, more - 1)
         return self.prior.expected_new_values(n, k, more)
+
+    def sample_new_values(self, more: int, size: int, rng: Seed = None) -> Ints:
+        rng, steps = np.random.default_rng(rng), list(self._steps([more]))
+        totals = []
+        for v in self._law_of_v.sample(number_of_draws(size), rng):
+            tally = Totals(self.data)
+            next(tally.grow(steps, v, self.prior.sigma, rng))
+            totals.append(tally.k)
+        return np.array(totals) - self.data.k
+
+    def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
+        """Draws of the share of all values not yet seen. Its mean is `new_value_probability`."""
+        rng, size = np.random.default_rng(rng), number_of_draws(size)
+        if self.data.n == 0:
+            return np.ones(size)
+        v = self._law_of_v.sample(size, rng)
+        unseen = sample_total_masses(CrmBatch(self._unit_jumps, v, np.ones(size)), rng)
+        return unseen / (unseen + rng.standard_gamma(self._seen_shape, size))
+
+    def sample(
+        self,
+        size: int,
+        rng: Seed = None,
+        *,
+        tolerance: float | None = None,
+        method: Method = "ferguson-klass",
+    ) -> Draws:
+        generator, size = np.random.default_rng(rng), number_of_draws(size)
+        limits.refuse_above(limits.DRAWN_ATOMS, size * self.data.k, "atoms", "Use fewer draws.")
+        base, sigma = self.prior.base, self.prior.sigma
+        # A prior with no scaled form is the average of its posteriors after one observation.
+        imagines_one = self.data.n < self.prior.first_n
+        shapes = np.array([1 - sigma]) if imagines_one else self._seen_counts() - sigma
+        seen = self._seen_atoms()
+        law = self._law_of_v if len(shapes) else self.prior.latent_law(np.zeros(1), np.zeros(1))
+        v = law.sample(size, generator)
+        rates = v + shapes.sum()
+
+        def draw_seen(rows: Ints) -> tuple[Floats, NDArray[Any]]:
+            weights = generator.standard_gamma(shapes, (len(rows), len(shapes))) / rates[rows, None]
+            if not imagines_one:
+                return weights, seen
+            return weights, base.sample(len(rows), generator)[:, None] if base else np.array([-1])
+
+        batch, fixed = CrmBatch(self._unit_jumps, v, rates), FixedAtoms(len(shapes), draw_seen)
+        return sample_crm(batch, base, generator, tolerance=tolerance, method=method, fixed=fixed)
+
+    def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
+        base = self.prior.base
+        tally = (
+            ValueTally(self._seen_atoms(), self._seen_counts(), base, rng)
+            if base
+            else LabelTally(self.data)
+        )
+        for _ in tally.grow(steps, self._law_of_v.sample(1, rng)[0], self.prior.sigma, rng):
+            yield tally.data
+
+    @property
+    def _unit_jumps(self) -> GeneralizedGammaJumps:
+        return GeneralizedGammaJumps(alpha=1, sigma=self.prior.sigma)
+
+    @property
+    def _seen_shape(self) -> float:
+        return self.data.n - self.data.k + self.data.k * (1 - self.prior.sigma)
+
+    @cached_property
+    def _law_of_v(self) -> LatentLaw:
+        """Given the data, or given one observation if there are none."""
+        n, k = np.maximum([[self.data.n], [self.data.k]], 1.0)
+        return self.prior.latent_law(n, k)
 
     @cached_property
     def _odds(self) -> float:

@@ -4,11 +4,14 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from priormerge.arrays import Floats
+from priormerge import limits
+from priormerge.arrays import Floats, Seed
 from priormerge.errors import InputError
 from priormerge.measures.base import Base
 from priormerge.measures.bases import as_base
 from priormerge.measures.data import Data, as_data
+from priormerge.measures.draws import Draws
+from priormerge.measures.sampling import Method
 from priormerge.measures.univariate import number_text
 from priormerge.priors.latent import LatentLaw
 from priormerge.priors.latent_u import LatentU
@@ -39,6 +42,35 @@ class Prior(ABC):
     def posterior(self, data: Data | None = None) -> Posterior:
         """The posterior given `data`; without data, the prior in the same form."""
         return self._posterior(self._checked(data))
+
+    def sample(
+        self,
+        size: int,
+        rng: Seed = None,
+        *,
+        tolerance: float | None = None,
+        method: Method = "ferguson-klass",
+    ) -> Draws:
+        """Draws of the scaled random measure, as described at `Posterior.sample`."""
+        return self.posterior().sample(size, rng, tolerance=tolerance, method=method)
+
+    def simulate(self, n: int, rng: Seed = None) -> Data:
+        """n observations in order; labels are numbered as they first appear.
+
+        For more than can be listed, `posterior().simulate(n)` gives the counts alone.
+        """
+        rng, n = np.random.default_rng(rng), whole_number("n", n)
+        limits.refuse_above(
+            limits.LISTED_OBSERVATIONS, n, "listed observations", "Use posterior().simulate(n)."
+        )
+        data = self.posterior().simulate(n, rng)
+        counts = np.repeat(data.sizes, data.multiplicities) if data.counts is None else data.counts
+        order = rng.permutation(np.repeat(np.arange(data.k), counts))
+        if data.points is not None:
+            return Data.from_values(data.points[order])
+        first_seen = np.full(data.k, n)
+        np.minimum.at(first_seen, order, np.arange(n))
+        return Data.from_order(np.arange(data.k), np.argsort(np.argsort(first_seen))[order])
 
     @abstractmethod
     def _posterior(self, data: Data) -> Posterior: ...
@@ -81,8 +113,8 @@ class Prior(ABC):
 class GammaFormPrior(Prior):
     """A prior whose posterior is set by a discount σ and the law of one positive number V.
 
-    Given V, and with c = V + n - kσ, the scaled posterior has generalized gamma jumps of discount σ,
-    rate c and mean mass V/c at unseen values, and a Gamma(n_i - σ, rate c) jump at each seen value.
+    Given V, and with c = V + n - kσ, the scaled posterior has a Gamma(n_i - σ, rate c) jump at
+    each seen value, and elsewhere generalized gamma jumps of discount σ, rate c and mean mass V/c.
 
     The methods that take `n` and `k` work on a batch of states: float arrays of shape (S,).
     """

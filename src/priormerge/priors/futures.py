@@ -1,0 +1,92 @@
+"""Data as they grow under a gamma-form posterior, kept in as little detail as the caller needs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from priormerge import limits
+from priormerge.arrays import Floats, Ints
+from priormerge.measures.base import Base
+from priormerge.measures.data import Data
+from priormerge.priors.arrivals import NEW, Gains, arrive
+
+
+class Tally(ABC):
+    """Classes of values with equal counts, updated in place."""
+
+    @abstractmethod
+    def classes(self, sigma: float) -> tuple[Floats, Ints]:
+        """Each class's shape, count - σ, and its number of values."""
+
+    @abstractmethod
+    def add(self, gains: Gains) -> None: ...
+
+    def grow(
+        self, steps: Iterable[int], v: float, sigma: float, rng: np.random.Generator
+    ) -> Iterator[None]:
+        """Add each step's observations in turn, and pause after each.
+
+        An empty tally starts with a new value, and `v` is then V given that one observation.
+        """
+        for remaining in steps:
+            while remaining:
+                shapes, values = self.classes(sigma)
+                if values.any():
+                    gains, v = arrive(shapes, values, v, sigma, remaining, rng)
+                else:
+                    gains = Gains(np.array([NEW]), np.array([1]), np.array([1]))
+                self.add(gains)
+                remaining -= gains.observations
+            yield
+
+
+class Totals(Tally):
+    """Only n and k: all seen values together gain as one value of shape n - kσ does."""
+
+    def __init__(self, data: Data) -> None:
+        self.n, self.k = data.n, data.k
+
+    def classes(self, sigma: float) -> tuple[Floats, Ints]:
+        return np.array([self.n - self.k + self.k * (1 - sigma)]), np.array([min(self.k, 1)])
+
+    def add(self, gains: Gains) -> None:
+        self.n += gains.observations
+        self.k += int(gains.values[gains.classes == NEW].sum())
+
+
+class LabelTally(Tally):
+    """The histogram, never expanded."""
+
+    def __init__(self, data: Data) -> None:
+        self.data = Data(data.sizes, data.multiplicities)
+
+    def classes(self, sigma: float) -> tuple[Floats, Ints]:
+        return self.data.sizes - sigma, self.data.multiplicities
+
+    def add(self, gains: Gains) -> None:
+        before = np.append(self.data.sizes, 0)[gains.classes]  # NEW indexes the 0
+        self.data = Data.from_histogram(before + gains.gains, gains.values)
+
+
+class ValueTally(Tally):
+    """Each value with its count; new values come from the base."""
+
+    def __init__(self, points: Floats, counts: Ints, base: Base, rng: np.random.Generator) -> None:
+        self.points, self.counts, self.base, self.rng = points, counts, base, rng
+
+    @property
+    def data(self) -> Data:
+        return Data.from_values(self.points, self.counts)
+
+    def classes(self, sigma: float) -> tuple[Floats, Ints]:
+        return self.counts - sigma, np.ones(len(self.counts), dtype=np.int64)
+
+    def add(self, gains: Gains) -> None:
+        is_new = gains.classes == NEW
+        limits.refuse_above(limits.LISTED_OBSERVATIONS, gains.values.sum(), "distinct values")
+        fresh = np.repeat(gains.gains[is_new], gains.values[is_new])
+        self.counts = np.concatenate([self.counts, fresh])
+        self.counts[gains.classes[~is_new]] += gains.gains[~is_new]
+        if len(fresh):
+            self.points = np.concatenate([self.points, self.base.sample(len(fresh), self.rng)])
