@@ -132,7 +132,7 @@ def compare_allocations(
         (pairs, distinct[start : start + _PARTITIONS_A_TASK], settings)
         for start in range(0, len(distinct), _PARTITIONS_A_TASK)
     ]
-    tables = np.concatenate(run_tasks(_tables, tasks, len(tasks), jobs, progress), axis=2)
+    tables = np.concatenate(run_tasks(_tables, tasks, jobs, progress), axis=2)
     by_draw = tables[:, :, np.array(positions)[np.argsort(ranking)]]
     results = tuple(
         PairOverDraws(pair, dict(zip(DISTANCE_COLUMNS, table, strict=True)), tolerance, level)

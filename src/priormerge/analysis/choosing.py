@@ -127,6 +127,9 @@ def _normal_base(data: Data) -> Any:
 
     centre, spread = centre_and_spread(data)
     spread = np.where(spread > 0, spread, 1.0)
+    # Rounded to the third digit of the spread, the base can be printed in full.
+    places = [2 - math.floor(math.log10(each)) for each in spread]
+    centre, spread = (np.array(list(map(round, x.tolist(), places))) for x in (centre, spread))
     if len(centre) == 1:
         return stats.norm(float(centre[0]), float(spread[0]))
     return stats.multivariate_normal(centre, stats.Covariance.from_diagonal(spread**2))

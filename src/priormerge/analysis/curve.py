@@ -167,7 +167,7 @@ def trace_curves(
     ]
     plan = _plan(data, inner, task_seeds(rng, orders) if is_averaged else None)
     tasks = [(pairs, data, *part, settings) for part in plan]
-    parts = run_tasks(_along_orders, tasks, len(tasks), jobs, progress)
+    parts = run_tasks(_along_orders, tasks, jobs, progress)
 
     curves = []
     for index, (pair, end) in enumerate(zip(pairs, ends, strict=True)):

@@ -189,7 +189,7 @@ def forecast(
             for truth, own in ((a, seeds[:futures]), (b, seeds[futures:]))
             for at in range(0, futures, _FUTURES_A_TASK)
         ]
-        followed = run_tasks(follow_futures, tasks, len(tasks), jobs, progress)
+        followed = run_tasks(follow_futures, tasks, jobs, progress)
         found = [_capped(future, guarantee) for future in chain.from_iterable(followed)]
     first, second = (
         Scenario(truth, tuple(sorted(own, key=lambda future: future.additional)), level)

@@ -115,7 +115,7 @@ def implications(
         (prior, data, more, level, draws, seed)
         for prior, seed in zip(choice.priors, seeds, strict=True)
     ]
-    predictions = run_tasks(_predict, tasks, len(tasks), jobs, progress)
+    predictions = run_tasks(_predict, tasks, jobs, progress)
     return Implications(tuple(predictions), choice, more, level)
 
 

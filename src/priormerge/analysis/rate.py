@@ -66,7 +66,7 @@ class Rate:
 def rate_of(curve: Curve, data: Data, tolerance: float) -> Rate:
     """Read the curve, which ends at `data`."""
     start = min(int(np.searchsorted(curve.n, max(curve.n[-1] / _WINDOW, 1))), len(curve.n) - 1)
-    n, upper = curve.n[start:], curve.upper
+    n, upper = curve.n[start:].astype(float), curve.upper
     growth = log_slope(n, curve.k[start:])
     lower_slope = log_slope(n, curve.lower[start:])
 
@@ -103,7 +103,7 @@ def _slope_error(n: Floats, paths: Floats) -> float:
     if len(n) < 3:
         return math.nan
     mean = paths.mean(axis=0)
-    middle = int(np.clip(np.searchsorted(n, math.sqrt(float(n[0]) * n[-1])), 1, len(n) - 2))
+    middle = int(np.clip(np.searchsorted(n, math.sqrt(n[0] * n[-1])), 1, len(n) - 2))
     early = log_slope(n[: middle + 1], mean[: middle + 1], least_points=2)
     late = log_slope(n[middle:], mean[middle:], least_points=2)
     slopes = [log_slope(n, path) for path in paths]

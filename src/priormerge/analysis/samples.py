@@ -118,7 +118,7 @@ def compare_samples(
     settings = Settings.of(as_data(pooled), scale, rtol, metric)
     named = [*samples.items(), *([] if pooled is None else [("pooled", pooled)])]
     tasks = [(str(name), as_data(data), priors, tolerance, settings) for name, data in named]
-    results = run_tasks(_compare_one, tasks, len(tasks), jobs, progress)
+    results = run_tasks(_compare_one, tasks, jobs, progress)
     if not any(sample.pairs for sample in results):
         raise InputError(str(max(results, key=lambda sample: sample.n > 0).problem))
     pooled_result = None if pooled is None else results.pop()

@@ -151,7 +151,7 @@ def sweep(
         (reference, others[start : start + _PRIORS_A_TASK], data, settings)
         for start in range(0, len(others), _PRIORS_A_TASK)
     ]
-    parts = run_tasks(_distances_from, tasks, len(tasks), jobs, progress)
+    parts = run_tasks(_distances_from, tasks, jobs, progress)
     distances = tuple(distance for part in parts for distance in part)
     return Sweep(reference, others, distances, grid, tolerance)
 
@@ -161,7 +161,7 @@ def _grid(reference: Prior, alpha: Any, sigma: Any, family: str | type[Prior] | 
     name = next((name for name, kind in _FAMILIES.items() if family in (name, kind)), None)
     if name is None:
         raise InputError(f'The family must be "dp", "ngg" or "py", not {family!r}.')
-    own_alpha = getattr(reference, "theta", getattr(reference, "alpha", None))
+    own_alpha: Any = getattr(reference, "theta", getattr(reference, "alpha", None))
     own_sigma = 0.0 if name == "dp" else getattr(reference, "sigma", 0.0)
     if alpha is None and not isinstance(own_alpha, int | float):
         raise InputError(f"Give the values of alpha: {reference} has none of its own.")

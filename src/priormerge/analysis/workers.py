@@ -1,7 +1,7 @@
 """Running independent tasks, in this process or through joblib."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,18 +15,18 @@ Result = TypeVar("Result")
 
 def run_tasks(
     function: Callable[..., Result],
-    tasks: Iterable[tuple[Any, ...]],
-    total: int,
+    tasks: Sequence[tuple[Any, ...]],
     jobs: int | None,
     progress: Progress | None,
 ) -> list[Result]:
-    """`function(*task)` for each of `total` tasks, in order. Tasks are drawn only as needed.
+    """`function(*task)` for each task, in order.
 
     Callers cut their work into tasks and seed them without regard to `jobs`, which is why the
     numbers do not depend on it. With `jobs=None`, an active `joblib.parallel_config` decides.
     """
     if jobs is not None and (not isinstance(jobs, int | np.integer) or jobs == 0):
         raise InputError(f"jobs must be a number of workers, or -1 for every core, not {jobs!r}.")
+    total = len(tasks)
     outcomes: Iterable[Result]
     # No backend can be active unless joblib is loaded, and loading it slows a short run.
     if total <= 1 or (jobs in (None, 1) and "joblib" not in sys.modules):

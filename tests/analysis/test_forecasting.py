@@ -1,0 +1,84 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import priormerge as pm
+
+DATA = pm.Data.from_histogram({1: 20, 2: 10, 6: 10})
+DP = pm.DirichletProcess(alpha=1)
+
+
+def test_between_dirichlet_processes_on_labels_the_forecast_is_enough_and_not_much_more():
+    other = pm.DirichletProcess(alpha=50)
+    result = pm.forecast(DP, other, DATA, futures=5)
+
+    def upper_after(more):
+        return pm.distance(DP, other, pm.Data.from_counts([1] * 100 + [int(more)])).upper
+
+    assert result.outcome == "simulated"
+    assert upper_after(0.9 * result.additional) > 0.02 > upper_after(1.1 * result.additional)
+    assert result.interval[0] <= result.additional <= result.interval[1] <= result.guarantee
+    assert upper_after(result.guarantee) <= 0.02
+
+
+def test_half_of_independent_futures_have_merged_by_the_median():
+    truth = pm.PitmanYor(theta=5, sigma=0.5)
+    result = pm.forecast(DP, truth, DATA, tolerance=0.1, futures=41)
+    slower = result.scenarios[1]
+    assert result.additional == slower.additional > result.scenarios[0].additional
+    assert result.guarantee is None
+
+    rng, merged = np.random.default_rng(1), 0
+    for _ in range(40):  # the urn scheme, one observation at a time
+        counts = np.repeat(DATA.sizes, DATA.multiplicities).astype(float)
+        for _ in range(int(slower.additional)):
+            chances = np.cumsum([*(counts - 0.5), 5 + 0.5 * len(counts)])
+            drawn = np.searchsorted(chances, rng.random() * chances[-1])
+            counts = np.append(counts, 0.0) if drawn == len(counts) else counts
+            counts[drawn] += 1
+        merged += pm.distance(DP, truth, pm.Data.from_counts(counts), rtol=1e-2).upper <= 0.1
+    assert 10 <= merged <= 30
+
+
+def test_already():
+    result = pm.forecast(DP, pm.DirichletProcess(alpha=1.1), DATA)
+    assert (result.additional, result.interval, result.outcome) == (0, (0, 0), "already")
+
+
+def test_never():
+    result = pm.forecast(DP, pm.PitmanYor(theta=1, sigma=0.95), DATA, futures=3, horizon=1e6)
+    assert (result.additional, result.outcome) == (math.inf, "never")
+    assert math.isfinite(result.scenarios[0].additional)
+
+
+def test_a_curve_that_has_yet_to_turn_down_is_not_called_never():
+    other = pm.NormalizedGeneralizedGamma(alpha=1e6, sigma=0.1)
+    result = pm.forecast(DP, other, DATA, futures=3, horizon=1e4)
+    assert (result.additional, result.outcome) == (math.inf, "beyond horizon")
+    assert result.horizon == 10**4
+
+
+def test_extrapolation_agrees_with_simulation():
+    other = pm.PitmanYor(theta=5, sigma=0.25)
+    short, full = (
+        pm.forecast(DP, other, DATA, tolerance=1e-3, futures=5, horizon=horizon)
+        for horizon in (1e4, 1e8)
+    )
+    assert (short.outcome, full.outcome) == ("extrapolated", "simulated")
+    assert short.additional == pytest.approx(full.additional, rel=0.3)
+
+
+def test_on_the_line_equal_alphas_follow_the_closed_form():
+    a, b = (pm.DirichletProcess(alpha=5, base=stats.norm(mean, 1)) for mean in (0, 100))
+    result = pm.forecast(a, b, pm.Data.from_values([0.5, 2.0]), tolerance=1e-3, futures=3)
+    # The distance is 2 alpha / (alpha + n), whatever the data.
+    assert result.guarantee == pytest.approx(10**4 - 7, abs=3)
+    assert result.additional == pytest.approx(10**4 - 7, rel=0.01)
+
+
+def test_a_forecast_from_data_without_repeats_says_that_it_needs_them():
+    other = pm.PitmanYor(theta=1, sigma=0.25)
+    assert pm.forecast(DP, other, pm.Data.from_histogram({1: 100}), futures=1).needs_repeats
+    assert not pm.forecast(DP, other, DATA, futures=1).needs_repeats

@@ -1,0 +1,77 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import priormerge as pm
+
+PRIORS = [pm.DirichletProcess(alpha=1), pm.PitmanYor(theta=1, sigma=0.5)]
+SAMPLES = {
+    "=1+1": pm.Data.from_counts([900, 90, 10]),
+    "<b>": pm.Data.empty(),
+    "rare": pm.Data.from_counts([1] * 50),
+}
+POOLED = pm.Data.from_counts([900, 90, 10] + [1] * 50)
+
+
+def test_an_empty_sample_gets_a_row_and_the_rest_go_on():
+    common, empty, rare, pooled = pm.compare_samples(PRIORS, SAMPLES, POOLED).rows()
+    assert common["upper"] == pm.distance(*PRIORS, SAMPLES["=1+1"]).upper
+    assert (common["verdict"], common["stalled"]) == ("merged", False)
+    assert (rare["verdict"], rare["stalled"]) == ("apart", True)
+    assert (empty["upper"], empty["note"]) == (None, "The sample has no observations.")
+    assert (pooled["pooled"], pooled["n"]) == (True, 1050)
+
+
+def test_a_refused_fit_gets_a_row_too():
+    result = pm.compare_samples(lambda data: [PRIORS[1], pm.DirichletProcess.fit(data)], SAMPLES)
+    assert result.samples[0].pairs
+    assert "singletons" in result.samples[2].problem
+
+
+def test_a_mistake_that_spoils_every_sample_is_raised():
+    mixed = [PRIORS[0], pm.DirichletProcess(alpha=1, base=stats.norm(0, 1))]
+    with pytest.raises(pm.InputError, match="base"):
+        pm.compare_samples(mixed, SAMPLES)
+
+
+def test_tables_agree_and_keep_names_as_text():
+    result = pm.compare_samples(PRIORS, SAMPLES, POOLED)
+    upper = [row["upper"] for row in result.rows()]
+    assert result.to_polars()["upper"].to_list() == upper
+    assert result.to_pandas()["upper"].dropna().tolist() == [value for value in upper if value]
+    cells = list(csv.DictReader(io.StringIO(result.to_csv())))
+    assert [row["sample"] for row in cells] == ["'=1+1", "<b>", "rare", "pooled"]
+    assert float(cells[0]["upper"]) == upper[0]
+    assert "<b>" not in result._repr_html_()
+    assert "&lt;b&gt;" in result._repr_html_()
+
+
+def test_each_draw_of_allocations_gets_the_distance_of_its_partition():
+    matrix = np.random.default_rng(0).geometric(0.5, size=(30, 8))
+    result = pm.compare_allocations(PRIORS, matrix, tolerance=0.45, rtol=1e-4)
+    expected = np.array([pm.distance(*PRIORS, pm.Data.from_labels(row)).upper for row in matrix])
+    (pair,) = result.pairs
+    assert pair.draws["upper"] == pytest.approx(expected, rel=2e-4)
+    assert pair.shares["merged"] == np.mean(expected <= 0.45)
+    assert pair.interval() == pytest.approx(np.quantile(expected, [0.05, 0.95]), rel=2e-4)
+    assert result.clusters.tolist() == [len(set(row)) for row in matrix]
+
+
+def test_default_priors_for_allocations_expect_the_clusters_drawn():
+    result = pm.compare_allocations(None, [[1, 1, 2, 2, 2, 1], [7, 7, 7, 7, 7, 7]])
+    assert [prior.expected_clusters(6) for prior in result.choice.priors] == pytest.approx(
+        [1.5] * 3
+    )
+    assert pm.compare_allocations(None, [[1, 1, 1]]).choice.kind == "panel"
+
+
+@pytest.mark.parametrize(
+    ("matrix", "cause"),
+    [([1, 2, 2], "a row for each draw"), ([[0.5, 1]], "whole"), ([[1, np.nan]], "NaN")],
+)
+def test_bad_allocations_are_named(matrix, cause):
+    with pytest.raises(pm.InputError, match=cause):
+        pm.compare_allocations(PRIORS, matrix)

@@ -1,0 +1,45 @@
+import os
+
+import joblib
+import numpy as np
+from distributed import Client, LocalCluster
+
+import priormerge as pm
+from priormerge.analysis.workers import run_tasks
+
+PRIORS = pm.DirichletProcess(alpha=1), pm.PitmanYor(theta=1, sigma=0.25)
+DATA = pm.Data.from_histogram(np.arange(1, 250), np.full(249, 2))
+
+
+def answers(**keywords):
+    samples = {"a": DATA, "b": pm.Data.from_counts([4, 1])}
+    results = [
+        pm.merging_curve(*PRIORS, DATA, n=[10, 1000], replicates=3, **keywords),
+        pm.sweep(PRIORS[0], DATA, alpha=[1, 2, 3], sigma=[0, 0.5], **keywords),
+        pm.compare_samples(PRIORS, samples, **keywords),
+        pm.forecast(*PRIORS, samples["b"], futures=3, **keywords),
+        pm.implications(PRIORS, samples["b"], draws=50, **keywords),
+    ]
+    return [result.to_csv() for result in results]
+
+
+def test_the_numbers_are_the_same_on_two_workers():
+    assert answers(jobs=2) == answers(jobs=1)
+
+
+def test_the_numbers_are_the_same_on_a_dask_cluster():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        LocalCluster(host="127.0.0.1", **options) as cluster,
+        Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        assert os.getpid() not in run_tasks(os.getpid, [(), ()], None, None)
+        on_cluster = answers()
+    assert on_cluster == answers(jobs=1)
+
+
+def test_progress_counts_up_to_the_total():
+    calls = []
+    assert run_tasks(pow, [(2, 3), (3, 2)], None, lambda *call: calls.append(call)) == [8, 9]
+    assert calls == [(0, 2), (1, 2), (2, 2)]
