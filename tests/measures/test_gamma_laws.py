@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from gamma_oracles import exact_gamma_w1
+from gamma_oracles import exact_gamma_w1, exact_jump_gap
 from scipy import special
 
 from priormerge.measures.gamma_laws import gamma_crossing, gamma_w1
@@ -74,3 +74,10 @@ def test_convex_in_the_scale_over_the_whole_range():
     share = steps[:, :-1] / (steps[:, :-1] + steps[:, 1:])
     chord = (1 - share) * distance[:, :-2] + share * distance[:, 2:]
     assert np.all(distance[:, 1:-1] <= chord * (1 + 3e-9))
+
+
+@pytest.mark.parametrize("shape", [1e-30, 1e-300])
+def test_vanishing_shapes_reach_the_gap_between_gamma_jumps(shape):
+    """So small a gamma variable has one jump at most, and W₁ is W_* of the jump measures."""
+    expected = shape * exact_jump_gap(0.0, 0.0, np.log(2))
+    assert gamma_w1(shape, shape, np.log(2)) == pytest.approx(expected, rel=1e-9, abs=0)

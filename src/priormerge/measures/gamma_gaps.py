@@ -14,13 +14,14 @@ from priormerge.arrays import Floats, Ints
 from priormerge.measures.blocks import in_blocks
 from priormerge.measures.gamma_crossings import CLOSE_LOG_RATES, TailPairs, sigmas_are_close
 from priormerge.measures.gamma_tails import inverse_tail
-from priormerge.measures.log_table import NODE_COUNT, LogTable
+from priormerge.measures.log_table import LogTable
 
 _LOPSIDED_LOG_MASS = 40.0  # past this, the lighter side is lost in the rounding of the heavier
 
 _LOG_TIMES = np.arange(-36.0, 28.0, 0.25)
 _FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(_LOG_TIMES.size, 0.25)[:64]
-_SQUARED_GAP_MARGIN = 1.0002  # some twenty times the error of the sum over frequencies
+_SQUARED_GAP_MARGIN = 1.0002  # twenty times the tolerance of the table; the sum is good to 1e-6
+_WORTH_A_TABLE = 1000
 
 
 def jump_gap(
@@ -61,8 +62,11 @@ def jump_crossings(
 
 
 def mean_one_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
-    """`jump_gap` for equal masses, to 1e-8; large arrays are read from a cached table."""
-    return _tabulated(jump_gap, 1e-8, sigma, other_sigma, log_rate_ratio)
+    """`jump_gap` for equal masses, to 1e-8, read from a cached table.
+
+    The table costs about four small calls of `jump_gap`, and one distance makes as many.
+    """
+    return in_blocks(_table(jump_gap, 1e-8, sigma, other_sigma), log_rate_ratio)
 
 
 def squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
@@ -71,7 +75,11 @@ def squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> 
     This is the variance of the total difference when jumps are paired by rank. Between G(σ, c)
     and G(σ′, c e^λ), divide it by c.
     """
-    return _SQUARED_GAP_MARGIN * _tabulated(_squared_gap, 1e-5, sigma, other_sigma, log_rate_ratio)
+    if np.size(log_rate_ratio) < _WORTH_A_TABLE:
+        gap = _squared_gap(sigma, other_sigma, log_rate_ratio)
+    else:
+        gap = in_blocks(_table(_squared_gap, 1e-5, sigma, other_sigma), log_rate_ratio)
+    return _SQUARED_GAP_MARGIN * gap
 
 
 def _oriented(
@@ -88,14 +96,6 @@ def _oriented(
             first, second, sign = (other_sigma, sigma, -1) if swapped else (sigma, other_sigma, 1)
             rates, masses = sign * log_rate[rows], sign * log_mass[rows]
             yield rows, swapped, TailPairs(first, second, rates, masses, close=group >= 2)
-
-
-def _tabulated(
-    gap: Callable[..., Floats], rtol: float, sigma: float, other_sigma: float, log_rate: ArrayLike
-) -> Floats:
-    if np.size(log_rate) < NODE_COUNT:
-        return gap(sigma, other_sigma, log_rate)
-    return in_blocks(_table(gap, rtol, sigma, other_sigma), log_rate)
 
 
 @lru_cache(maxsize=128)

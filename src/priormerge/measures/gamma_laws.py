@@ -107,6 +107,7 @@ def _compare_small_shapes(
     def logit_gap(score: Floats, rows: Ints) -> Derivatives:
         a, width = shapes[:, rows], spread[rows]
         x, below, above, density = _law(a, offsets[:, rows] + width * score, log_peaks[:, rows])
+        below, above = np.maximum(below, 1e-307), np.maximum(above, 1e-307)
         logit = np.log(below / above)
         slope = width * density / (below * above)
         curvature = slope * (width * (a - x) - slope * (above - below))
@@ -136,7 +137,7 @@ def _law(shape: Floats, log_x: Floats, log_peak: Floats) -> tuple[Floats, Floats
     side = np.empty(x.shape)
     side[upper] = special.gammaincc(shape[upper], x[upper])
     side[lower] = special.gammainc(shape[lower], x[lower])
-    side, rest = np.maximum(side, 1e-150), np.maximum(1 - side, 1e-150)
+    rest = 1 - side
     density = np.exp(log_peak - shape * (np.expm1(log_x) - log_x))
     return x, np.where(is_upper, rest, side), np.where(is_upper, side, rest), density
 

@@ -10,8 +10,6 @@ from priormerge.arrays import Floats
 _LOWEST, _PIECES_PER_UNIT, _PIECES = -32.0, 4, 152  # sizes from 1e-14 to 400
 _NODES = chebyshev.chebpts1(9)
 
-NODE_COUNT = 2 * _PIECES * _NODES.size
-
 
 class LogTable:
     """Piecewise polynomials for log f(λ) in log |λ|, on either side of λ = 0.
