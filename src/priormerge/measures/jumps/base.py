@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats
 from priormerge.errors import InputError
 from priormerge.measures.jumps.panels import LOG_TINY, Panels, resolve
-from priormerge.measures.jumps.tilted import TiltedLaws
+from priormerge.measures.jumps.tilted import TiltedLaws, discovered
 
 if TYPE_CHECKING:
     from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
@@ -109,7 +109,7 @@ class Jumps(ABC):
         """The size above which u jumps are expected; 0 if there are fewer than u in all."""
         u = non_negative(u, "a number of jumps")
         with np.errstate(divide="ignore", over="ignore"):
-            positions = self._tail_panels.invert(np.log(u))
+            positions = self._tail_panels.invert(np.zeros(u.shape, np.int64), np.log(u))
             return np.where(u == 0, self.largest, np.exp(self.log_size(positions)))[()]
 
     def integrated_tail(self, s: ArrayLike) -> Floats:
@@ -133,15 +133,8 @@ class Jumps(ABC):
 
     def laplace_exponent_at_log(self, log_u: Floats) -> Floats:
         """ψ at a vector of log u, where u itself may overflow."""
-
-        def log_integrand(rows: Ints, positions: Floats) -> Floats:
-            log_us = log_u[rows] + self.log_size(positions)
-            clipped = np.clip(log_us, -50, 50)
-            log_kernel = np.log(-np.expm1(-np.exp(clipped))) + np.minimum(log_us - clipped, 0)
-            return log_kernel + self.log_weight(positions)
-
         with np.errstate(over="ignore"):
-            return np.exp(resolve(log_integrand, len(log_u), self.edges).log_totals)
+            return np.exp(discovered(self, np.full(len(log_u), -np.inf), log_u).log_totals)
 
     def log_tau(self, m: ArrayLike, u: ArrayLike = 0.0) -> Floats:
         """The logarithm of `tau`, for counts at which that overflows."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaincc
+from scipy.special import expm1, gammaincc, log1p
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures import gamma_tails
@@ -14,7 +14,7 @@ from priormerge.measures.jumps.panels import Panels
 from priormerge.measures.jumps.tilted import TiltedLaws
 
 
-class Batch(ABC):
+class Tails(ABC):
     """Measures with finite means, one a row. Sizes are given by their logarithms."""
 
     means: Floats
@@ -30,6 +30,45 @@ class Batch(ABC):
     @abstractmethod
     def knots(self) -> tuple[Ints, Floats]:
         """Rows and log sizes, dense enough to trace each tail."""
+
+
+class Batch(Tails):
+    """Laws of random masses: one jump each, or the sum of all the jumps of a Lévy measure."""
+
+    @abstractmethod
+    def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
+        """(rows, K): log E exp(it(mass - mean)), and the error in its exponential."""
+
+
+@dataclass(eq=False)
+class Mixture(Tails):
+    """The weighted means of equal blocks of a batch's rows, one block for each weight."""
+
+    batch: Batch
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        self.means = self.weights @ self.batch.means.reshape(len(self.weights), -1)
+
+    def rectangle(self, rows: Ints, log_sizes: Floats) -> Floats:
+        return self.weights @ self.batch.rectangle(*self._spread(rows, log_sizes))
+
+    def excess(self, rows: Ints, log_sizes: Floats) -> Floats:
+        return self.weights @ self.batch.excess(*self._spread(rows, log_sizes))
+
+    def knots(self) -> tuple[Ints, Floats]:
+        rows, log_sizes = self.batch.knots()
+        blocks, rows = np.divmod(rows, len(self.means))
+        is_heaviest = blocks == self.weights.argmax()
+        return rows[is_heaviest], log_sizes[is_heaviest]
+
+    def _spread(self, rows: Ints, log_sizes: Floats) -> tuple[Ints, Floats]:
+        return in_every_block(len(self.weights), len(self.means), rows, log_sizes)
+
+
+def in_every_block(blocks: int, length: int, rows: Ints, log_sizes: Floats) -> tuple[Ints, Floats]:
+    """The same rows and sizes in each of several blocks of `length` rows, one block a line."""
+    return rows + length * np.arange(blocks)[:, None], np.tile(log_sizes, (blocks, 1))
 
 
 @dataclass(eq=False)
@@ -64,6 +103,27 @@ class QuadratureBatch(Batch):
         rows = panels.rows[matters]
         log_sizes = self.laws.log_sizes[matters][:, columns] - self.log_divisors[rows, None]
         return np.repeat(rows, len(columns)), log_sizes.ravel()
+
+    def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
+        laws, panels = self.laws, self.laws.panels
+        ends = _sizes(laws.log_sizes[:, [0, -1]] - self.log_divisors[panels.rows, None])
+        radians = frequencies.max() * (ends[:, 1] - ends[:, 0])
+        matters = panels.shares @ chebyshev.WEIGHTS > 1e-7
+        panels = panels.subdivided(1 + np.minimum(matters * radians / 6, 40).astype(np.int64))
+        sizes = _sizes(laws.jumps.log_size(panels.nodes) - self.log_divisors[panels.rows, None])
+        means = self.means[panels.rows, None]
+        if laws.divisible:  # the panels hold the size-biased law
+            offsets, factors = sizes, means / np.maximum(sizes, 1e-200)
+        else:
+            offsets, factors = sizes - means, np.ones(1)
+        values, errors = [], []
+        for frequency in frequencies:
+            angles = frequency * offsets
+            terms = factors * (-2 * np.sin(angles / 2) ** 2 + 1j * (np.sin(angles) - angles))
+            values.append(panels.average(terms))
+            errors.append(panels.average_error(terms))
+        found = np.column_stack(values)
+        return found if laws.divisible else log1p(found), np.column_stack(errors)
 
     @cached_property
     def _measures(self) -> Panels:
@@ -104,6 +164,10 @@ class GammaLawBatch(Batch):
         log_sizes = np.log((self.shapes + 1) / self.rates)[:, None] + spread * scores
         return np.repeat(np.arange(len(self.shapes)), len(scores)), log_sizes.ravel()
 
+    def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
+        x = 1j * frequencies / self.rates[:, None]
+        return -self.shapes[:, None] * (log1p(-x) + x), np.zeros(x.shape)
+
 
 @dataclass(eq=False)
 class GammaJumpBatch(Batch):
@@ -114,23 +178,29 @@ class GammaJumpBatch(Batch):
     means: Floats
 
     def rectangle(self, rows: Ints, log_sizes: Floats) -> Floats:
-        x = self.rates[rows] * _sizes(log_sizes)
-        # Where x underflows, the tail is a pure power.
-        least = np.maximum(x, 1e-250)
-        log_x = np.log(self.rates[rows]) + log_sizes
-        fall = np.exp((1 - self.sigma) * np.minimum(log_x - np.log(1e-250), 0))
-        return self.means[rows] * least * gamma_tails.tail(self.sigma, least) * fall
+        x, fall = self._standard(rows, log_sizes)
+        return self.means[rows] * x * gamma_tails.tail(self.sigma, x) * fall
 
     def excess(self, rows: Ints, log_sizes: Floats) -> Floats:
-        x = np.maximum(self.rates[rows] * _sizes(log_sizes), 1e-250)
-        log_x = np.log(self.rates[rows]) + log_sizes
-        fall = np.exp((1 - self.sigma) * np.minimum(log_x - np.log(1e-250), 0))
+        x, fall = self._standard(rows, log_sizes)
         return self.means[rows] * (1 - (1 - gamma_tails.integrated_tail(self.sigma, x)) * fall)
 
     def knots(self) -> tuple[Ints, Floats]:
         standard = 3.5 - np.expm1(np.linspace(0, np.log(35 / (1 - self.sigma)), 40))
         log_sizes = standard - np.log(self.rates)[:, None]
         return np.repeat(np.arange(len(self.rates)), len(standard)), log_sizes.ravel()
+
+    def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
+        x = 1j * frequencies / self.rates[:, None]
+        exponent = expm1(self.sigma * log1p(-x)) / self.sigma if self.sigma else log1p(-x)
+        return -(self.means * self.rates)[:, None] * (exponent + x), np.zeros(x.shape)
+
+    def _standard(self, rows: Ints, log_sizes: Floats) -> tuple[Floats, Floats]:
+        """The sizes at rate 1, kept from underflow, and the power law that leads on from there."""
+        log_x = np.log(self.rates[rows]) + log_sizes
+        return _sizes(np.maximum(log_x, -600)), np.exp(
+            (1 - self.sigma) * np.minimum(log_x + 600, 0)
+        )
 
 
 def _sizes(log_sizes: Floats) -> Floats:

@@ -1,12 +1,14 @@
 """The area between two tails: W_* for jump measures, and W_1 for probability laws."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.measures import gamma_gaps
 from priormerge.measures.jumps.base import Jumps
-from priormerge.measures.jumps.batches import Batch, QuadratureBatch
+from priormerge.measures.jumps.batches import QuadratureBatch, Tails, in_every_block
 from priormerge.measures.jumps.tilted import TiltedLaws
 
 # The absolute error of an area found by quadrature, as a share of the two means.
@@ -32,33 +34,52 @@ def extended_wasserstein(first: Jumps, second: Jumps) -> float:
     return float(tail_gaps(_untilted(first), _untilted(second))[0])
 
 
-def _untilted(jumps: Jumps) -> Batch:
+def _untilted(jumps: Jumps) -> Tails:
     laws = TiltedLaws(jumps, np.ones(1), np.full(1, -np.inf), divisible=True)
     return QuadratureBatch(laws.checked(), np.zeros(1))
 
 
-def tail_gaps(first: Batch, second: Batch) -> Floats:
+def tail_gaps(first: Tails, second: Tails) -> Floats:
     """The area between the tails of each row of `first` and the same row of `second`."""
-    return gaps_between_cuts(first, second, *crossings(first, second))
+    return Cuts.between(first, second).areas(first, second)[0]
 
 
-def gaps_between_cuts(first: Batch, second: Batch, rows: Ints, cuts: Floats) -> Floats:
-    """The sum of the net areas between sorted cuts: the whole area if the tails cross only there.
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """Where the tails of two batches cross, and which of them is higher in between.
 
-    Any other cuts give less, and an error in a crossing is of second order.
+    That defines a 1-Lipschitz function for each row. Its integral against the difference of the
+    two measures is their area, to second order in the cuts; for any other two, it is at most that.
     """
-    count = len(first.means)
-    at_cuts = first.excess(rows, cuts) - second.excess(rows, cuts)
-    at_zero = first.means - second.means
-    is_first = np.diff(rows, prepend=-1) != 0
-    previous = np.where(is_first, at_zero[rows], np.roll(at_cuts, 1))
-    is_last = np.diff(rows, append=count) != 0
-    at_last = at_zero.copy()
-    at_last[rows[is_last]] = at_cuts[is_last]
-    return np.bincount(rows, np.abs(at_cuts - previous), count) + np.abs(at_last)
+
+    rows: Ints
+    log_sizes: Floats
+    turns: Floats  # the change of slope at each cut
+    first_slopes: Floats  # for each row
+
+    @classmethod
+    def between(cls, first: Tails, second: Tails) -> "Cuts":
+        rows, log_sizes = _crossings(first, second)
+        at_zero = first.means - second.means
+        at_cuts = first.excess(rows, log_sizes) - second.excess(rows, log_sizes)
+        is_first = np.diff(rows, prepend=-1) != 0
+        is_last = np.diff(rows, append=len(at_zero)) != 0
+        at_first = np.zeros(len(at_zero))
+        at_first[rows[is_first]] = at_cuts[is_first]
+        first_slopes = np.sign(at_zero - at_first)
+        after = np.sign(at_cuts - np.where(is_last, 0, np.roll(at_cuts, -1)))
+        before = np.where(is_first, first_slopes[rows], np.roll(after, 1))
+        return cls(rows, log_sizes, after - before, first_slopes)
+
+    def areas(self, first: Tails, second: Tails) -> Floats:
+        """(blocks, rows): those integrals, for batches made of one or more blocks of such rows."""
+        areas = (first.means - second.means).reshape(-1, len(self.first_slopes)) * self.first_slopes
+        rows, log_sizes = in_every_block(*areas.shape, self.rows, self.log_sizes)
+        bends = self.turns * (first.excess(rows, log_sizes) - second.excess(rows, log_sizes))
+        return areas + np.bincount(rows.ravel(), bends.ravel(), areas.size).reshape(areas.shape)
 
 
-def crossings(first: Batch, second: Batch) -> tuple[Ints, Floats]:
+def _crossings(first: Tails, second: Tails) -> tuple[Ints, Floats]:
     """The rows and log sizes, sorted, at which the tails cross."""
 
     def difference(rows: Ints, points: Floats) -> Floats:

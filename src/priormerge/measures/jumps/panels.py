@@ -9,6 +9,7 @@ from numpy.polynomial.chebyshev import chebval
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
+from priormerge.measures.blocks import in_blocks
 from priormerge.measures.jumps import chebyshev
 
 LogIntegrand = Callable[[Ints, Floats], Floats]
@@ -62,6 +63,20 @@ class Panels:
         """The functions multiplied by a factor that varies little over a panel."""
         return Panels(self.count, self.rows, self.left, self.right, self.log_values + log_factors)
 
+    def subdivided(self, pieces: Ints) -> "Panels":
+        """The same functions, with each panel cut into so many equal pieces."""
+        parent = np.repeat(np.arange(len(pieces)), pieces)
+        place = np.arange(len(parent)) - (np.cumsum(pieces) - pieces)[parent]
+        start, end = place / pieces[parent], (place + 1) / pieces[parent]
+        top = self.log_values.max(axis=1)[parent, None]
+        series = (self._scaled[1] @ chebyshev.TO_SERIES)[parent].T[..., None]
+        values = chebval(2 * chebyshev.nodes(start, end) - 1, series, tensor=False)
+        left, width = self.left[parent], (self.right - self.left)[parent]
+        log_values = top + np.log(np.maximum(values, 1e-300))
+        return Panels(
+            self.count, self.rows[parent], left + start * width, left + end * width, log_values
+        )
+
     def log_above(self, rows: Ints, points: Floats) -> Floats:
         """The logarithm of the integral of function `rows` above `points`."""
         points = np.clip(points, -1e100, 1e100)
@@ -71,24 +86,26 @@ class Panels:
         left, right = self.left[index], self.right[index]
         local = np.clip((2 * points - left - right) / (right - left), -1, 1)
         within = np.where(local < 1, chebval(local, self._series[:, index], tensor=False), 0)
-        beyond = self._log_cumulative[rows, index - self.starts[rows] + 1]
+        beyond = self._log_cumulative[rows, self._columns[index] + 1]
         with np.errstate(divide="ignore"):
             return np.logaddexp(beyond, self._scaled[0][index] + np.log(np.maximum(within, 0)))
 
-    def invert(self, log_integrals: Floats) -> Floats:
-        """The points above which the first function has these integrals; -inf past its total."""
-        cumulative = self._log_cumulative[0]
-        index = np.searchsorted(-cumulative, -log_integrals, side="right") - 1
-        past = index < 0
-        index = np.clip(index, 0, self.starts[1] - 1)
+    def invert(self, rows: Ints, log_integrals: Floats) -> Floats:
+        """The points above which functions `rows` have these integrals; -inf past their totals."""
+        cumulative = self._log_cumulative
+        past = log_integrals > cumulative[rows, 0]
+        log_integrals = np.clip(log_integrals, -1e100, cumulative[rows, 0])
+        index = np.searchsorted(self._integral_keys, rows - 1j * log_integrals, side="right") - 1
         log_scales, values = self._scaled
-        log_integrals = np.minimum(log_integrals, cumulative[0])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            share = -np.expm1(np.fmin(cumulative[index + 1] - log_integrals, 0))
+        with np.errstate(divide="ignore"):
+            share = -np.expm1(cumulative[rows, self._columns[index] + 1] - log_integrals)
             target = np.exp(log_integrals + np.log(share) - log_scales[index])
-        integral, density = self._series[:, index], (values @ chebyshev.TO_SERIES).T[:, index]
+        integral, density = (
+            self._series[:, index],
+            np.moveaxis(values[index] @ chebyshev.TO_SERIES, -1, 0),
+        )
         low, high = np.full(index.shape, -1.0), np.ones(index.shape)
-        local = np.clip(1 - 2 * target / (values @ chebyshev.WEIGHTS)[index], -1, 1)
+        local = np.clip(1 - 2 * target / (values[index] @ chebyshev.WEIGHTS), -1, 1)
         for _ in range(60):  # Newton's method, kept inside a bracket
             excess = chebval(local, integral, tensor=False) - target
             low, high = np.where(excess > 0, local, low), np.where(excess > 0, high, local)
@@ -101,9 +118,22 @@ class Panels:
         left, right = self.left[index], self.right[index]
         return np.where(past, -np.inf, (left + right + local * (right - left)) / 2)
 
+    def draw(self, rows: Ints, rng: np.random.Generator) -> Floats:
+        """One point from each of the normalised functions `rows`."""
+        log_integrals = self.log_totals[rows] - rng.standard_exponential(rows.shape)
+        return in_blocks(lambda r, x: self.invert(r.astype(np.int64), x), rows, log_integrals)
+
+    @cached_property
+    def _columns(self) -> Ints:
+        return np.arange(len(self.rows)) - self.starts[self.rows]
+
     @cached_property
     def _keys(self) -> np.ndarray:
         return self.rows + 1j * self.right
+
+    @cached_property
+    def _integral_keys(self) -> np.ndarray:
+        return self.rows - 1j * self._log_cumulative[self.rows, self._columns]
 
     @cached_property
     def _scaled(self) -> tuple[Floats, Floats]:
@@ -119,8 +149,7 @@ class Panels:
         """By row, the log integral from each panel on, padded with -inf."""
         log_scales, values = self._scaled
         padded = np.full((self.count, np.diff(self.starts).max() + 1), -np.inf)
-        columns = np.arange(len(self.rows)) - self.starts[self.rows]
-        padded[self.rows, columns] = log_scales + np.log(values @ chebyshev.WEIGHTS)
+        padded[self.rows, self._columns] = log_scales + np.log(values @ chebyshev.WEIGHTS)
         return np.logaddexp.accumulate(padded[:, ::-1], axis=1)[:, ::-1]
 
 
@@ -149,7 +178,7 @@ def resolve(
         rough = chebyshev.roughness(np.exp(log_values - np.where(alive, top, 0)[:, None]))
         importance = 1.0 if everywhere else np.exp(np.minimum(top - peaks[rows], 0))
         split = (rough * importance > TOLERANCE) & ((rough > NOISE) | (rough < before / 4))
-        split &= chebyshev.can_be_halved(left, right)
+        split &= chebyshev.can_be_halved(left, right) & (rough > 1e-14 * np.abs(top))
         keep = alive & ~split
         done.append((rows[keep], left[keep], right[keep], log_values[keep]))
         rows, before = np.tile(rows[split], 2), np.tile(rough[split], 2)

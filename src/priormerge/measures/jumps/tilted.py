@@ -33,7 +33,8 @@ class TiltedLaws:
         (low, high), panels = self.jumps.known_range, self.panels
         if low == -np.inf and high == np.inf:
             return self
-        if panels.average(((panels.nodes < low) | (panels.nodes > high)) * 1.0).max() > 1e-9:
+        is_guessed = (panels.nodes < low) | (panels.nodes > high)
+        if panels.average(is_guessed.astype(np.float64)).max() > 1e-9:
             raise SolverError(
                 "the result depends on jumps so small or so large that their density cannot be "
                 "evaluated in floating point; subclass Jumps and give its logarithm"
@@ -77,3 +78,20 @@ class TiltedLaws:
     @cached_property
     def _log_centres(self) -> Floats:
         return np.where(np.isfinite(self.log_u), np.log(self.orders) - self.log_u, 0)
+
+
+def discovered(jumps: Jumps, log_u: Floats, log_wait: Floats) -> Panels:
+    """The measures (1 - e^(-wait·s)) e^(-us) ρ(ds), whose totals are ψ(u + wait) - ψ(u).
+
+    If a jump s is observed at rate s, these are the jumps first seen between u and u + wait.
+    """
+
+    def log_integrand(rows: Ints, positions: Floats) -> Floats:
+        log_sizes = jumps.log_size(positions)
+        log_hits = log_wait[rows] + log_sizes
+        clipped = np.clip(log_hits, -50, 50)
+        log_seen = np.log(-np.expm1(-np.exp(clipped))) + np.minimum(log_hits - clipped, 0)
+        tilt = np.exp(np.minimum(log_u[rows] + log_sizes, 600))
+        return log_seen - tilt + jumps.log_weight(positions)
+
+    return resolve(log_integrand, len(log_u), jumps.edges)

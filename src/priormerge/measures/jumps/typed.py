@@ -209,7 +209,7 @@ def _first_panel_free_of_noise(log_weights: Floats) -> int:
 
     That leaves a long run of panels that are slightly rough, whereas a kink spoils only one.
     """
-    is_finite = np.isfinite(log_weights).all(axis=1)
+    is_finite = np.isfinite(np.abs(log_weights).max(axis=1))
     rough = chebyshev.roughness(np.where(is_finite[:, None], log_weights, 0))
     noisy = is_finite & (rough > 1e-12) & (rough < 1e-2) & (np.abs(log_weights).max(axis=1) < 400)
     runs = np.flatnonzero(np.convolve(noisy, np.ones(12), "valid") == 12)

@@ -1,0 +1,65 @@
+"""Exact observations from a normalized CRM, with no truncation.
+
+Let each jump s be hit at the times of a Poisson process of rate s. The hits, in order, are the
+observations, and U is the time of the last one. Only jumps that have been hit are ever drawn.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from priormerge import limits
+from priormerge.arrays import Floats, Ints
+from priormerge.measures.data import Data
+from priormerge.measures.jumps import Jumps
+from priormerge.measures.jumps.tilted import TiltedLaws, discovered
+from priormerge.measures.subsampling import subsamples
+
+
+@dataclass(eq=False)
+class Stream:
+    """The jumps hit up to the time e^`log_time` (one element), and how often each was observed."""
+
+    jumps: Jumps
+    log_time: Floats
+    log_sizes: Floats
+    counts: Ints
+
+    def __post_init__(self) -> None:
+        self._unobserved = np.zeros_like(self.counts)
+
+    def observe(self, more: int, rng: np.random.Generator) -> Ints:
+        """The counts after `more` further observations. A jump keeps its index; some count 0."""
+        while more > (ready := int(self._unobserved.sum())):
+            self.counts, more = self.counts + self._unobserved, more - ready
+            self._advance(more, rng)
+        # Hits in one stretch of time come in a random order.
+        taken = np.zeros_like(self.counts)
+        if more:
+            picked = next(subsamples(Data.from_counts(self._unobserved), [more], rng))
+            taken[picked.labels] = picked.counts
+        self.counts, self._unobserved = self.counts + taken, self._unobserved - taken
+        return self.counts
+
+    def _advance(self, wanted: int, rng: np.random.Generator) -> None:
+        """Wait for about as long as the wanted hits should take."""
+        unseen_rate = TiltedLaws(self.jumps, np.ones(1), self.log_time).log_tau
+        hits = wanted + 3 * wanted**0.5 if len(self.counts) else 1.0
+        log_wait = np.log([hits]) - logsumexp(np.append(self.log_sizes, unseen_rate))
+        fresh = discovered(self.jumps, self.log_time, log_wait)
+        expected = float(np.exp(fresh.log_totals[0]))
+        limits.refuse_above(
+            limits.LISTED_OBSERVATIONS, len(self.counts) + expected, "distinct values to follow"
+        )
+        rows = np.zeros(rng.poisson(expected), np.int64)
+        log_sizes = self.jumps.log_size(fresh.draw(rows, rng))
+        means = np.exp(log_sizes + log_wait)
+        # After its first hit, a new jump is hit for the rest of the wait like any other.
+        rest = np.maximum(means + np.log1p(rng.random(len(means)) * np.expm1(-means)), 0)
+        self._unobserved = np.append(
+            rng.poisson(np.exp(self.log_sizes + log_wait)), 1 + rng.poisson(rest)
+        )
+        self.log_sizes = np.append(self.log_sizes, log_sizes)
+        self.counts = np.append(self.counts, rows)
+        self.log_time = np.logaddexp(self.log_time, log_wait)
