@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 
 from priormerge.arrays import Ints
+from priormerge.columns import Labels
 from priormerge.errors import InputError
 from priormerge.files import choosing
 from priormerge.files.result import Reading, counted
 from priormerge.files.sheet import Sheet
 from priormerge.files.words import SIZE_WORDS, mentions
-from priormerge.measures.columns import Labels
 from priormerge.measures.data import Data
 
 

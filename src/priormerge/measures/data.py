@@ -8,8 +8,8 @@ import numpy as np
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
+from priormerge.columns import Labels, finite_numbers, number_labels, whole_counts
 from priormerge.errors import InputError
-from priormerge.measures.columns import Labels, finite_numbers, number_labels, whole_counts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
