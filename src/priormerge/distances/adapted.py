@@ -7,7 +7,7 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.distances.pairing import pairing_gain
 from priormerge.distances.pairs import NEW, SEEN, Given, PosteriorPair
-from priormerge.distances.quadrature import Estimate
+from priormerge.distances.quadrature import Estimate, is_sharp
 from priormerge.distances.spaces.space import Blend
 
 #: Where both intensities are random, W_AD is sought to this share and no further.
@@ -38,22 +38,23 @@ def adapted_between(pair: PosteriorPair, rtol: float) -> Adapted:
     terms = pair.expect(
         lambda given: _terms(pair, given, rtol, swap_rtol),
         max(rtol, swap_rtol) if swaps else rtol,
-        judged=2 if swaps else 3,
+        judged=3 if swaps else 4,
     )
-    total, moved, jumps, lowered = (terms[index] for index in range(4))
+    total, _, moved, jumps, lowered = (terms[index] for index in range(5))
 
     def cost(given: Given) -> Estimate:
         return _terms(pair, given, swap_rtol / 2, swap_rtol / 2)[0]
 
-    allowed = np.maximum(tolerance * total.value, total.error)
-    gain = pairing_gain(pair, cost, total.value, allowed / 2, refine=rtol < 1e-2)
+    # The rough mode spares the search for a better coupling unless it may save several percent.
+    allowed = np.maximum((tolerance if is_sharp(rtol) else 10 * rtol) * total.value, total.error)
+    gain = pairing_gain(pair, cost, total.value, 0.6 * allowed)
     best = Estimate(total.value - gain.value, total.error + gain.error + 2 * pair.unresolved)
     kept = np.divide(best.value, total.value, out=np.ones(len(pair.rows)), where=total.value > 0)
     return Adapted(best, kept * jumps.value, moved, lowered)
 
 
 def _terms(pair: PosteriorPair, given: Given, rtol: float, swap_rtol: float) -> Estimate:
-    """AD, BL(P, P′), the jump term and the lowered cost, given (V, V′)."""
+    """AD, a probe, BL(P, P′), the jump term and the lowered cost, given (V, V′)."""
     moved = pair.mean_distance(given, rtol / 2)
     jumps = Estimate.rounded((given.kind_plan * given.kind_cost).sum(axis=(0, 1)), _GAP_ERROR)
     total = jumps + moved
@@ -62,7 +63,9 @@ def _terms(pair: PosteriorPair, given: Given, rtol: float, swap_rtol: float) -> 
     has_data = given.first.seen_shape > 0
     least_cost = np.where(has_data, given.kind_cost.min(axis=(0, 1)), given.kind_cost[NEW, NEW])
     lowered = total.value - (total.value - jumps.value) * least_cost / 2
-    return Estimate.stack([total, moved, jumps, Estimate(lowered, total.error)])
+    # AD dips where the rates meet. A step there makes the quadrature look, however narrow the dip.
+    probe = Estimate(total.value * (2 + np.tanh(given.log_rate_ratio / 8)), 2 * total.error)
+    return Estimate.stack([total, probe, moved, jumps, Estimate(lowered, total.error)])
 
 
 def _allow_swaps(

@@ -12,10 +12,8 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import Given, PosteriorPair
-from priormerge.distances.quadrature import Estimate
+from priormerge.distances.quadrature import Estimate, normal_rule
 
-_SCORES = np.linspace(-4.0, 4.0, 65)
-_WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
 #: AD's mixed derivative in log c and log c′ is about 1 at most, and a correlation can fall by 2.
 _CURVATURE = 2.0
 
@@ -61,45 +59,42 @@ class GridProblem:
 
 
 def pairing_gain(
-    pair: PosteriorPair, cost: Cost, quantile_value: Floats, allowed: Floats, refine: bool
+    pair: PosteriorPair, cost: Cost, quantile_value: Floats, allowed: Floats
 ) -> Estimate:
-    """The saving for each data set, to within `allowed` if the space's finest grid can do that.
-
-    Unless `refine`, no transport problem is solved and the whole possible saving goes to the error.
-    """
-    gain, error = np.zeros(len(pair.rows)), np.zeros(len(pair.rows))
+    """The saving for each data set, to within `allowed` if the space's finest grid can do that."""
+    gain, error, earlier = np.zeros((3, len(pair.rows)))
     rows = np.flatnonzero(pair.both_random)
     if not rows.size:
         return Estimate(gain, error)
-    fine = pair.at_scores(rows, _SCORES)
-    spreads = [_spread(np.log(side.rate)) for side in (fine.first, fine.second)]
-    error[rows] = np.minimum(_CURVATURE * spreads[0] * spreads[1], quantile_value[rows])
-    earlier = np.zeros(len(pair.rows))
-    for size in pair.space.pairing_sizes[: None if refine else 1]:
+    scores, weights = normal_rule(4.0, 17)
+    given = pair.at_scores(rows, scores)
+    logs = np.log([given.first.rate, given.second.rate])
+    spreads = np.sqrt((logs - (logs @ weights)[..., None]) ** 2 @ weights)
+    error[rows] = np.minimum(_CURVATURE * spreads.prod(axis=0), quantile_value[rows])
+    for size in pair.space.pairing_sizes:
         rows = rows[error[rows] > allowed[rows]]
         if not rows.size:
             break
         problem = _on_common_grid(pair, rows, size, cost)
         value, saving = problem.by_quantiles()
-        solved = np.flatnonzero(refine & (2 * saving > allowed[rows]))
+        # Where even the bound on the saving is small, it is left as an error and nothing is solved.
+        solved = np.flatnonzero(saving > allowed[rows] / 2)
         saving[solved] = [max(value[row] - problem.optimum(row), 0.0) for row in solved]
-        # A grid that overprices the quantile plan may overstate the saving by as much.
-        doubt = np.minimum(np.abs(value - quantile_value[rows]), saving) / 2
+        # A grid that misprices the quantile plan may misstate the saving by as much.
+        doubt = np.minimum(np.abs(value - quantile_value[rows]), saving)
         gain[rows], error[rows] = 0.0, 2 * saving
-        gain[rows[solved]] = (saving - doubt)[solved]
-        error[rows[solved]] = (doubt + np.abs(saving - earlier[rows]))[solved]
+        gain[rows[solved]] = saving[solved]
+        error[rows[solved]] = (doubt + 2 * np.abs(saving - earlier[rows]))[solved]
+        error[rows] += allowed[rows] / 4
         earlier[rows] = saving
     return Estimate(np.minimum(gain, quantile_value), np.minimum(error, quantile_value))
-
-
-def _spread(values: Floats) -> Floats:
-    return np.sqrt((values - (values @ _WEIGHTS)[:, None]) ** 2 @ _WEIGHTS)
 
 
 def _on_common_grid(pair: PosteriorPair, rows: Ints, size: int, cost: Cost) -> GridProblem:
     """Both laws on the rates c that either has at `size` evenly spaced scores."""
     own = pair.at_scores(rows, np.linspace(-1.0, 1.0, size) * min(np.sqrt(size - 1) + 0.3, 3.5))
-    fine = pair.at_scores(rows, _SCORES)
+    scores, chances = normal_rule(4.5, 16 * size + 1)
+    fine = pair.at_scores(rows, scores)
     # Equal rates have V − V′ = k(σ − σ′).
     shift = pair.histograms.k[rows, None] * (own.first.sigma - own.second.sigma)
     latents, weights = [], []
@@ -116,7 +111,7 @@ def _on_common_grid(pair: PosteriorPair, rows: Ints, size: int, cost: Cost) -> G
             for v in (nodes, np.maximum(law.latent, lowest))
         )
         latents.append(nodes)
-        weights.append(_spread_linearly(values, places))
+        weights.append(_spread_linearly(values, chances, places))
     room = (weights[0][:, :, None] > 0) & (weights[1][:, None, :] > 0)
     where, i, j = np.nonzero(room)
     costs = np.zeros(room.shape)
@@ -125,10 +120,10 @@ def _on_common_grid(pair: PosteriorPair, rows: Ints, size: int, cost: Cost) -> G
     return GridProblem(weights[0], weights[1], _filled(costs, weights[0] > 0, weights[1] > 0))
 
 
-def _spread_linearly(values: Floats, nodes: Floats) -> Floats:
+def _spread_linearly(values: Floats, chances: Floats, nodes: Floats) -> Floats:
     """The weights (R, M) that `values` (R, F) give to `nodes`; of equal nodes, to the first."""
     widths = np.diff(nodes, axis=1)
-    past = np.clip(values[:, None, :] - nodes[:, :-1, None], 0.0, widths[..., None]) @ _WEIGHTS
+    past = np.clip(values[:, None, :] - nodes[:, :-1, None], 0.0, widths[..., None]) @ chances
     beyond = np.divide(past, widths, out=np.zeros(widths.shape), where=widths > 0)
     beyond = np.maximum.accumulate(beyond[:, ::-1], axis=1)[:, ::-1].clip(0.0, 1.0)
     return -np.diff(beyond, axis=1, prepend=1.0, append=0.0)

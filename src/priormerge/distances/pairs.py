@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.quadrature import Estimate, expectation
+from priormerge.distances.quadrature import Estimate, expectation, normal_rule
 from priormerge.distances.spaces import Placed, Space
 from priormerge.measures.gamma_gaps import mean_one_gap
 from priormerge.measures.histograms import Histograms
@@ -171,7 +171,7 @@ class PosteriorPair:
         chance = np.zeros(len(self.rows))
         rows = np.flatnonzero(self.both_random & (self.histograms.n == 0))
         if rows.size:
-            scores = np.linspace(-7.0, 7.0, 281)
+            scores, weights = normal_rule(7.0, 281)
             larger = np.maximum(*(law.at_scores(rows, scores) for law in self.laws))
-            chance[rows] = (larger < 1e6 * SMALLEST_LATENT) @ np.exp(-(scores**2) / 2) / 48
+            chance[rows] = (larger < 1e6 * SMALLEST_LATENT) @ weights
         return chance

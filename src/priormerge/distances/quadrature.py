@@ -55,6 +55,18 @@ class Estimate:
 Integrand = Callable[[Ints, Floats], Estimate]
 
 
+def is_sharp(rtol: float) -> bool:
+    """From rtol = 0.01 on, as for random subsamples, searches for sharper bounds are kept short."""
+    return rtol < 1e-2
+
+
+def normal_rule(reach: float, size: int) -> tuple[Floats, Floats]:
+    """Evenly spaced scores within ±reach, and their weights under the normal law."""
+    scores = np.linspace(-reach, reach, size)
+    weights = np.exp(-(scores**2) / 2)
+    return scores, weights / weights.sum()
+
+
 def expectation(
     integrand: Integrand,
     is_random: NDArray[np.bool_],
@@ -95,8 +107,7 @@ def _refine(
     interpolation = np.zeros(samples.shape[1:3])
     finished = []
     while True:
-        weights = np.exp(-(scores**2) / 2)
-        weights /= weights.sum()
+        weights = normal_rule(scores[-1], len(scores))[1]
         values = samples[0]
         mean, own_error = values @ weights, samples[1] @ weights
         # A kink costs the rule at most 1/48 of the fourth differences that it causes.

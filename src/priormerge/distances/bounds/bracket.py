@@ -12,6 +12,7 @@ from priormerge.distances.bounds.totals import integral_gap, total_mass
 from priormerge.distances.bounds.variance import fluctuation
 from priormerge.distances.means import Means
 from priormerge.distances.pairs import PosteriorPair
+from priormerge.distances.quadrature import is_sharp
 from priormerge.distances.result import Method
 
 
@@ -27,7 +28,7 @@ def all_bounds(
     pair: PosteriorPair, adapted: Adapted, means: Means, base_distance: float, rtol: float
 ) -> Bounds:
     """A bound is skipped only where the bracket is already closed, to within `rtol`."""
-    count, on_labels, sharp = len(pair.rows), not pair.placed.arrangements, rtol < 1e-2
+    count, on_labels, sharp = len(pair.rows), not pair.placed.arrangements, is_sharp(rtol)
     matched = matched_coupling(pair, base_distance, rtol)
     unresolved = 2 * pair.unresolved
     upper = {

@@ -13,7 +13,7 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import Given, PosteriorPair, Side
-from priormerge.distances.quadrature import Estimate, expectation
+from priormerge.distances.quadrature import Estimate, expectation, is_sharp
 from priormerge.measures.gamma_tails import integrated_tail
 
 _SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
@@ -37,7 +37,7 @@ def piece_by_piece(
     # A piece gains at most the matched coupling's cost, so few can gain much over their mean.
     room = multiplicities * (matched.value[2:, rows].T - mean_gaps)
     room[histograms.sizes > _LARGEST_COUNT] = 0.0
-    most = 64 if rtol < 1e-2 else 8
+    most = 64 if is_sharp(rtol) else 8
     best = np.argsort(-room, axis=1)[:, :most]
     at, rank = np.nonzero(np.take_along_axis(room, best, axis=1) > allowed[:, None] / most)
     classes = best[at, rank]

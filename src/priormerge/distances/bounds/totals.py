@@ -10,11 +10,10 @@ from scipy import special
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.bounds.wrapped import Complexes, best_wave, frequencies
 from priormerge.distances.pairs import Given, PosteriorPair, Side
-from priormerge.distances.quadrature import Estimate, expectation
+from priormerge.distances.quadrature import Estimate, expectation, normal_rule
 from priormerge.measures.gamma_laws import gamma_w1
 
-_SCORES = np.linspace(-3.0, 3.0, 9)
-_WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
+_SCORES, _WEIGHTS = normal_rule(3.0, 9)
 _PERIOD_IN_SPREADS = 8.0
 _LONGEST_PERIOD = 12.0
 _DECAYS = np.geomspace(1e-4, 1.0, 9)

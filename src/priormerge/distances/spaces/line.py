@@ -28,7 +28,8 @@ class Line(Space):
         self.bases = (base,) if self.same_base else (base, other_base)
 
     def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Arranged:
-        return Arranged(datasets, [LineArrangement(self._grid(data)) for data in datasets])
+        arrangements = [LineArrangement(self._grid(data)) for data in datasets]
+        return Arranged(datasets, arrangements, self.same_base)
 
     def _grid(self, data: Data) -> LineGrid:
         if data.n and data.points is None:
@@ -47,12 +48,6 @@ class LineArrangement(Arrangement):
         self._most_nodes = len(grid.nodes) + _MOST_ADDED_NODES
 
     def bounded_lipschitz(
-        self, surplus: Floats, other_new: Floats, seen_difference: Floats, rtol: float
-    ) -> Estimate:
-        columns = zip(surplus, other_new, seen_difference, strict=True)
-        return Estimate(*np.array([self._certified(*column, rtol) for column in columns]).T)
-
-    def _certified(
         self, surplus: float, other_new: float, seen: Floats, rtol: float
     ) -> tuple[float, float]:
         for rounds_left in reversed(range(_MOST_ROUNDS)):
@@ -76,7 +71,7 @@ class LineArrangement(Arrangement):
             root = np.cbrt(slack)
             parts = np.ceil(root * np.sqrt(3 * root.sum() / max(allowed, 1e-6 * excess)) - 0.2)
             self.grid = grid.subdivided(np.clip(parts, 1, _MOST_PARTS).astype(np.int64))
-        rounding = 1e-14 * (abs(surplus) + value + other_new * (last is not first))
+        rounding = 1e-14 * (abs(surplus) + value + other_new)
         return unit * (value + excess / 2), unit * (excess / 2 + rounding) + base_error
 
     def two_kinds(

@@ -37,40 +37,40 @@ def spreading_slack(
     """Fill `slack` with what each cell may add to BL when its mass is put back; return BL itself.
 
     The spread measure's BL is a lower bound. Its optimal `flow` also gives a plan for the true
-    measure: mass that is created or destroyed costs 1 wherever it lies, and the rest makes the
-    flow vary within its cell, which costs more only if the flow changes direction there.
+    measure. In a cell without flow, mass that is created or destroyed costs 1 wherever it lies.
+    Other mass makes the flow vary about its mean, which costs more only if it changes direction.
     """
     cost, left = 0.0, 0.0
     for node in range(len(weights)):
         has_before, has_after = node > 0, node < len(gaps)
         inflow = flow[node - 1] if has_before else 0.0
         outflow = flow[node] if has_after else 0.0
-        right = shares[1, node - 1] if has_before else 0.0
-        next_left = shares[0, node] if has_after else 0.0
         destroyed = weights[node] + inflow - outflow
-        cost += abs(destroyed) + (gaps[node] * abs(outflow) if has_after else 0.0)
-        # The side on which nothing flows has the first claim on the mass destroyed.
-        for before in (inflow == 0, inflow != 0):
-            share = right if before else next_left
-            claimed = min(max(share, min(destroyed, 0.0)), max(destroyed, 0.0))
-            destroyed -= claimed
-            if before:
-                right -= claimed
-            else:
-                next_left -= claimed
+        cost += abs(destroyed)
         if has_before:
+            own_left, own_right = shares[0, node - 1], shares[1, node - 1]
+            claimed = _part_of(own_right, destroyed) if inflow == 0 else 0.0
+            destroyed -= claimed
+            right = own_right - claimed
             gap, travelling = gaps[node - 1], abs(left) + abs(right)
-            if left * right > 0:
-                ends = abs(right) * abs(inflow - left) + abs(left) * abs(inflow + right)
-                excess = gap * max(ends / travelling - abs(inflow), 0.0)
-            else:
-                excess = gap * max(travelling - abs(inflow), 0.0)
+            mean_flow = travelling
+            if left * right > 0 and left == own_left and right == own_right:
+                mean_flow = (
+                    abs(right * (inflow - left)) + abs(left * (inflow + right))
+                ) / travelling
+            excess = min(gap * max(mean_flow - abs(inflow), 0.0), 2 * travelling)
             # Two densities may cross inside the cell and hide mass of the other sign.
-            first = 2 * shares[0, node - 1] - shares[1, node - 1]
-            last = 2 * shares[1, node - 1] - shares[0, node - 1]
-            hidden = 0.0
+            first, last = 2 * own_left - own_right, 2 * own_right - own_left
             if first * last < 0:
-                hidden = min(first**2, last**2) / abs(first - last)
-            slack[node - 1] = min(excess, 2 * travelling) + 2 * min(gap, 2.0) * hidden
-        left = next_left
+                excess += 2 * min(gap, 2.0) * min(first**2, last**2) / abs(first - last)
+            slack[node - 1] = excess
+        if has_after:
+            cost += gaps[node] * abs(outflow)
+            left = shares[0, node] - (_part_of(shares[0, node], destroyed) if outflow == 0 else 0.0)
     return cost
+
+
+@kernel
+def _part_of(share: float, total: float) -> float:
+    """As much of `share` as fits in `total`; none if their signs differ."""
+    return min(max(share, min(total, 0.0)), max(total, 0.0))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from priormerge.arrays import Floats
-from priormerge.distances.quadrature import Estimate
+from priormerge.distances.quadrature import Estimate, is_sharp
 from priormerge.distances.spaces.point_tree import PointTree
 from priormerge.distances.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
 from priormerge.errors import InputError
@@ -18,6 +18,7 @@ from priormerge.transport.costs import Metric, capped_costs, check_dense_size
 from priormerge.transport.general import Solution, solve
 
 _CHECKED_POINTS = 40
+_ALIKE = 0.3
 _VALIDATIONS = 6
 # Student's t at 99.5%, for the spread of that many validations.
 _SPREADS = 4.0
@@ -37,12 +38,13 @@ class PointSpace(Space):
         return capped_costs(x, y, self.scale, self.metric)
 
     def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Arranged:
-        return Arranged(datasets, [PointArrangement(self, data, rtol) for data in datasets])
+        arrangements = [PointArrangement(self, data, rtol) for data in datasets]
+        return Arranged(datasets, arrangements, self.same_base)
 
     def base_size(self, k: int, rtol: float) -> int:
         """How many points stand for a continuous base; fewer if each distance is a Python call."""
         size = 2048 if k > 500 else 1024
-        return size // 4 if rtol >= 1e-2 or callable(self.metric) else size
+        return size // 4 if not is_sharp(rtol) or callable(self.metric) else size
 
 
 class PointArrangement(Arrangement):
@@ -63,6 +65,7 @@ class PointArrangement(Arrangement):
         self.base_weights = [weights for _, weights in rules]
         # The signs of the weights, and so the matrix of costs, seldom change with V.
         self._costs = lru_cache(maxsize=1)(self._costs_between_signs)
+        self._validated = np.full(1, np.inf), np.zeros(2)
         if callable(space.metric):
             some = self.points[:: 1 + len(self.points) // _CHECKED_POINTS]
             check_metric(space.costs(some, some))
@@ -76,23 +79,23 @@ class PointArrangement(Arrangement):
         return masses
 
     def bounded_lipschitz(
-        self, surplus: Floats, other_new: Floats, seen_difference: Floats, rtol: float
-    ) -> Estimate:
-        other_new = other_new * (not self.space.same_base)
-        base_masses = np.abs([surplus + other_new, other_new])
-        misplaced = [self.space.bases[side].misplaced_mass for side in (0, -1)]
-        is_sampled = [not isinstance(self.space.bases[side], WeightedPoints) for side in (0, -1)]
-        sampled = is_sampled @ base_masses
-        values, shift, radius = np.empty(len(surplus)), 0.0, 0.0
-        for column, seen in enumerate(seen_difference):
-            blend = Blend(surplus[column] + other_new[column], -other_new[column], seen)
-            signs, solution = self._solve(self.masses(blend))
-            values[column] = solution.value
-            # The column with most sampled mass is validated, and the others in proportion to it.
-            if column == sampled.argmax() and sampled[column] > 0:
-                shift, radius = self._sampling_error(blend, signs, solution) / sampled[column]
-        error = radius * sampled + 2 * (misplaced @ base_masses) + 1e-9 * values
-        return Estimate(np.maximum(values + shift * sampled, 0.0), error)
+        self, surplus: float, other_new: float, seen: Floats, rtol: float
+    ) -> tuple[float, float]:
+        blend = Blend(surplus + other_new, -other_new, seen)
+        masses = self.masses(blend)
+        signs, solution = self._solve(masses)
+        sides = list(zip(self.space.bases, (blend.new, blend.other_new), strict=False))
+        sampled = sum(abs(mass) for base, mass in sides if not isinstance(base, WeightedPoints))
+        error = sum(2 * abs(mass) * base.misplaced_mass for base, mass in sides)
+        value = solution.value
+        if sampled and value:
+            # The error grows with the masses, and is measured anew only if their shape changes.
+            if np.abs(masses / sampled - self._validated[0]).sum() > _ALIKE:
+                interval = self._sampling_error(blend, signs, solution)
+                self._validated = masses / sampled, interval / sampled
+            shift, radius = sampled * self._validated[1]
+            value, error = max(value + shift, 0.0), error + radius
+        return value, error + 1e-9 * value
 
     def _solve(self, masses: Floats) -> tuple[Any, Solution]:
         signs = np.sign(masses).astype(np.int8)

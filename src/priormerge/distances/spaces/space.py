@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.quadrature import Estimate
+from priormerge.distances.spaces.convexity import ConvexMemory, ends_first
 from priormerge.measures.data import Data
 from priormerge.measures.histograms import Histograms
 
@@ -26,9 +28,9 @@ class Arrangement(ABC):
 
     @abstractmethod
     def bounded_lipschitz(
-        self, surplus: Floats, other_new: Floats, seen_difference: Floats, rtol: float
-    ) -> Estimate:
-        """BL of surplus·P₀ + other_new·(P₀ − P₀′) + the seen atoms, for each of Q columns."""
+        self, surplus: float, other_new: float, seen: Floats, rtol: float
+    ) -> tuple[float, float]:
+        """BL of surplus·P₀ + other_new·(P₀ − P₀′) + the seen atoms, of mass zero; and its error."""
 
     @abstractmethod
     def two_kinds(
@@ -75,19 +77,30 @@ class Placed:
 class Arranged(Placed):
     """A batch of data sets in a metric space, solved one by one."""
 
-    def __init__(self, datasets: Sequence[Data], arrangements: Sequence[Arrangement]) -> None:
+    def __init__(
+        self, datasets: Sequence[Data], arrangements: Sequence[Arrangement], same_base: bool
+    ) -> None:
         super().__init__(datasets)
-        self.arrangements = arrangements
+        self.arrangements, self._same_base = arrangements, same_base
+        self._memories: dict[tuple[int, float], ConvexMemory] = {}
 
     def bounded_lipschitz(
         self, rows: Ints, other_new: Floats, seen_difference: Floats, rtol: float
     ) -> Estimate:
         # Both measures have mass one. This spares subtracting two nearly equal base weights.
         surplus = -self.over_atoms(rows, seen_difference)
-        columns = zip(rows, surplus, other_new, seen_difference, strict=True)
-        return Estimate.stack(
-            [self.arrangements[row].bounded_lipschitz(*masses, rtol) for row, *masses in columns]
-        )
+        other_new = other_new * (not self._same_base)
+        by_class = seen_difference * self.histograms.multiplicities[rows, None]
+        masses = np.dstack([surplus, 2 * other_new, by_class])
+        found = np.empty((*surplus.shape, 2))
+        for index, row in enumerate(rows):
+            memory = self._memories.setdefault((row, rtol), ConvexMemory(rtol))
+            for column in ends_first(surplus.shape[1]):
+                at = index, column
+                problem = surplus[at], other_new[at], seen_difference[at], rtol
+                solve = partial(self.arrangements[row].bounded_lipschitz, *problem)
+                found[at] = memory.value(masses[at], solve)
+        return Estimate(found[..., 0], found[..., 1])
 
 
 @dataclass(eq=False)
@@ -117,7 +130,7 @@ class Labels(Space):
     """Different labels are at distance 2, and the base measure is "a label never seen"."""
 
     def __init__(self, scale: float) -> None:
-        super().__init__("labels", scale, same_base=True, pairing_sizes=(4, 8, 16, 32, 64))
+        super().__init__("labels", scale, same_base=True, pairing_sizes=(4, 8, 16, 32, 64, 128))
 
     def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Placed:
         return Placed(datasets)
