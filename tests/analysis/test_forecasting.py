@@ -1,10 +1,12 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import priormerge as pm
+from priormerge.analysis.settings import Settings
 
 DATA = pm.Data.from_histogram({1: 20, 2: 10, 6: 10})
 DP = pm.DirichletProcess(alpha=1)
@@ -60,6 +62,17 @@ def test_a_curve_that_has_yet_to_turn_down_is_not_called_never():
     assert result.horizon == 10**4
 
 
+def test_an_upper_bound_that_levels_off_alone_is_not_called_never(monkeypatch):
+    exact = Settings.distances
+
+    def loose(*arguments):
+        return [[replace(each, upper=max(each.upper, 0.1)) for each in exact(*arguments)[0]]]
+
+    monkeypatch.setattr(Settings, "distances", loose)
+    result = pm.forecast(DP, pm.PitmanYor(theta=1, sigma=0.25), DATA, futures=1, horizon=1e6)
+    assert (result.additional, result.outcome) == (math.inf, "undecided")
+
+
 def test_extrapolation_agrees_with_simulation():
     other = pm.PitmanYor(theta=5, sigma=0.25)
     short, full = (
@@ -68,6 +81,7 @@ def test_extrapolation_agrees_with_simulation():
     )
     assert (short.outcome, full.outcome) == ("extrapolated", "simulated")
     assert short.additional == pytest.approx(full.additional, rel=0.3)
+    assert short.interval[0] <= full.additional <= short.interval[1]
 
 
 def test_on_the_line_equal_alphas_follow_the_closed_form():

@@ -7,14 +7,13 @@ import priormerge as pm
 
 def test_a_dirichlet_process_predicts_its_closed_forms():
     data = pm.Data.from_counts([50, 30, 20])
-    (found,) = pm.implications([pm.DirichletProcess(alpha=20)], data, more=400).predictions
+    (found,) = pm.implications([pm.DirichletProcess(alpha=20)], data, 400, draws=2000).predictions
     assert found.new_value_probability == pytest.approx(20 / 120)
     assert found.new_value_interval == pytest.approx(stats.beta(20, 100).interval(0.9), rel=0.03)
     chances = 20 / (120 + np.arange(400))
     assert found.new_values == pytest.approx(chances.sum())
-    assert found.new_values_interval == pytest.approx(
-        stats.poisson_binom(chances).ppf([0.05, 0.95]), abs=1
-    )
+    cdf = stats.poisson_binom(chances).cdf(np.arange(100))
+    assert found.new_values_interval == pytest.approx(np.searchsorted(cdf, [0.05, 0.95]), abs=1)
     with pytest.raises(pm.InputError, match="on the line"):
         found.cdf(0.0)
 

@@ -23,8 +23,8 @@ from priormerge.analysis.settings import (
 from priormerge.analysis.tables import DISTANCE_COLUMNS, Row, Tabular
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Floats, Ints
+from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
-from priormerge.measures.columns import finite_numbers
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior
 

@@ -15,14 +15,15 @@ from priormerge.analysis.settings import (
     checked_count,
     checked_level,
     checked_priors,
+    entries_of,
     is_on_labels,
 )
 from priormerge.analysis.tables import DISTANCE_COLUMNS, Row, Tabular
 from priormerge.analysis.workers import Progress, run_tasks, task_seeds
 from priormerge.arrays import Floats, Ints, Seed
+from priormerge.columns import whole_counts
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
-from priormerge.measures.columns import whole_counts
 from priormerge.measures.data import Data, as_data
 from priormerge.measures.subsampling import histogram_of, prefixes, subsamples
 from priormerge.priors.prior import Prior
@@ -149,11 +150,12 @@ def trace_curves(
     sizes = curve_sizes(n, data.n, max(first_sizes))
     inner = [int(size) for size in sizes[::-1] if 0 < size < data.n]
     is_averaged = not keep_order or data.order is None
-    if is_on_labels(chain(*pairs)) and is_averaged:
+    priors = list(chain(*pairs))
+    if is_on_labels(priors) and is_averaged:
         data = histogram_of(data)
-    if replicates is not None:
-        replicates = checked_count(replicates, "replicates")
-    orders = (replicates or _default_replicates(pairs, data, settings)) if is_averaged else 1
+    if replicates is None:
+        replicates = 2 if settings.is_costly(priors, data) else 5
+    orders = checked_count(replicates, "replicates") if is_averaged else 1
     limits.refuse_above(limits.CURVE_POINTS, orders * len(sizes), "points on a curve")
 
     # The ends come first: they are where a mistaken prior or setting is refused.
@@ -215,13 +217,6 @@ def _log_spaced(total: int) -> Ints:
     return sizes
 
 
-def _default_replicates(pairs: Sequence[Pair], data: Data, settings: Settings) -> int:
-    is_dense = settings.metric is not None or (data.points is not None and data.points.ndim > 1)
-    is_general = any(prior.gamma_form() is None for prior in chain(*pairs))
-    is_large = len(data.sizes) > 500 or (data.counts is not None and data.k > 10**5)
-    return 2 if is_dense or is_general or is_large else 5
-
-
 def _plan(
     data: Data, sizes: list[int], seeds: list[np.random.SeedSequence] | None
 ) -> list[tuple[list[int], list[np.random.SeedSequence] | None]]:
@@ -229,8 +224,7 @@ def _plan(
     if not sizes:
         return []
     if seeds is not None:
-        entries = len(data.sizes) if data.counts is None else data.k
-        step = max(_POINTS_A_TASK // len(sizes), 1) if entries <= 200 else 1
+        step = max(_POINTS_A_TASK // len(sizes), 1) if entries_of(data) <= 200 else 1
         return [(sizes, seeds[start : start + step]) for start in range(0, len(seeds), step)]
     work = np.cumsum(np.minimum(sizes, data.k) / _VALUES_A_TASK + 1 / _POINTS_A_TASK)
     cuts = np.flatnonzero(np.diff(np.floor(work))) + 1

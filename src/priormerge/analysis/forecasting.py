@@ -7,7 +7,7 @@ from typing import Any
 
 from priormerge import limits
 from priormerge.analysis import theory
-from priormerge.analysis.futures import Future, Horizon, Outcome, entries_of, follow_futures
+from priormerge.analysis.futures import Future, Horizon, Outcome, follow_futures
 from priormerge.analysis.outlook import dirichlet_alpha, keeps_apart
 from priormerge.analysis.settings import (
     Pair,
@@ -17,6 +17,7 @@ from priormerge.analysis.settings import (
     checked_level,
     checked_priors,
     checked_tolerance,
+    entries_of,
     is_on_labels,
 )
 from priormerge.analysis.tables import Row, Tabular
@@ -28,8 +29,9 @@ from priormerge.measures.subsampling import histogram_of
 from priormerge.priors.prior import Prior
 
 _FUTURES_A_TASK = 11
+_MOST_FUTURES = 10**5
 # How large a simulated data set may grow before the rest is extrapolated.
-_MOST_CLASSES, _MOST_ON_LINE, _MOST_DENSE = 1_000, 30_000, 300
+_MOST_CLASSES, _MOST_ON_LINE, _MOST_DENSE = 3_000, 100_000, 300
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,11 @@ class Scenario:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The range of the central share `level` of the futures."""
+        """The range of the central share `level` of the futures, widened by any extrapolation."""
         outside = int((1 - self.level) / 2 * len(self.futures) + 1e-9)
-        return self.futures[outside].additional, self.futures[-1 - outside].additional
+        low = sorted(future.least for future in self.futures)[outside]
+        high = sorted(future.most for future in self.futures)[-1 - outside]
+        return float(low), float(high)
 
     @property
     def horizon(self) -> int:
@@ -77,9 +81,10 @@ class Forecast(Tabular):
 
     - "already": 0. Later data can still part the priors.
     - "simulated": the futures got there.
-    - "extrapolated": they were followed for `horizon` observations, and then their last slope
-      (or the guarantee) was used. Trust the order of magnitude.
-    - "never": infinite. The lower bound would still be above the tolerance at 10^15 observations.
+    - "extrapolated": they were followed for `horizon` observations, and then extended at a slope
+      between their last one and that of theory, up to the guarantee. The interval spans both.
+    - "never": infinite. The lower bound would still be above the tolerance at 10^15 observations,
+      and at a billion times the data.
     - "beyond horizon": infinite, but all that is known is that it takes more than `horizon`.
     - "undecided": infinite, because the upper bound does not get there. The lower bound is within
       the tolerance, so the priors may have merged without the bounds showing it.
@@ -151,7 +156,7 @@ def forecast(
     tolerance: float = 0.02,
     *,
     level: float = 0.9,
-    futures: int = 21,
+    futures: int | None = None,
     horizon: float | None = None,
     scale: Scale = 1.0,
     rtol: float = 1e-4,
@@ -164,7 +169,7 @@ def forecast(
 
     Args:
         level: The share of the futures that the interval covers.
-        futures: How many to simulate under each prior.
+        futures: How many to simulate under each prior: by default 21, or 7 where they are costly.
         horizon: The most observations to simulate in a future, whatever the cost. By default a
             future is followed while its distances are quick to compute.
 
@@ -173,15 +178,18 @@ def forecast(
     checked_priors([a, b])
     pair, data = (a, b), as_data(data)
     tolerance, level = checked_tolerance(tolerance), checked_level(level)
-    futures = checked_count(futures, "futures")
     settings = Settings.of(data, scale, rtol, metric)
     if is_on_labels(pair):
         data = histogram_of(data)
+    if futures is None:
+        futures = 7 if settings.is_costly(pair, data) else 21
+    futures = checked_count(futures, "futures")
+    limits.refuse_above(_MOST_FUTURES, futures, "futures")
     end = _horizon(pair, data, settings, horizon)
     start = settings.distance(pair, data)
     guarantee = _guarantee(pair, data.n, tolerance, settings)
 
-    found = [Future(0.0, "already", 0)] * (2 * futures)
+    found = [Future(0.0, 0.0, 0.0, "already", 0)] * (2 * futures)
     if start.upper > tolerance:
         seeds = task_seeds(rng, 2 * futures)
         tasks = [
@@ -205,11 +213,9 @@ def _horizon(pair: Pair, data: Data, settings: Settings, horizon: float | None) 
         n = data.n + checked_count(horizon, "The horizon")
         limits.refuse_above(limits.OBSERVATIONS, n, "observations")
         return Horizon(n, entries=limits.OBSERVATIONS)
-    base = pair[0].base
-    if base is None:
+    most = _MOST_DENSE if settings.is_dense(pair) else _MOST_ON_LINE
+    if is_on_labels(pair):
         most = _MOST_CLASSES
-    else:
-        most = _MOST_ON_LINE if base.dimension == 1 and settings.metric is None else _MOST_DENSE
     return Horizon(limits.OBSERVATIONS, entries=max(most, 2 * entries_of(data)))
 
 
@@ -226,7 +232,9 @@ def _guarantee(pair: Pair, n: int, tolerance: float, settings: Settings) -> floa
 
 
 def _capped(future: Future, guarantee: float | None) -> Future:
-    if guarantee is None or future.additional <= guarantee:
+    if guarantee is None or math.isinf(guarantee):
         return future
-    outcome: Outcome = "simulated" if future.outcome == "simulated" else "extrapolated"
-    return Future(guarantee, outcome, future.simulated)
+    more, least, most = (min(x, guarantee) for x in (future.additional, future.least, future.most))
+    if math.isfinite(future.additional):
+        return Future(more, least, most, future.outcome, future.simulated)
+    return Future(more, min(least, future.simulated), most, "extrapolated", future.simulated)

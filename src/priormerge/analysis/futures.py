@@ -1,6 +1,7 @@
 """Simulated futures, each followed until two posteriors have merged."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +10,7 @@ import numpy as np
 from priormerge import limits
 from priormerge.analysis.outlook import theoretical_slope
 from priormerge.analysis.rate import LEVEL_SLOPE, log_slope
-from priormerge.analysis.settings import Pair, Settings
+from priormerge.analysis.settings import ROUGH_RTOL, Pair, Settings, entries_of
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior
@@ -17,16 +18,20 @@ from priormerge.priors.prior import Prior
 Outcome = Literal["already", "simulated", "extrapolated", "beyond horizon", "undecided", "never"]
 
 _LEAST_GROWTH, _MOST_GROWTH = 1.5, 8.0
+_FOREVER_FOLD = 10**9
 
 
 @dataclass(frozen=True)
 class Future:
     """After how many more observations the priors merge in one future, and how that is known.
 
-    `simulated` is how many were drawn. `Forecast` explains the outcomes.
+    `least` and `most` give the doubt about that number, and `simulated` is how many observations
+    were drawn. `Forecast` explains the outcomes.
     """
 
     additional: float
+    least: float
+    most: float
     outcome: Outcome
     simulated: int
 
@@ -43,11 +48,6 @@ class Horizon:
         return data.n >= self.n or entries_of(data) >= self.entries
 
 
-def entries_of(data: Data) -> int:
-    """What the cost of a distance grows with: distinct values, or on labels count classes."""
-    return len(data.sizes) if data.counts is None else data.k
-
-
 def follow_futures(
     pair: Pair,
     truth: Prior,
@@ -62,52 +62,85 @@ def follow_futures(
 
     The futures advance side by side, so that each step is one batch of distances.
     """
-    generators = [np.random.default_rng(seed) for seed in seeds]
+    posterior = truth.posterior(data)
     paths = [[start] for _ in seeds]
-    running = dict.fromkeys(range(len(seeds)), data)
+    running = [
+        (path, posterior.futures(_stops(path, tolerance, horizon), seed))
+        for path, seed in zip(paths, seeds, strict=True)
+    ]
     while running:
-        for index, so_far in running.items():
-            size = min(_next_size(paths[index][-1], tolerance), horizon.n)
-            running[index] = truth.posterior(so_far).simulate(size - so_far.n, generators[index])
-        (found,) = settings.rough().distances([pair], running.values())
-        for index, distance in zip(list(running), found, strict=True):
-            paths[index].append(distance)
-            if distance.upper <= tolerance or horizon.is_reached(running[index]):
-                del running[index]
+        grown = [next(future) for _, future in running]
+        (found,) = settings.rough().distances([pair], grown)
+        for (path, _), distance in zip(running, found, strict=True):
+            path.append(distance)
+        running = [
+            each
+            for each, distance, so_far in zip(running, found, grown, strict=True)
+            if distance.upper > tolerance and not horizon.is_reached(so_far)
+        ]
     return [_future(path, pair, truth, tolerance) for path in paths]
 
 
-def _next_size(last: Distance, tolerance: float) -> int:
-    """Just past where a fall like 1/n would meet the tolerance: steps shorten near the end."""
-    needed = 1.1 * last.upper / tolerance if tolerance > 0 else math.inf
-    return max(math.ceil(last.n * min(max(needed, _LEAST_GROWTH), _MOST_GROWTH)), last.n + 1)
+def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator[int]:
+    """After how many further observations to look next, given the path as it is by then.
+
+    Each stop is just past where a fall like 1/n would meet the tolerance, so steps shorten near
+    the end.
+    """
+    while True:
+        last = path[-1]
+        needed = 1.1 * last.upper / tolerance if tolerance > 0 else math.inf
+        size = math.ceil(last.n * min(max(needed, _LEAST_GROWTH), _MOST_GROWTH))
+        yield min(max(size, 1), horizon.n) - path[0].n
 
 
 def _future(path: list[Distance], pair: Pair, truth: Prior, tolerance: float) -> Future:
     first, before, last = path[0], path[-2], path[-1]
+    if last.upper > tolerance:
+        form = truth.gamma_form()  # in its own futures k grows like n^sigma
+        return _extended(path, theoretical_slope(pair, form.sigma if form else math.nan), tolerance)
+    # The bounds are rounded, so the crossing is only known between two nearby tolerances.
+    least, more, most = (
+        float(max(_crossing(before, last, tolerance * factor) - first.n, 1))
+        for factor in (1 + ROUGH_RTOL, 1, 1 - ROUGH_RTOL)
+    )
+    return Future(more, least, most, "simulated", last.n - first.n)
+
+
+def _crossing(before: Distance, after: Distance, tolerance: float) -> int:
+    """The size at which the upper bound meets the tolerance, if straight on log-log axes."""
+    if before.n == 0 or after.upper == 0:
+        return after.n
+    share = math.log(before.upper / tolerance) / math.log(before.upper / after.upper)
+    return min(math.ceil(before.n * (after.n / before.n) ** min(share, 1)), after.n)
+
+
+def _extended(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:
+    """A future that ended unmerged. From there it bends from its last slope to that of theory."""
+    first, last = path[0], path[-1]
     simulated = last.n - first.n
-    if last.upper <= tolerance:
-        size = float(last.n)
-        if before.n > 0 and last.upper > 0:
-            share = math.log(before.upper / tolerance) / math.log(before.upper / last.upper)
-            size = min(before.n * (last.n / before.n) ** share, size)
-        return Future(float(max(math.ceil(size) - first.n, 1)), "simulated", simulated)
+    forever = max(limits.OBSERVATIONS, _FOREVER_FOLD * first.n)
+
+    def needed(bound: float, slope: float) -> float:
+        if not slope < 0 or bound * (forever / last.n) ** slope > tolerance:
+            return math.inf
+        return float(math.ceil(last.n * (tolerance / bound) ** (1 / slope)) - first.n)
 
     # The last two steps, since one alone may have been cut short by the horizon.
-    recent = [distance for distance in path[-3:] if distance.n > 0]
-    n, lower, upper = np.array([(each.n, each.lower, each.upper) for each in recent], float).T
-    slope = log_slope(n, upper, least_points=2)
-    room = limits.OBSERVATIONS / last.n
-    if slope < LEVEL_SLOPE and last.upper * room**slope <= tolerance:
-        size = last.n * (tolerance / last.upper) ** (1 / slope)
-        return Future(float(math.ceil(size) - first.n), "extrapolated", simulated)
+    recent = [(each.n, each.lower, each.upper) for each in path[-3:] if each.n > 0]
+    n, lower, upper = np.array(recent, dtype=float).T
+    measured = log_slope(n, upper, least_points=2)
+    if measured < LEVEL_SLOPE:
+        slopes = np.array([measured, eventual_slope])
+        least, more, most = (
+            needed(last.upper, pick(slopes)) for pick in (np.nanmin, np.nanmean, np.nanmax)
+        )
+        if more < math.inf:
+            return Future(more, least, most, "extrapolated", simulated)
     if last.lower <= tolerance:
-        return Future(math.inf, "undecided", simulated)
-    # A level curve may yet turn down, so "never" allows it the rate that theory gives this future.
-    form = truth.gamma_form()
-    eventual = theoretical_slope(pair, form.sigma) if form else math.nan
-    steepest = np.fmin(
-        log_slope(n, lower, least_points=2), -1 if math.isnan(eventual) else eventual
-    )
-    is_never = last.lower * room**steepest > tolerance
-    return Future(math.inf, "never" if is_never else "beyond horizon", simulated)
+        return Future(math.inf, simulated, math.inf, "undecided", simulated)
+    # A level curve may yet turn down, so "never" must hold at the steeper of the two slopes.
+    turned = -1.0 if math.isnan(eventual_slope) else eventual_slope
+    if needed(last.lower, np.fmin(log_slope(n, lower, least_points=2), turned)) < math.inf:
+        return Future(math.inf, simulated, math.inf, "beyond horizon", simulated)
+    return Future(math.inf, math.inf, math.inf, "never", simulated)

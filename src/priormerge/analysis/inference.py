@@ -11,8 +11,8 @@ from priormerge.analysis.settings import checked_count, checked_level
 from priormerge.analysis.tables import Row, Tabular
 from priormerge.analysis.workers import Progress, run_tasks, task_seeds
 from priormerge.arrays import Floats, Seed
+from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
-from priormerge.measures.columns import finite_numbers
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.posterior import Posterior
 from priormerge.priors.prior import Prior
@@ -93,7 +93,7 @@ def implications(
     more: float | None = None,
     *,
     level: float = 0.9,
-    draws: int = 2000,
+    draws: int = 1000,
     rng: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,

@@ -29,7 +29,7 @@ def theoretical_slope(pair: Pair, growth: float) -> float:
     Each prior is bounded against a Dirichlet process, and the triangle inequality gives the pair
     the slower of the two rates.
     """
-    growth = float(np.clip(growth, 0, 1))
+    growth = round(float(np.clip(growth, 0, 1)), 9)
     return float(np.max([_slope_to_dirichlet(prior, growth) for prior in pair]))
 
 

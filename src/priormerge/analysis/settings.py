@@ -53,6 +53,17 @@ class Settings:
         """The cheap mode, whose bounds are still bounds."""
         return replace(self, rtol=max(self.rtol, ROUGH_RTOL))
 
+    def is_dense(self, priors: Iterable[Prior]) -> bool:
+        """Whether a distance needs the cost between every two points."""
+        bases = (prior.base for prior in priors)
+        return self.metric is not None or any(base and base.dimension != 1 for base in bases)
+
+    def is_costly(self, priors: Sequence[Prior], data: Data) -> bool:
+        """Whether a distance takes so long that fewer should be simulated by default."""
+        is_general = any(prior.gamma_form() is None for prior in priors)
+        is_large = len(data.sizes) > 500 or entries_of(data) > 10**5
+        return is_general or is_large or self.is_dense(priors)
+
     def distance(self, pair: Pair, data: Data) -> Distance:
         """The distance between one pair of posteriors."""
         return distance(*pair, data, scale=self.scale, rtol=self.rtol, metric=self.metric)
@@ -123,6 +134,11 @@ def is_on_labels(priors: Iterable[Prior]) -> bool:
     return all(prior.base is None for prior in priors)
 
 
+def entries_of(data: Data) -> int:
+    """What the cost of a distance grows with: distinct values, or for a histogram its classes."""
+    return len(data.sizes) if data.counts is None else data.k
+
+
 def centre_and_spread(data: Data) -> tuple[Floats, Floats]:
     """The mean and the sample standard deviation of each coordinate of numeric data."""
     points = np.reshape(np.asarray(data.points), (data.k, -1))
@@ -150,7 +166,7 @@ def _batches(datasets: Iterable[Data]) -> Iterator[list[Data]]:
     batch, entries = [], 0
     for data in datasets:
         batch.append(data)
-        entries += len(data.sizes) if data.counts is None else data.k
+        entries += entries_of(data)
         if entries >= _BATCH_ENTRIES:
             yield batch
             batch, entries = [], 0

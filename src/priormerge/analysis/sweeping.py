@@ -18,9 +18,9 @@ from priormerge.analysis.settings import (
 from priormerge.analysis.tables import Row, Tabular, distance_cells
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Floats
+from priormerge.columns import finite_numbers
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
-from priormerge.measures.columns import finite_numbers
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
@@ -29,6 +29,9 @@ from priormerge.priors.prior import Prior
 
 _FAMILIES = {"dp": DirichletProcess, "ngg": NormalizedGeneralizedGamma, "py": PitmanYor}
 _PRIORS_A_TASK = 4
+# The default grid is finest near the reference, where the edge of the merged region tends to be.
+_NEARBY_FACTORS = (0.1, 0.25, 0.5, 0.8, 0.9, 1, 1.1, 1.25, 2, 4, 10)
+_NEARBY_STEPS = (-0.2, -0.1, -0.03, -0.01, 0, 0.01, 0.03, 0.1, 0.2)
 
 
 def _gathered(field: str) -> Any:
@@ -166,8 +169,8 @@ def _grid(reference: Prior, alpha: Any, sigma: Any, family: str | type[Prior] | 
     if alpha is None and not isinstance(own_alpha, int | float):
         raise InputError(f"Give the values of alpha: {reference} has none of its own.")
     if alpha is None and sigma is None:
-        alpha = (own_alpha if own_alpha > 0 else 1.0) * 10 ** (np.arange(-4, 5) / 4)
-        nearby = own_sigma + np.array([-0.2, -0.1, -0.05, -0.02, 0, 0.02, 0.05, 0.1, 0.2])
+        alpha = (own_alpha if own_alpha > 0 else 1.0) * np.array(_NEARBY_FACTORS)
+        nearby = own_sigma + np.array(_NEARBY_STEPS)
         sigma = 0.0 if name == "dp" else nearby[(nearby >= 0) & (nearby < 1)]
     alphas = _axis(own_alpha if alpha is None else alpha, "values of alpha")
     sigmas = _axis(own_sigma if sigma is None else sigma, "values of sigma")
