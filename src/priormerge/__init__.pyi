@@ -31,8 +31,13 @@ from .measures.jumps import StableBetaJumps as StableBetaJumps
 from .measures.jumps import extended_wasserstein as extended_wasserstein
 from .measures.metrics import DistanceMatrix as DistanceMatrix
 from .priors.dirichlet import DirichletProcess as DirichletProcess
+from .priors.fitting import BoundaryFit as BoundaryFit
 from .priors.generalized_gamma import NormalizedGeneralizedGamma as NormalizedGeneralizedGamma
 from .priors.normalized_crm import NormalizedCRM as NormalizedCRM
 from .priors.pitman_yor import PitmanYor as PitmanYor
+from .priors.posterior import Posterior as Posterior
+from .priors.prior import Prior as Prior
 from .report import figures as figures
+from .report.page import html_report as html_report
+from .report.page import write_report as write_report
 from .transport.bounded import bounded_lipschitz as bounded_lipschitz

@@ -70,8 +70,8 @@ class Given:
 
     @cached_property
     def log_rate_ratio(self) -> Floats:
-        near = np.log1p(np.maximum(self._rate_growth, -0.5))
-        return np.where(self._rate_growth > -0.5, near, np.log(self.second.rate / self.first.rate))
+        """log(c′/c)."""
+        return _log_ratio(self.first.rate, self.second.rate, self._rate_growth)
 
     @cached_property
     def seen_difference_line(self) -> tuple[Floats, Floats]:
@@ -96,6 +96,11 @@ class Given:
         moved = (first.latent - second.latent) * first.seen_shape - first.latent * shift
         return moved / first.rate / second.rate
 
+    @cached_property
+    def log_new_ratio(self) -> Floats:
+        """log(w′/w)."""
+        return _log_ratio(self.first.new, self.second.new, -self.surplus / self.first.new)
+
     def by_kinds(self, gap: Callable[[float, float, Floats], Floats]) -> Floats:
         """(2, 2, R, Q): `gap` between the NEW or SEEN jumps of one side and those of the other."""
         own, other = (self.first.sigma, 0.0), (self.second.sigma, 0.0)
@@ -114,6 +119,11 @@ class Given:
         seen = np.minimum(first.seen_shape / first.rate, second.seen_shape / second.rate)
         to_seen, to_new = np.maximum(self.surplus, 0.0), np.maximum(-self.surplus, 0.0)
         return np.array([[np.minimum(first.new, second.new), to_seen], [to_new, seen]])
+
+
+def _log_ratio(first: Floats, second: Floats, growth: Floats) -> Floats:
+    """log(second/first), where growth = second/first − 1 keeps its digits near 0."""
+    return np.where(growth > -0.5, np.log1p(np.maximum(growth, -0.5)), np.log(second / first))
 
 
 class PosteriorPair:

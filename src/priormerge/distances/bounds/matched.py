@@ -24,7 +24,7 @@ def matched_coupling(pair: PosteriorPair, base_distance: float, rtol: float) -> 
         is_real = first.histograms.multiplicities[:, None, :] > 0
         difference = np.where(is_real, first.sigma - second.sigma, 0.0)
         atoms = gamma_w1(first.shapes, difference, log_rate[..., None]) / first.rate[..., None]
-        unseen = first.new * jump_gap(first.sigma, second.sigma, log_rate, log_new_ratio(given))
+        unseen = first.new * jump_gap(first.sigma, second.sigma, log_rate, given.log_new_ratio)
         moved = cost_of_moving(base_distance, first.new, second.new, unseen)
         total = pair.placed.over_atoms(given.rows, atoms) + unseen + moved
         parts = np.concatenate([[total, unseen], np.moveaxis(atoms * is_real, -1, 0)])
@@ -34,12 +34,5 @@ def matched_coupling(pair: PosteriorPair, base_distance: float, rtol: float) -> 
 
 
 def cost_of_moving(base_distance: float, new: Floats, other_new: Floats, gap: Floats) -> Floats:
-    """Paired unseen jumps have (w + w′ − g)/2 in common, and that goes from one base to the other."""
+    """Paired unseen jumps have (w + w′ − g)/2 in common, which moves from base to base."""
     return base_distance * np.maximum(new + other_new - gap, 0.0) / 2
-
-
-def log_new_ratio(given: Given) -> Floats:
-    """log(w′/w)."""
-    shrinkage = given.surplus / given.first.new
-    near = np.log1p(-np.minimum(shrinkage, 0.5))
-    return np.where(shrinkage < 0.5, near, np.log(given.second.new / given.first.new))

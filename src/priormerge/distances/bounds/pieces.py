@@ -14,6 +14,7 @@ from scipy import special
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import Given, PosteriorPair, Side
 from priormerge.distances.quadrature import Estimate, expectation, is_sharp
+from priormerge.measures.gamma_gaps import jump_crossings
 from priormerge.measures.gamma_tails import integrated_tail
 
 _SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
@@ -48,7 +49,8 @@ def piece_by_piece(
     unseen = np.abs((multiplicities * seen_difference[rows]).sum(axis=1))
     at = np.flatnonzero(matched.value[1, rows] - unseen > allowed)
     if at.size:
-        gains = _piece_gap(pair, rows[at], np.zeros(at.size), _unseen_loss, allowed[at])
+        crossings = _unseen_crossings(pair.at_scores(rows[at], np.zeros(1)))
+        gains = _piece_gap(pair, rows[at], np.zeros(at.size), _unseen_loss, allowed[at], *crossings)
         unseen[at] = np.maximum(unseen[at], gains)
     return (multiplicities * mean_gaps).sum(axis=1) + unseen
 
@@ -67,10 +69,22 @@ def _unseen_loss(side: Side, counts: Floats, thresholds: Floats) -> Floats:
     return side.new[..., None] * integrated_tail(side.sigma, x)
 
 
+def _unseen_crossings(given: Given) -> Floats:
+    """(2, R): where the unseen tails cross, or 0. For σ near 1 that is far below the bulk."""
+    sigmas = given.first.sigma, given.second.sigma
+    crossings = jump_crossings(*sigmas, given.log_rate_ratio[:, 0], given.log_new_ratio[:, 0])
+    return np.nan_to_num(crossings / given.first.rate).T.clip(0.0, 1e140)
+
+
 def _piece_gap(
-    pair: PosteriorPair, rows: Ints, counts: Floats, loss: StopLoss, tolerance: Floats
+    pair: PosteriorPair,
+    rows: Ints,
+    counts: Floats,
+    loss: StopLoss,
+    tolerance: Floats,
+    *hints: Floats,
 ) -> Floats:
-    """A lower bound on the distance between the two laws of each piece."""
+    """A lower bound on the distance between the two laws of each piece; `hints` are thresholds."""
 
     def gaps(given: Given, pieces: Ints | slice, thresholds: Floats) -> Estimate:
         own, other = (
@@ -81,8 +95,8 @@ def _piece_gap(
     rough = pair.at_scores(rows, _SCORES)
     trials = _trial_thresholds(rough, counts)
     profile = np.einsum("rqt,q->rt", gaps(rough, slice(None), np.exp(trials)).value, _WEIGHTS)
-    turns = np.sort([_peak(trials, sign * profile) for sign in (1, -1)], axis=0)
-    thresholds = np.column_stack([np.zeros(len(rows)), *np.exp(turns)])
+    turns = np.exp([_peak(trials, sign * profile) for sign in (1, -1)])
+    thresholds = np.sort(np.column_stack([np.zeros(len(rows)), *turns, *hints]))
 
     def steps(pieces: Ints, scores: Floats) -> Estimate:
         found = gaps(pair.at_scores(rows[pieces], scores), pieces, thresholds[pieces])

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -35,14 +36,17 @@ class ConvexMemory:
         position = float(masses[0])
         after = bisect_left(self._solved, position, key=attrgetter("position"))
         nearby = self._solved[max(after - 2, 0) : after + 2]
+        # With one base and no ties, all the vectors are multiples of one.
         for known in nearby:
-            if known.position == position and np.array_equal(known.masses, masses):
-                return known.value, known.error
+            factor = position / known.position if known.position else 1.0
+            residue = float(np.abs(masses - factor * known.masses).sum())
+            if abs(factor) < 1e6 and residue <= self._rtol * abs(factor) * known.value / 100:
+                return abs(factor) * known.value, abs(factor) * known.error + residue
         if 0 < after < len(self._solved):
             low, high = self._solved[after - 1 : after + 1]
             chord, off_line = _along(low, high, position, masses)
             floor = 0.0
-            for first, second in zip(nearby, nearby[1:], strict=False):
+            for first, second in pairwise(nearby):
                 if first is not low and first.position < second.position:
                     extended, residue = _along(first, second, position, masses)
                     floor = max(floor, extended - residue)

@@ -15,7 +15,7 @@ _SHOULDER = 2.000001
 
 @dataclass(frozen=True, eq=False)
 class GriddedBase:
-    """A base measure as `shares` (2, cells), given to each cell's two ends, and `atoms` (nodes,)."""
+    """A base measure as `shares` (2, cells), for each cell's two ends, and `atoms` (nodes,)."""
 
     shares: Floats
     atoms: Floats

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,7 @@ class PointArrangement(Arrangement):
         kinds = {points.dtype.kind in "iuf" for points in places}
         self.points = np.concatenate(places, dtype=None if kinds == {True} else object)
         ends = np.cumsum([data.k, *(len(weights) for _, weights in rules)])
-        self.base_slices = [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+        self.base_slices = [slice(start, end) for start, end in pairwise(ends)]
         self.base_weights = [weights for _, weights in rules]
         # The signs of the weights, and so the matrix of costs, seldom change with V.
         self._costs = lru_cache(maxsize=1)(self._costs_between_signs)
