@@ -1,0 +1,48 @@
+"""The command `priormerge`."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from priormerge.errors import InputError, SolverError
+
+_FAILED, _INTERRUPTED = 1, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status. A failure is one line on standard error."""
+    try:
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    if status == _INTERRUPTED:
+        print("priormerge: interrupted", file=sys.stderr)
+    return status
+
+
+def _run(arguments: list[str]) -> int:
+    import typer
+
+    from priormerge.cli.commands import app
+    from priormerge.report.printable import printable
+
+    status = _FAILED
+    try:
+        command = typer.main.get_command(app)
+        return command.main(arguments or ["--help"], "priormerge", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        status, message = error.exit_code, f"{error.format_message()} (see --help)"
+    except (InputError, SolverError) as error:
+        message = str(error)
+    except MemoryError:
+        message = "Out of memory. Use fewer --jobs, or less data."
+    except OSError as error:
+        message = str(error)
+    except Exception as error:
+        if os.environ.get("PRIORMERGE_TRACEBACK"):
+            raise
+        message = (
+            f"Unexpected {type(error).__name__}: {error}. Set PRIORMERGE_TRACEBACK=1 to see where."
+        )
+    print(f"priormerge: error: {printable(' '.join(message.split()))}", file=sys.stderr)
+    return status

@@ -1,0 +1,126 @@
+"""From the text of the options to data, priors and numbers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from priormerge import limits
+from priormerge.analysis.choosing import Choice, choose_priors
+from priormerge.analysis.settings import Scale, centre_and_spread
+from priormerge.cli.options import Source
+from priormerge.errors import InputError
+from priormerge.files.examples import example
+from priormerge.files.prior_strings import parse_prior
+from priormerge.files.result import Reading
+from priormerge.measures.data import Data
+from priormerge.priors.prior import Prior
+from priormerge.report import text, wording
+
+
+def read_source(source: Source) -> tuple[Reading | None, str]:
+    """The data, if any were named, and a sentence that says what was read."""
+    options = asdict(source)
+    file, name = options.pop("file"), options.pop("example")
+    if file is not None and name is not None:
+        raise InputError("Give either a FILE or --example, not both.")
+    if file is not None:
+        from priormerge.files.reading import load
+
+        reading = load(file, **options)
+        origin = "standard input" if file == "-" else file
+        return reading, f"Read {origin} as {reading.description}."
+    if flags := [flag for flag, value in options.items() if value is not None]:
+        raise InputError(f"--{flags[0]} says how to read a FILE, but none was given.")
+    if name is None:
+        return None, wording.NO_DATA
+    reading = example(name)
+    return reading, f"Read the example {name} as {reading.description}. From {reading.citation}."
+
+
+@dataclass(frozen=True)
+class NamedPriors:
+    """The priors given with --prior. Those such as `py(fit)` are None until there are data."""
+
+    texts: Sequence[str]
+    fixed: Sequence[Prior | None]
+
+    @classmethod
+    def parse(cls, texts: Sequence[str] | None) -> Self:
+        return cls(texts or [], [_without_data(each) for each in texts or []])
+
+    @property
+    def note(self) -> str | None:
+        """Which of them the data chose."""
+        fitted = [text.letter(place) for place, prior in enumerate(self.fixed) if prior is None]
+        return wording.fitted_note(fitted) if fitted else None
+
+    def for_sample(self, data: Data | None) -> list[Prior]:
+        """The priors, with those that ask for it fitted to these data."""
+        pairs = zip(self.texts, self.fixed, strict=True)
+        return [prior or parse_prior(each, data) for each, prior in pairs]
+
+    def given(self, data: Data | None) -> list[Prior] | None:
+        """The priors for these data; None if none were named."""
+        priors = self.for_sample(data)
+        if priors and data is not None and data.points is not None:
+            _require_bases(priors, data)
+        return priors or None
+
+    def choice(self, data: Data | None, least: int = 2) -> Choice:
+        """The priors named or, if none were, those that the data choose."""
+        if data is None and not self.texts:
+            raise InputError(f"With no data, name at least {least} with --prior; or give a FILE.")
+        return choose_priors(self.given(data), data or Data.empty(), least)
+
+
+def _without_data(prior_string: str) -> Prior | None:
+    try:
+        return parse_prior(prior_string)
+    except InputError:
+        return None  # it needs data; or it is wrong, and says so when it is parsed with them
+
+
+def _require_bases(priors: Sequence[Prior], data: Data) -> None:
+    if any(prior.base is not None for prior in priors):
+        return
+    normals = [
+        f"norm({text.parameter(centre, spread)}, {text.parameter(spread or 1.0)})"
+        for centre, spread in zip(*centre_and_spread(data), strict=True)
+    ]
+    base = normals[0] if len(normals) == 1 else f"[{', '.join(normals)}]"
+    raise InputError(
+        "The file holds real values, but the priors have no base. Add one to each, such as "
+        f"base={base}, or pass --layout labels if only ties matter."
+    )
+
+
+def parse_scale(scale: str) -> Scale:
+    """A positive number, or 'sd'."""
+    return "sd" if scale.strip().lower() == "sd" else _number(scale, "--scale", "or sd")
+
+
+def parse_axis(axis: str | None, flag: str, log_spaced: bool) -> list[float] | None:
+    """'1,2,5', or 'FROM:TO:COUNT'."""
+    if axis is None:
+        return None
+    form = "a list such as 1,2,5, or FROM:TO:COUNT"
+    if axis.count(":") != 2:
+        return [_number(each, flag, form) for each in axis.split(",")]
+    start, stop, count = (_number(each, flag, form) for each in axis.split(":"))
+    if not count.is_integer() or count < 2:
+        raise InputError(f"The COUNT of {flag} must be a whole number, 2 or more, not {count:g}.")
+    limits.refuse_above(limits.SWEPT_PRIORS, count, f"values of {flag}")
+    spacing = np.geomspace if log_spaced and min(start, stop) > 0 else np.linspace
+    return [float(f"{value:.15g}") for value in spacing(start, stop, int(count))]
+
+
+def _number(number: str, flag: str, other_forms: str) -> float:
+    try:
+        if math.isfinite(value := float(number)):
+            return value
+    except ValueError:
+        pass
+    raise InputError(f"{flag} takes a number, {other_forms}; not {number!r}.")

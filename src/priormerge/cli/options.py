@@ -1,0 +1,120 @@
+"""The options that commands share. Nothing here imports numerics, so `--help` is quick."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+# What the help shows as the value of an option that takes none.
+SWITCH = " "
+
+
+def _panel(title: str) -> Callable[..., Any]:
+    def option(words: str, metavar: str, *names: str) -> Any:
+        return Option(*names, help=words, metavar=metavar, rich_help_panel=title)
+
+    return option
+
+
+option, _reading, _output = map(_panel, ("Options", "Reading the file", "Output"))
+
+Priors = Annotated[
+    list[str] | None,
+    option(
+        "Give one for each prior: 'dp(alpha=10)', 'ngg(alpha=30, sigma=0.6)', 'py(fit)', "
+        "'dp(clusters=200, n=5000)', 'dp(alpha=1, base=norm(20, 5))'.",
+        "TEXT",
+        "--prior",
+        "-p",
+    ),
+]
+Tolerance = Annotated[float, option("The distance within which two posteriors have merged.", "X")]
+ScaleText = Annotated[
+    str,
+    option(
+        "Values more than 2 x scale apart count as fully different. 'sd' is the data's spread.",
+        "X|sd",
+        "--scale",
+    ),
+]
+Seed = Annotated[
+    int, Option(min=0, metavar="N", help="Seeds the random orders and the simulations.")
+]
+Jobs = Annotated[
+    int, option("Workers, or -1 for every core. The numbers do not depend on it.", "N")
+]
+Level = Annotated[float, option("The probability that intervals cover.", "X")]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the data are, and how to read them."""
+
+    file: Annotated[
+        str | None,
+        Argument(metavar="FILE", help="Text, gzip, xlsx, Parquet or .npy; - for standard input."),
+    ] = None
+    example: Annotated[str | None, _reading("Built-in data: naegleria.", "NAME")] = None
+    layout: Annotated[
+        str | None, _reading("values, labels, counts, histogram, table or allocations.", "NAME")
+    ] = None
+    column: Annotated[
+        list[str] | None, _reading("A name, or a position from 1. Repeat it for R^d.", "COL")
+    ] = None
+    by: Annotated[str | None, _reading("The column that splits rows into samples.", "COL")] = None
+    labels: Annotated[str | None, _reading("The column that names what is counted.", "COL")] = None
+    samples: Annotated[
+        str | None, _reading("Where a table's samples are: rows or columns.", "WHERE")
+    ] = None
+    header: Annotated[
+        bool | None, _reading("Whether the first row holds names.", SWITCH, "--header/--no-header")
+    ] = None
+    skip: Annotated[int | None, _reading("Rows that stand above the table.", "N")] = None
+    separator: Annotated[str | None, _reading("A character, tab, space or none.", "SEP")] = None
+    decimal: Annotated[str | None, _reading("The decimal mark: . or ,", "MARK")] = None
+    sheet: Annotated[str | None, _reading("A sheet of a workbook.", "NAME")] = None
+
+
+@dataclass(frozen=True)
+class TableOutput:
+    """Where the numbers go."""
+
+    json: Annotated[bool, _output("Print one JSON object and nothing else.", SWITCH, "--json")] = (
+        False
+    )
+    csv: Annotated[str | None, _output("Write the table as CSV.", "FILE")] = None
+
+
+@dataclass(frozen=True)
+class Output(TableOutput):
+    """Where the numbers and their figures go."""
+
+    plot: Annotated[str | None, _output("Draw the figures: .png, .pdf or .svg.", "FILE")] = None
+    report: Annotated[str | None, _output("Write one self-contained HTML page.", "FILE")] = None
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter, and hand the command the dataclass."""
+    parameters = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: parameter.annotation
+        for name, parameter in parameters.items()
+        if dataclasses.is_dataclass(parameter.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command)
+    def flattened(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field: given.pop(field) for field in fields[name]})
+        command(**given)
+
+    flat = [parameter for name, parameter in parameters.items() if name not in groups]
+    flat += [parameter for group in fields.values() for parameter in group.values()]
+    flattened.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    flattened.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    return flattened

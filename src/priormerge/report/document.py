@@ -1,0 +1,72 @@
+"""What a report is made of, before it is laid out for a terminal or a page."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from priormerge.analysis.settings import Verdict
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text. Columns hold numbers unless named in `words`; only words may be wrapped."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    words: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What was found for one pair of priors."""
+
+    subject: str
+    sentences: Sequence[str]
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure, drawn only when needed. `--plot` leaves out those that are `is_detail`."""
+
+    draw: Callable[["Axes"], object]
+    caption: str
+    height: float = 3.9
+    is_detail: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    """Paragraphs, tables and findings under a heading, and the figures that go with them."""
+
+    title: str
+    blocks: Sequence[str | Table | Finding]
+    pictures: Sequence[Picture] = ()
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What the results cannot know about themselves.
+
+    Attributes:
+        source: A sentence that says what was read.
+        prior_note: How the data chose the priors, where no result records it.
+        settings: Options to list, such as the seed.
+    """
+
+    source: str | None = None
+    prior_note: str | None = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Document:
+    """A whole report. Only the page shows the paragraph for a paper and the settings."""
+
+    source: str | None
+    sections: Sequence[Section]
+    for_paper: str
+    settings: Mapping[str, str]
