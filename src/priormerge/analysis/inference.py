@@ -27,7 +27,8 @@ class Prediction:
         new_value_interval: A credible interval for the share of the population not seen so far,
             of which that chance is the mean.
         new_values, new_values_interval: How many new distinct values the further observations are
-            expected to hold, and a prediction interval for that number.
+            expected to hold, and a prediction interval for that number. For a general CRM the
+            mean is simulated too, with a standard error of 1% at most.
     """
 
     posterior: Posterior
