@@ -45,7 +45,7 @@ class CrmBatch:
 
 @dataclass(frozen=True)
 class FixedAtoms:
-    """`count` further atoms in every draw: `draw(rows)` gives their weights (R, count) and places."""
+    """`count` more atoms a draw: `draw(rows)` gives their weights, (R, count), and places."""
 
     count: int
     draw: Callable[[Ints], tuple[Floats, NDArray[Any]]]
@@ -75,8 +75,10 @@ def sample_crm(
     advice = "Use fewer draws or a larger tolerance."
     limits.refuse_above(limits.DRAWN_ATOMS, size * (fixed_count + _FEWEST_JUMPS), "atoms", advice)
     groups = _groups(batch)
-    horizon = _horizon(groups, size, tolerance)
-    fillers = _filler_count(groups, horizon, base)
+    tolerance, most = _budget(groups, size, tolerance)
+    horizon = _horizon(groups, tolerance, most)
+    error = _truncation_error(groups, horizon)
+    fillers = _filler_count(groups, horizon, max(tolerance, error) if base else None)
     a_draw = fixed_count + horizon + fillers
     limits.refuse_above(limits.DRAWN_ATOMS, size * a_draw, "atoms", advice)
 
@@ -104,7 +106,6 @@ def sample_crm(
             is_used[:, fixed_count:-fillers] = np.arange(large.shape[1]) < counts[rows, None]
             slots = _slots(offsets, rows)
             weights[slots], atoms[slots] = block[is_used], where[is_used]
-    error = _truncation_error(groups, horizon)
     return Draws(weights, atoms, offsets, labels=base is None, truncation_error=error)
 
 
@@ -131,9 +132,11 @@ class _Group:
 
     def blocks(self, atoms_a_draw: float) -> Iterator["_Group"]:
         length = math.ceil(_BLOCK / atoms_a_draw)
-        columns = self.rows, self.masses, self.divisors, self.tilts
         for start in range(0, len(self.rows), length):
-            yield _Group(self.table, *(column[start : start + length] for column in columns))
+            at = slice(start, start + length)
+            yield _Group(
+                self.table, self.rows[at], self.masses[at], self.divisors[at], self.tilts[at]
+            )
 
     def replaced(self, horizon: float) -> tuple[Floats, Floats]:
         """The shape and log scale of the gamma law matched to the jumps after `horizon`."""
@@ -199,21 +202,25 @@ def _spread(groups: list[_Group]) -> float:
     return math.sqrt(np.concatenate(variances).mean())
 
 
-def _horizon(groups: list[_Group], size: int, tolerance: float | None) -> float:
-    """The expected number of jumps a draw that meets the tolerance, to within 2%."""
+def _budget(groups: list[_Group], size: int, tolerance: float | None) -> tuple[float, float]:
+    """The tolerance to aim for, and the most jumps a draw to spend on it."""
     if tolerance is None:
-        most = min(_DEFAULT_JUMPS / size, _DEFAULT_JUMPS_A_DRAW)
         tolerance = min(_DEFAULT_TOLERANCE, _DEFAULT_SHARE * _spread(groups))
-    elif isinstance(tolerance, Real) and not isinstance(tolerance, bool) and tolerance > 0:
-        most = limits.DRAWN_ATOMS / size
-        best = _truncation_error(groups, most)
-        if best > tolerance:
-            raise LimitError(
-                f"A tolerance of {tolerance:g} needs more than the limit of {limits.DRAWN_ATOMS:,} "
-                f"atoms; {size:,} draws can reach about {best:.1g}. Use fewer draws or a larger one."
-            )
-    else:
+        return tolerance, min(_DEFAULT_JUMPS / size, _DEFAULT_JUMPS_A_DRAW)
+    if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not tolerance > 0:
         raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
+    most = limits.DRAWN_ATOMS / size
+    best = _truncation_error(groups, most)
+    if best > tolerance:
+        raise LimitError(
+            f"A tolerance of {tolerance:g} needs more than the limit of {limits.DRAWN_ATOMS:,} "
+            f"atoms; {size:,} draws can reach about {best:.2g}. Use fewer draws or a larger one."
+        )
+    return tolerance, most
+
+
+def _horizon(groups: list[_Group], tolerance: float, most: float) -> float:
+    """The expected number of jumps a draw that meets the tolerance, to within 2%, or `most`."""
     fewest, most = _FEWEST_JUMPS, max(most, _FEWEST_JUMPS)
     while most > 1.02 * fewest:
         middle = math.sqrt(fewest * most)
@@ -224,13 +231,17 @@ def _horizon(groups: list[_Group], size: int, tolerance: float | None) -> float:
     return most
 
 
-def _filler_count(groups: list[_Group], horizon: float, base: Base | None) -> int:
-    """A power of two: as many as there are jumps, unless fewer are already as small as those."""
+def _filler_count(groups: list[_Group], horizon: float, grain: float | None) -> int:
+    """A power of two: as many as there are jumps, unless fewer are already as small as those.
+
+    Where atoms have places, a set may hold one filler too many or too few. So each must also weigh
+    less than `grain`, and be small beside the spread of the set's mass.
+    """
     shapes, scales = _replaced(groups, horizon)
     count = max(_FEWEST_FILLERS, min(horizon / 2, shapes.mean(), _AMPLE_FILLERS))
-    if base is not None:
-        # One filler more or less in a set must be small beside the spread of the set's mass.
-        count = max(count, 20 * math.sqrt(np.mean((shapes * scales) ** 2)) / _spread(groups))
+    if grain is not None:
+        mass = math.sqrt(np.mean((shapes * scales) ** 2))
+        count = max(count, mass / min(grain, _spread(groups) / 20))
     return 2 ** math.ceil(math.log2(count))
 
 

@@ -39,8 +39,8 @@ class Gains(NamedTuple):
 def arrive(
     shapes: Floats, values: Ints, v: float, sigma: float, most: int, rng: np.random.Generator
 ) -> tuple[Gains, float]:
-    """Up to `most` further observations, for classes of `values` with equal `shapes`; the next V."""
-    time = most / (v + shapes @ values)
+    """Up to `most` more observations of classes of `values` with `shapes`, and the next V."""
+    time = most / (v + float(shapes @ values))
     spread = math.sqrt(most * (1 + time))
     if spread + time < _SURPLUS:
         time *= 1 + 2 * spread / most
@@ -84,7 +84,7 @@ def _new_gains(v: float, sigma: float, time: float, rng: np.random.Generator) ->
     log_first = math.log(v) + sigma * math.log1p(time) - math.lgamma(1 - sigma)
 
     def expected(counts: Ints) -> Floats:
-        decay = counts * math.log1p(1 / time) + log_rising(counts - sigma, 1 + sigma)
+        decay = counts * math.log1p(1 / time) + log_rising(counts.astype(float) - sigma, 1 + sigma)
         return np.exp(log_first - decay)
 
     ceilings = expected(_BLOCK_STARTS)
@@ -95,7 +95,7 @@ def _new_gains(v: float, sigma: float, time: float, rng: np.random.Generator) ->
     rare = starts[blocks] + rng.integers(starts[blocks])
     means = expected(np.concatenate([common, rare]))
     is_kept = rng.random(len(rare)) * ceilings[blocks] < means[len(common) :]
-    values = np.concatenate([rng.poisson(means[: len(common)]), is_kept])
+    values = np.concatenate([rng.poisson(means[: len(common)]), is_kept.astype(np.int64)])
     gains = np.concatenate([common, rare])[values > 0]
     return Gains(np.full(len(gains), NEW), gains, values[values > 0])
 

@@ -22,6 +22,7 @@ from priormerge.priors.special import harmonic, harmonic_complement
 _LOG_RANGE = math.log(1e-15), math.log(9e29)
 _LOGIT_RANGE = logit(1e-9), logit(1 - 1e-15)
 _LEAST_ALPHA = math.log(1e-8)
+_FLAT = 1e-8  # a relative score below this is within the error of the inner root
 
 
 class BoundaryFit(InputError):
@@ -44,7 +45,7 @@ def fit_pitman_yor(data: Data) -> tuple[float, float]:
     def score(sigma: float) -> float:
         start = _best_excess(data, sigma) / sigma
         weight = harmonic_complement(start, data.k - 1) + harmonic(start, data.k - 1)
-        return float(weight / sigma) - _count_score(data, sigma)
+        return math.log(weight / sigma / _count_score(data, sigma))
 
     sigma = _best_sigma(score, 0.5, 1.0)
     return _best_excess(data, sigma) - sigma, sigma
@@ -52,16 +53,16 @@ def fit_pitman_yor(data: Data) -> tuple[float, float]:
 
 def fit_generalized_gamma(data: Data) -> tuple[float, float]:
     """α and σ; α is 0 for the stable limit."""
-    theta, sigma = fit_pitman_yor(data)
+    _, sigma = fit_pitman_yor(data)
     n, k = np.array([float(data.n)]), np.array([float(data.k)])
-    log_alpha = math.log(max(theta, 0.1))
 
     @cache
     def best_alpha(sigma: float) -> float:
-        nonlocal log_alpha
+        # Both families put V near kσ + the concentration, so their optima are close.
+        guess = max(_best_excess(data, sigma) - sigma, 0.1)
         log_alpha = _falling_root(
-            lambda log_alpha: -LogU(math.exp(log_alpha), sigma, n, k).alpha_score(),
-            log_alpha,
+            lambda log_alpha: LogU(math.exp(log_alpha), sigma, n, k).alpha_score(),
+            math.log(guess),
             0.1,
             (_LEAST_ALPHA, _LOG_RANGE[1]),
         )
@@ -70,7 +71,7 @@ def fit_generalized_gamma(data: Data) -> tuple[float, float]:
     def score(sigma: float) -> float:
         alpha = best_alpha(sigma)
         weight = LogU(alpha, sigma, n, k).sigma_score() if alpha else (data.k - 1) / sigma
-        return weight - _count_score(data, sigma)
+        return weight / _count_score(data, sigma) - 1
 
     sigma = _best_sigma(score, sigma, 0.02)
     return (best_alpha(sigma), sigma) if sigma else (fit_dirichlet(data), 0.0)
@@ -134,14 +135,15 @@ def _best_excess(data: Data, sigma: float) -> float:
 
 def _count_score(data: Data, sigma: float) -> float:
     """-∂/∂σ of Σ log (1 - σ)_(n_i - 1)."""
-    return float(harmonic(1 - sigma, data.sizes - 1.0) @ data.multiplicities)
+    return float(harmonic(1 - sigma, data.sizes.astype(np.float64) - 1) @ data.multiplicities)
 
 
 def _best_sigma(score: Callable[[float], float], guess: float, step: float) -> float:
-    """The root of the profile score, or 0 if the likelihood falls from there."""
+    """The root of the relative profile score, or 0 if the likelihood does not rise from there."""
+    if score(float(expit(_LOGIT_RANGE[0]))) < _FLAT:
+        return 0.0
     start = logit(guess) if guess else _LOGIT_RANGE[0]
-    root = _falling_root(lambda x: score(float(expit(x))), start, step, _LOGIT_RANGE)
-    return float(expit(root)) if root > _LOGIT_RANGE[0] else 0.0
+    return float(expit(_falling_root(lambda x: score(float(expit(x))), start, step, _LOGIT_RANGE)))
 
 
 def _falling_root(

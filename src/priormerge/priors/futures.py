@@ -62,7 +62,7 @@ class LabelTally(Tally):
         self.data = Data(data.sizes, data.multiplicities)
 
     def classes(self, sigma: float) -> tuple[Floats, Ints]:
-        return self.data.sizes - sigma, self.data.multiplicities
+        return self.data.sizes.astype(np.float64) - sigma, self.data.multiplicities
 
     def add(self, gains: Gains) -> None:
         before = np.append(self.data.sizes, 0)[gains.classes]  # NEW indexes the 0
@@ -80,7 +80,7 @@ class ValueTally(Tally):
         return Data.from_values(self.points, self.counts)
 
     def classes(self, sigma: float) -> tuple[Floats, Ints]:
-        return self.counts - sigma, np.ones(len(self.counts), dtype=np.int64)
+        return self.counts.astype(np.float64) - sigma, np.ones(len(self.counts), dtype=np.int64)
 
     def add(self, gains: Gains) -> None:
         is_new = gains.classes == NEW

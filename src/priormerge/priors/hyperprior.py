@@ -86,8 +86,9 @@ class ContinuousHyperprior(Hyperprior):
             return self.log_prior(y, v) + dirichlet_log_weight(v, n[rows, None], k[rows, None])
 
         modes = find_modes(rough_log_density, np.broadcast_to(self.grid, (len(n), len(self.grid))))
-        centred = _CentredPosterior(self, n, k, modes)
         rows, centres = np.arange(len(n)), self.value(modes)
+        heights = self.log_prior(modes, centres)
+        centred = _CentredPosterior(self, n, k, modes, heights)
         self._refuse_underflow(centres)
 
         grid = self.grid - modes[:, None]
@@ -96,10 +97,10 @@ class ContinuousHyperprior(Hyperprior):
         offsets = NumericLaw(
             centred.log_density,
             np.sort(np.hstack([grid, ladder]), axis=1),
-            log_ends=self.log_end_masses + centred.log_likelihood(rows, ends),
-            noise=200 * _EPSILON * (np.abs(self.log_prior(modes, centres)) + k ** (2 / 3)),
+            log_ends=self.log_end_masses - heights[:, None] + centred.log_likelihood(rows, ends),
+            noise=200 * _EPSILON * (np.abs(heights) + k ** (2 / 3)) + self._end_noise,
         )
-        log_weights = offsets.log_total + dirichlet_log_weight(centres, n, k)
+        log_weights = offsets.log_total + heights + dirichlet_log_weight(centres, n, k)
         return InvertedLaw(offsets, centred.value), log_weights
 
     @cached_property
@@ -142,6 +143,16 @@ class ContinuousHyperprior(Hyperprior):
             masses = np.array([self.distribution.cdf(first), self.distribution.sf(last)])
             return np.log(np.where(masses > 0, masses, 0))
 
+    @cached_property
+    def _end_noise(self) -> float:
+        """What rounding v does to the log density beside a pole at an end of the support."""
+        ends = self.value(self.grid[[0, -1]])[self.log_end_masses > -25]
+        with np.errstate(all="ignore"):
+            changes = self.distribution.logpdf(np.nextafter(ends, 0)) - self.distribution.logpdf(
+                ends
+            )
+        return float(np.abs(changes[np.isfinite(changes)]).max(initial=0))
+
     def _position(self, v: Floats) -> Floats:
         low, high = self.support
         return np.log(v - low) - (np.log(high - v) if high < np.inf else 0)
@@ -167,6 +178,7 @@ class _CentredPosterior:
     n: Floats
     k: Floats
     modes: Floats
+    heights: Floats  # the prior's log density at the modes
 
     def value(self, rows: Ints, t: Floats) -> Floats:
         return self.prior.value(self.modes[rows, None] + t)
@@ -187,6 +199,7 @@ class _CentredPosterior:
         modes = self.modes[rows, None]
         inside = np.clip(t, self.prior.grid[0] - modes, self.prior.grid[-1] - modes)
         logs = self.prior.log_prior(modes + inside, self.value(rows, inside))
+        logs -= self.heights[rows, None]
         return np.where(
             np.abs(t - inside) < 1e-9, logs + self.log_likelihood(rows, inside), -np.inf
         )
@@ -213,7 +226,10 @@ class DiscreteHyperprior(Hyperprior):
         atoms: Floats, log_prior: Floats, n: float, k: float
     ) -> tuple[Floats, float]:
         """Log masses relative to the greatest, and the log of that one."""
-        centre = atoms[[np.argmax(log_prior + dirichlet_log_weight(atoms, n, k))]]
+        logs = log_prior + dirichlet_log_weight(atoms, n, k)
+        if n <= 1e4:  # the weights, near n log n, still have eleven decimals
+            return logs - logs.max(), logs.max()
+        centre = atoms[[logs.argmax()]]
         logs = log_prior + _log_weight_step(centre, np.log(atoms / centre), n, k)
         return logs - logs.max(), logs.max() + dirichlet_log_weight(centre, n, k)[0]
 

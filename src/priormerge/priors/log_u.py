@@ -10,7 +10,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
 from priormerge.priors.latent import InvertedLaw
 from priormerge.priors.numeric_law import NumericLaw, ladder_edges
-from priormerge.priors.special import softplus_step
+from priormerge.priors.special import expm1_excess, softplus_step
 
 _STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)
 _REACH = 36.0  # in logs: the share of an integral left out is about e^-36
@@ -80,13 +80,24 @@ class LogU:
         return constant + at_mode + self.offsets.log_total
 
     def alpha_score(self) -> float:
-        """log((n - 1) E[1/U] / α), which has the sign of -∂ log likelihood / ∂α, for one state.
+        """∂ log partition weight / ∂ log α, divided by a positive scale, for one state.
 
-        The derivative in log α is k - E[V - α]/σ. Integrating by parts gives E V = kσ +
-        (n - 1) E[1/U], which removes the cancellation.
+        It is k - E ψ(U). Integrating by parts gives two equal forms, whose terms have the sizes
+        α/σ and n - k in place of k. The smallest loses the fewest digits.
         """
-        mean = self.offsets.expect(lambda rows, t: np.exp(np.minimum(-self.modes - t, 300)))[0]
-        return float(np.log(max((self.n[0] - 1) * mean / self.alpha, 1e-300)))
+        alpha, sigma, n, k = self.alpha, self.sigma, self.n[0], self.k[0]
+
+        def score(rows: Ints, t: Floats) -> Floats:
+            y, growth = self.modes + t, self.log_growth(rows, t)
+            if alpha / sigma < min(k, n - k):
+                return 1 - (n - 1) / alpha * np.exp(np.minimum(-y, 300))
+            if k < n - k:
+                return 1 - alpha / k * growth * special.exprel(np.minimum(sigma * growth, 300))
+            excess = expm1_excess(sigma * growth) * (1 - sigma) / sigma
+            excess += expm1_excess((sigma - 1) * growth)
+            return ((n - k + k * (1 - sigma)) * special.expit(y) - alpha * excess) / (n - k) - 1
+
+        return float(self.offsets.expect(score)[0])
 
     def sigma_score(self) -> float:
         """∂ log partition weight / ∂σ, for one state."""

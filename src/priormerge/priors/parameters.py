@@ -19,8 +19,8 @@ def finite_number(name: str, value: object) -> float:
         raise InputError(f"{name} must be a number, not {type(value).__name__} {value!r:.40}.")
     if value != value:
         raise InputError(f"{name} must be a number, not NaN.")
-    if abs(value) > LARGEST_PARAMETER:
-        raise InputError(f"{name} must be finite, and at most {LARGEST_PARAMETER:g} in size.")
+    if value < -LARGEST_PARAMETER or not value < LARGEST_PARAMETER:
+        raise InputError(f"{name} must be finite, and below {LARGEST_PARAMETER:g} in size.")
     return float(value) + 0.0  # without a negative zero
 
 

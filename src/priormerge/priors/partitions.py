@@ -15,7 +15,7 @@ _STATES_AT_ONCE = 250
 
 def log_count_factor(sigma: float, data: Data) -> float:
     """Σ log (1 - σ)_(n_i - 1)."""
-    return float(log_rising(1 - sigma, data.sizes - 1.0) @ data.multiplicities)
+    return float(log_rising(1 - sigma, data.sizes.astype(np.float64) - 1) @ data.multiplicities)
 
 
 def cluster_probabilities(

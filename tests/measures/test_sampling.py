@@ -1,0 +1,110 @@
+"""Draws of random measures against their moments, Laplace functionals and marginals."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import priormerge as pm
+from priormerge.measures.bases import as_base
+from priormerge.measures.jump_table import JumpTable
+from priormerge.measures.sampling import CrmBatch, sample_crm
+
+NGG = pm.NormalizedGeneralizedGamma
+JUMPS = [
+    pm.GammaJumps(alpha=0.5, rate=1e6),
+    pm.GeneralizedGammaJumps(alpha=2, sigma=0.9),
+    pm.GeneralizedGammaJumps(alpha=2, sigma=0.999, rate=1e-3),
+    pm.BetaJumps(alpha=3, concentration=0.5),
+    pm.Jumps.from_density(lambda s: s**-1.5 / (1 + s) ** 3),
+]
+
+
+def assert_mean(draws, expected):
+    assert abs(np.mean(draws) - expected) < 4 * np.std(draws) / np.sqrt(len(draws))
+
+
+@pytest.mark.parametrize("jumps", JUMPS)
+def test_table_inverts_the_tail(jumps):
+    times = np.geomspace(1e-6, 200, 300)
+    found = np.exp(JumpTable(jumps, 1.0).log_sizes(times))
+    assert np.log(found) == pytest.approx(np.log(jumps.inverse_tail(times)), rel=5e-6, abs=2e-5)
+
+
+@pytest.mark.parametrize("method", ["ferguson-klass", "compound-poisson"])
+@pytest.mark.parametrize("jumps", JUMPS)
+def test_laplace_functional(jumps, method):
+    jumps, rng = jumps.scaled(), np.random.default_rng(0)
+    batch = CrmBatch(jumps, np.ones(2000), np.ones(2000))
+    draws = sample_crm(batch, as_base(stats.uniform()), rng, tolerance=0.01, method=method)
+    assert draws.truncation_error <= 0.01
+    integrals = draws.integrate(lambda x: np.where(x < 0.3, 8, 1))
+    assert_mean(np.exp(-integrals), np.exp(-jumps.laplace_exponent([8, 1]) @ [0.3, 0.7]))
+
+
+@pytest.mark.parametrize("mass", [3, 3000])
+def test_tilts_differ_from_draw_to_draw(mass):
+    rng, jumps = np.random.default_rng(1), pm.GeneralizedGammaJumps(alpha=1, sigma=0.5)
+    tilts = 30 * np.exp(rng.normal(size=2000) / np.sqrt(mass))
+    batch = CrmBatch(jumps, np.full(2000, mass), np.ones(2000), tilts)
+    totals = sample_crm(batch, None, rng, tolerance=2).total_mass
+    scores = (totals - mass * jumps.tau(1, tilts)) / np.sqrt(mass * jumps.tau(2, tilts))
+    assert_mean(scores, 0)
+    assert_mean(scores**2, 1)
+
+
+@pytest.mark.parametrize("sigma", [0, 0.9])
+@pytest.mark.parametrize("base", [stats.norm(), stats.multivariate_normal([0, 0])])
+def test_moments_survive_coarse_truncation(base, sigma):
+    draws = NGG(alpha=1e4, sigma=sigma, base=base).sample(500, rng=2, tolerance=0.1)
+    masses = draws.integrate(lambda x: x.reshape(len(x), -1).mean(axis=1) < 0)
+    assert_mean(masses, 0.5)
+    assert_mean((masses - 0.5) ** 2, 0.5 * (1 - sigma) / 1e4)
+
+
+@pytest.mark.parametrize("base", [stats.uniform(), pm.WeightedPoints([0, 1], [0.3, 0.7])])
+@pytest.mark.parametrize("alpha", [0.5, 200])
+def test_dirichlet_marginals_are_beta(alpha, base):
+    draws = pm.DirichletProcess(alpha=alpha, base=base).sample(1500, rng=3).normalized()
+    masses = draws.integrate(lambda x: x < 0.3)
+    assert stats.kstest(masses, stats.beta(0.3 * alpha, 0.7 * alpha).cdf).pvalue > 1e-3
+
+
+def test_a_vanishing_measure_can_still_be_normalized():
+    draws = pm.DirichletProcess(alpha=1e-8).sample(50, rng=4).normalized()
+    assert np.maximum.reduceat(draws.weights, draws.offsets[:-1]) == pytest.approx(1)
+
+
+def test_reported_error_is_the_spread_of_the_replaced_mass():
+    jumps = pm.GeneralizedGammaJumps(alpha=1, sigma=0.9)
+    draws = NGG(alpha=1, sigma=0.9).sample(1000, rng=5, tolerance=0.005)
+    first = draws[0].weights
+    assert np.all(np.diff(first[:50]) < 0)
+    # The fillers are a fixed number, so the spread of the sizes is that of the Poisson count.
+    threshold = jumps.inverse_tail(draws.sizes.var())
+    assert draws.truncation_error**2 == pytest.approx(
+        0.1 * stats.gamma.cdf(threshold, 1.1), rel=0.2
+    )
+
+
+def test_labels_share_seen_codes_and_have_distinct_unseen_ones():
+    draws = pm.PitmanYor(theta=1, sigma=0.5).posterior(pm.Data.from_counts([5, 1, 2])).sample(3, 6)
+    for index in range(3):
+        codes = draws[index].atoms
+        assert codes[:3].tolist() == [0, 1, 2]
+        assert codes[3:].max() < 0
+        assert len(set(codes)) == len(codes)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({"size": 1000, "tolerance": 1e-9}, pm.LimitError, "can reach about"),
+        ({"size": 10**7}, pm.LimitError, "atoms"),
+        ({"size": 0}, pm.InputError, "size"),
+        ({"size": 5, "tolerance": np.nan}, pm.InputError, "tolerance"),
+        ({"size": 5, "method": "sticks"}, pm.InputError, "method"),
+    ],
+)
+def test_refusals(options, error, cause):
+    with pytest.raises(error, match=cause):
+        NGG(alpha=1, sigma=0.9).sample(**options)
