@@ -32,7 +32,7 @@ class DrawsDistance:
     biased upward, and the bias falls only slowly with more draws. `noise_floor` is the same figure
     between the halves of one set (the larger of the two sets' figures), where the truth is 0; it is
     NaN if each set is a single draw. A value near the floor is no evidence of a difference.
-    `truncation_error` is how far the truncation of the draws may have moved the value.
+    `truncation_error` is the sum of the two sets' own estimates, and no bound.
     """
 
     value: float

@@ -28,7 +28,9 @@ class Draws:
 
     With `labels=True`, or when they are text, atoms are names with no geometry. A negative integer
     then stands for a label never seen, which differs from every other atom of any draw.
-    `truncation_error` bounds the expected BL distance from a draw to the untruncated measure.
+
+    `truncation_error` estimates the error that truncating a draw leaves in the integral of an f
+    with |f| ≤ 1. It is no bound. For another sampler's draws it is 0 unless given.
     """
 
     weights: Floats
@@ -105,8 +107,8 @@ class Draws:
     def normalized(self) -> "Draws":
         """Each draw divided by its total mass: random probability measures.
 
-        Dividing by a mass M turns a BL error e into at most 2e/M. The new `truncation_error` is
-        the mean of that over these draws, and so an estimate of the bound.
+        Dividing by a mass M turns an error e into at most 2e/M. The new `truncation_error` is the
+        mean of that over these draws.
         """
         mass = self.total_mass
         if not mass.all():

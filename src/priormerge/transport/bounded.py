@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge.arrays import Floats
+from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
-from priormerge.measures.columns import finite_numbers
 from priormerge.transport.compiled import kernel
 from priormerge.transport.costs import Metric, capped_costs, check_scale
 from priormerge.transport.line import sweep
