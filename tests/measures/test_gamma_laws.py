@@ -3,7 +3,7 @@ import pytest
 from gamma_oracles import exact_gamma_w1, exact_jump_gap
 from scipy import special
 
-from priormerge.measures.gamma_laws import gamma_crossing, gamma_w1
+from priormerge.measures.gamma_laws import gamma_w1
 
 
 @pytest.mark.parametrize("shape", [1e-8, 1e-3, 0.33, 1.5, 11.9, 12.1, 800.0])
@@ -37,7 +37,6 @@ def test_ordered_laws_differ_by_their_means():
     assert gamma_w1(3.0, 0.0, 0.0) == 0
     assert gamma_w1(1e12, 0.0, 1e-12) == pytest.approx(1 - 5e-13, rel=1e-14)
     assert gamma_w1(3.0, 1.0, -np.log(2)) == pytest.approx(5.0, rel=1e-14)
-    assert np.isnan(gamma_crossing(3.0, [0.0, 1.0, 1.0], [1.0, -1.0, 30.0])).all()
 
 
 def test_broadcast_arrays_agree_with_the_quantile_integral():
@@ -52,14 +51,6 @@ def test_broadcast_arrays_agree_with_the_quantile_integral():
     gaps = np.abs(quantiles - others * np.exp(-log_rate)[..., None])
     integral = np.trapezoid(gaps * np.exp(-(z**2) / 2), z) / np.sqrt(2 * np.pi)
     np.testing.assert_allclose(gamma_w1(shape, difference, log_rate), integral, rtol=2e-5)
-
-    crossing = gamma_crossing(shape, difference, log_rate)
-    assert np.isfinite(crossing).sum() > 20
-    np.testing.assert_allclose(
-        special.gammainc(shape, crossing),
-        special.gammainc(shape + difference, np.exp(log_rate) * crossing),
-        rtol=1e-5,
-    )
 
 
 def test_convex_in_the_scale_over_the_whole_range():

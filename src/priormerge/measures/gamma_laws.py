@@ -11,7 +11,7 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.blocks import in_blocks
-from priormerge.measures.gamma_quantiles import LARGE_SHAPE, compare_large_shapes
+from priormerge.measures.gamma_quantiles import LARGE_SHAPE, large_shape_w1
 from priormerge.measures.halley import Derivatives, rising_roots
 
 _CLOSE = 5e-5  # laws closer than this, relatively, lose more by subtraction than by rescaling
@@ -21,23 +21,12 @@ def gamma_w1(shape: ArrayLike, shape_difference: ArrayLike, log_rate_ratio: Arra
     """W₁ between Gamma(a, rate 1) and Gamma(a + d, rate e^λ), to about 1e-9 of itself."""
     a, d, log_rate = (np.asarray(x, dtype=float) for x in (shape, shape_difference, log_rate_ratio))
     distance = np.asarray(np.abs(_mean_gap(a, d, log_rate)))
-    where, found = _crossing_pairs(a, d, log_rate)
-    distance.flat[where] = np.maximum(distance.flat[where], found[:, 1])
+    smaller = a + np.minimum(d, 0)
+    where = np.flatnonzero(_cross_in_bulk(smaller, d, log_rate))
+    if where.size:
+        chosen = (np.broadcast_to(x, distance.shape).flat[where] for x in (smaller, d, log_rate))
+        distance.flat[where] = np.maximum(distance.flat[where], in_blocks(_crossing_w1, *chosen))
     return distance
-
-
-def gamma_crossing(
-    shape: ArrayLike, shape_difference: ArrayLike, log_rate_ratio: ArrayLike
-) -> Floats:
-    """Where the distribution functions of `gamma_w1` cross; NaN if nowhere that affects it.
-
-    It is good to about 1e-5 of the narrower law's spread, an error that enters areas squared.
-    """
-    a, d, log_rate = (np.asarray(x, dtype=float) for x in (shape, shape_difference, log_rate_ratio))
-    crossing = np.full(np.broadcast(a, d, log_rate).shape, np.nan)
-    where, found = _crossing_pairs(a, d, log_rate)
-    crossing.flat[where] = found[:, 0]
-    return crossing
 
 
 def _mean_gap(shape: Floats, difference: Floats, log_rate: Floats) -> Floats:
@@ -49,54 +38,41 @@ def _mean_gap(shape: Floats, difference: Floats, log_rate: Floats) -> Floats:
     return gap
 
 
-def _crossing_pairs(shape: Floats, difference: Floats, log_rate: Floats) -> tuple[Ints, Floats]:
-    """The flat places of the pairs that cross in their bulk, and a row (crossing, W₁) for each."""
+def _cross_in_bulk(smaller: Floats, difference: Floats, log_rate: Floats) -> np.ndarray:
+    """False where the laws do not cross, or only so far out that W₁ is not affected."""
     # The laws cross where the log ratio of their quantiles at rate 1 equals λ. Between the
     # quantiles that matter, it stays within the factor `reach` of the log ratio of the shapes.
-    smaller = shape + np.minimum(difference, 0)
     log_shape_ratio = np.copysign(np.log1p(np.abs(difference) / smaller), difference)
     spread = 1 / np.sqrt(1 + smaller)
     reach = 1 + spread * (3.5 + 30 * spread)
-    crosses = (log_rate > log_shape_ratio / reach) != (log_rate > log_shape_ratio * reach)
-    where = np.flatnonzero(crosses)
-    if not where.size:
-        return where, np.empty((0, 2))
-    chosen = (
-        np.broadcast_to(x, crosses.shape).flat[where] for x in (smaller, difference, log_rate)
-    )
-    return where, in_blocks(_compare, *chosen)
+    return (log_rate > log_shape_ratio / reach) != (log_rate > log_shape_ratio * reach)
 
 
-def _compare(smaller: Floats, difference: Floats, log_rate: Floats) -> Floats:
-    """Rows (crossing, W₁), found with the smaller shape first and at rate 1."""
+def _crossing_w1(smaller: Floats, difference: Floats, log_rate: Floats) -> Floats:
+    """W₁ between laws that cross, found with the smaller shape first and at rate 1."""
     unit = np.exp(np.maximum(-log_rate, 0))
     difference, log_rate = np.abs(difference), np.abs(log_rate)
-    found = np.empty((2, smaller.size))
+    distance = np.empty(smaller.size)
     small, large = np.flatnonzero(smaller < LARGE_SHAPE), np.flatnonzero(smaller >= LARGE_SHAPE)
     if small.size:
-        found[:, small] = _compare_stretched(smaller[small], difference[small], log_rate[small])
+        distance[small] = _stretched_w1(smaller[small], difference[small], log_rate[small])
     if large.size:
         pairs = smaller[large], difference[large], log_rate[large]
-        found[:, large] = compare_large_shapes(*pairs, _mean_gap(*pairs))
-    return (found * unit).T
+        distance[large] = large_shape_w1(*pairs, _mean_gap(*pairs))
+    return distance * unit
 
 
-def _compare_stretched(
-    shape: Floats, difference: Floats, log_rate: Floats
-) -> tuple[Floats, Floats]:
+def _stretched_w1(shape: Floats, difference: Floats, log_rate: Floats) -> Floats:
     """Move close laws apart about their midpoint, where W₁ is linear up to a cubic term."""
     stretch = np.maximum(_CLOSE / np.maximum(log_rate, difference / shape), 1)
-    crossing, distance = _compare_small_shapes(
+    distance = _small_shape_w1(
         shape - (stretch - 1) * difference / 2, stretch * difference, stretch * log_rate
     )
-    unit = np.exp((stretch - 1) * log_rate / 2)
-    return crossing * unit, distance * unit / stretch
+    return distance * np.exp((stretch - 1) * log_rate / 2) / stretch
 
 
-def _compare_small_shapes(
-    shape: Floats, difference: Floats, log_rate: Floats
-) -> tuple[Floats, Floats]:
-    """The crossing and W₁, searched for in the score log(x / mean) / spread of the second law."""
+def _small_shape_w1(shape: Floats, difference: Floats, log_rate: Floats) -> Floats:
+    """W₁ from the crossing, searched for in the score log(x / mean) / spread of the second law."""
     other_shape = shape + difference
     log_shape_ratio = np.log1p(difference / shape)
     spread = 1 / np.sqrt(1 + other_shape)
@@ -124,8 +100,7 @@ def _compare_small_shapes(
     x, _, above, density = _law(shapes, offsets + spread * score, log_peaks)
     stop_loss = (shapes - x) * above + density  # E (X − x)₊ at rate 1
     beyond = stop_loss[0] - stop_loss[1] * np.exp(-log_rate)
-    is_inside = (score > lowest + 1e-3) & (score < highest - 1e-3)
-    return np.where(is_inside, x[0], np.nan), _mean_gap(shape, difference, log_rate) + 2 * beyond
+    return _mean_gap(shape, difference, log_rate) + 2 * beyond
 
 
 def _law(shape: Floats, log_x: Floats, log_peak: Floats) -> tuple[Floats, Floats, Floats, Floats]:

@@ -19,16 +19,14 @@ _TERMS = 14
 _FARTHEST_SCORE = 7.0
 
 
-def compare_large_shapes(
-    shape: Floats, difference: Floats, log_rate: Floats, mean_gap: Floats
-) -> tuple[Floats, Floats]:
-    """Where Gamma(a, 1) and Gamma(a + d, e^λ) cross, with d, λ > 0, and their W₁.
+def large_shape_w1(shape: Floats, difference: Floats, log_rate: Floats, mean_gap: Floats) -> Floats:
+    """W₁ between Gamma(a, 1) and Gamma(a + d, e^λ), with d, λ > 0.
 
-    `mean_gap` is the second mean less the first. The crossing is NaN if it is far out in a tail.
+    `mean_gap` is the second mean less the first.
     """
     exponents = (1 - np.arange(_TERMS)[:, None]) / 2
-    sizes = np.exp(exponents * np.log(shape))
-    changes = sizes * np.expm1(exponents * np.log1p(difference / shape) - log_rate)
+    changes = np.expm1(exponents * np.log1p(difference / shape) - log_rate)
+    changes *= np.exp(exponents * np.log(shape))
     polynomials, tail_integrals = _expansion()
     excess = -polynomials.T @ changes  # the first quantile less the second, which rises with z
     excess[0] -= mean_gap
@@ -41,9 +39,7 @@ def compare_large_shapes(
     powers = np.vander(score, _TERMS + 1, increasing=True).T
     density = np.exp(-0.5 * score**2) / math.sqrt(2 * math.pi)
     beyond = density * np.einsum("ij,ij->j", tail_integrals.T @ changes, powers)
-    distance = -mean_gap * special.erf(-score / math.sqrt(2)) - 2 * beyond
-    crossing = shape + np.einsum("ij,ij->j", polynomials.T @ sizes, powers)
-    return np.where(np.abs(score) < _FARTHEST_SCORE - 1e-3, crossing, np.nan), distance
+    return mean_gap * special.erf(score / math.sqrt(2)) - 2 * beyond
 
 
 def _horner(coefficients: Floats, z: Floats) -> Derivatives:
