@@ -91,6 +91,8 @@ class Run:
                 progress=progress,
             )
         results: list[object] = [result]
+        if with_forecast or "report" in self.destinations.paths:
+            results += [self._forecast_or_reason(pair) for pair in pairs_of(result.priors)]
         rows = result.rows()
         if self.reading and self.reading.samples:
             priors = self.priors.for_sample if self.priors.texts else None
@@ -98,9 +100,7 @@ class Run:
                 each = compare_samples(
                     priors, self.reading.samples, data, **self._measuring, progress=progress
                 )
-            results, rows = [each, result], each.rows()
-        if with_forecast or "report" in self.destinations.paths:
-            results += [self._forecast_or_reason(pair) for pair in pairs_of(result.priors)]
+            results, rows = [*results, each], each.rows()
         self._deliver(results, rows)
 
     def _compare_draws(self, allocations: Any, wants_sequence: bool) -> None:
@@ -218,7 +218,7 @@ class Run:
         data = self.reading.data if self.reading else Data.empty()
         settings = {} if self.seed is None else {"Seed": str(self.seed)}
         account = self.account
-        if self.reading and self.reading.samples and not isinstance(results[0], SampleComparison):
+        if self.reading and self.reading.samples and not isinstance(results[-1], SampleComparison):
             account += " The samples are pooled."
         provenance = Provenance(account, prior_note or self.priors.note, settings)
         layout = self.reading.layout if self.reading else None

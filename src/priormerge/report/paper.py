@@ -50,6 +50,7 @@ def paragraph(results: Sequence[object], choice: Choice, notes: Sequence[str]) -
     ]
     if choice.used_data:
         sentences.append(f"The priors depend on the data: {wording.how_chosen(choice)}.")
+        sentences += wording.boundaries(choice.boundaries)
     sentences += notes
     for result in results:
         if isinstance(result, Comparison):

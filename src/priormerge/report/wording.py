@@ -9,7 +9,7 @@ from priormerge.analysis.choosing import Boundary, Choice
 from priormerge.analysis.comparison import PairComparison
 from priormerge.analysis.curve import Curve
 from priormerge.analysis.forecasting import Forecast
-from priormerge.analysis.rate import Rate
+from priormerge.analysis.rate import LEVEL_SLOPE, Rate
 from priormerge.analysis.samples import SamplePair
 from priormerge.analysis.settings import verdict_of
 from priormerge.analysis.sweeping import Sweep
@@ -36,6 +36,7 @@ CHOSEN_BY_SAMPLE = (
     "a family. The CSV and JSON outputs give each sample's parameters."
 )
 DATA_CHOSE = "The data chose them, which tends to bring them closer than priors set beforehand."
+SHADING = "Lines are upper bounds, shaded down to lower bounds."
 REGIME = "No data were read: at each n, the observations are spread evenly over k labels."
 
 _CHOICES = {
@@ -160,7 +161,11 @@ def findings(pair: PairComparison) -> list[str]:
             "of the data."
         )
     sentences += [_speed(rate, distance.n), _shape(rate, distance.n)]
-    return [*sentences, STALLED] if rate.is_stalled else sentences
+    if rate.is_stalled:
+        sentences.append(STALLED)
+    elif pair.verdict == "apart" and rate.theoretical_slope > LEVEL_SLOPE:
+        sentences.append("While k/n stays level, theory does not promise that they will merge.")
+    return sentences
 
 
 def _speed(rate: Rate, n: int) -> str:
@@ -248,7 +253,7 @@ def over_samples(pairs: Sequence[SamplePair]) -> list[str]:
     """The verdicts on one pair of priors, counted over the samples."""
     tally = Counter(pair.verdict for pair in pairs)
     parts = [f"{word} in {count:,}" for word, count in tally.most_common()]
-    sentences = [f"Of {counted(len(pairs), 'sample')}, the verdict is {text.listed(parts)}."]
+    sentences = [f"The verdict is {text.listed(parts)} of {counted(len(pairs), 'sample')}."]
     if stalled := sum(pair.is_stalled for pair in pairs):
         sentences.append(
             f"In {stalled:,} (stalled), nearly every observation is new, and the priors will not "

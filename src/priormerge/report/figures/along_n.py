@@ -46,9 +46,14 @@ def curves(
         style, upper = canvas.line_style(index), canvas.positive(upper)
         ax.fill_between(n, lower, upper, color=style["color"], alpha=0.2, linewidth=0)
         ax.plot(n, upper, label=label, marker="o", markevery=[-1][: len(n)], markersize=4, **style)
+        if curve.is_averaged:
+            for edge in curve.band("upper"):
+                edge = canvas.positive(edge[curve.n > 0])
+                ax.plot(n, edge, color=style["color"], linewidth=0.4, alpha=0.6)
     canvas.mark_tolerance(ax, tolerance)
     notes = (
-        "Lines are upper bounds, shaded down to lower bounds.",
+        wording.SHADING,
+        "Hairlines give the range over random orders." * drawn[0].is_averaged,
         wording.scale_note(drawn[0].last),
     )
     return canvas.finish(ax, names, *notes)

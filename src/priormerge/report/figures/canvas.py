@@ -26,7 +26,7 @@ DISTANCE_LABEL = r"distance $W_\mathrm{BL}$"
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))
 _MARKERS = "osD^v"
-_NOTE_WIDTH, _NOTE_LINES, _LABEL_WIDTH = 76, 8, 28
+_NOTE_WIDTH, _NOTE_LINES, _LABEL_WIDTH = 72, 8, 28
 # A lower bound may be far below anything of interest. Axes follow it only this far.
 _DEEPEST_BRACKET = 100
 
@@ -102,7 +102,7 @@ def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(which="both", labelsize="small")
     if entries := len(ax.get_legend_handles_labels()[1]):
-        place: dict[str, Any] = {"ncols": 1 + entries // 7, "framealpha": 0.85}
+        place: dict[str, Any] = {"ncols": 1 + entries // 7, "framealpha": 0.85, "handlelength": 3}
         if legend_above:
             place = {"ncols": 4, "loc": "lower right", "bbox_to_anchor": (1, 1), "borderpad": 0}
         ax.legend(fontsize="small", edgecolor="none", columnspacing=1, **place)
@@ -115,17 +115,15 @@ def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool
         for note in [*key, *filter(None, notes)]
         for line in textwrap.wrap(note, _NOTE_WIDTH, max_lines=3)
     ]
-    # Right-aligned with the axes as a block, so that it runs under their labels, not off the page.
+    # It starts under the labels at the left, so long labels do not push it off the page.
     ax.annotate(
         "\n".join(lines),
-        xy=(1, 0),
-        xycoords=("axes fraction", ax.xaxis.label),
+        xy=(0, 0),
+        xycoords=(ax.yaxis.get_tightbbox, ax.xaxis.label),
         xytext=(0, -6),
         textcoords="offset points",
-        ha="right",
         va="top",
-        multialignment="left",
-        fontsize=7.5,
+        fontsize=8,
         color=GREY,
         annotation_clip=False,
     )

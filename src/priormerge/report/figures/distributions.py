@@ -10,6 +10,7 @@ from priormerge.analysis.allocations import AllocationComparison
 from priormerge.analysis.inference import Implications
 from priormerge.arrays import Floats
 from priormerge.errors import InputError
+from priormerge.report import wording
 from priormerge.report.figures import canvas
 from priormerge.report.text import Names
 
@@ -54,9 +55,4 @@ def allocations(result: AllocationComparison, ax: Axes | None = None) -> Axes:
     canvas.mark_tolerance(ax, result.tolerance)
     ax.set(xlabel="clusters in the draw", ylabel=canvas.DISTANCE_LABEL, ylim=(0, None))
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-    notes = (
-        "Lines are upper bounds, shaded down to lower bounds.",
-        "Each partition is treated as observed: this is not the distance between two mixture "
-        "posteriors.",
-    )
-    return canvas.finish(ax, names, *notes)
+    return canvas.finish(ax, names, wording.SHADING, wording.PARTITION_OBSERVED)

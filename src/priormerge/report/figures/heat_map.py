@@ -18,7 +18,7 @@ from priormerge.report.text import Names
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_TICKS = 9
+_MOST_TICKS = 13
 
 
 def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
@@ -48,6 +48,8 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
         ax.plot(*_outline(result.merged), color="black", linewidth=2, clip_on=False, label=label)
     if (undecided := result.verdicts == "undecided").any():
         ax.plot(*np.nonzero(undecided), "k", linestyle="", marker="$?$", label="undecided")
+    for place in np.argwhere(result.upper == 0):
+        ax.text(*place, "A", ha="center", va="center", fontweight="bold")
     ax.set_xticks(*_ticks(result.grid.alpha), rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(*_ticks(result.grid.sigma))
     ax.set(xlabel=f"{wording.first_axis(result)} of {result.grid.family}", ylabel="sigma")

@@ -33,7 +33,7 @@ def samples(result: SampleComparison, ax: Axes | None = None) -> Axes:
     if result.pooled:
         ax.axhline(len(everything) - 1.5, color="0.7", linewidth=0.8)
     names = Names(example.choice.priors) if example.choice else None
-    whose = f"These are for {example.name}; each sample has its own."
+    whose = f"Each sample has priors of its own. These are for the row {example.name}."
     notes = whose * is_chosen_by_sample(result), wording.scale_note(example.pairs[0].distance)
     return canvas.finish(ax, names, *notes, legend_above=True)
 
@@ -81,13 +81,16 @@ def forecast(
     waits = [wait for *_, scenario in rows for wait in (scenario.additional, *scenario.interval)]
     has_wait = any(0 < wait < math.inf for wait in waits)
     floor, top = canvas.log_limits([waits if has_wait else [1, 1000]])
-    ax.set(xlim=(floor / 2, top * 2), xscale="log", xlabel="further observations needed")
+    # Whole decades, or a narrow range would get crowded labels between them.
+    floor, top = 10.0 ** math.floor(math.log10(floor)), 10.0 ** math.ceil(math.log10(top))
+    ax.set(xlim=(floor, top), xscale="log", xlabel="further observations needed")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
     for row, (index, _, scenario) in enumerate(rows):
         colour = canvas.colour(index)
         if not 0 < scenario.additional < math.inf:
-            ax.text(floor, row, scenario.outcome, color=colour, va="center", fontsize="small")
+            ax.text(floor, row, f" {scenario.outcome}", color=colour, va="center", fontsize="small")
             continue
-        low, high = np.clip(scenario.interval, floor / 2, top * 2)
+        low, high = np.clip(scenario.interval, floor, top)
         ax.hlines(row, low, high, colour, linewidth=2)
         face = "white" if scenario.outcome == "extrapolated" else colour
         ax.plot(scenario.additional, row, "o", color=colour, markerfacecolor=face)
