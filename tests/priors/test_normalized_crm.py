@@ -37,8 +37,8 @@ def test_the_general_route_agrees_with_the_generalized_gamma(alpha, sigma, rate,
     assert_allclose(found.predictive_weights, expected.predictive_weights, rtol=1e-7)
     levels = [1e-6, 0.3, 0.99]
     log_u = expected.latent.quantile_of_log(levels)
-    # The log density is a sum of k terms, so its rounding grows with k.
-    tolerance = np.ptp(log_u) * (1e-6 + 1e-14 * data.k)
+    # The log density is a sum of k terms, so its rounding grows with k and with log U.
+    tolerance = np.ptp(log_u) * (1e-6 + 3e-17 * data.k * np.abs(log_u).max())
     assert_allclose(found.latent.quantile_of_log(levels) - math.log(rate), log_u, atol=tolerance)
 
 

@@ -66,19 +66,14 @@ class GivenU:
         mean, variance = means @ data.multiplicities, variances @ data.multiplicities
         return rng.gamma((mean**2 / variance)[rows], (variance / mean)[rows])
 
-    def latent_terms(self) -> Floats:
-        """(Q, 3 + C): the log density of log U and its slope; then log U·τ₁(U), and for each
-        count m the logarithm of U/m times the mean jump, whose expectations give the predictive.
+    def seen_terms(self) -> tuple[Floats, Floats]:
+        """log Π u^m τ_m(u) over the seen values, up to a constant; and (Q, C), the logarithm of
+        u/m times the mean jump.
         """
-        data, log_u = self.data, self.log_u
-        # The kernels' peaks, which the panels leave out, cancel u^n up to a constant.
-        log_density = self._by_class(self.seen.panels.log_totals) @ data.multiplicities
-        log_density -= self.jumps.laplace_exponent_at_log(log_u)
-        log_new = log_u + TiltedLaws(self.jumps, np.ones(len(log_u)), log_u).log_tau
-        log_repeat = self._by_class(self.seen.log_means) + log_u[:, None] - np.log(data.sizes)
-        with np.errstate(over="ignore"):
-            slope = -np.expm1(log_repeat) @ (data.sizes * data.multiplicities) - np.exp(log_new)
-        return np.column_stack([log_density, slope, log_new, log_repeat])
+        # The kernels' peaks, which the panels leave out, cancel the powers of u.
+        log_factor = self._by_class(self.seen.panels.log_totals) @ self.data.multiplicities
+        log_means = self._by_class(self.seen.log_means)
+        return log_factor, log_means + self.log_u[:, None] - np.log(self.data.sizes)
 
     @cached_property
     def _unseen(self) -> TiltedLaws:

@@ -34,7 +34,7 @@ class LatentTable:
         index = np.searchsorted(self.edges[1:-1], t)
         left, right = self.edges[index], self.edges[index + 1]
         local = (2 * t - left - right) / (right - left)
-        return chebval(local[..., None], self.series[:, index], tensor=False)
+        return np.asarray(chebval(local[..., None], self.series[:, index], tensor=False), float)
 
     def log_density(self, t: Floats) -> Floats:
         """Beyond the table, where there is next to no mass, it falls along its last slope."""
@@ -52,9 +52,13 @@ def tabulate(terms: Terms, start: float, n: int, k: int) -> LatentTable:
     log_mode, peak = float(modes[heights.argmax()]), heights.max()
     modes = modes[heights > peak - _DEPTH]
     ends = _ends(terms, modes[[0, -1]], peak, least_spread)
-    edges = np.concatenate([ends[:1], modes, ends[1:]]) - log_mode
+    # However wide the law, its features near the mode are about 1 wide.
+    ladder = np.outer([-1, 1], 4.0 ** np.arange(2, 11)).ravel()
+    low, high = ends - log_mode
+    ladder = ladder[(low < 2 * ladder) & (2 * ladder < high)]
+    edges = np.unique(np.concatenate([[low, high], modes - log_mode, ladder]))
 
-    noise = min(1e-7 * (k + n**0.5), 0.5)
+    noise = min(1e-9 * k + 1e-14 * (1 + np.abs(ends).max()) * (n * k) ** 0.5, 0.5)
     left, right, before = edges[:-1], edges[1:], np.full(len(edges) - 1, np.inf)
     lefts, tables = [], []
     while len(left):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +25,7 @@ from priormerge.measures.sampling import (
     sample_total_masses,
 )
 from priormerge.priors.crm_given_u import GivenU, in_chunks
-from priormerge.priors.crm_latent import LatentTable, tabulate
+from priormerge.priors.crm_mixing import Mixing
 from priormerge.priors.crm_stream import Stream
 from priormerge.priors.latent import WIDEST_SCORE
 from priormerge.priors.latent_u import LatentU
@@ -55,12 +54,12 @@ class CRMPosterior(Posterior):
         """τ_m(u) = ∫ s^m e^(-us) ρ(ds). For large counts, see `Jumps.log_tau`."""
         return self.prior.jumps.tau(m, u)
 
-    @cached_property
+    @property
     def latent(self) -> LatentU:
         """The law of U."""
         if self.data.n == 0:
             raise InputError("Without data U is 0: it has a law only from one observation on.")
-        return LatentU(self._table.log_mode, self._table.log_density)
+        return self._mixing.latent
 
     @property
     def new_value_probability(self) -> float:
@@ -165,27 +164,12 @@ class CRMPosterior(Posterior):
         return CrmBatch(self.prior.jumps, np.ones(len(log_u)), np.exp(log_totals), np.exp(log_u))
 
     @cached_property
-    def _table(self) -> LatentTable:
-        jumps, data = self.prior.jumps, self.data
+    def _mixing(self) -> Mixing:
+        return Mixing([(self.prior.jumps, 1.0)], [(self.prior.jumps, self.data)])
 
-        def terms(log_u: Floats) -> Floats:
-            return np.vstack(
-                [GivenU(jumps, data, u).latent_terms() for u in in_chunks(log_u, data)]
-            )
-
-        return tabulate(terms, math.log(data.n / jumps.mean), data.n, data.k)
-
-    @cached_property
+    @property
     def _predictive(self) -> Floats:
-        data = self.data
-        if data.n == 0:
-            return np.ones(1)
-        self.given_scores(np.array([-5.0, 5.0])).seen.checked()
-        z = np.linspace(-WIDEST_SCORE, WIDEST_SCORE, 281)
-        offsets = self.latent.log_at_scores(z) - self._table.log_mode
-        terms = np.exp(self._table.terms(offsets)[:, 2:])
-        chances = np.exp(-(z**2) / 2) @ terms * np.append(1, data.sizes)
-        return chances / (chances @ np.append(1, data.multiplicities))
+        return self._mixing.predictive if self.data.n else np.ones(1)
 
 
 @dataclass(frozen=True, eq=False)

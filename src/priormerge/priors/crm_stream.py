@@ -38,7 +38,7 @@ class Stream:
         taken = np.zeros_like(self.counts)
         if more:
             picked = next(subsamples(Data.from_counts(self._unobserved), [more], rng))
-            taken[picked.labels] = picked.counts
+            taken[picked.labels] = np.asarray(picked.counts)
         self.counts, self._unobserved = self.counts + taken, self._unobserved - taken
         return self.counts
 

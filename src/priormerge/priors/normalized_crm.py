@@ -29,7 +29,7 @@ class NormalizedCRM(Prior):
         if not isinstance(self.jumps, Jumps):
             raise InputError(
                 f"jumps must be a Jumps, such as Jumps.from_density(f), not {self.jumps!r}. "
-                "Jumps that depend on location are supported by Intensity, but not as a prior."
+                "For jumps that depend on location, see Intensity and IntensityPosterior."
             )
         if not self.jumps.has_infinite_mass:
             raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expm1, gammaincc, log1p
+from scipy.special import expm1, gammaincc, gammainccinv, log1p
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures import gamma_tails
@@ -38,6 +38,10 @@ class Batch(Tails):
     @abstractmethod
     def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
         """(rows, K): log E exp(it(mass - mean)), and the error in its exponential."""
+
+    @abstractmethod
+    def inverse_tails(self, levels: Floats) -> Floats:
+        """(rows, L): the sizes at which the tails have these levels."""
 
 
 @dataclass(eq=False)
@@ -125,6 +129,11 @@ class QuadratureBatch(Batch):
         found = np.column_stack(values)
         return found if laws.divisible else log1p(found), np.column_stack(errors)
 
+    def inverse_tails(self, levels: Floats) -> Floats:
+        log_integrals = np.log(levels) - (self._log_factors + self.log_divisors)[:, None]
+        positions = self._measures.invert(np.arange(len(self.means))[:, None], log_integrals)
+        return _sizes(self.laws.jumps.log_size(positions) - self.log_divisors[:, None])
+
     @cached_property
     def _measures(self) -> Panels:
         laws = self.laws
@@ -168,6 +177,10 @@ class GammaLawBatch(Batch):
         x = 1j * frequencies / self.rates[:, None]
         return -self.shapes[:, None] * (log1p(-x) + x), np.zeros(x.shape)
 
+    def inverse_tails(self, levels: Floats) -> Floats:
+        shapes, index = np.unique(self.shapes, return_inverse=True)
+        return gammainccinv(shapes[:, None], levels)[index] / self.rates[:, None]
+
 
 @dataclass(eq=False)
 class GammaJumpBatch(Batch):
@@ -194,6 +207,10 @@ class GammaJumpBatch(Batch):
         x = 1j * frequencies / self.rates[:, None]
         exponent = expm1(self.sigma * log1p(-x)) / self.sigma if self.sigma else log1p(-x)
         return -(self.means * self.rates)[:, None] * (exponent + x), np.zeros(x.shape)
+
+    def inverse_tails(self, levels: Floats) -> Floats:
+        standard = levels / (self.means * self.rates)[:, None]
+        return gamma_tails.inverse_tail(self.sigma, standard) / self.rates[:, None]
 
     def _standard(self, rows: Ints, log_sizes: Floats) -> tuple[Floats, Floats]:
         """The sizes at rate 1, kept from underflow, and the power law that leads on from there."""

@@ -11,9 +11,6 @@ from priormerge.measures.jumps.base import Jumps
 from priormerge.measures.jumps.batches import QuadratureBatch, Tails, in_every_block
 from priormerge.measures.jumps.tilted import TiltedLaws
 
-# The absolute error of an area found by quadrature, as a share of the two means.
-GAP_ERROR = 1e-10
-
 
 def extended_wasserstein(first: Jumps, second: Jumps) -> float:
     """W_* = ∫ |first.tail(s) - second.tail(s)| ds: the cost of pairing jumps by rank.
@@ -74,7 +71,7 @@ class Cuts:
     def areas(self, first: Tails, second: Tails) -> Floats:
         """(blocks, rows): those integrals, for batches made of one or more blocks of such rows."""
         areas = (first.means - second.means).reshape(-1, len(self.first_slopes)) * self.first_slopes
-        rows, log_sizes = in_every_block(*areas.shape, self.rows, self.log_sizes)
+        rows, log_sizes = in_every_block(len(areas), areas.shape[1], self.rows, self.log_sizes)
         bends = self.turns * (first.excess(rows, log_sizes) - second.excess(rows, log_sizes))
         return areas + np.bincount(rows.ravel(), bends.ravel(), areas.size).reshape(areas.shape)
 

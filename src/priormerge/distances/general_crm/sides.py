@@ -30,17 +30,6 @@ class Parts:
         count = len(self.unseen.means)
         return self.seen.means.reshape(count, -1) if self.seen else np.zeros((count, 0))
 
-    def log_characteristic(self, data: Data, frequencies: Floats) -> tuple[np.ndarray, Floats]:
-        """(Q, K): log E exp(it(total mass - 1)), and the error in its exponential."""
-        logs, errors = self.unseen.cumulants(frequencies)
-        if self.seen is None:
-            return logs, errors
-        seen, seen_errors = (
-            data.multiplicities @ part.reshape(len(logs), -1, len(frequencies))
-            for part in self.seen.cumulants(frequencies)
-        )
-        return logs + seen, errors + seen_errors
-
 
 @dataclass(frozen=True, eq=False)
 class Side:

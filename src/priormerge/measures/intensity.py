@@ -1,0 +1,259 @@
+"""Lévy intensities ρ_x(ds) P₀(dx), and finite mixtures of them."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from priormerge import limits
+from priormerge.arrays import Floats, Seed
+from priormerge.errors import InputError
+from priormerge.measures.bases import Base, ContinuousBase, WeightedPoints, as_base
+from priormerge.measures.draws import Draws
+from priormerge.measures.jumps import Jumps
+from priormerge.measures.jumps.base import positive
+from priormerge.measures.sampling import CrmBatch, Method, sample_crm
+
+#: How many points stand for a continuous base, by default.
+POINTS = 256
+
+
+@dataclass(frozen=True)
+class Intensity:
+    """The Lévy intensity ρ_x(ds) P₀(dx) of a completely random measure.
+
+    Args:
+        jumps: One `Jumps` for all locations; a function from a location x to its `Jumps`; or, if
+            the base is `WeightedPoints`, a list with one for each point.
+        base: The probability measure P₀, as for a prior. None means labels.
+
+    Where jumps vary over a continuous base, `canonical`, `mean_measure` and `sample` are those of
+    `discretized()`. Call that yourself to choose the number of points.
+    """
+
+    jumps: Any
+    base: Any = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "base", as_base(self.base))
+        if self.is_homogeneous:
+            return
+        if not callable(self.jumps) and not isinstance(self.jumps, Sequence):
+            raise InputError(f"jumps must be a Jumps, a function or a list, not {self.jumps!r}.")
+        if self.base is None:
+            raise InputError("Jumps that depend on location need a base: labels have no location.")
+        if not callable(self.jumps):
+            if not self.is_discrete or len(self.jumps) != len(self.base.points):
+                raise InputError(
+                    "A list of jumps needs WeightedPoints as its base, with one point of positive "
+                    "weight for each."
+                )
+            object.__setattr__(self, "jumps", tuple(map(_as_jumps, self.jumps)))
+
+    @property
+    def is_homogeneous(self) -> bool:
+        """Whether the jumps are the same at every location."""
+        return isinstance(self.jumps, Jumps)
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether the base is a list of points."""
+        return isinstance(self.base, WeightedPoints)
+
+    def jumps_at(self, location: Any) -> Jumps:
+        """ρ_x, for jumps that are not given as a list."""
+        if not (self.is_homogeneous or callable(self.jumps)):
+            raise InputError("These jumps are a list: read jumps_by_point.")
+        return self.jumps if self.is_homogeneous else _as_jumps(self.jumps(location))
+
+    @cached_property
+    def jumps_by_point(self) -> tuple[Jumps, ...]:
+        """ρ_x at each point of the base, which must be discrete."""
+        if not self.is_discrete:
+            raise InputError("The base has no list of points; see discretized().")
+        if isinstance(self.jumps, tuple):
+            return self.jumps
+        return tuple(map(self.jumps_at, self.base.points))
+
+    @cached_property
+    def mean(self) -> float:
+        """The expected total mass: to 1e-8, but a quasi-Monte Carlo estimate on 4,096 points if
+        the jumps vary over a continuous base in R^d.
+        """
+        if self.is_homogeneous:
+            return float(self.jumps.mean)
+        if self.is_discrete:
+            return float(self.base.weights @ self._means)
+        if isinstance(self.base, ContinuousBase):
+            return _mean_on_line(self.jumps, self.base)
+        return self.discretized(4096).mean
+
+    @property
+    def mean_measure(self) -> Base | None:
+        """P: the mean of the scaled random measure."""
+        return self.canonical().base
+
+    def discretized(self, points: int = POINTS, rng: Seed = 0) -> "Intensity":
+        """The intensity with a continuous base replaced by quasi-Monte Carlo points."""
+        if self.base is None or self.is_discrete:
+            return self
+        if isinstance(self.base, ContinuousBase):
+            positive(self.mean, "the mean")  # finitely many points would hide an infinite one
+        places = self.base.quadrature(_count(points, "points"), rng)
+        return Intensity(self.jumps, WeightedPoints(*places))
+
+    def scaled(self) -> "Intensity":
+        """The intensity of the random measure divided by its expected total mass."""
+        if self.is_homogeneous:
+            return Intensity(self.jumps.scaled(), self.base)
+        if callable(self.jumps):
+            return Intensity(partial(_divided, self.jumps, self.mean), self.base)
+        return Intensity([jumps.transformed(divisor=self.mean) for jumps in self.jumps], self.base)
+
+    def canonical(self) -> "Intensity":
+        """The scaled intensity, factored so that the base is the mean measure and every ρ_x has
+        mean one. The adapted distance is defined on this form.
+        """
+        if self.is_homogeneous:
+            return self.scaled()
+        if not self.is_discrete:
+            return self.discretized().canonical()
+        # Jumps shared by several points stay shared, and with them their quadrature.
+        distinct = {id(jumps): jumps for jumps in self.jumps_by_point}
+        unit = {
+            key: jumps.transformed(divisor=self.mean, mass=self.mean / jumps.mean)
+            for key, jumps in distinct.items()
+        }
+        base = WeightedPoints(self.base.points, self.base.weights * self._means)
+        return Intensity([unit[id(jumps)] for jumps in self.jumps_by_point], base)
+
+    def sample(
+        self,
+        size: int,
+        rng: Seed = None,
+        *,
+        tolerance: float | None = None,
+        method: Method = "ferguson-klass",
+    ) -> Draws:
+        """Draws of the random measure, not scaled. The keywords are those of `Posterior.sample`.
+
+        If the jumps vary, each point has one atom, and `tolerance` is 0.001 × `mean` by default.
+        """
+        generator, ones = np.random.default_rng(rng), np.ones(_count(size, "size"))
+
+        def draw(jumps: Jumps, mass: float, base: Base | None, tolerance: float | None) -> Draws:
+            if not jumps.has_infinite_mass:
+                raise InputError(
+                    "Only jumps of infinite mass can be sampled, not a finite intensity."
+                )
+            batch = CrmBatch(jumps, mass * ones, ones)
+            return sample_crm(batch, base, generator, tolerance=tolerance, method=method)
+
+        if self.is_homogeneous:
+            return draw(self.jumps, 1.0, self.base, tolerance)
+        discrete = self.discretized()
+        base = discrete.base
+        limits.refuse_above(limits.DRAWN_ATOMS, size * len(base.points), "atoms")
+        total = 1e-3 * discrete.mean if tolerance is None else positive(tolerance, "tolerance")
+        masses, variance = [], 0.0
+        for jumps, weight in zip(discrete.jumps_by_point, base.weights, strict=True):
+            draws = draw(jumps, weight, None, total / len(base.points) ** 0.5)
+            masses.append(draws.total_mass)
+            variance += draws.truncation_error**2
+        return Draws(
+            np.transpose(masses).ravel(),
+            np.concatenate([base.points] * size),
+            len(base.points) * np.arange(size + 1),
+            truncation_error=variance**0.5,
+        )
+
+    @property
+    def _means(self) -> Floats:
+        return np.array([jumps.mean for jumps in self.jumps_by_point])
+
+
+@dataclass(frozen=True)
+class RandomIntensity:
+    """The intensity of a Cox CRM: one of `intensities`, with chances proportional to `weights`."""
+
+    intensities: Sequence[Intensity]
+    weights: Any = None
+
+    def __post_init__(self) -> None:
+        intensities = tuple(self.intensities)
+        if not intensities or not all(isinstance(each, Intensity) for each in intensities):
+            raise InputError("A random intensity needs one or more Intensity objects.")
+        given = [1.0] * len(intensities) if self.weights is None else list(self.weights)
+        weights = [positive(weight, "a weight", or_zero=True) for weight in given]
+        if len(weights) != len(intensities) or not any(weights):
+            raise InputError("Each intensity needs a weight, and not all of them may be 0.")
+        object.__setattr__(self, "intensities", intensities)
+        object.__setattr__(self, "weights", tuple(weight / sum(weights) for weight in weights))
+
+    def scaled(self) -> "RandomIntensity":
+        """Each intensity divided by its own expected total mass."""
+        return RandomIntensity([each.scaled() for each in self.intensities], self.weights)
+
+    def canonical(self) -> "RandomIntensity":
+        """Each intensity in canonical form."""
+        return RandomIntensity([each.canonical() for each in self.intensities], self.weights)
+
+    def sample(self, size: int, rng: Seed = None, **options: Any) -> Draws:
+        """Draws of the random measure, with the options of `Intensity.sample`."""
+        generator = np.random.default_rng(rng)
+        sizes = generator.multinomial(_count(size, "size"), self.weights)
+        parts = [
+            intensity.sample(share, generator, **options)
+            for intensity, share in zip(self.intensities, sizes, strict=True)
+            if share
+        ]
+        if len({(part.labels, part.atoms.shape[1:]) for part in parts}) > 1:
+            raise InputError("The intensities of a random intensity must share one space.")
+        joined = Draws(
+            np.concatenate([part.weights for part in parts]),
+            np.concatenate([part.atoms for part in parts]),
+            np.append(0, np.cumsum(np.concatenate([part.sizes for part in parts]))),
+            labels=parts[0].labels,
+            truncation_error=max(part.truncation_error for part in parts),
+        )
+        return joined[generator.permutation(size)]
+
+
+def _as_jumps(jumps: Any) -> Jumps:
+    if not isinstance(jumps, Jumps):
+        raise InputError(
+            f"Each location needs a Jumps, not {jumps!r}. For a density, use Jumps.from_density."
+        )
+    return jumps
+
+
+def _count(value: int, name: str) -> int:
+    if not isinstance(value, Integral) or value < 1:
+        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+    limits.refuse_above(limits.DRAWN_ATOMS, value, f"as {name}")
+    return int(value)
+
+
+def _divided(jumps: Callable[[Any], Jumps], divisor: float, location: Any) -> Jumps:
+    return _as_jumps(jumps(location)).transformed(divisor=divisor)
+
+
+def _mean_on_line(jumps: Callable[[Any], Jumps], base: ContinuousBase) -> float:
+    from scipy.integrate import quad
+
+    def local_mean(level: float) -> float:
+        location = float(base.distribution.ppf(level))
+        return _as_jumps(jumps(location)).mean if math.isfinite(location) else math.nan
+
+    mean, _, _, *trouble = quad(
+        local_mean, 0, 1, epsabs=0, epsrel=1e-8, limit=200, full_output=True
+    )
+    if trouble or not mean > 0:
+        raise InputError(
+            "The intensity's mean is infinite, or too irregular over the base to find."
+        )
+    return float(mean)
