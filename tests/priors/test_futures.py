@@ -74,6 +74,18 @@ def test_a_base_with_atoms_gives_ties():
     assert data.points.tolist() == [0, 1, 5]
 
 
+def test_a_base_on_named_places():
+    prior = pm.DirichletProcess(alpha=50, base=pm.WeightedPoints(["oak", "ash", "elm"]))
+    posterior = prior.posterior(pm.Data.from_counts({"ash": 950}))
+    future = posterior.simulate(10**6, rng=5)
+    assert (
+        sorted(future.labels) == sorted(prior.simulate(200, rng=5).labels) == ["ash", "elm", "oak"]
+    )
+    assert future.n == 10**6 + 950
+    shares = posterior.sample(400, rng=5).normalized().integrate(lambda name: name == "ash")
+    assert stats.kstest(shares, stats.beta(950 + 50 / 3, 100 / 3).cdf).pvalue > 1e-3
+
+
 def test_impossible_futures_are_refused():
     posterior = pm.DirichletProcess(alpha=1).posterior(pm.Data.from_counts([2]))
     with pytest.raises(pm.InputError, match="10 or more"):

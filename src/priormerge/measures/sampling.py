@@ -87,7 +87,9 @@ def sample_crm(
     weights = np.empty(offsets[-1])
     places = FillerPlaces(base, fillers, rng) if base else None
     point = places.shape if places else ()
-    atoms = np.empty((len(weights), *point), dtype=np.float64 if base else np.int64)
+    is_placed = places is not None and places.points.dtype.kind == "f"
+    kind = np.float64 if is_placed else object if base else np.int64  # numbers, names or codes
+    atoms = np.empty((len(weights), *point), dtype=kind)
     for group in groups:
         for part in group.blocks(a_draw):
             rows = part.rows
@@ -106,7 +108,7 @@ def sample_crm(
             is_used[:, fixed_count:-fillers] = np.arange(large.shape[1]) < counts[rows, None]
             slots = _slots(offsets, rows)
             weights[slots], atoms[slots] = block[is_used], where[is_used]
-    return Draws(weights, atoms, offsets, labels=base is None, truncation_error=error)
+    return Draws(weights, atoms, offsets, labels=not is_placed, truncation_error=error)
 
 
 def sample_total_masses(batch: CrmBatch, rng: np.random.Generator) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
+from priormerge.columns import number_labels
 from priormerge.measures.base import Base
 from priormerge.measures.data import Data
 from priormerge.priors.arrivals import NEW, Gains, arrive
@@ -77,7 +78,10 @@ class ValueTally(Tally):
 
     @property
     def data(self) -> Data:
-        return Data.from_values(self.points, self.counts)
+        if self.points.dtype.kind == "f":
+            return Data.from_values(self.points, self.counts)
+        names, index = number_labels(self.points)
+        return Data.from_counts(dict(zip(names, np.bincount(index, self.counts), strict=True)))
 
     def classes(self, sigma: float) -> tuple[Floats, Ints]:
         return self.counts.astype(np.float64) - sigma, np.ones(len(self.counts), dtype=np.int64)
@@ -89,4 +93,5 @@ class ValueTally(Tally):
         self.counts = np.concatenate([self.counts, fresh])
         self.counts[gains.classes[~is_new]] += gains.gains[~is_new]
         if len(fresh):
-            self.points = np.concatenate([self.points, self.base.sample(len(fresh), self.rng)])
+            drawn = self.base.sample(len(fresh), self.rng)
+            self.points = np.concatenate([self.points, drawn]) if len(self.points) else drawn

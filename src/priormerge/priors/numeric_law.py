@@ -53,6 +53,8 @@ class NumericLaw:
         values = np.exp(panels.log_density) * function(panels.rows, panels.nodes)
         totals = np.bincount(panels.rows, panels.width * (values @ WEIGHTS)).astype(np.float64)
         rows, sides = np.nonzero(self._end_masses)
+        if not len(rows):
+            return totals
         at_ends = function(rows, self._ends[rows, sides, None])[:, 0]
         return totals + np.bincount(rows, self._end_masses[rows, sides] * at_ends, len(totals))
 

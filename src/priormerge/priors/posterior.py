@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.errors import InputError
+from priormerge.measures.bases import WeightedPoints
 from priormerge.measures.data import Data
 from priormerge.measures.draws import Draws
 from priormerge.measures.jumps import GeneralizedGammaJumps
@@ -71,6 +73,14 @@ class Posterior(ABC):
         """
 
     @abstractmethod
+    def expected_new_values(self, more: int) -> float:
+        """The expected number of new values in `more` further observations."""
+
+    @abstractmethod
+    def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
+        """Draws of the share of all values not yet seen. Its mean is `new_value_probability`."""
+
+    @abstractmethod
     def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
         """The data after each further step of observations."""
 
@@ -111,12 +121,19 @@ class Posterior(ABC):
             return np.arange(self.data.k)
         if self.data.k == 0:
             return np.empty((0, base.dimension) if base.dimension > 1 else 0)
-        if self.data.points is None:
-            raise InputError(
-                f"The data are labels, which have no place under the base {base}. "
-                "Use a prior without a base, or Data.from_values."
-            )
-        return self.data.points
+        if self.data.points is not None:
+            return self.data.points
+        if isinstance(base, WeightedPoints) and self.data.labels is not None:
+            # The places of a distance matrix, by name or by number.
+            labels = self.data.labels
+            if base.points.dtype.kind != "f":
+                return labels.astype(object)
+            if base.dimension == 1 and all(isinstance(label, Real) for label in labels):
+                return labels.astype(np.float64)
+        raise InputError(
+            f"The data are labels, which have no place under the base {base}. "
+            "Use a prior without a base, or Data.from_values."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +176,6 @@ class GammaFormPosterior(Posterior):
         return np.array(totals) - self.data.k
 
     def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
-        """Draws of the share of all values not yet seen. Its mean is `new_value_probability`."""
         rng, size = np.random.default_rng(rng), number_of_draws(size)
         if self.data.n == 0:
             return np.ones(size)

@@ -68,6 +68,8 @@ class Prior(ABC):
         order = rng.permutation(np.repeat(np.arange(data.k), counts))
         if data.points is not None:
             return Data.from_values(data.points[order])
+        if data.labels is not None:
+            return Data.from_order(data.labels, order)
         first_seen = np.full(data.k, n)
         np.minimum.at(first_seen, order, np.arange(n))
         return Data.from_order(np.arange(data.k), np.argsort(np.argsort(first_seen))[order])
