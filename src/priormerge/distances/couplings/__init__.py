@@ -1,0 +1,1 @@
+"""Explicit couplings of two posteriors, from which `coupled_distance` draws."""
