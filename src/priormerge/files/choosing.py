@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from priormerge.errors import InputError
 from priormerge.files.sheet import Sheet
-from priormerge.files.words import COUNT_WORDS, LABEL_WORDS, mentions, words
+from priormerge.files.words import COUNT_WORDS, INDEX_WORDS, LABEL_WORDS, is_only, mentions, words
 
 
 def given_columns(sheet: Sheet) -> list[int]:
@@ -34,7 +34,14 @@ def free_columns(sheet: Sheet, *kinds: str) -> list[int]:
 def value_columns(sheet: Sheet) -> list[int]:
     if given := given_columns(sheet):
         return given
-    candidates = free_columns(sheet, "whole", "decimal") or free_columns(sheet, "text")
+    numeric = free_columns(sheet, "whole", "decimal")
+    measured = [at for at in numeric if not is_only(sheet.names[at], INDEX_WORDS)]
+    candidates = measured or numeric or free_columns(sheet, "text")
+    is_all_measured = candidates == free_columns(sheet, "text", "whole", "decimal") and all(
+        sheet.kinds[at] == "decimal" for at in candidates
+    )
+    if sheet.options.layout == "values" and candidates and is_all_measured:
+        return candidates
     if len(candidates) == 2 and sheet.counts_rows(candidates[0]) and not sheet.names[candidates[0]]:
         candidates = candidates[1:]
     return [_only(sheet, candidates, "values", " Give several for values in R^d.")]
@@ -44,7 +51,7 @@ def label_column(sheet: Sheet) -> int:
     if given := given_columns(sheet):
         return _one_given(given, "labels")
     every, text = free_columns(sheet, "text", "whole", "decimal"), free_columns(sheet, "text")
-    candidates = _named_as(sheet, every, LABEL_WORDS) or text or every
+    candidates = _named_as(sheet, every + sheet.of_kind("empty"), LABEL_WORDS) or text or every
     if len(text) > 1 and not any(sheet.names):
         sheet.note(f"{len(text)} columns of text (--column picks another)")
         return text[0]
@@ -54,19 +61,14 @@ def label_column(sheet: Sheet) -> int:
 def count_column(sheet: Sheet) -> int:
     if given := given_columns(sheet):
         return _one_given(given, "counts")
-    numeric = free_columns(sheet, "whole", "decimal")
-    whole = free_columns(sheet, "whole")
-    candidates = named_counts(sheet) or whole or numeric or free_columns(sheet, "text")[-1:]
+    # A column called "count" is taken even if it is faulty, so that its fault is reported.
+    by_kind = [free_columns(sheet, kind) for kind in ("whole", "decimal", "empty")]
+    named = [_named_as(sheet, columns, COUNT_WORDS) for columns in by_kind]
+    candidates = next(filter(None, named + by_kind[:2]), free_columns(sheet, "text")[-1:])
     if candidates == [0, 1] and len(sheet.columns) == 2:
         is_labelled = not any(sheet.names) or mentions(sheet.names[0], LABEL_WORDS)
         candidates = [1] if is_labelled else candidates
     return _only(sheet, candidates, "counts")
-
-
-def named_counts(sheet: Sheet) -> list[int]:
-    """The numeric columns with a name such as `count`; whole ones if there are both."""
-    whole = _named_as(sheet, free_columns(sheet, "whole"), COUNT_WORDS)
-    return whole or _named_as(sheet, free_columns(sheet, "decimal"), COUNT_WORDS)
 
 
 def counted_label_column(sheet: Sheet, counts: int) -> int | None:

@@ -11,7 +11,7 @@ import polars as pl
 from priormerge.errors import InputError
 from priormerge.files.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Rows, check_size
 from priormerge.files.options import NO_SEPARATOR
-from priormerge.files.words import is_comment, shown
+from priormerge.files.words import is_comment, is_content, is_number, shown
 
 # Rows of a very wide file are cut short of HEAD_ROWS once they hold this many cells.
 _HEAD_CELLS = 200_000
@@ -20,11 +20,6 @@ _HEAD_CELLS = 200_000
 def lines(text: str) -> Iterator[str]:
     """The lines of `text` one at a time, so that looking at the top of a large file is free."""
     return (line[0] for line in re.finditer(r".*\n|.+", text))
-
-
-def is_content(row: list[str]) -> bool:
-    """Whether `row` is neither empty nor a comment."""
-    return any(row) and not is_comment(row[0])
 
 
 class TextGrid(Grid):
@@ -88,8 +83,8 @@ class TextGrid(Grid):
     def _prepared(self, line: str) -> str:
         if len(line) > MOST_COLUMNS:
             check_size(1, line.count(self.separator))
-        if line[0] == "#" and is_comment(line):
-            return line.replace('"', "'")  # a quotation mark in a comment opens no cell
+        if line[0] == "#" and is_comment(line) and not is_number(line[1:].strip()):
+            return '"{}"'.format(line.strip().replace('"', "'"))  # a comment is one cell
         return (
             line.replace("\t", " ").strip() if self.separator == " " else line.rstrip(" \n") + "\n"
         )

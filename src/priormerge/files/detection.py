@@ -1,11 +1,20 @@
 """The layout of a sheet where it is unmistakable, and the possible readings where it is not."""
 
+from itertools import permutations
+
 import numpy as np
 
 from priormerge.errors import InputError
 from priormerge.files import choosing, matrices
 from priormerge.files.sheet import Sheet
-from priormerge.files.words import COUNT_WORDS, LABEL_WORDS, SIZE_WORDS, mentions
+from priormerge.files.words import (
+    COUNT_WORDS,
+    LABEL_WORDS,
+    SIZE_WORDS,
+    is_number,
+    is_only,
+    mentions,
+)
 
 _MEANINGS = {
     "values": "measurements",
@@ -37,7 +46,9 @@ def _readings(sheet: Sheet) -> list[str]:
         [at for at in columns if sheet.kinds[at] == kind] for kind in ("whole", "decimal")
     )
     if not whole and not decimal:
-        return ["labels"]
+        is_faulty = any(is_number(cell) for at in columns for cell in sheet.first_cells[at][:1])
+        is_counted = any(is_only(sheet.names[at], COUNT_WORDS) for at in columns)
+        return ["counts"] if is_faulty and is_counted else ["labels"]
     text = sheet.of_kind("text")
     if sheet.options.by is not None:
         text = [at for at in text if at != sheet.find(sheet.options.by)]
@@ -52,8 +63,10 @@ def _readings(sheet: Sheet) -> list[str]:
     if len(whole) == 1:
         return ["counts"] if _is_tally(sheet, text) else ["values", "labels", "counts"]
     if len(whole) == 2 and not text:
-        first, second = (sheet.names[at] for at in whole)
-        if mentions(first, SIZE_WORDS) and mentions(second, COUNT_WORDS | LABEL_WORDS):
+        if any(
+            mentions(sizes, SIZE_WORDS) and mentions(labels, COUNT_WORDS | LABEL_WORDS)
+            for sizes, labels in permutations(sheet.names[at] for at in whole)
+        ):
             return ["histogram"]
         return ["histogram", "table", "counts", "values"]
     if _is_table(sheet):

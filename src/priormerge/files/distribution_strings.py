@@ -7,7 +7,7 @@ import numpy as np
 from priormerge.errors import InputError
 from priormerge.files.calls import Argument, Call
 
-_ALIASES = {"normal": "norm", "gaussian": "norm", "standardnormal": "norm"}
+_ALIASES = {"normal": "norm", "gaussian": "norm"}
 _MULTIVARIATE = ("multivariate_normal", "multivariate_t", "dirichlet")
 # SciPy's newer classes take named parameters only, and differ from the families by letter case.
 _CLASSES = ("Normal", "Uniform", "Logistic", "Binomial")
@@ -45,7 +45,9 @@ def _family(call: Call) -> Any:
 
     if call.key == "mixture":
         return stats.Mixture
-    if call.key == "normal" and call.named.keys() & {"mu", "sigma"}:
+    if call.key == "standardnormal" or (
+        call.key == "normal" and call.named.keys() & {"mu", "sigma"}
+    ):
         return stats.Normal
     if call.name in _CLASSES and not call.positional and not call.named.keys() & {"loc", "scale"}:
         return getattr(stats, call.name)

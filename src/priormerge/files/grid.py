@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import polars as pl
 
 from priormerge import limits
+from priormerge.errors import InputError
 
 Rows = list[list[str]]
 
@@ -51,3 +52,9 @@ def check_size(rows: int, columns: int) -> None:
     limits.refuse_above(MOST_COLUMNS, columns, "columns")
     advice = "Keep only the columns needed, or give counts or a histogram."
     limits.refuse_above(limits.LISTED_OBSERVATIONS, rows * columns, "cells", advice)
+
+
+def damaged(kind: str, error: BaseException) -> InputError:
+    """A library's complaint about a file of this `kind`, as our own error."""
+    cause = str(error).partition("\n")[0].rstrip(".")
+    return InputError(f"The {kind} file cannot be read: {cause}.")

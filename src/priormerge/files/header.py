@@ -1,17 +1,22 @@
 """Where the table starts among the first rows of a file, and whether it has a header."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass
 
 from priormerge.errors import InputError
-from priormerge.files.grid import Rows
+from priormerge.files.grid import Grid, Rows
 from priormerge.files.options import Options
 from priormerge.files.words import (
     HEADING_WORDS,
+    LABEL_WORDS,
+    SIZE_WORDS,
     folded,
-    is_comment,
+    is_code,
+    is_content,
     is_number,
+    is_only,
     is_text,
     mentions,
     shown,
@@ -19,6 +24,7 @@ from priormerge.files.words import (
 )
 
 _TITLE_ROWS = 20
+_FAULTY_NUMBER = re.compile(r"(?i)^\W*(about|approx|circa|ca|c\.|over|under)?\W*\d|\d[.,]\d")
 
 
 @dataclass(frozen=True)
@@ -32,26 +38,28 @@ class Top:
 
 def is_heading(cell: str) -> bool:
     """Whether `cell` is made only of words that usually name columns, such as `Species name`."""
-    return bool(words(cell)) and set(words(cell)) <= HEADING_WORDS and not re.search(r"\d", cell)
+    return is_only(cell, HEADING_WORDS) and not re.search(r"\d", cell)
 
 
-def find_top(head: Rows, options: Options) -> Top:
+def find_top(grid: Grid, options: Options) -> Top:
     """Tell titles, comments and the header from the data."""
-    content = [index for index, row in enumerate(head) if any(row) and not is_comment(row[0])]
+    head = grid.head
+    content = [index for index, row in enumerate(head) if is_content(row)]
     if not content:
         raise InputError("The file is empty.")
-    table = _Table([head[index] for index in content], options)
-    # An empty row sets off what is above it, such as the details of an export.
-    set_off = [index for index, row in enumerate(head[:_TITLE_ROWS]) if not any(row)]
+    table = _Table([head[index] for index in content], options, grid.separator == " ")
     header = None
-    for place, index in enumerate(content[:_TITLE_ROWS] if options.header is not False else []):
-        if place and options.skip is not None:
-            break
-        above = [(other, head[other]) for other in content[:place]]
-        if all(
-            table.is_title(row) or any(at < gap < index for gap in set_off) for at, row in above
-        ):
-            header = index if table.is_header(place) else header
+    for place, index in enumerate(content[: _TITLE_ROWS if options.skip is None else 1]):
+        # A title such as "Survey, 2024" looks like data, but for the header that follows it.
+        if header is None and place < 2 and table.is_title_with_number(place):
+            continue
+        if options.header is not False and table.is_header(place):
+            # An empty row sets off what is above it, such as the details of an export.
+            gap = max((at for at in range(index) if not any(head[at])), default=0)
+            if not any(map(any, head[index + 1 : index + 2])):  # unless the file is double-spaced
+                gap = 0
+            if table.may_follow_titles(place, set_off=bisect(content, gap - 1)):
+                header = index
         if table.is_data(head[index]):
             break
     if header is None:
@@ -78,41 +86,72 @@ def _named(names: list[str], start: int, width: int) -> Top:
 class _Table:
     """The first rows that are neither empty nor comments, and which columns hold numbers."""
 
-    def __init__(self, rows: Rows, options: Options) -> None:
-        self.rows, self.options = rows, options
+    def __init__(self, rows: Rows, options: Options, is_spaced: bool) -> None:
+        self.rows, self.options, self.is_spaced = rows, options, is_spaced
         self.wanted = {folded(name) for name in options.named_columns if not str(name).isdigit()}
         lower = rows[min(len(rows) // 2, _TITLE_ROWS) :]
         lengths = Counter(map(len, lower))
         self.width = max(lengths, key=lambda length: (lengths[length], -length))
-        self.numeric = []
-        for column in range(self.width):
-            cells = [row[column] for row in lower if column < len(row)]
-            numbers, texts = sum(map(is_number, cells)), sum(map(is_text, cells))
-            # Among labels, a word may well stand above numbers.
-            if numbers and texts <= (0 if options.layout == "labels" else numbers):
-                self.numeric.append(column)
+        columns = [[row[at] for row in lower if at < len(row)] for at in range(self.width)]
+        self.numeric = [at for at, cells in enumerate(columns) if self._holds_numbers(cells)]
+        self.filled_width = sum(map(any, columns))
         self.fewest_filled = min(sum(map(bool, row)) for row in lower)
+
+    def _holds_numbers(self, cells: list[str]) -> bool:
+        numbers = sum(map(is_number, cells))
+        if self.options.layout in ("labels", None) and any(map(is_code, cells)):
+            return False
+        if self.options.layout == "labels":  # among labels, a word may well stand above numbers
+            return 0 < numbers == sum(map(bool, cells))
+        return numbers >= max(1, sum(map(is_text, cells)))
 
     def is_data(self, row: list[str]) -> bool:
         cells = self._numeric_cells(row)
         return any(cells) and not any(map(is_text, cells))
 
-    def is_title(self, row: list[str]) -> bool:
-        """Whether `row`, if a header follows it, is a title rather than the header."""
-        filled = [cell for cell in row if cell]
-        if self.width == 1:
-            is_prose = " " in filled[0] or filled[0].startswith("#")
-            return (is_prose or not self.numeric) and self.rows.count(row) == 1
-        return len(filled) <= self.width / 2 or len(row) > self.width + 1
+    def is_title_with_number(self, place: int) -> bool:
+        row = self.rows[place]
+        return is_text(row[0]) and self.is_data(row) and self._is_surely_header(place + 1)
+
+    def _is_surely_header(self, place: int) -> bool:
+        """Whether there is a row at `place` with a name such as `count` above numbers."""
+        cells = self._numeric_cells(self.rows[place]) if place < len(self.rows) else []
+        return any(
+            is_only(cell, HEADING_WORDS | SIZE_WORDS) or folded(cell) in self.wanted
+            for cell in cells
+        )
+
+    def may_follow_titles(self, place: int, set_off: int) -> bool:
+        """Whether the rows above `place` can be titles. The first `set_off` of them stand apart."""
+        if self._is_surely_header(place):
+            return True
+        above = self.rows[:place]
+        if self.filled_width > 1:
+            return all(
+                sum(map(bool, row)) <= self.filled_width / 2 or self._is_too_long(row)
+                for row in above[set_off:]
+            )
+        # In a lone column, only its wording tells a title from a header or a label.
+        titles = ["".join(row) for row in above]
+        if any(map(is_heading, titles)) or any(self.rows.count(row) > 1 for row in above):
+            return False
+        is_prose = [" " in title or title.startswith("#") for title in titles[set_off:]]
+        name = "".join(self.rows[place])
+        is_named = is_only(name, LABEL_WORDS) or folded(name) in self.wanted
+        return len(is_prose) <= 2 and (all(is_prose) or is_named)
 
     def is_lone_title(self, place: int) -> bool:
         """Whether a row is a title even though no header follows."""
         first, *rest = self.rows[place]
+        if self.is_spaced and self._is_too_long(self.rows[place]):
+            return all(map(is_text, self._numeric_cells(self.rows[place]) + rest[-1:]))
         is_prose = " " in first or first.startswith("#") or not rest
         return is_prose and is_text(first) and not any(rest) and self.fewest_filled > 1
 
     def is_header(self, place: int) -> bool:
         row = self.rows[place]
+        if self.is_spaced and self._is_too_long(row):
+            return False
         is_unique = self.rows.count(row) == 1
         if is_unique and self.wanted & {folded(cell) for cell in row}:
             return True
@@ -120,14 +159,28 @@ class _Table:
             row = ["", *row]
             if self.width == 2 and " " in row[1]:
                 return False
+        row_names = [other[0] for other in self.rows[place + 1 :]]
+        has_row_names = all(row_names) and len(set(row_names)) == len(row_names)
+        if self.width > 1 and not row[0] and all(map(is_text, row[1:])) and has_row_names:
+            return not place or bool(self.numeric)
         cells = self._numeric_cells(row)
         numbers, texts = sum(map(is_number, cells)), sum(map(is_text, cells))
         if numbers > texts or (numbers and texts < 2):
             return self._is_header_of_numbers(row, place)
         if texts:
-            is_measurement = self.width == 1 and re.search(r"^\W*\d| \d", row[0])
-            return is_unique and not (place and is_measurement)
+            return is_unique and self._names_numbers(row, place)
         return not self.numeric and self._is_header_of_text(row, place)
+
+    def _names_numbers(self, row: list[str], place: int) -> bool:
+        """Whether text above columns of numbers is their name, rather than one more entry."""
+        if any(map(is_heading, row)):
+            return True
+        if self.options.layout == "labels" and self.filled_width == 1:
+            below = [other[0] for other in self.rows[place + 1 :]]
+            follows_titles = all(" " in other[0] for other in self.rows[:place])
+            return follows_titles and all(map(is_number, below)) and not any(map(is_code, below))
+        texts = [cell for cell in self._numeric_cells(row) if is_text(cell)]
+        return len(texts) > 1 or not _FAULTY_NUMBER.search(texts[0])
 
     def _is_header_of_numbers(self, row: list[str], place: int) -> bool:
         """Years or site numbers beside a blank or named corner, or pandas' 0, 1, 2, ..."""
@@ -149,18 +202,19 @@ class _Table:
         return True
 
     def _is_header_of_text(self, row: list[str], place: int) -> bool:
-        if not row[0] and all(row[1:]) and not place:
-            return all(other[0] for other in self.rows[1:])
         for column, cell in enumerate(row):
             below = [other[column] for other in self.rows[place + 1 :] if column < len(other)]
             if not cell or cell in below:
                 continue
             if place:
-                if is_heading(cell) and (self.width > 1 or place <= 2):
+                if is_heading(cell):
                     return True
             elif _stands_out(cell, [other for other in below if other]):
                 return True
         return False
+
+    def _is_too_long(self, row: list[str]) -> bool:
+        return len(row) > self.width + (not self.is_spaced)
 
     def _numeric_cells(self, row: list[str]) -> list[str]:
         return [row[column] for column in self.numeric if column < len(row)]
@@ -168,13 +222,15 @@ class _Table:
 
 def _stands_out(cell: str, below: list[str]) -> bool:
     """Whether `cell` reads as the name of the labels `below` it, rather than as one of them."""
-    telling = frozenset(words(cell)) & HEADING_WORDS
-    if is_heading(cell) or (telling and not any(mentions(other, telling) for other in below)):
+    if is_heading(cell) and len(cell) > 1:
         return True
-    if len(below) < 5:
-        return False
+    telling = frozenset(words(cell)) & (LABEL_WORDS | {"name", "id"})
+    if telling and not any(mentions(other, telling) for other in below):
+        return True
     if cell in ("x", "V1", "0"):  # what R and pandas call a column with no name
         return not any(len(other) == len(cell) and is_text(other) for other in below[:20])
+    if len(below) < 5:
+        return False
     all_have_digits = all(re.search(r"\d", other) for other in below)
     all_in_capitals = all(other.isupper() for other in below)
     return is_text(cell) and (

@@ -91,7 +91,8 @@ def _orientation(sheet: Sheet, naming: int | None, columns: list[int]) -> tuple[
     height, width = len(sheet.rows), len(columns)
     if side := named_side(sheet, naming, columns):
         return "rows" if side > 0 else "columns", ", going by the names (or give --samples)"
-    if min(height, width) <= 10 and max(height, width) >= 10 * min(height, width):
+    short, long = sorted([height, width])
+    if short == 1 or (short <= 10 and long >= 10 * short):
         return "rows" if height < width else "columns", ", the short side (or give --samples)"
     return None, ""
 

@@ -15,7 +15,7 @@ from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import Prior
 
 # For each set of parameters that may be given together, what builds the object from them.
-Spellings = dict[str, Callable[..., Any]]
+Spellings = dict[str, Any]
 
 
 def parse_prior(text: str, data: Data | None = None) -> Prior:

@@ -32,7 +32,7 @@ class Reading:
     def description(self) -> str:
         """One line: the layout, n, k and the notes."""
         if self.allocations is not None:
-            size = f"{len(self.allocations):,} draws of n = {self.data.n:,} observations"
+            size = f"{counted(len(self.allocations), 'draw')} of n = {self.data.n:,} observations"
         else:
             size = f"n = {self.data.n:,}, k = {self.data.k:,}"
         if self.samples is not None:

@@ -2,14 +2,24 @@
 
 import re
 from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import dropwhile, islice
 
-from priormerge.errors import InputError
-from priormerge.files.delimited import TextGrid, is_content, lines
+from priormerge.errors import InputError, LimitError
+from priormerge.files.delimited import TextGrid, lines
 from priormerge.files.grid import HEAD_ROWS, Rows
 from priormerge.files.header import is_heading
 from priormerge.files.options import NO_SEPARATOR, Options
-from priormerge.files.words import ONE_GROUP, folded, is_comment, is_number, is_text, shown
+from priormerge.files.words import (
+    ONE_GROUP,
+    folded,
+    is_comment,
+    is_content,
+    is_number,
+    is_text,
+    shown,
+)
 
 _CANDIDATES = "\t;,| "
 
@@ -18,30 +28,80 @@ def find_separator(text: str, options: Options) -> str:
     """The candidate that gives the most regular and most numeric table, or NO_SEPARATOR."""
     stripped = (line.strip() for line in lines(text))
     top = list(islice((line for line in stripped if line and not is_comment(line)), HEAD_ROWS))
-    wanted = {folded(name) for name in options.named_columns}
-    if _is_column_of_numbers(top, options):
+    if not top or _is_column_of_numbers(top, options):
         return NO_SEPARATOR
-    best, best_score = NO_SEPARATOR, (False, -1.0)
+    best = None
     for separator in _CANDIDATES:
-        if separator not in text[: 2**20]:
-            continue
-        try:
-            rows = list(filter(is_content, TextGrid(text, separator).head))
-        except InputError:
-            continue
-        titles = next((index for index, row in enumerate(rows) if len(row) > 1), len(rows))
-        body = rows[titles:]
-        if not body or titles > max(len(body), 1):
-            continue
-        if best != NO_SEPARATOR and any(best in cell for cell in body[-1] if is_text(cell)):
-            continue
-        is_asked_for = any(folded(cell) in wanted for row in body[:10] for cell in row)
-        is_quoted = f'"{separator}' in top[-1] or f'{separator}"' in top[-1]
-        if is_asked_for or is_quoted or _is_table(rows[:titles], body, separator, options):
-            score = _is_rectangular(body[len(body) // 2 :]), _numeric_share(body[len(body) // 2 :])
-            if score > best_score:
-                best, best_score = separator, score
-    return best
+        split = _split(text, separator)
+        if split and split.is_table(top[-1], options) and (best is None or split.beats(best)):
+            best = split
+    return best.separator if best else NO_SEPARATOR
+
+
+@dataclass(frozen=True)
+class _Split:
+    """The first rows under one separator: `titles` that it leaves whole, then the `body`."""
+
+    separator: str
+    titles: Rows
+    body: Rows
+
+    def is_table(self, last_line: str, options: Options) -> bool:
+        """Whether splitting is more plausible than one column of labels that hold the separator."""
+        wanted = {folded(name) for name in options.named_columns}
+        mark = re.escape(self.separator)
+        is_quoted = re.search(f'^".*"{mark}|{mark}".*"$', last_line)
+        if is_quoted or any(folded(cell) in wanted for row in self.body[:10] for cell in row):
+            return True
+        split = [row for row in self.body if len(row) > 1]
+        share = len(split) / len(self.body)
+        numbers = max(sum(is_number(row[side]) for row in split) for side in (0, 1, -1))
+        has_numbers = numbers >= len(self.body) / 2
+        first, last = self.body[0], self.body[-1]
+        has_header = has_numbers and all(map(is_text, first)) and len(first) == len(last)
+        if self.separator == "|":
+            return has_header
+        if self.separator == " ":
+            needs_columns = any(name.isdigit() and name != "1" for name in wanted)
+            return needs_columns or (has_header if options.layout == "labels" else has_numbers)
+        if has_numbers or (self.separator == "\t" and share > 0.5):
+            return True
+        if any(map(is_heading, first)):
+            return share >= 0.9 or not self.titles
+        is_under_a_name = self.titles and (
+            is_heading(name := self.titles[-1][0]) or " " not in name
+        )
+        return share >= 0.9 and not is_under_a_name
+
+    def beats(self, earlier: "_Split") -> bool:
+        # The comma in `a;b;1,5` gives a more numeric table, but leaves semicolons in its cells.
+        if any(earlier.separator in cell for cell in self.body[-1] if is_text(cell)):
+            is_weak = not earlier.score[-1] or self.score[0] > earlier.score[0]
+            return self.separator != " " and is_weak and self.score > earlier.score
+        return self.score > earlier.score
+
+    @cached_property
+    def score(self) -> tuple[bool, bool, float]:
+        """Whether it starts with a header, whether it is rectangular, and its share of numbers."""
+        first, lower = self.body[0], self.body[len(self.body) // 2 :]
+        width, rows = Counter(map(len, lower)).most_common(1)[0]
+        is_headed = self.separator != " " and len(first) == width and any(map(is_heading, first))
+        cells = [cell for row in lower for cell in row if cell]
+        return is_headed, rows >= 0.9 * len(lower), sum(map(is_number, cells)) / len(cells)
+
+
+def _split(text: str, separator: str) -> _Split | None:
+    if separator not in text[: 2**20]:
+        return None
+    try:
+        rows = list(filter(is_content, TextGrid(text, separator).head))
+    except LimitError:
+        raise
+    except InputError:  # quotation marks make no sense under this separator
+        return None
+    titles = next((index for index, row in enumerate(rows) if len(row) > 1), len(rows))
+    body = rows[titles:]
+    return _Split(separator, rows[:titles], body) if body and titles <= len(body) else None
 
 
 def _is_column_of_numbers(top: list[str], options: Options) -> bool:
@@ -55,6 +115,8 @@ def _is_column_of_numbers(top: list[str], options: Options) -> bool:
     if not mark or any(re.search("[,;\t ]", line) and is_text(line) for line in body):
         return False
     heading = top[-len(body) - 1] if len(top) > len(body) else ""
+    if re.match(r"[+\-]?[\d.]+[,;\t ]\W*\d", heading):  # a row of several numbers
+        return False
     names_two = heading.count(mark) == 1 and not re.fullmatch('"[^"]*"', heading)
     if any(mark not in line for line in body):
         return not (names_two and mark == ",")
@@ -68,30 +130,3 @@ def _is_column_of_numbers(top: list[str], options: Options) -> bool:
             f"Give --separator none or --separator {mark!r}."
         )
     return any(re.search(f"{mark}0[0-9]", line) for line in body)
-
-
-def _is_table(titles: Rows, body: Rows, separator: str, options: Options) -> bool:
-    """Whether splitting is more plausible than one column of labels that hold the separator."""
-    split = [row for row in body if len(row) > 1]
-    has_numbers = any(
-        sum(is_number(row[side]) for row in split) >= max(len(body) / 2, 1) for side in (0, 1, -1)
-    )
-    has_header = has_numbers and all(map(is_text, body[0])) and len(body[0]) == len(body[-1])
-    if separator == "|":
-        return has_header
-    if separator == " ":
-        needs_columns = any(str(name).isdigit() and str(name) != "1" for name in options.columns)
-        return needs_columns or (has_header if options.layout == "labels" else has_numbers)
-    if has_numbers or separator == "\t" or (not titles and any(map(is_heading, body[0]))):
-        return True
-    names_one_column = titles and (is_heading(titles[-1][0]) or " " not in titles[-1][0])
-    return len(split) >= 0.9 * len(body) and (not names_one_column or any(map(is_heading, body[0])))
-
-
-def _is_rectangular(rows: Rows) -> bool:
-    return Counter(map(len, rows)).most_common(1)[0][1] >= 0.9 * len(rows)
-
-
-def _numeric_share(rows: Rows) -> float:
-    cells = [cell for row in rows for cell in row if cell]
-    return sum(map(is_number, cells)) / len(cells)

@@ -18,14 +18,14 @@ from priormerge.files.words import (
     INDEX_WORDS,
     ONE_GROUP,
     folded,
+    is_code,
     is_number,
+    is_only,
     is_text,
     shown,
-    words,
 )
 
 _SAMPLED_CELLS = 200
-_WHOLE = re.compile(r"[+\-−]?\d+([.,]0*)?|[^.,]+|[+\-−]?\d{1,3}([.,]\d{3}){2,}|.*[eE]\+?\d+")
 
 
 @dataclass(eq=False)
@@ -59,9 +59,7 @@ class Sheet:
         """Whether the first column only names the rows, as R and pandas write it."""
         if len(self.columns) < 2 or not any(self.names) or self.kinds[0] == "decimal":
             return False
-        return not self.names[0] or (
-            bool(words(self.names[0])) and set(words(self.names[0])) <= INDEX_WORDS
-        )
+        return not self.names[0] or is_only(self.names[0], INDEX_WORDS)
 
     @cached_property
     def evident_mark(self) -> str | None:
@@ -156,7 +154,11 @@ class Sheet:
             return
         row, place = divmod(int(np.argmax(faulty)), len(columns))
         cell = self.columns[columns[place]][row]
-        near_top = " (if the table starts further down, give --skip)" if row == 0 else ""
+        near_top = (
+            " (if the table starts further down, give --skip)"
+            if row == 0 and "number" in fault
+            else ""
+        )
         raise InputError(
             f"Row {self.rows[row]:,}, column {self.name(columns[place])}: "
             f"{'the cell' if cell is None else shown(cell)} {fault}"
@@ -169,12 +171,18 @@ def _kind(cells: list[str]) -> str:
         return "empty"
     numbers = [cell for cell in cells if is_number(cell)]
     distinct = set(numbers)
-    is_code = any(re.fullmatch("0[0-9]+", cell) for cell in distinct)
-    if is_code or not numbers or len(numbers) < sum(map(is_text, cells)):
+    if any(map(is_code, distinct)) or not numbers or len(numbers) < sum(map(is_text, cells)):
         return "text"
-    fractions = {cell for cell in distinct if not _WHOLE.fullmatch(cell)}
+    fractions = {cell for cell in distinct if not _is_whole(cell)}
     if not all(re.match(ONE_GROUP, cell) for cell in fractions):
         return "decimal"
     # A few cells such as 1.200 among whole numbers may be thousands, as may any 1,200.
     with_points = sum(cell in fractions and "." in cell for cell in numbers)
     return "decimal" if 2 * with_points > len(numbers) else "whole"
+
+
+def _is_whole(number: str) -> bool:
+    try:
+        return float(number.replace(",", ".").replace("−", "-")).is_integer()
+    except ValueError:  # it has thousands separators
+        return not re.search(r"[.,](?!\d{3}$|0*$)\d*$", number)

@@ -18,9 +18,7 @@ from priormerge.files.words import COMMENT, TOTAL, is_number, is_text, shown
 
 def to_sheet(grid: Grid, options: Options) -> Sheet:
     """The table in `grid`."""
-    top = (
-        find_top(grid.head, options) if grid.names is None else Top(0, len(grid.names), grid.names)
-    )
+    top = find_top(grid, options) if grid.names is None else Top(0, len(grid.names), grid.names)
     frame = _cleaned(grid.body(top.start, top.width))
     first_row = grid.first_row + top.start
     rows = range(first_row, first_row + frame.height)

@@ -14,7 +14,7 @@ NUMBER_WITH = {
 }
 # 1,234 or 1.234: a decimal or a thousand.
 ONE_GROUP = r"^[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-COMMENT = r"^(?:#+\s|#+$|##|```|sep=.?$)"
+COMMENT = r"^(?:#+\s|```|sep=.?$)"
 
 _NUMBER = re.compile("|".join(NUMBER_WITH.values()))
 _NO_VALUE = re.compile(r"(?i)[+\-]?(nan|inf|infinity|∞)|n/?a|null|none|[\-–—.?]|#[a-z/0]+[!?]|#n/a")
@@ -35,7 +35,8 @@ COUNT_WORDS = _vocabulary("count n abundance freq frequency frequencies clone re
 SIZE_WORDS = _vocabulary("j r times size seen")
 INDEX_WORDS = _vocabulary("id index row draw iter iteration unnamed")
 HEADING_WORDS = (LABEL_WORDS | SAMPLE_WORDS | COUNT_WORDS | INDEX_WORDS) | _vocabulary(
-    "name type kind class category group value observation sequence title item code genus cdr"
+    "name type kind class category group value observation sequence title item code genus cdr "
+    "tree plant animal bird colour color variant genotype term author"
 )
 TOTAL = re.compile(r"(?i)(grand |row |column )?(totals?|sum|summe|gesamt|totale|totaal):?")
 
@@ -51,8 +52,18 @@ def is_text(cell: str) -> bool:
     return bool(cell) and not is_number(cell) and not _NO_VALUE.fullmatch(cell)
 
 
+def is_code(cell: str) -> bool:
+    """Whether `cell` is digits with a leading zero, such as 007, which makes it a label."""
+    return cell.startswith("0") and len(cell) > 1 and cell.isdigit()
+
+
 def is_comment(cell: str) -> bool:
     return re.match(COMMENT, cell) is not None
+
+
+def is_content(row: list[str]) -> bool:
+    """Whether `row` is neither empty nor a comment, nor a bare hash between comments."""
+    return bool("".join(row).strip("#")) and not is_comment(row[0])
 
 
 def words(name: str) -> list[str]:
@@ -62,6 +73,10 @@ def words(name: str) -> list[str]:
 
 def mentions(name: str, vocabulary: frozenset[str]) -> bool:
     return not vocabulary.isdisjoint(words(name))
+
+
+def is_only(name: str, vocabulary: frozenset[str]) -> bool:
+    return bool(words(name)) and vocabulary.issuperset(words(name))
 
 
 def folded(name: object) -> str:

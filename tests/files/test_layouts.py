@@ -1,0 +1,163 @@
+import numpy as np
+import pytest
+
+from priormerge.errors import InputError
+from priormerge.files.examples import example
+from priormerge.files.reading import read
+
+
+def histogram(data):
+    return dict(zip(data.sizes.tolist(), data.multiplicities.tolist(), strict=True))
+
+
+def sizes(reading):
+    return {name: (data.n, data.k) for name, data in reading.samples.items()}
+
+
+def test_the_example_has_its_published_size():
+    reading = example("Naegleria")
+    assert (reading.data.n, reading.data.k) == (959, 473)
+    assert "Susko and Roger" in reading.citation
+
+
+@pytest.mark.parametrize(
+    ("content", "layout"),
+    [
+        ("j n_j\n1 1346\n2 57\n3 2\n9 2\n", None),
+        ('times,species\n1,"1,346"\n2,57\n3,2\n9,2\n', None),
+        ("species,times\n1346,1\n57,2\n2,3\n2,9\n", None),
+        ("1\t1346\n2\t57\n3\t2\n4\t0\n9\t2\n", "histogram"),
+        ("A title here\n1,1346\n2,57\n3,2\n9,2\n", "histogram"),
+        ("Butterflies of Malaya 1943\nj n_j\n1 1346\n2 57\n3 2\n9 2\n", None),
+        ("Butterflies of Malaya\n1 1346\n2 57\n# a note\n3 2\n9 2\n", "histogram"),
+        ("1346,1\n57,2\n2,3\n2,9\n", "histogram"),
+        ("9,2\n3,2\n2,57\n1,1346\n0,5\n", "histogram"),
+        ('"","Var1","Freq"\n"1","1",1346\n"2","2",57\n"3","3",2\n"4","9",2\n', "histogram"),
+        ("size,n\n1,1346\n2,57\n3,2\n9,2\nTotal,1407\n", "histogram"),
+    ],
+)
+def test_histograms(loaded, content, layout):
+    assert histogram(loaded(content, layout).data) == {1: 1346, 2: 57, 3: 2, 9: 2}
+
+
+def test_a_histogram_may_pass_32_bits(loaded):
+    assert loaded("1 3000000000\n70000 70000\n", "histogram").data.n == 79 * 10**8
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("1,1,1,1", {1: 4}),
+        ("word count\nthe 2\n# 5\nof 2\n", {2: 2, 5: 1}),
+        ("word,count\n#,5\nthe,2\n##,2\n", {2: 2, 5: 1}),
+        ("5000", {5000: 1}),
+        ("3\n0\n3\n1\n", {1: 1, 3: 2}),
+        ("NA,2\n007,1\n7,1\n7,4\n", {1: 1, 2: 1, 5: 1}),
+        ("site,species,count\nA,oak,1\nB,oak,2\nB,elm,1\n", {1: 1, 3: 1}),
+        ("Clones\tShare\tnt\tV\n2\t0.4\tAC\tv1\n2\t0.4\tAG\tv1\n1\t0.2\tAT\tv1\n", {1: 1, 2: 2}),
+    ],
+)
+def test_counts(loaded, content, expected):
+    assert histogram(loaded(content, "counts").data) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "readings"),
+    [
+        ("3\n1\n4\n1\n", ["values", "labels", "counts"]),
+        ("count\n3\n1\n4\n", ["values", "labels", "counts"]),
+        ("1,35\n2,11\n3,15\n", ["histogram", "table"]),
+        ("a b\n1 35\n2 11\n3 15\n", ["histogram", "table"]),
+        ("1,1,2\n1,2,2\n1,2,3\n", ["table", "allocations"]),
+        ("species,year\noak,2001\noak,2002\nelm,2001\n", ["labels", "counts"]),
+        ("0.98\n0.015\n0.005\n", ["values", "counts"]),
+    ],
+)
+def test_an_ambiguous_file_lists_its_readings(loaded, content, readings):
+    with pytest.raises(InputError, match="more than one way") as refusal:
+        loaded(content)
+    assert all(f"--layout {name}" in str(refusal.value) for name in readings)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "species,A,B,C\noak,3,1,0\nelm,0,2,0\n",
+        "site,oak,elm\nA,3,0\nB,1,2\nC,0,0\n",
+        ",Quercus robur,Ulmus minor\nA,3,\nB,1,2\nC,,\n",
+        '"A" "B" "C"\n"Quercus_robur" 3 1 0\n"Ulmus_minor" 0 2 0\n',
+        ",sp1,sp2\nA,3,0\nB,1,2\nC,0,0\n",
+        "otu,A,B,C,Total\nx,3,1,0,4\ny,0,2,0,2\nTotal,3,3,0,6\n",
+        "otu,A,B,C,lineage\nx,2,1,0,p\ny,0,2,0,q\nx,1,0,0,p\n",
+    ],
+)
+def test_a_table_in_either_orientation(loaded, content):
+    reading = loaded(content, "table")
+    assert sizes(reading) == {"A": (3, 1), "B": (3, 2), "C": (0, 0)}
+    assert histogram(reading.data) == {2: 1, 4: 1}
+
+
+def test_numbers_may_name_a_table_s_samples(loaded):
+    years = loaded("species,2019,2020\noak,3,1\nelm,0,2\n")
+    assert sizes(years) == {"2019": (3, 1), "2020": (3, 2)}
+    plots = loaded("plot,oak,elm\n10,3,0\n20,1,2\n")
+    assert sizes(plots) == {"10": (3, 1), "20": (3, 2)}
+    unnamed_rows = loaded("site1,site2\n3,1\n0,2\n", "table")
+    assert sizes(unnamed_rows) == {"site1": (3, 1), "site2": (3, 2)}
+
+
+def test_an_unclear_orientation_is_asked_for(loaded):
+    content = ",u,v\na,3,1\nb,0,2\n"
+    with pytest.raises(InputError, match="--samples rows or --samples columns"):
+        loaded(content, "table")
+    assert sizes(loaded(content, samples="rows")) == {"a": (4, 2), "b": (2, 1)}
+    assert sizes(loaded(content, samples="columns")) == {"u": (3, 1), "v": (3, 2)}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "site,species,count\nA,oak,2\nB,oak,1\nC,oak,0\nB,elm,1\n",
+        "site,species\nA,oak\nB,oak\nC,\nA,oak\nB,elm\n",
+        "site,mass\nA,1.5\nB,1.5\nC,\nA,1.5\nB,2.5\n",
+        'site species\nA oak\nB oak\nC ""\nA oak\nB elm\n',
+    ],
+)
+def test_a_column_splits_the_samples(loaded, content):
+    reading = loaded(content, by="Site")
+    assert sizes(reading) == {"A": (2, 1), "B": (2, 2), "C": (0, 0)}
+    assert histogram(reading.data) == {1: 1, 3: 1}
+
+
+def test_allocations_are_draws_by_observations(loaded, tmp_path):
+    draws = [[1, 1, 2, 3, 1, 1, 2, 2, 1, 1 + draw % 4] for draw in range(12)]
+    rows = [",".join(map(str, draw)) for draw in draws]
+    header = '"",' + ",".join(f'"V{i}"' for i in range(10))
+    from_r = [header, *(f'"{i + 1}",{row}' for i, row in enumerate(rows))]
+    for lines in (rows, from_r, [",".join(map(str, range(10))), *rows]):
+        assert np.array_equal(loaded("\n".join(lines)).allocations, draws)
+    with pytest.warns(UserWarning, match="compare_allocations"):
+        assert read(tmp_path / "data").k == 4
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("35,1\n11,2\n5,3\n", {"layout": "histogram"}, "either column"),
+        ("1,5\n1,5\n2,3\n", {"layout": "histogram"}, "Row 2.*repeated"),
+        ("1\n2\n", {"layout": "histogram"}, "two columns"),
+        ("a,b\n1,2\n", {"layout": "histogram", "by": "a"}, "--by does not apply"),
+        ("site,a,b\nA,1,2\nA,3,4\n", {"layout": "table"}, "samples are called 'A'"),
+        ("site,a,b\nA,0.5,0.5\nB,1,0\n", {"layout": "table"}, "Row 2, column 'a'.*Shares"),
+        ("1,1,2\n1,,2\n", {"layout": "allocations"}, "Row 2, column 2.*empty"),
+        ("1,1,2\n1,1.5,2\n", {"layout": "allocations"}, "Row 2, column 2.*whole"),
+        ("site,mass\nA,1.5\n,2.5\n", {"by": "site"}, "Row 3.*no sample"),
+        ("site,count\nA,1\nB,2\n", {"by": "site", "layout": "counts"}, "--labels"),
+        ("a,b\n1.5,2\n", {"column": "c"}, "no column 'c'.*'a', 'b'"),
+        ("a,a\n1.5,2\n", {"column": "a"}, "Several columns"),
+        ("site,species\nA,\nB,\n", {"layout": "labels"}, "no observations|no rows"),
+    ],
+)
+def test_faults_are_named(loaded, content, options, message):
+    with pytest.raises(InputError, match=message):
+        loaded(content, **options)

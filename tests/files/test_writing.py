@@ -1,0 +1,45 @@
+import os
+
+import pytest
+
+from priormerge.errors import InputError
+from priormerge.files.writing import write_whole
+
+
+def test_text_replaces_the_old_file_and_keeps_its_permissions(tmp_path):
+    path = tmp_path / "out.txt"
+    path.write_text("old")
+    path.chmod(0o600)
+    write_whole(path, "σ\n")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == ("σ\n".encode(), 0o600)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_an_input_is_never_written_over(tmp_path, link):
+    source = tmp_path / "data.csv"
+    source.write_text("1")
+    link(source, tmp_path / "alias")
+    for path in (source, tmp_path / "alias"):
+        with pytest.raises(InputError, match="over the input"):
+            write_whole(path, "2", inputs=[source])
+    assert source.read_text() == "1"
+
+
+def test_an_interruption_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    path = tmp_path / "out.txt"
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        write_whole(path, b"new")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_bad_destination_is_named(tmp_path):
+    with pytest.raises(InputError, match="is a folder"):
+        write_whole(tmp_path, "")
+    with pytest.raises(InputError, match="folder does not exist"):
+        write_whole(tmp_path / "absent" / "out.txt", "")
