@@ -36,14 +36,14 @@ def adapted_between(pair: PosteriorPair, rtol: float) -> Adapted:
     swaps = all(prior.sigma > 0 for prior in pair.priors) and bool(pair.placed.arrangements)
     # Where kinds may be swapped, the split into two terms can jump from one V to the next.
     terms = pair.expect(
-        lambda given: _terms(pair, given, rtol, swap_rtol),
+        lambda given: adapted_given(pair, given, rtol, swap_rtol),
         max(rtol, swap_rtol) if swaps else rtol,
         judged=3 if swaps else 4,
     )
     total, _, moved, jumps, lowered = (terms[index] for index in range(5))
 
     def cost(given: Given) -> Estimate:
-        return _terms(pair, given, swap_rtol / 2, swap_rtol / 2)[0]
+        return adapted_given(pair, given, swap_rtol / 2, swap_rtol / 2)[0]
 
     # The rough mode spares the search for a better coupling unless it may save several percent.
     allowed = np.maximum((tolerance if is_sharp(rtol) else 10 * rtol) * total.value, total.error)
@@ -53,7 +53,7 @@ def adapted_between(pair: PosteriorPair, rtol: float) -> Adapted:
     return Adapted(best, kept * jumps.value, moved, lowered)
 
 
-def _terms(pair: PosteriorPair, given: Given, rtol: float, swap_rtol: float) -> Estimate:
+def adapted_given(pair: PosteriorPair, given: Given, rtol: float, swap_rtol: float) -> Estimate:
     """AD, a probe, BL(P, P′), the jump term and the lowered cost, given (V, V′)."""
     moved = pair.mean_distance(given, rtol / 2)
     jumps = Estimate.rounded((given.kind_plan * given.kind_cost).sum(axis=(0, 1)), _GAP_ERROR)

@@ -79,7 +79,7 @@ def pairing_gain(
         value, saving = problem.by_quantiles()
         # Where even the bound on the saving is small, it is left as an error and nothing is solved.
         solved = np.flatnonzero(saving > allowed[rows] / 2)
-        saving[solved] = [max(value[row] - problem.optimum(row), 0.0) for row in solved]
+        saving[solved] = [max(value[row] - problem.optimum(row), 0.0) for row in solved.tolist()]
         # A grid that misprices the quantile plan may misstate the saving by as much.
         doubt = np.minimum(np.abs(value - quantile_value[rows]), saving)
         gain[rows], error[rows] = 0.0, 2 * saving

@@ -180,7 +180,7 @@ class PosteriorPair:
         """The chance that, with no data, both V are too small to be told apart."""
         chance = np.zeros(len(self.rows))
         rows = np.flatnonzero(self.both_random & (self.histograms.n == 0))
-        if rows.size:
+        if rows.size and self.priors[0] != self.priors[1]:
             scores, weights = normal_rule(7.0, 281)
             larger = np.maximum(*(law.at_scores(rows, scores) for law in self.laws))
             chance[rows] = (larger < 1e6 * SMALLEST_LATENT) @ weights

@@ -111,7 +111,7 @@ def _refine(
         values = samples[0]
         mean, own_error = values @ weights, samples[1] @ weights
         # A kink costs the rule at most 1/48 of the fourth differences that it causes.
-        local = np.abs(np.diff(values, 4)) * weights[2:-2] / 16
+        local = np.abs(np.diff(values, 4)) * weights[2:-2] / 12
         ends = np.abs(values[..., [0, -1]] - mean[..., None]).sum(axis=-1)
         tail = _TAIL_GROWTH * ndtr(scores[0] - step / 2) * ends
         error = local.sum(axis=-1) + tail + interpolation

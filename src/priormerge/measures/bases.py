@@ -131,7 +131,7 @@ def _listed_atoms(law: Univariate, family: Any) -> tuple[Floats, Floats]:
     if hasattr(family, "xk"):
         return family.xk, family.pk
     low, high = law.support
-    median = np.round(law.ppf(0.5))
+    median = float(np.round(law.ppf(0.5)))
     for reach, allowed in _WINDOWS:
         points = np.arange(max(low, median - reach), min(high, median + reach) + 1)
         weights = np.exp(law.logpdf(points))

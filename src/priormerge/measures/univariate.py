@@ -1,5 +1,6 @@
 """One adapter over SciPy's frozen distributions and its newer random variables."""
 
+import copyreg
 from typing import Any
 
 import numpy as np
@@ -94,7 +95,18 @@ class Univariate:
         # The newer discrete variables interpolate their distribution function between integers.
         return np.floor(x) if self.is_discrete and not self._frozen else x
 
+    def __getstate__(self) -> dict[str, Any]:
+        from scipy import stats
+
+        # SciPy unpickles every Normal as the standard one, which would silently change the base
+        # measure in worker processes. It may be nested in a mixture, so the type is registered.
+        copyreg.pickle(stats.Normal, lambda normal: (object.__new__, (type(normal),), vars(normal)))
+        return vars(self)
+
     def __str__(self) -> str:
+        if hasattr(self.distribution, "components"):
+            parts = ", ".join(str(Univariate(part)) for part in self.distribution.components)
+            return f"Mixture([{parts}], weights={number_text(self.distribution.weights)})"
         if not self._frozen:
             return " ".join(str(self.distribution).split())
         given = [number_text(value) for value in self.distribution.args]

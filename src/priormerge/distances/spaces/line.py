@@ -79,12 +79,13 @@ class LineArrangement(Arrangement):
     ) -> tuple[Estimate, float]:
         from priormerge.transport.ladder import ladder_transport
 
-        rails = [
+        supply, demand, surplus = (
             np.stack([self._unseen(blend), self.grid.seen(blend.seen)])
             for blend in (source, target, difference)
-        ]
-        masses = (np.maximum(rail, 0.0) for rail in rails[:2])
-        solution = ladder_transport(self.grid.gaps, *masses, kind_cost, rtol, rails[2])
+        )
+        # The table of a base measure is not monotone in its last digits.
+        supply, demand = np.maximum(supply, 0.0), np.maximum(demand, 0.0)
+        solution = ladder_transport(self.grid.gaps, supply, demand, kind_cost, rtol, surplus)
         middle, radius = (
             (solution.upper + solution.lower) / 2,
             (solution.upper - solution.lower) / 2,

@@ -46,8 +46,10 @@ class LineGrid:
     def of(cls, points: Floats, classes: Ints, bases: tuple[Base, ...], scale: float) -> "LineGrid":
         places = [points[:1], points[-1:]]
         for base in bases:
-            continuous = isinstance(base, ContinuousBase)
-            places.append(np.array([base.table.location]) if continuous else base.quadrature(0)[0])
+            if isinstance(base, ContinuousBase):
+                places.append(np.array([base.table.location]))
+            else:
+                places.append(base.quadrature(0)[0])
         # Far from zero, nodes between the values could not be told apart.
         ends = np.concatenate(places)
         origin = float(np.clip(0.0, ends.min(), ends.max()))
@@ -55,7 +57,9 @@ class LineGrid:
         extra = [_knots(base, origin) for base in bases]
         if any(isinstance(base, ContinuousBase) for base in bases):
             listed = [knots for knots, base in zip(extra, bases, strict=True) if base.has_atoms]
-            extra += [_shoulders(atoms, scale) for atoms in (points, *map(np.sort, listed))]
+            knots = np.concatenate([points[:1], points[-1:], *extra])
+            for atoms in (points, *map(np.sort, listed)):
+                extra.append(_shoulders(atoms, scale).clip(knots.min(), knots.max()))
         added = np.unique(np.concatenate(extra))
         where = np.searchsorted(points, added)
         nodes = np.insert(points, where, added)
@@ -98,7 +102,8 @@ class LineGrid:
         else:
             shares, weights = np.zeros((2, len(self.nodes) - 1)), base.quadrature(0)[1]
             error = 2 * base.misplaced_mass
-        atoms = np.bincount(np.searchsorted(self.nodes, knots), weights, len(self.nodes))
+        atoms = np.zeros(len(self.nodes))
+        np.add.at(atoms, np.searchsorted(self.nodes, knots), weights)
         return GriddedBase(shares, atoms, error)
 
 

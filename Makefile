@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint check-install benchmark figures
+
+demo: .venv/.installed
+	$(BIN)/priormerge compare --example naegleria
+
+test: .venv/.installed-dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Away from the checkout, with the environment's dependencies but not its copy of the package.
+check-install: .venv/.installed
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; cd "$$scratch"; \
+	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps "$(CURDIR)"; \
+	for source in priormerge-*.whl "git+file://$(CURDIR)"; do \
+	    rm -rf site; $(INSTALL) --no-deps --target site "$$source"; \
+	    PYTHONPATH=site $(BIN)/python -c "import priormerge; assert priormerge.__file__.startswith('$$(pwd -P)')"; \
+	    PYTHONPATH=site site/bin/priormerge compare --example naegleria --report page.html >/dev/null; \
+	    test -s page.html -a -f site/priormerge/py.typed; rm page.html; \
+	done
+
+benchmark: .venv/.installed
+	$(BIN)/python benchmarks/run.py
+
+figures: .venv/.installed
+	$(BIN)/python examples/reproduce.py docs/figures
+	$(BIN)/priormerge compare --example naegleria --plot docs/figures/naegleria.png
+
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | .venv/bin/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | .venv/bin/python
+	$(INSTALL) --editable ".[dev]"
+	touch $@ .venv/.installed

@@ -1,0 +1,135 @@
+"""`distance` as a whole: symmetry, extremes, batches, two random intensities and refusals."""
+
+import itertools
+
+import numpy as np
+import ot
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+import priormerge as pm
+
+NORMAL = stats.norm(0, 1)
+VALUES = pm.Data.from_values([0.1, 0.1, 0.1, 0.7, 2.0, -1.0])
+
+
+def priors(alpha, sigma, base=None):
+    return [
+        pm.DirichletProcess(alpha=alpha, base=base),
+        pm.DirichletProcess(alpha=stats.gamma(2, scale=alpha), base=base),
+        pm.NormalizedGeneralizedGamma(alpha=alpha, sigma=sigma, base=base),
+        pm.PitmanYor(theta=alpha, sigma=sigma, base=base),
+    ]
+
+
+any_prior = st.builds(
+    lambda index, log_alpha, sigma: priors(10**log_alpha, sigma)[index],
+    st.integers(0, 3),
+    st.floats(-8, 10),
+    st.sampled_from([1e-14, 1e-3, 0.3, 0.8, 0.999]),
+)
+any_histogram = st.dictionaries(st.integers(1, 10**6), st.integers(1, 10**5), max_size=3)
+
+
+@settings(max_examples=30)
+@given(any_prior, any_prior, any_prior, any_histogram)
+def test_brackets_are_symmetric_and_obey_the_triangle_inequality(a, b, c, histogram):
+    data = pm.Data.from_histogram(histogram)
+    ab, ba, bc, ac = (pm.distance(*pair, data) for pair in ((a, b), (b, a), (b, c), (a, c)))
+    assert abs(ab.adapted - ba.adapted) <= ab.error + ba.error
+    assert 0 <= max(ab.lower, ba.lower) <= min(ab.upper, ba.upper) <= 2
+    assert ac.lower <= ab.upper + bc.upper
+    assert ac.adapted - ac.error <= ab.adapted + ab.error + bc.adapted + bc.error
+
+
+@pytest.mark.parametrize("data", [None, VALUES])
+@pytest.mark.parametrize("base", [None, (0, 1)])
+@pytest.mark.parametrize("index", range(4))
+def test_identical_priors_are_at_exactly_zero(index, base, data):
+    found = pm.distance(*(priors(2, 0.4, base and stats.norm(*base))[index] for _ in "ab"), data)
+    assert (found.upper, found.adapted, found.error, found.predictive) == (0, 0, 0, 0)
+
+
+def test_identical_vague_hyperpriors_are_at_exactly_zero():
+    vague = pm.DirichletProcess(alpha=stats.gamma(0.001, scale=1000))
+    assert pm.distance(vague, vague).upper == 0
+
+
+def test_rates_that_nearly_cancel_keep_their_digits():
+    data = pm.Data.from_histogram({10**6: 10**6})
+    found = pm.distance(pm.DirichletProcess(alpha=1.25), pm.DirichletProcess(alpha=1.5), data)
+    assert found.jumps * 1e12 == pytest.approx(0.25 * 0.5629872599, rel=1e-8)
+    assert (found.atoms * 1e12, found.lower * 1e12) == pytest.approx((0.5, 0.5), rel=1e-7)
+
+
+def test_a_vanishing_discount_is_the_dirichlet_process():
+    other = pm.DirichletProcess(alpha=7)
+    expected = pm.distance(pm.DirichletProcess(alpha=2), other, VALUES)
+    for prior in priors(2, 1e-14)[2:]:
+        found = pm.distance(prior, other, VALUES)
+        assert (found.adapted, found.lower) == pytest.approx(
+            (expected.adapted, expected.lower), 1e-4
+        )
+
+
+@pytest.mark.parametrize("base", [None, NORMAL])
+def test_a_batch_agrees_with_single_distances(base):
+    x = np.round(np.random.default_rng(0).normal(size=300), 1)
+    datasets = [pm.Data.from_values(x[:n]) for n in (300, 0, 7, 1, 60)]
+    for a, b in itertools.combinations(priors(2, 0.4, base)[1:], 2):
+        for data, found in zip(datasets, pm.distances(a, b, datasets, rtol=0.01), strict=True):
+            single = pm.distance(a, b, data)
+            assert found.n == data.n
+            assert abs(found.adapted - single.adapted) <= found.error + single.error
+            assert max(found.lower, single.lower) <= min(found.upper, single.upper)
+
+
+@pytest.mark.parametrize("base", [None, NORMAL])
+def test_error_covers_a_much_finer_computation(base):
+    a, _, b, _ = priors(2, 0.4, base)
+    found, finer = (pm.distance(a, b, VALUES, rtol=rtol) for rtol in (1e-4, 1e-6))
+    assert abs(found.adapted - finer.adapted) <= found.error <= 1e-4 * found.adapted
+    assert finer.error <= 1e-6 * finer.adapted
+
+
+def test_pairing_quantiles_is_not_optimal_for_wide_laws():
+    laws = stats.gamma(1.0), stats.gamma(1.5)
+    found = pm.distance(*(pm.DirichletProcess(alpha=law) for law in laws))
+    logs = [np.log(law.ppf((np.arange(800) + 0.5) / 800)) for law in laws]
+    ratios = np.linspace(0, 12, 300)
+    gaps = [
+        pm.extended_wasserstein(*(pm.GammaJumps(alpha=c, rate=c) for c in (1, np.exp(ratio))))
+        for ratio in ratios
+    ]
+    cost = np.interp(np.abs(logs[0][:, None] - logs[1]), ratios, gaps)
+    optimum = ot.emd2([], [], cost, numItermax=10**7)
+    assert np.diagonal(cost).mean() > 1.3 * optimum
+    assert abs(found.adapted - optimum) <= found.error <= 0.005 * optimum
+
+
+def dirichlet(base=None):
+    return pm.DirichletProcess(alpha=1, base=base)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "cause"),
+    [
+        ((dirichlet(), dirichlet(NORMAL)), {}, "Only one of the priors has a base"),
+        ((dirichlet(NORMAL), dirichlet([NORMAL] * 2)), {}, "dimensions 1 and 2"),
+        ((*[dirichlet([NORMAL] * 2)] * 2, VALUES), {}, "dimension"),
+        ((*[dirichlet(NORMAL)] * 2, pm.Data.from_values([[0, 1]])), {}, "dimension"),
+        ((*[dirichlet(NORMAL)] * 2, pm.Data.from_counts([2, 1])), {}, "labels"),
+        ((dirichlet(), pm.PitmanYor(theta=0, sigma=0.5)), {}, "theta"),
+        ((dirichlet(), "dp(alpha=1)"), {}, "Expected a prior"),
+        ((dirichlet(), dirichlet(), [1, 2]), {}, "Data.from_values"),
+        ((dirichlet(), dirichlet()), {"metric": abs}, "base measure"),
+        ((dirichlet(), dirichlet()), {"scale": 0}, "scale"),
+        ((dirichlet(), dirichlet()), {"scale": np.nan}, "scale"),
+        ((dirichlet(), dirichlet()), {"rtol": np.nan}, "rtol"),
+    ],
+)
+def test_bad_input_is_refused_by_name(arguments, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        pm.distance(*arguments, **options)

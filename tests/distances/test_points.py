@@ -1,0 +1,93 @@
+"""Distances in R^d and under users' metrics."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import priormerge as pm
+
+RNG = np.random.default_rng(0)
+
+
+def dirichlets(base, other=None):
+    return pm.DirichletProcess(alpha=1, base=base), pm.DirichletProcess(alpha=6, base=other or base)
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_error_covers_the_sampling_of_the_base(dimension):
+    # All the mass goes to one point, so BL is E min(|X|, 2).
+    base = stats.multivariate_normal(np.zeros(dimension))
+    found = pm.distance(*dirichlets(base), pm.Data.from_values(np.zeros((3, dimension))))
+    expected = (6 / 9 - 1 / 4) * stats.chi(dimension).expect(lambda r: min(r, 2))
+    assert abs(found.atoms - expected) <= found.error < 0.01 * expected
+
+
+def test_error_covers_the_bias_where_the_base_fits():
+    # Squares of side 1/20 around a lattice: each sends its mass to its centre.
+    centres = (np.stack(np.meshgrid(*[np.arange(20)] * 2), axis=-1).reshape(-1, 2) + 0.5) / 20
+    found = pm.distance(*dirichlets([stats.uniform()] * 2), pm.Data.from_values(centres))
+    expected = (6 / 406 - 1 / 401) * (np.sqrt(2) + np.arcsinh(1)) / 6 / 20
+    assert abs(found.atoms - expected) <= found.error < 0.3 * expected
+
+
+def test_a_line_embedded_in_the_plane_or_given_as_a_metric_is_the_line():
+    x, support = np.round(RNG.normal(size=25), 1), RNG.normal(size=(2, 12))
+
+    def found(place, metric=None):
+        priors = dirichlets(*(pm.WeightedPoints(place(points)) for points in support))
+        result = pm.distance(*priors, pm.Data.from_values(place(x)), metric=metric, scale=0.5)
+        return result.adapted, result.predictive, result.lower
+
+    expected = pytest.approx(found(lambda t: t), rel=1e-8)
+    assert found(lambda t: np.outer(t, [0.6, 0.8])) == expected
+    assert found(lambda t: t, metric=lambda s, t: abs(s - t)) == expected
+
+
+def test_two_discounts_under_a_metric_agree_with_the_line():
+    a = pm.PitmanYor(theta=30, sigma=0.2, base=stats.norm(0, 1))
+    b = pm.NormalizedGeneralizedGamma(alpha=30, sigma=0.7, base=stats.norm(1, 1))
+    data = pm.Data.from_values([0.0] * 20 + [0.4, 0.5, 1.5, 2.0])
+    line = pm.distance(a, b, data)
+    general = pm.distance(a, b, data, metric=lambda s, t: abs(s - t))
+    assert abs(general.adapted - line.adapted) <= general.error + line.error < 0.02 * line.adapted
+    assert max(general.lower, line.lower) <= min(general.upper, line.upper)
+
+
+def test_distance_matrix_over_named_species():
+    names = ["oak", "beech", "pine"]
+    tree = pm.DistanceMatrix([[0, 0.5, 3], [0.5, 0, 3], [3, 3, 0]], labels=names)
+    data = pm.Data.from_labels(["oak"] * 4)
+    found = pm.distance(*dirichlets(pm.WeightedPoints(names)), data, metric=tree)
+    assert found.atoms == pytest.approx((6 / 10 - 1 / 5) * (0.5 + 2) / 3)
+    with pytest.raises(ValueError, match="elm"):
+        pm.distance(
+            *dirichlets(pm.WeightedPoints(names)), pm.Data.from_labels(["elm"]), metric=tree
+        )
+
+
+@pytest.mark.parametrize(
+    ("metric", "cause"),
+    [
+        (lambda s, t: np.nan, "NaN"),
+        (lambda s, t: -1.0, "negative"),
+        (lambda s, t: (s - t) ** 2, "triangle"),
+        (lambda s, t: max(s - t, 0), "symmetric"),
+    ],
+)
+def test_a_bad_metric_is_an_error_even_for_identical_priors(metric, cause):
+    prior = pm.DirichletProcess(alpha=1, base=stats.norm())
+    with pytest.raises(ValueError, match=cause):
+        pm.distance(prior, prior, pm.Data.from_values([0.0, 0.5, 1.0]), metric=metric)
+
+
+def test_too_many_points_are_refused():
+    data = pm.Data.from_values(RNG.normal(size=(40_000, 2)))
+    with pytest.raises(pm.LimitError, match="transport costs"):
+        pm.distance(*dirichlets(stats.multivariate_normal([0, 0])), data)
+
+
+def test_the_variance_bound_beats_the_adapted_distance_in_the_plane():
+    data = pm.Data.from_values(RNG.normal(1, 2, size=(500, 2)))
+    found = pm.distance(*dirichlets(stats.multivariate_normal([0, 0])), data)
+    assert found.upper_method == "variance bound"
+    assert found.upper < 0.95 * found.adapted
