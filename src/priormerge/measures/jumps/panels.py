@@ -148,7 +148,7 @@ class Panels:
     def _log_cumulative(self) -> Floats:
         """By row, the log integral from each panel on, padded with -inf."""
         log_scales, values = self._scaled
-        padded = np.full((self.count, np.diff(self.starts).max() + 1), -np.inf)
+        padded = np.full((self.count, np.diff(self.starts).max(initial=0) + 1), -np.inf)
         padded[self.rows, self._columns] = log_scales + np.log(values @ chebyshev.WEIGHTS)
         return np.logaddexp.accumulate(padded[:, ::-1], axis=1)[:, ::-1]
 
@@ -167,6 +167,10 @@ def resolve(
     `log_factor` is a monotone factor by which the result is to be multiplied or divided.
     Accuracy is relative to each integrand's peak, or with `everywhere` to its local value.
     """
+    if count == 0:
+        return Panels(
+            0, np.zeros(0, np.int64), edges[:0], edges[:0], chebyshev.nodes(edges[:0], edges[:0])
+        )
     rows, left, right, peaks = _locate(log_integrand, count, edges, log_factor, everywhere)
     before = np.full(len(rows), np.inf)
     done = []

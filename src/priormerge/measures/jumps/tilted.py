@@ -34,7 +34,7 @@ class TiltedLaws:
         if low == -np.inf and high == np.inf:
             return self
         is_guessed = (panels.nodes < low) | (panels.nodes > high)
-        if panels.average(is_guessed.astype(np.float64)).max() > 1e-9:
+        if (panels.average(is_guessed.astype(np.float64)) > 1e-9).any():
             raise SolverError(
                 "the result depends on jumps so small or so large that their density cannot be "
                 "evaluated in floating point; subclass Jumps and give its logarithm"

@@ -144,12 +144,11 @@ class TypedJumps(Jumps):
             [np.ones_like(positions), -positions, -np.exp(positions - self.high.position)]
         )
         (log_constant, sigma, decay), *_ = np.linalg.lstsq(terms, log_weights)
-        sigma = abs(round(float(sigma), 13)) if sigma > -1e-13 else math.nan
-        if not (sigma < 1 and decay > 0):
+        sigma = _as_typed(float(sigma)) if abs(sigma) > 1e-13 else 0.0
+        if not (0 <= sigma < 1 and decay > 0):
             return None
-        # Rounding off the noise of the fit gives back parameters that were typed as decimals.
-        alpha = float(f"{math.exp(log_constant) * math.gamma(1 - sigma):.12g}")
-        rate = float(f"{decay * math.exp(-self.high.position):.13g}")
+        alpha = _as_typed(math.exp(log_constant) * math.gamma(1 - sigma))
+        rate = _as_typed(float(decay) * math.exp(-self.high.position))
         form = GeneralizedGammaJumps(alpha=alpha, sigma=sigma, rate=rate)
         misfit = np.abs(form.log_weight(positions) - log_weights)
         return form if (misfit < 1e-11 + 1e-12 * decay * -terms[:, 2]).all() else None
@@ -224,6 +223,12 @@ def _end_of_support(formula: Formula, inner: float, outer: float) -> tuple[float
         is_inside = 0 < formula(np.array([middle]))[0] < np.inf
         inner, outer = (middle, outer) if is_inside else (inner, middle)
     return float(inner), float(outer)
+
+
+def _as_typed(fitted: float) -> float:
+    """The short decimal that a fitted parameter equals but for rounding, if there is one."""
+    short = float(f"{fitted:.9g}")
+    return short if math.isclose(short, fitted, rel_tol=1e-12) else fitted
 
 
 def _turning_points(positions: Floats, log_weights: Floats) -> Floats:
