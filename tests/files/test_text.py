@@ -124,6 +124,10 @@ def test_semicolons_within_labels_do_not_split_a_comma_separated_file(loaded):
     assert tally(loaded(content, "counts").data) == {"k_A;p_B": 3, "k_A;p_C": 1}
 
 
+def test_a_hash_may_be_a_label_between_tabs(loaded):
+    assert tally(loaded('the\t9\n#\t5\n "of"\t2\n', "counts").data) == {"the": 9, "#": 5, "of": 2}
+
+
 def test_bytes_of_an_unknown_encoding_never_merge_labels(loaded):
     names = [b"x" + bytes([byte]) + b"y" for byte in range(128, 256)]
     assert loaded(b"\n".join(names), "labels").data.k == 128

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from priormerge.errors import InputError
-from priormerge.files.writing import write_whole
+from priormerge.files.writing import check_destination, write_whole
 
 
 def test_text_replaces_the_old_file_and_keeps_its_permissions(tmp_path):
@@ -36,6 +36,12 @@ def test_an_interruption_leaves_the_old_file_and_nothing_else(tmp_path, monkeypa
     with pytest.raises(KeyboardInterrupt):
         write_whole(path, b"new")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_folder_without_write_permission_is_refused_early(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda path, mode: False)  # the superuser may write anywhere
+    with pytest.raises(InputError, match="permission denied"):
+        check_destination(tmp_path / "out.txt")
 
 
 def test_a_bad_destination_is_named(tmp_path):

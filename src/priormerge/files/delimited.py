@@ -61,7 +61,10 @@ class TextGrid(Grid):
     def _is_regular(self) -> bool:
         """Whether no space needs skipping, which Polars does not do."""
         if self.separator == " ":
-            return not any(gap in self.text for gap in ("  ", "\t", "\n ")) and self.text[0] != " "
+            return (
+                not any(gap in self.text for gap in ("  ", "\t", "\n ", "\n#"))
+                and self.text[0] != " "
+            )
         return '"' not in self.text or ' "' not in self.text
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:

@@ -13,7 +13,7 @@ from priormerge.files import choosing
 from priormerge.files.result import Reading, counted
 from priormerge.files.sheet import Sheet
 from priormerge.files.words import SIZE_WORDS, mentions
-from priormerge.measures.data import Data
+from priormerge.measures.data import Data, ValuesOnLine
 
 
 def read_values(sheet: Sheet) -> Reading:
@@ -24,7 +24,11 @@ def read_values(sheet: Sheet) -> Reading:
     filled = None
     if any(sheet.columns[column].has_nulls() for column in columns):
         filled = _noted(sheet, np.asarray(~np.isnan(values).any(axis=1)))
-    return _by_sample(sheet, "values", lambda rows: Data.from_values(values[rows]), filled)
+
+    def data_of(rows: Any) -> Data:
+        return Data.from_values(values[rows]) if len(columns) > 1 else ValuesOnLine(values[rows, 0])
+
+    return _by_sample(sheet, "values", data_of, filled)
 
 
 def read_labels(sheet: Sheet) -> Reading:

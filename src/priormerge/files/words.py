@@ -14,7 +14,7 @@ NUMBER_WITH = {
 }
 # 1,234 or 1.234: a decimal or a thousand.
 ONE_GROUP = r"^[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-COMMENT = r"^(?:#+\s|```|sep=.?$)"
+COMMENT = r"^(?:#+ |```|sep=.?$)"
 
 _NUMBER = re.compile("|".join(NUMBER_WITH.values()))
 _NO_VALUE = re.compile(r"(?i)[+\-]?(nan|inf|infinity|∞)|n/?a|null|none|[\-–—.?]|#[a-z/0]+[!?]|#n/a")

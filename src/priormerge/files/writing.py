@@ -15,8 +15,12 @@ def check_destination(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Non
     """Refuse a path that cannot take an output. Call it before long work, to fail early."""
     if os.path.isdir(path):
         raise InputError(f"Cannot write {path}: it is a folder.")
-    if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.path.isdir(folder):
         raise InputError(f"Cannot write {path}: its folder does not exist.")
+    is_protected = os.path.exists(path) and not os.access(path, os.W_OK)
+    if is_protected or not (_is_stream(path) or os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write {path}: permission denied.")
     if os.path.exists(path) and any(_is_same_file(path, source) for source in inputs):
         raise InputError(f"Refusing to write over the input {path}. Choose another name.")
 
@@ -26,7 +30,7 @@ def write_whole(path: FilePath, content: bytes | str, *, inputs: Iterable[FilePa
     check_destination(path, inputs=inputs)
     payload = content.encode(errors="replace") if isinstance(content, str) else content
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device is not replaced
+        if _is_stream(path):
             Path(path).write_bytes(payload)
         else:
             _replace(Path(os.path.realpath(path)), payload)
@@ -46,6 +50,11 @@ def _replace(target: Path, payload: bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: FilePath) -> bool:
+    """Whether `path` is a pipe or a device, which is written to rather than replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def _is_same_file(path: FilePath, source: FilePath) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Data:
         points: The distinct values, if they are numbers: ascending with shape (k,) on the line,
             shape (k, d) in R^d.
         labels: The distinct values, if they are labels.
+        order: For each observation in turn, the index of its distinct value; None if unordered.
     """
 
     sizes: Ints
@@ -30,8 +32,7 @@ class Data:
     counts: Ints | None = None
     points: Floats | None = None
     labels: Labels | None = None
-    # The observations as given: indices, or on the line the numbers, ranked only on demand.
-    _sequence: Ints | Floats | None = None
+    order: Ints | None = None
 
     @cached_property
     def n(self) -> int:
@@ -42,17 +43,6 @@ class Data:
     def k(self) -> int:
         """The number of distinct values."""
         return int(self.multiplicities.sum())
-
-    @cached_property
-    def order(self) -> Ints | None:
-        """For each observation in turn, the index of its distinct value; None if unordered."""
-        if self._sequence is None or self.counts is None:
-            return None
-        if self._sequence.dtype.kind == "i":
-            return self._sequence.astype(np.int64, copy=False)
-        order = np.empty(self.n, dtype=np.int64)
-        order[np.argsort(self._sequence)] = np.repeat(np.arange(self.k), self.counts)
-        return order
 
     @classmethod
     def empty(cls) -> "Data":
@@ -71,11 +61,10 @@ class Data:
         if values.ndim > 2 or 0 in values.shape[1:]:
             raise InputError(f"The values must have shape (n,) or (n, d), not {values.shape}.")
         if counts is None and values.ndim == 1:
-            points, ties = _distinct_on_line(values)
-            return cls._counted(ties, points=points, sequence=values)
+            return ValuesOnLine(values)
         points, order = _distinct_rows(values)
         if counts is None:
-            return cls._counted(np.bincount(order), points=points, sequence=order)
+            return cls._counted(np.bincount(order), points=points, order=order)
         counts = _counts_for(counts, len(values), "values")
         return cls._seen(_totals(order, counts), points=points)
 
@@ -87,7 +76,7 @@ class Data:
     @classmethod
     def from_order(cls, labels: Labels, order: Ints) -> "Data":
         """The observations `labels[order]`, for labels known to be distinct and all to occur."""
-        return cls._counted(np.bincount(order), labels=labels, sequence=order)
+        return cls._counted(np.bincount(order), labels=labels, order=order)
 
     @classmethod
     def from_counts(cls, counts: Any) -> "Data":
@@ -125,7 +114,7 @@ class Data:
         limits.refuse_above(limits.OBSERVATIONS, total, "observations")
         seen = (sizes > 0) & (multiplicities > 0)
         sizes, classes = np.unique(sizes[seen], return_inverse=True)
-        return cls(sizes, _totals(classes, multiplicities[seen]))
+        return Data(sizes, _totals(classes, multiplicities[seen]))
 
     def with_counts(self, counts: Ints) -> "Data":
         """The same distinct values with other counts, in no order. Zeros are dropped."""
@@ -155,9 +144,39 @@ class Data:
         counts: Ints,
         points: Floats | None = None,
         labels: Labels | None = None,
-        sequence: Ints | Floats | None = None,
+        order: Ints | None = None,
     ) -> "Data":
-        return cls(*_histogram(counts), counts, points, labels, sequence)
+        return Data(*_histogram(counts), counts, points, labels, order)
+
+
+class ValuesOnLine(Data):
+    """Finite float64 `values` of shape (n,), which are kept, not copied.
+
+    They are sorted when first needed, and ranked for `order`, which costs more, only on demand.
+    """
+
+    def __init__(self, values: Floats) -> None:
+        self._values = values
+
+    @cached_property
+    def n(self) -> int:
+        return len(self._values)
+
+    @cached_property
+    def order(self) -> Ints:
+        order = np.empty(self.n, dtype=np.int64)
+        order[np.argsort(self._values)] = np.repeat(np.arange(self.k), self.counts)
+        return order
+
+    @cached_property
+    def _tally(self) -> Data:
+        points, counts = _distinct_on_line(self._values)
+        return self._counted(counts, points=points)
+
+    sizes = property(attrgetter("_tally.sizes"))
+    multiplicities = property(attrgetter("_tally.multiplicities"))
+    counts = property(attrgetter("_tally.counts"))
+    points = property(attrgetter("_tally.points"))
 
 
 def as_data(data: object) -> Data:
@@ -185,6 +204,7 @@ def _histogram(counts: Ints) -> tuple[Ints, Ints]:
 
 def _distinct_on_line(values: Floats) -> tuple[Floats, Ints]:
     ascending = np.sort(values)
+    ascending += 0.0  # turns -0.0 into 0.0
     changes = ascending[1:] != ascending[:-1]
     if changes.all():
         return ascending, np.ones(len(values), dtype=np.int64)
