@@ -1,62 +1,22 @@
 """The other features. Where no other tool has one, the peer is the plain way to the same answer."""
 
-import json
 from functools import partial
 
 import inputs
 import numpy as np
 import peers
 import scipy
-from harness import COMMAND, Race, Side, Terms, run
+from harness import Race, Side, Terms
 
 import priormerge as pm
-
-LINE_PRIORS = "ngg(alpha=1, sigma=0.5, base=norm(0, 1))", "dp(alpha=1, base=norm(0, 1))"
-
-
-def _species(n, seed=0):
-    return pm.Data.from_counts(inputs.species_counts(n, seed))
 
 
 def _one_by_one(problems, **options):
     return [pm.distance(*problem, **options).upper for problem in problems]
 
 
-def _command(*arguments, priors=()):
-    options = [word for prior in priors for word in ("--prior", prior)]
-    return json.loads(run(COMMAND, *arguments, *options, "--json"))
-
-
-def _compare_values(count):
-    path = inputs.values_file(count)
-
-    def by_command():
-        return _command("compare", path, "--layout", "values", priors=LINE_PRIORS)["pairs"][0][
-            "upper"
-        ]
-
-    def by_library(count):
-        data = pm.Data.from_values(inputs.values(count))
-        return pm.compare(inputs.line_priors(), data).pairs[0].distance.upper
-
-    warm_up = partial(by_library, 100)
-    return Race(
-        Side(f"`priormerge compare`, {count:,} values", by_command, warm_up=warm_up),
-        Side("`compare` in a running Python", partial(by_library, count), warm_up=warm_up),
-        Terms(1e-12),
-    )
-
-
-def compare_small():
-    return _compare_values(1000)
-
-
-def compare_large():
-    return _compare_values(10**6)
-
-
 def compare_labels():
-    priors, data = inputs.label_priors(), _species(10**4)
+    priors, data = inputs.label_priors(), inputs.species(10**4)
     return Race(
         Side(
             "`compare`, 10,000 labels, with the curve",
@@ -76,7 +36,7 @@ def _forecast(name, priors, data, tolerance):
 
 
 def forecast_labels():
-    return _forecast("1,000 labels", inputs.label_priors(), _species(1000), 0.002)
+    return _forecast("1,000 labels", inputs.label_priors(), inputs.species(1000), 0.002)
 
 
 def forecast_line():
@@ -99,7 +59,7 @@ def _sweep(name, reference, data, size):
 
 
 def sweep_labels():
-    return _sweep("10,000 labels", inputs.label_priors()[1], _species(10**4), 10)
+    return _sweep("10,000 labels", inputs.label_priors()[1], inputs.species(10**4), 10)
 
 
 def sweep_line():
@@ -119,7 +79,7 @@ def _fit(name, data):
 
 
 def fit_small():
-    return _fit("1,000 labels", _species(1000))
+    return _fit("1,000 labels", inputs.species(1000))
 
 
 def fit_large():
@@ -127,7 +87,7 @@ def fit_large():
 
 
 def samples():
-    priors, sites = inputs.label_priors(), {seed: _species(500, seed) for seed in range(100)}
+    priors, sites = inputs.label_priors(), {seed: inputs.species(500, seed) for seed in range(100)}
 
     def together():
         return [each.pairs[0].distance.upper for each in pm.compare_samples(priors, sites).samples]
@@ -143,8 +103,7 @@ def samples():
 
 
 def allocations():
-    priors, rng = inputs.label_priors(), np.random.default_rng(0)
-    draws = np.array([rng.choice(10, 82, p=p) for p in rng.dirichlet(np.full(10, 0.4), 10_000)])
+    priors, draws = inputs.label_priors(), inputs.allocations()
 
     def together(count=None):
         return pm.compare_allocations(priors, draws[:count]).pairs[0].draws["upper"][:100]
@@ -196,7 +155,7 @@ def distance_plane():
 
 
 def typed_density():
-    (built_in, other), data = inputs.label_priors(), _species(1000)
+    (built_in, other), data = inputs.label_priors(), inputs.species(1000)
 
     def density(s):
         return 30 * s**-1.6 * np.exp(-s) / scipy.special.gamma(0.4)
@@ -209,6 +168,20 @@ def typed_density():
         Side("`distance`, a Lévy density typed in, 1,000 labels", typed),
         Side("the same prior built in", lambda: pm.distance(built_in, other, data).predictive),
         Terms(1e-3),
+    )
+
+
+def general_crm():
+    (named, other), data = inputs.label_priors(), inputs.species(1000)
+
+    def general():
+        jumps = pm.StableBetaJumps(alpha=30, sigma=0.6, concentration=2)
+        return pm.distance(pm.NormalizedCRM(jumps=jumps), other, data)
+
+    return Race(
+        Side("`distance`, normalized stable-beta, 1,000 labels", general),
+        Side("generalized gamma, in closed form", partial(pm.distance, named, other, data)),
+        Terms(),
     )
 
 
@@ -225,8 +198,6 @@ def coupled():
 
 
 BENCHMARKS = [
-    compare_small,
-    compare_large,
     compare_labels,
     forecast_labels,
     forecast_line,
@@ -239,5 +210,6 @@ BENCHMARKS = [
     bl_plane,
     distance_plane,
     typed_density,
+    general_crm,
     coupled,
 ]

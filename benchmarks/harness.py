@@ -66,8 +66,6 @@ def time_side(race: Race, which: str) -> Timing:
         start = time.perf_counter()
         answer = side.call()
         times.append(time.perf_counter() - start)
-        if len(times) == 1000:
-            break
     peak = max(
         resource.getrusage(who).ru_maxrss
         for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
@@ -81,9 +79,9 @@ def time_side(race: Race, which: str) -> Timing:
     )
 
 
-def run(*arguments: Any, env: dict[str, str] | None = None) -> str:
-    """Run a program to its end and return what it printed."""
+def run(*arguments: Any, env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+    """Run a program to its end, which must be a success."""
     done = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, env=env)
     if done.returncode:
         raise RuntimeError(done.stderr.strip())
-    return done.stdout
+    return done

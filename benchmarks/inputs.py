@@ -35,10 +35,26 @@ def label_priors():
 
 
 def species_counts(n, seed=0):
-    """The counts of the species seen among n individuals, with Zipf-like abundances."""
+    """How many of n individuals belong to each of 2,000 species with Zipf-like abundances."""
     abundance = np.arange(1, 2001) ** -1.3
-    counts = np.random.default_rng(seed).multinomial(n, abundance / abundance.sum())
-    return counts[counts > 0]
+    return np.random.default_rng(seed).multinomial(n, abundance / abundance.sum())
+
+
+def species(n, seed=0):
+    return pm.Data.from_counts(species_counts(n, seed))
+
+
+def allocations():
+    """10,000 partitions of 82 observations."""
+    rng = np.random.default_rng(0)
+    return np.array([rng.choice(10, 82, p=p) for p in rng.dirichlet(np.full(10, 0.4), 10_000)])
+
+
+def table_file(rows, name):
+    rows = np.reshape(rows, (len(rows), -1))
+    header = ",".join(f"c{column}" for column in range(rows.shape[1]))
+    np.savetxt(name, rows, "%d", ",", header=header, comments="")
+    return Path(name)
 
 
 def kmer_file():

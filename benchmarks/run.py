@@ -13,13 +13,16 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import commands
 import features
 import inputs
 import numpy as np
 import targets
 from harness import Timing, time_side
 
-BENCHMARKS = {build.__name__: build for build in targets.BENCHMARKS + features.BENCHMARKS}
+BENCHMARKS = {
+    build.__name__: build for group in (targets, features, commands) for build in group.BENCHMARKS
+}
 COLUMNS = "Name", "Work", "Time", "MB", "Beside", "Time", "MB", "Result", "Target"
 
 

@@ -195,8 +195,17 @@ def command_example():
 
 
 def command_help():
+    def check_no_numerics():
+        imports = run(sys.executable, "-X", "importtime", COMMAND, "--help").stderr
+        assert "typer" in imports
+        assert "numpy" not in imports
+
     return Race(
-        Side("`priormerge --help`", partial(run, COMMAND, "--help")),
+        Side(
+            "`priormerge --help`, without NumPy",
+            partial(run, COMMAND, "--help"),
+            warm_up=check_no_numerics,
+        ),
         Side(
             "`import typer.rich_utils`",
             partial(run, sys.executable, "-c", "import typer.rich_utils"),

@@ -78,8 +78,8 @@ def random_base(space: str, rng: np.random.Generator) -> object:
 def random_prior(base: object, n: int, rng: np.random.Generator) -> GammaFormPrior:
     mass = float(f"{10 ** rng.uniform(-1, 2.5):.2g}")
     sigma = float(rng.choice([0.05, 0.25, 0.5, 0.75, 0.9]))
-    # Only a Dirichlet process may have a base with atoms.
-    family = rng.integers(2 if hasattr(base, "dist") and base.dist.name == "poisson" else 6)
+    # Only a Dirichlet process with a fixed alpha may have a base with atoms.
+    family = rng.integers(1 if hasattr(base, "dist") and base.dist.name == "poisson" else 6)
     if family == 0:
         return pm.DirichletProcess(alpha=mass, base=base)
     if family == 1:

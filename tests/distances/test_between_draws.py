@@ -91,3 +91,8 @@ def test_refusals():
     many = pm.Draws(np.ones((10_000, 1)), np.zeros((10_000, 1)))
     with pytest.raises(pm.LimitError, match="pairs of draws"):
         pm.wasserstein_bl(many, many)
+
+
+def test_a_square_array_is_a_metric_on_numbered_places():
+    found = pm.wasserstein_bl(pm.Draws([1], [0]), pm.Draws([1], [1]), metric=[[0, 0.3], [0.3, 0]])
+    assert found.value == 0.3

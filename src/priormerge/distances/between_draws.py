@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
+from priormerge.distances.spaces import as_metric
 from priormerge.errors import InputError
 from priormerge.measures.draws import Draws
 from priormerge.transport.bounded import dense_distance, sorted_distance
@@ -41,13 +42,15 @@ class DrawsDistance:
 
 
 def wasserstein_bl(
-    draws: Draws, other: Draws, *, scale: float = 1.0, metric: Metric | None = None
+    draws: Draws, other: Draws, *, scale: float = 1.0, metric: Any = None
 ) -> DrawsDistance:
     """The least mean BL distance over all ways of pairing `draws` with `other`.
 
     BL is exact for every pair of draws, and so is the transport between the sets, whose sizes may
-    differ. Labels never seen do not match from one draw to another, so their mass is part of both
-    `value` and `noise_floor`; `distance` has no such bias.
+    differ. `metric` is as in `distance`.
+
+    Labels never seen do not match from one draw to another, so their mass is part of both `value`
+    and `noise_floor`; `distance` has no such bias.
     """
     check_scale(scale)
     _check_comparable(draws, other)
@@ -58,7 +61,7 @@ def wasserstein_bl(
     pairs = max(len(rows) * len(columns) for rows, columns in problems)
     limits.refuse_above(limits.DENSE_COSTS, pairs, "pairs of draws", "Thin the draws.")
 
-    row = _row_for(_joined(draws, other), scale, metric)
+    row = _row_for(_joined(draws, other), scale, as_metric(metric))
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         value, *floors = [_transport(row, rows, columns, threads) for rows, columns in problems]
     return DrawsDistance(

@@ -89,11 +89,10 @@ def dense_distance(
     """BL in any space: transport, with one more point at distance 1 to make up the masses."""
     from priormerge.transport.general import solve
 
+    (x, source), (y, target) = _without_ties(x, source), _without_ties(y, target)
     if metric is None:
-        # Ties are merged, and mass common to both sides stays where it is.
-        points, index = np.unique(np.concatenate([x, y]), axis=0, return_inverse=True)
-        net = np.bincount(index[: len(x)], source, len(points)).astype(np.float64)
-        net -= np.bincount(index[len(x) :], target, len(points))
+        # Mass common to both sides stays put. A user's metric is still asked, so a NaN shows.
+        points, net = _without_ties(np.concatenate([x, y]), np.concatenate([source, -target]))
         x, source, y, target = points[net > 0], net[net > 0], points[net < 0], -net[net < 0]
     cost = capped_costs(x, y, scale, metric)
     surplus = source.sum() - target.sum()
@@ -102,6 +101,13 @@ def dense_distance(
     elif surplus < 0:
         cost, source = np.vstack([cost, np.ones(len(y))]), np.append(source, -surplus)
     return solve(source, target, cost).value
+
+
+def _without_ties(points: Any, weights: Floats) -> tuple[Any, Floats]:
+    if not isinstance(points, np.ndarray) or points.dtype == object or not len(points):
+        return points, weights
+    distinct, index = np.unique(points, axis=0, return_inverse=True)
+    return distinct, np.bincount(index, weights).astype(np.float64)
 
 
 def _points(points: Any, what: str, metric: Metric | None) -> Any:

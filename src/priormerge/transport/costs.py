@@ -72,5 +72,6 @@ def _distances(x: Any, y: Any, metric: Metric | None) -> Floats:
     if isinstance(metric, PairwiseMetric):
         return np.array(metric.pairwise(x, y), dtype=np.float64).reshape(len(x), len(y))
     if not callable(metric):
-        raise InputError(f"metric must be a function of two points, not {type(metric).__name__}")
+        kind = type(metric).__name__
+        raise InputError(f"metric must be a function of two points or a DistanceMatrix, not {kind}")
     return np.array([[metric(a, b) for b in y] for a in x], np.float64).reshape(len(x), len(y))
