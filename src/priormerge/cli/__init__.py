@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from priormerge.cli.interrupts import recovering_lost_interrupts
 from priormerge.errors import InputError, SolverError
 
 _FAILED, _INTERRUPTED = 1, 130
@@ -29,15 +30,14 @@ def _run(arguments: list[str]) -> int:
     status = _FAILED
     try:
         command = typer.main.get_command(app)
-        return command.main(arguments or ["--help"], "priormerge", standalone_mode=False) or 0
+        with recovering_lost_interrupts():
+            return command.main(arguments or ["--help"], "priormerge", standalone_mode=False) or 0
     except typer.TyperException as error:
-        status, message = error.exit_code, f"{error.format_message()} (see --help)"
-    except (InputError, SolverError) as error:
+        status, message = error.exit_code, f"{error.format_message().rstrip('.')}. See --help."
+    except (InputError, SolverError, OSError) as error:
         message = str(error)
     except MemoryError:
         message = "Out of memory. Use fewer --jobs, or less data."
-    except OSError as error:
-        message = str(error)
     except Exception as error:
         if os.environ.get("PRIORMERGE_TRACEBACK"):
             raise

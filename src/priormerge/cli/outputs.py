@@ -73,6 +73,4 @@ class Destinations:
         if kind == "report":
             return page_of(document)
         pictures = [each for part in document.sections for each in part.pictures]
-        if not pictures:
-            raise InputError("There is nothing to plot: every pair is already within tolerance.")
         return image_of([each for each in pictures if not each.is_detail], self._image_format)

@@ -20,6 +20,7 @@ from priormerge.analysis.settings import (
 from priormerge.analysis.sweeping import sweep
 from priormerge.analysis.tables import Row
 from priormerge.cli.inputs import NamedPriors, parse_axis, parse_scale, read_source
+from priormerge.cli.interrupts import start_workers
 from priormerge.cli.options import Source, TableOutput
 from priormerge.cli.outputs import Destinations
 from priormerge.cli.progress import progress_bar
@@ -60,6 +61,8 @@ class Run:
         self.priors = NamedPriors.parse(priors)
         with progress_bar("Reading"):
             self.reading, self.account = read_source(source)
+        if jobs > 1 or jobs < 0:
+            start_workers(jobs)
 
     @property
     def data(self) -> Data | None:

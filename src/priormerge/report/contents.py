@@ -31,11 +31,12 @@ def compose(results: Sequence[object], provenance: Provenance) -> Document:
         parts.append(Section("Priors", [key, *filter(None, notes)]))
     forecasts = [each for each in results if isinstance(each, Forecast | NoForecast)]
     has_samples = any(isinstance(each, SampleComparison) for each in results)
+    has_comparison = any(isinstance(each, Comparison) for each in results)
     for result in results:
         if not isinstance(result, Forecast | NoForecast):
             parts += _sections(result, names, has_samples)
         elif result is forecasts[0]:
-            parts.append(sections.forecasts(forecasts, names))
+            parts.append(sections.forecasts(forecasts, names, is_detail=has_comparison))
 
     for_paper = paper.paragraph(results, choice, list(filter(None, [provenance.prior_note, scale])))
     settings = {f"Prior {text.letter(at)}": str(prior) for at, prior in enumerate(choice.priors)}

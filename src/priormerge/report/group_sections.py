@@ -24,7 +24,7 @@ def samples(result: SampleComparison) -> Section:
         pairs = {id(sample): pair for sample, pair in found}
         rows = [_row(sample, pairs.get(id(sample)), result.tolerance) for sample in everything]
         if own := [pair for sample, pair in found if sample is not result.pooled]:
-            blocks.append(Finding(name, wording.over_samples(own)))
+            blocks.append(Finding(name, wording.over_samples(own, len(result.samples))))
         blocks.append(Table(_SAMPLE_COLUMNS, rows, words=["sample", "verdict"]))
 
     notes = defaultdict(list)

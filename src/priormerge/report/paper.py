@@ -60,9 +60,9 @@ def paragraph(results: Sequence[object], choice: Choice, notes: Sequence[str]) -
         elif isinstance(result, AllocationComparison):
             sentences += _allocations(result, names)
         elif isinstance(result, Forecast) and result.outcome != "already":
-            first, *rest = wording.forecast(result)
+            first, *rest = wording.forecast(result, names)
             pair = text.listed(list(map(names.of, result.priors)))
-            sentences += [f"For {pair}, simulating from each posterior, {_lowered(first)}", *rest]
+            sentences += [f"In simulated futures for {pair}, {text.lowered(first)}", *rest]
     return " ".join(sentences)
 
 
@@ -85,8 +85,8 @@ def _samples(result: SampleComparison) -> list[str]:
     anew = ", with the priors that depend on the data chosen anew" * is_chosen_by_sample(result)
     sentences = [f"We also made the comparison within each sample{anew}."]
     for name, found in by_pair(result.samples).items():
-        tally = wording.over_samples([pair for _, pair in found])[0]
-        sentences.append(f"For {name.replace(' vs ', ' and ')}, {_lowered(tally)}")
+        tally = wording.over_samples([pair for _, pair in found], len(result.samples))[0]
+        sentences.append(f"For {name.replace(' vs ', ' and ')}, {text.lowered(tally)}")
     return sentences
 
 
@@ -103,7 +103,3 @@ def _allocations(result: AllocationComparison, names: Names) -> list[str]:
             f"draws is {extent}, {_OUTCOMES[pair.verdict]}."
         )
     return sentences
-
-
-def _lowered(sentence: str) -> str:
-    return sentence[0].lower() + sentence[1:]

@@ -28,6 +28,7 @@ from priormerge.report.summaries import (
     PairDistance,
     Regimes,
 )
+from priormerge.report.text import Names
 
 Record = dict[str, Any]
 
@@ -47,7 +48,7 @@ def json_text(results: Sequence[object], provenance: Provenance, facts: Record) 
         if hasattr(result, "tolerance"):
             record["tolerance"] = result.tolerance
         if isinstance(result, Forecast | NoForecast):
-            record.setdefault("forecasts", []).append(_forecast(result))
+            record.setdefault("forecasts", []).append(_forecast(result, Names(choice.priors)))
         else:
             record |= _record(result)
     return json.dumps(_plain(record), allow_nan=False)
@@ -146,7 +147,7 @@ def _over_draws(pair: PairOverDraws, n: int) -> Record:
     }
 
 
-def _forecast(result: Forecast | NoForecast) -> Record:
+def _forecast(result: Forecast | NoForecast, names: Names) -> Record:
     record = {"priors": _strings(result.priors)}
     if isinstance(result, NoForecast):
         return record | {"problem": result.reason}
@@ -154,7 +155,7 @@ def _forecast(result: Forecast | NoForecast) -> Record:
     return record | {
         **{field: getattr(result, field) for field in (*fields, "guarantee", "needs_repeats")},
         "level": result.scenarios[0].level,
-        "findings": wording.forecast(result),
+        "findings": wording.forecast(result, names),
         "scenarios": [
             {"future_under": str(each.prior)} | {field: getattr(each, field) for field in fields}
             for each in result.scenarios

@@ -83,19 +83,34 @@ def _distance_blocks(
     ]
 
 
-def forecasts(results: Sequence[Forecast | NoForecast], names: Names) -> Section:
-    """How many more observations, for each pair."""
+def forecasts(results: Sequence[Forecast | NoForecast], names: Names, is_detail: bool) -> Section:
+    """How many more observations, for each pair. `is_detail` if they follow a comparison."""
+    title = "Forecast: how much more data"
     blocks: list[str | Table | Finding] = [
         Finding(
             names.pair(each.priors),
-            wording.forecast(each) if isinstance(each, Forecast) else [f"None. {each.reason}"],
+            wording.forecast(each, names)
+            if isinstance(each, Forecast)
+            else [f"No forecast was made. {each.reason}"],
         )
         for each in results
     ]
-    title = "Forecast: how much more data"
-    waiting = [each for each in results if isinstance(each, Forecast) and each.outcome != "already"]
-    if not waiting:
+    made = [each for each in results if isinstance(each, Forecast)]
+    waiting = [each for each in made if each.outcome != "already"]
+    if waiting:
+        blocks += [_scenarios(waiting, names), wording.forecast_note(waiting[0])]
+    elif is_detail:
         return Section(title, blocks)
+    picture = Picture(
+        partial(figures.forecast, made, names=names),
+        "The median wait and its interval, if the future follows one posterior or the other.",
+        height_for_rows(2 * len(made)),
+        is_detail,
+    )
+    return Section(title, blocks, [picture] if made else [])
+
+
+def _scenarios(results: Sequence[Forecast], names: Names) -> Table:
     rows = [
         [
             names.pair(each.priors),
@@ -103,17 +118,11 @@ def forecasts(results: Sequence[Forecast | NoForecast], names: Names) -> Section
             *map(text.roughly, (scenario.additional, *scenario.interval)),
             scenario.outcome,
         ]
-        for each in waiting
+        for each in results
         for scenario in each.scenarios
     ]
-    columns = ["pair", "future under", "median", "low", "high", "outcome"]
-    blocks += [Table(columns, rows, ["pair", "future under", "outcome"])]
-    picture = Picture(
-        partial(figures.forecast, waiting, names=names),
-        "The median wait and its interval, if the future follows one posterior or the other.",
-        height_for_rows(len(rows)),
-    )
-    return Section(title, [*blocks, wording.forecast_note(waiting[0])], [picture])
+    columns = ["pair", "under", "median", "low", "high", "outcome"]
+    return Table(columns, rows, words=["pair", "under", "outcome"])
 
 
 def implications(result: Implications, names: Names) -> Section:

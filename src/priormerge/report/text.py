@@ -80,6 +80,11 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def lowered(sentence: str) -> str:
+    """A sentence, to follow an opening clause."""
+    return sentence[0].lower() + sentence[1:]
+
+
 def prior_text(prior: Prior) -> str:
     """The prior's string, with computed parameters cut to about four digits."""
     parameters, separator, base = str(prior).partition("base=")

@@ -124,7 +124,8 @@ def adapted_note(distances: Sequence[Distance]) -> str:
     ]
     errors = [each.predictive_error for each in distances]
     errors += [each.error for each in distances if each.has_adapted]
-    sentences.append(f"Their numerical error is at most {text.up(max(errors), 1)}.")
+    if max(errors):
+        sentences.append(f"Their numerical error is at most {text.up(max(errors), 1)}.")
     if not all(each.has_adapted for each in distances):
         sentences.append("A dash stands where W_AD is not known to exist.")
     return " ".join(sentences)
@@ -200,9 +201,16 @@ def order_note(curve: Curve) -> str:
     return f"Curves and rates are means over {counted(curve.replicates, 'random order')}."
 
 
-def forecast(result: Forecast) -> list[str]:
+def forecast(result: Forecast, names: Names) -> list[str]:
     """How many more observations, and how far to trust that."""
     sentences = [_wait(result)]
+    quicker, slower = sorted(result.scenarios, key=lambda scenario: scenario.additional)
+    if quicker.additional < math.inf == slower.additional:
+        sentences = [
+            f"If the future follows {names.of(slower.prior)}, {text.lowered(sentences[0])}",
+            f"If it follows {names.of(quicker.prior)}, about {text.roughly(quicker.additional)} "
+            "more observations should be enough.",
+        ]
     if result.needs_repeats:
         sentences = [
             "Nearly every observation so far was a new value, and while that lasts these priors "
@@ -249,11 +257,13 @@ def forecast_note(result: Forecast) -> str:
     )
 
 
-def over_samples(pairs: Sequence[SamplePair]) -> list[str]:
+def over_samples(pairs: Sequence[SamplePair], samples: int) -> list[str]:
     """The verdicts on one pair of priors, counted over the samples."""
     tally = Counter(pair.verdict for pair in pairs)
     parts = [f"{word} in {count:,}" for word, count in tally.most_common()]
-    sentences = [f"The verdict is {text.listed(parts)} of {counted(len(pairs), 'sample')}."]
+    if missing := samples - len(pairs):
+        parts.append(f"missing in {missing:,}")
+    sentences = [f"The verdict is {text.listed(parts)} of {counted(samples, 'sample')}."]
     if stalled := sum(pair.is_stalled for pair in pairs):
         sentences.append(
             f"In {stalled:,} (stalled), nearly every observation is new, and the priors will not "

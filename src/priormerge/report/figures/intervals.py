@@ -88,7 +88,8 @@ def forecast(
     for row, (index, _, scenario) in enumerate(rows):
         colour = canvas.colour(index)
         if not 0 < scenario.additional < math.inf:
-            ax.text(floor, row, f" {scenario.outcome}", color=colour, va="center", fontsize="small")
+            x, side = (floor, "left") if scenario.additional == 0 else (top, "right")
+            ax.text(x, row, f" {scenario.outcome} ", color=colour, ha=side, va="center")
             continue
         low, high = np.clip(scenario.interval, floor, top)
         ax.hlines(row, low, high, colour, linewidth=2)
