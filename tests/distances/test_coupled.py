@@ -186,3 +186,15 @@ def test_the_seed_decides_the_result():
 def test_bad_input_is_refused_by_name(b, data, options, message):
     with pytest.raises(pm.InputError, match=message):
         pm.coupled_distance(DP(alpha=1), b, data, **options)
+
+
+def test_jumps_too_many_for_the_sites_are_refused_or_counted_as_error():
+    # At this scale all the jumps are far apart, as labels are.
+    a, b = (DP(alpha=alpha, base=PLANE) for alpha in (20, 200))
+    coupled = pm.coupled_distance(a, b, draws=50, rng=0, scale=1e-4)
+    exact = pm.distance(DP(alpha=20), DP(alpha=200)).lower
+    assert coupled.value == pytest.approx(exact, abs=allowance(coupled))
+    with pytest.raises(pm.LimitError, match="wider than the scale"):
+        pm.coupled_distance(
+            DP(alpha=1e4, base=PLANE), DP(alpha=1e5, base=PLANE), draws=2, scale=1e-4
+        )

@@ -11,11 +11,14 @@ from priormerge.arrays import Floats, Seed
 from priormerge.distances.couplings.schemes import Outcome, Simulation, check_work
 from priormerge.distances.couplings.sites import sites_for
 from priormerge.distances.spaces import Space, space_for
-from priormerge.errors import InputError
+from priormerge.errors import InputError, LimitError
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.latent import WIDEST_SCORE
 from priormerge.priors.parameters import whole_number
 from priormerge.priors.prior import Prior
+
+#: If this many times the value may have been lost, it is no estimate of anything.
+_MOST_HIDDEN = 3.0
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,18 @@ def coupled_distance(
         return CoupledDistance(0.0, 0.0, 0.0, draws)
     scores = np.clip(generator.standard_normal(draws), -WIDEST_SCORE, WIDEST_SCORE)
     outcomes = _outcomes(a, b, space, Simulation(data, scores, normalized, generator))
-    distances, weights, errors = np.array([*outcomes]).T
+    distances, weights, errors, hidden = np.array([*outcomes]).T
+    if hidden @ weights > _MOST_HIDDEN * (distances @ weights):
+        raise LimitError(
+            "These posteriors have too many jumps to simulate on a base so much wider than the "
+            "scale. Use a larger scale, or no base if all values are to count as different."
+        )
     terms = _controlled(distances * weights, weights)
-    standard_error = float(terms.std(ddof=1)) / math.sqrt(draws)
     return CoupledDistance(
-        float(terms.mean()), standard_error, float(errors @ weights) / draws, draws
+        value=float(terms.mean()),
+        standard_error=float(terms.std(ddof=1)) / math.sqrt(draws),
+        truncation_error=float((errors + hidden) @ weights) / draws,
+        draws=draws,
     )
 
 

@@ -56,6 +56,11 @@ class Arrivals:
     counts: Floats
     masses: Floats
 
+    @property
+    def variation(self) -> float:
+        """The sum of |s − s′| over all the pairs of jumps."""
+        return float(np.abs(np.subtract(*np.hstack([self.sizes, self.masses]))).sum())
+
     def spread(self, shares: Floats, rng: np.random.Generator) -> Floats:
         """(2, places): both sides' mass, when each pair of jumps picks a place by `shares`.
 
@@ -68,16 +73,15 @@ class Arrivals:
         noise = root @ rng.standard_normal((2, len(shares))) * np.sqrt(shares)
         return early + self.masses.sum(axis=1)[:, None] * shares + noise
 
-    def normal_error(self, moved_share: float) -> float:
+    def normal_error(self, stays: bool) -> float:
         """About how far the normal pairs of `spread` shift the law of an integral of μ − μ′.
 
         By Stein's method that is the ratio of the third to the second moment of the terms.
         """
         sizes = self.masses / self.counts
-        terms = np.append(np.abs(sizes[0] - sizes[1]), sizes.max(axis=0))
-        counts = np.outer([1 - moved_share, moved_share], self.counts).ravel()
-        variance = counts @ terms**2
-        return float(min(np.sqrt(variance), counts @ terms**3 / variance)) if variance else 0.0
+        terms = np.abs(sizes[0] - sizes[1]) if stays else sizes.max(axis=0)
+        variance, third = self.counts @ terms**2, self.counts @ terms**3
+        return float(min(np.sqrt(variance), third / variance)) if variance else 0.0
 
 
 def draw_arrivals(

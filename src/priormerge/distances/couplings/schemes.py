@@ -38,11 +38,15 @@ _CENTRES = -np.diff(np.exp(-(_EDGES**2) / 2)) / np.sqrt(2 * np.pi) / _CHANCES
 
 
 class Outcome(NamedTuple):
-    """BL for one draw, its importance weight, and an estimate of its numerical error."""
+    """BL for one draw and its importance weight.
+
+    `hidden` is what jumps may have cancelled by being summed, and `error` any other error.
+    """
 
     distance: float
     weight: float
     error: float
+    hidden: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +77,7 @@ class Simulation:
             # Sums hide a change of sign inside a cell; cells twice as wide hide 4 times as much.
             halves = difference[: cells.shape[1]].reshape(-1, 2)
             hidden = (np.abs(halves).sum(axis=1) - np.abs(halves.sum(axis=1))).sum()
-            yield Outcome(np.abs(difference).sum(), weight, hidden)
+            yield Outcome(np.abs(difference).sum(), weight, 0.0, hidden)
 
     def matched(self, a: Prior, b: Prior, sites: Sites) -> Iterator[Outcome]:
         """Observed values keep their places; unseen jumps go by a plan between the two bases."""
@@ -118,16 +122,21 @@ class Simulation:
     ) -> Outcome:
         """Add to `weights` (2, sites) each pair's jumps, at the two ends of its group's routes."""
         arrivals, weight = self._arrivals(pairs)
-        errors = []
+        errors, variation = [], np.zeros(weights.shape[1])
         for drawn, routes in zip(arrivals, groups, strict=True):
             shares = routes.masses / routes.masses.sum()
             masses = drawn.spread(shares, self.rng)
             for side, ends in enumerate((routes.sources, routes.targets)):
-                weights[side] += np.bincount(ends, masses[side], weights.shape[1])
-            errors.append(drawn.normal_error(shares @ (routes.sources != routes.targets)))
+                weights[side] += np.bincount(ends, masses[side], len(variation))
+            stays = routes.sources[0] == routes.targets[0]
+            errors.append(drawn.normal_error(stays))
+            if stays:
+                variation[routes.sources] += shares * drawn.variation
         difference = self._difference(weights)
+        # Jumps of either sign cancel on a site. If it stands for a wide region, they should not.
+        hidden = np.maximum(variation - np.abs(weights[0] - weights[1]), 0.0) @ sites.wide_radii
         error = max(errors) + np.abs(difference) @ sites.radii
-        return Outcome(sites.distance(difference), weight, error)
+        return Outcome(sites.distance(difference), weight, error, hidden)
 
     def _marginals(self, a: Prior, b: Prior) -> Iterator[tuple[Marginal, Marginal]]:
         first, second = (marginals(prior, self.data, self.scores) for prior in (a, b))

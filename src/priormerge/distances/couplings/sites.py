@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -23,6 +24,7 @@ _FEWEST_CELLS, _AMPLE_CELLS, _CELLS_A_VALUE = 512, 4096, 2
 _SMALL_RADIUS = 3e-3
 #: With gaps of 0, an optimal flow could remove mass at another site than its own.
 _SHORTEST_GAP = 1e-9
+_WIDE_RADIUS = 0.25
 _PROBES = 64
 _NEGLIGIBLE_WEIGHT = 1e-9
 
@@ -50,6 +52,11 @@ class Sites(ABC):
     classes: Ints
     bases: Floats
     radii: Floats
+
+    @cached_property
+    def wide_radii(self) -> Floats:
+        """The radii that are not small beside the scale, up to the cost of removing mass."""
+        return np.minimum(self.radii, CAP / 2) * (self.radii > _WIDE_RADIUS)
 
     @abstractmethod
     def distance(self, difference: Floats) -> float:
