@@ -4,14 +4,13 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import priormerge as pm
-from priormerge.priors.intensity_posterior import IntensityPosterior
 
 DATA = pm.Data.from_values([0.1, 0.6, 0.8, 0.9], [3, 1, 2, 1])
 
 
 def test_a_mass_that_varies_is_a_dirichlet_process_with_another_base():
     intensity = pm.Intensity(lambda x: pm.GammaJumps(alpha=1 + x * x), stats.norm())
-    posterior = IntensityPosterior(intensity, DATA)
+    posterior = pm.IntensityPosterior(intensity, DATA)
     assert_allclose(posterior.psi([1, 9]), 2 * np.log([2, 10]), rtol=1e-6)
     assert_allclose(posterior.new_value_probability, 2 / 9, rtol=1e-6)
     assert_allclose(posterior.repeat_probabilities, DATA.counts / 9, rtol=1e-6)
@@ -31,7 +30,7 @@ def test_a_rate_that_steps_against_the_theorem():
         return integrate.quad(lambda u: function(u) * density(u), 0, np.inf)[0] / total
 
     slow, fast = mean(lambda u: u / (1 + u)) / 7, mean(lambda u: u / (10 + u)) / 7
-    posterior = IntensityPosterior(intensity, DATA)
+    posterior = pm.IntensityPosterior(intensity, DATA)
     assert_allclose(posterior.repeat_probabilities, [3 * slow, slow, 2 * fast, fast], rtol=1e-6)
     assert_allclose(posterior.new_value_probability, 1.4 * slow + 0.6 * fast, rtol=1e-6)
     assert_allclose(posterior.tau(2, 5, x=0.9), 2 / 15**2)
@@ -47,4 +46,4 @@ def test_a_rate_that_steps_against_the_theorem():
 )
 def test_refusals(jumps, base, cause):
     with pytest.raises(pm.InputError, match=cause):
-        IntensityPosterior(pm.Intensity(jumps, base), DATA)
+        pm.IntensityPosterior(pm.Intensity(jumps, base), DATA)
