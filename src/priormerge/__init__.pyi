@@ -16,6 +16,7 @@ from .distances.between_draws import wasserstein_bl as wasserstein_bl
 from .distances.between_intensities import adapted_distance as adapted_distance
 from .distances.between_posteriors import distance as distance
 from .distances.between_posteriors import distances as distances
+from .distances.coupled import CoupledDistance as CoupledDistance
 from .distances.coupled import coupled_distance as coupled_distance
 from .distances.result import Distance as Distance
 from .errors import InputError as InputError

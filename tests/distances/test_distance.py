@@ -7,7 +7,7 @@ import ot
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 import priormerge as pm
 
@@ -107,6 +107,21 @@ def test_pairing_quantiles_is_not_optimal_for_wide_laws():
     optimum = ot.emd2([], [], cost, numItermax=10**7)
     assert np.diagonal(cost).mean() > 1.3 * optimum
     assert abs(found.adapted - optimum) <= found.error <= 0.005 * optimum
+
+
+@pytest.mark.parametrize("rtol", [1e-2, 1e-4])
+def test_a_discrete_hyperprior_is_a_sum_over_its_values(rtol):
+    law, data, alphas = (
+        stats.poisson(3, loc=1),
+        pm.Data.from_histogram({1: 59, 241: 1}),
+        range(1, 80),
+    )
+    fixed = pm.DirichletProcess(alpha=0.68)
+    each = [pm.DirichletProcess(alpha=alpha) for alpha in alphas]
+    chances = special.softmax(law.logpmf(alphas) + [prior.log_likelihood(data) for prior in each])
+    expected = chances @ [pm.distance(fixed, prior, data).adapted for prior in each]
+    found = pm.distance(fixed, pm.DirichletProcess(alpha=law), data, rtol=rtol)
+    assert abs(found.adapted - expected) <= found.error <= 1e-7 * expected
 
 
 def dirichlet(base=None):

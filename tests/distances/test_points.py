@@ -91,3 +91,16 @@ def test_the_variance_bound_beats_the_adapted_distance_in_the_plane():
     found = pm.distance(*dirichlets(stats.multivariate_normal([0, 0])), data)
     assert found.upper_method == "variance bound"
     assert found.upper < 0.95 * found.adapted
+
+
+@pytest.mark.parametrize("rtol", [1e-2, 1e-4])
+@pytest.mark.parametrize(("dimension", "scale"), [(20, 1.0), (2, 1e-6)])
+def test_where_all_jumps_are_far_apart_the_bracket_holds_the_value_on_labels(
+    dimension, scale, rtol
+):
+    def found(base):
+        priors = (pm.DirichletProcess(alpha=alpha, base=base) for alpha in (1e4, 1e5))
+        return pm.distance(*priors, scale=scale, rtol=rtol)
+
+    spread_out = found(stats.multivariate_normal(np.zeros(dimension)))
+    assert spread_out.upper == pytest.approx(found(None).lower, rel=1e-6)

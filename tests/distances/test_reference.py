@@ -1,4 +1,4 @@
-"""Every reference case, computed elsewhere from the definitions by quadrature and linear programs."""
+"""Every reference case, computed from the definitions by quadrature and linear programs."""
 
 import json
 from pathlib import Path

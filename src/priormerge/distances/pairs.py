@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.quadrature import Estimate, expectation, normal_rule
+from priormerge.distances.quadrature import Estimate, Integrand, expectation, normal_rule
 from priormerge.distances.spaces import Placed, Space
 from priormerge.measures.gamma_gaps import mean_one_gap
 from priormerge.measures.histograms import Histograms
@@ -162,13 +162,29 @@ class PosteriorPair:
     ) -> Estimate:
         """The mean (K, rows) of `function` (K, R, Q), with V and V′ paired by their quantiles."""
         chosen = self.rows if rows is None else rows
-        return expectation(
+        return self.average(
             lambda some, scores: function(self.at_scores(chosen[some], scores)),
-            self.is_random[chosen],
+            chosen,
             rtol,
-            atol=atol,
-            judged=judged,
+            atol,
+            judged,
         )
+
+    def average(
+        self,
+        integrand: Integrand,
+        rows: Ints,
+        rtol: float,
+        atol: Floats | float = 0.0,
+        judged: int | None = None,
+    ) -> Estimate:
+        """`expectation` of problems that belong to the data sets `rows`, which may repeat."""
+
+        def steps(problem: int) -> Floats:
+            return np.concatenate([law.steps(rows[problem]) for law in self.laws])
+
+        is_random = self.is_random[rows]
+        return expectation(integrand, is_random, rtol, atol=atol, judged=judged, steps=steps)
 
     def mean_distance(self, given: Given, rtol: float) -> Estimate:
         """BL between the two mean measures given (V, V′)."""

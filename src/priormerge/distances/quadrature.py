@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
@@ -17,6 +17,8 @@ from priormerge.errors import SolverError
 _FIRST_REACH = 3
 _LAST_REACH = 7
 _FINEST_STEP = 2.0**-12
+_LEAST_STEP = 1e-12
+_MOST_STEPS = 4000
 #: How much larger than its last value the integrand is allowed to be in the tail beyond.
 _TAIL_GROWTH = 20.0
 
@@ -74,25 +76,48 @@ def expectation(
     *,
     atol: Floats | float = 0.0,
     judged: int | None = None,
+    steps: Callable[[int], Floats] = lambda row: np.zeros(0),
 ) -> Estimate:
     """E integrand(Z) for each of S problems, as arrays of shape (K, S).
 
     `integrand(rows, scores)` gives K components of shape (K, len(rows), len(scores)). A problem
     that is not random is evaluated at the score 0 alone. Each of the first `judged` components (all
     by default) is refined to `rtol`, to `atol`, or to the integrand's own error, whichever comes
-    first; the error returned is the one reached.
+    first; the error returned is the one reached. `steps(row)` are the probabilities at which a
+    discrete latent variable jumps.
     """
     floor = np.broadcast_to(atol, is_random.shape)
     fixed, random = np.flatnonzero(~is_random), np.flatnonzero(is_random)
     finished = [(fixed, integrand(fixed, np.zeros(1))[..., 0])] if fixed.size else []
-    if random.size:
-        finished += _refine(integrand, random, rtol, floor, slice(judged))
+    stepped = {row: levels for row in random.tolist() if (levels := steps(row)).size}
+    finished += [_between_steps(integrand, row, levels, rtol) for row, levels in stepped.items()]
+    if (smooth := np.setdiff1d(random, list(stepped))).size:
+        finished += _refine(integrand, smooth, rtol, floor, slice(judged))
     order = np.argsort(np.concatenate([rows for rows, _ in finished]))
     value = np.concatenate([part.value for _, part in finished], axis=1)[:, order]
     error = np.concatenate([part.error for _, part in finished], axis=1)[:, order]
     if not np.isfinite(value + error).all():
         raise SolverError("An expectation over the latent variable is not finite.")
     return Estimate(value, error)
+
+
+def _between_steps(
+    integrand: Integrand, row: int, levels: Floats, rtol: float
+) -> tuple[Ints, Estimate]:
+    """The midpoint rule on cells that end at the steps, checked against their halves.
+
+    On even scores, a staircase can pass for a smooth curve.
+    """
+    scores = np.arange(-_LAST_REACH, _LAST_REACH, 1 / 16 if is_sharp(rtol) else 1 / 4)
+    levels = levels[(levels > _LEAST_STEP) & (levels < 1 - _LEAST_STEP)]
+    edges = np.union1d(levels[:: 1 + len(levels) // _MOST_STEPS], np.append(ndtr(scores), 1.0))
+    rows, chances = np.array([row]), np.diff(edges)
+    inside = ndtri(edges[:-1] + chances * np.array([[0.25], [0.5], [0.75]]))
+    found = integrand(rows, inside.clip(-_LAST_REACH, _LAST_REACH).ravel())
+    first, whole, second = np.split(found.value, 3, axis=-1)
+    own_error = np.broadcast_to(found.error, found.value.shape) @ np.tile(chances / 3, 3)
+    halves = (first + second) / 2
+    return rows, Estimate(halves @ chances, np.abs(halves - whole) @ chances + own_error)
 
 
 def _refine(

@@ -27,6 +27,10 @@ class LatentLaw(ABC):
     def at_scores(self, rows: Ints, z: Floats) -> Floats:
         """(R, Q): the quantiles Φ(z) of V in those states, for |z| <= 7."""
 
+    def steps(self, row: int) -> Floats:
+        """The probabilities at which the quantile function of a discrete V jumps."""
+        return np.zeros(0)
+
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         """Draws of V in the first state."""
         z = np.clip(rng.standard_normal(size), -WIDEST_SCORE, WIDEST_SCORE)
@@ -81,9 +85,11 @@ class DiscreteLaw(LatentLaw):
         levels = np.broadcast_to(special.ndtr(z), (len(rows), np.shape(z)[-1]))
         quantiles = np.empty(levels.shape)
         for index, row in enumerate(rows):
-            steps = np.cumsum(self.probabilities[row][:-1])
-            quantiles[index] = self.values[row][np.searchsorted(steps, levels[index])]
+            quantiles[index] = self.values[row][np.searchsorted(self.steps(row), levels[index])]
         return quantiles
+
+    def steps(self, row: int) -> Floats:
+        return np.cumsum(self.probabilities[row][:-1])
 
     def expect(self, function: Callable[[Ints, Floats], Floats]) -> Floats:
         """E function(rows, V) in each state."""
@@ -112,6 +118,9 @@ class SharedLaw(LatentLaw):
         quantiles = self.law.at_scores(np.maximum(index, 0), z)
         quantiles[index < 0] = self.constant
         return quantiles
+
+    def steps(self, row: int) -> Floats:
+        return self.law.steps(self.index[row]) if self.index[row] >= 0 else np.zeros(0)
 
 
 def distinct_states(n: Floats, k: Floats) -> tuple[Floats, Floats, Ints]:

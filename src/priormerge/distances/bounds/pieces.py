@@ -13,7 +13,7 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import Given, PosteriorPair, Side
-from priormerge.distances.quadrature import Estimate, expectation, is_sharp
+from priormerge.distances.quadrature import Estimate, is_sharp
 from priormerge.measures.gamma_gaps import jump_crossings
 from priormerge.measures.gamma_tails import integrated_tail
 
@@ -103,7 +103,7 @@ def _piece_gap(
         falls = np.moveaxis(np.diff(found.value, append=0.0), -1, 0)
         return Estimate(falls, np.broadcast_to(found.error[..., 0], falls.shape))
 
-    means = expectation(steps, pair.is_random[rows], 0.0, atol=tolerance)
+    means = pair.average(steps, rows, 0.0, atol=tolerance)
     return (np.abs(means.value) - means.error).sum(axis=0)
 
 

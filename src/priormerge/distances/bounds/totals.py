@@ -10,7 +10,7 @@ from scipy import special
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.bounds.wrapped import Complexes, best_wave, frequencies
 from priormerge.distances.pairs import Given, PosteriorPair, Side
-from priormerge.distances.quadrature import Estimate, expectation, normal_rule
+from priormerge.distances.quadrature import Estimate, normal_rule
 from priormerge.measures.gamma_laws import gamma_w1
 
 _SCORES, _WEIGHTS = normal_rule(3.0, 9)
@@ -68,7 +68,7 @@ def integral_gap(
         value = np.einsum("rqk,rk->rq", found, wave[some]).real[None]
         return Estimate(value, np.full(value.shape, _ROUNDING))
 
-    return expectation(gain, pair.is_random[rows], 1e-3, atol=tolerance).low[0]
+    return pair.average(gain, rows, 1e-3, atol=tolerance).low[0]
 
 
 def _laplace_gap(pair: PosteriorPair, rows: Ints, tolerance: Floats) -> Floats:

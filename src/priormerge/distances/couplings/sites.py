@@ -156,7 +156,9 @@ def _on_points(
     space: PointSpace, arrangement: PointArrangement, data: Data, rng: np.random.Generator
 ) -> PointSites:
     points, nothing = arrangement.points, np.zeros(len(data.sizes) + 1)
-    bases = np.array([arrangement.masses(Blend(new, 1 - new, nothing)) for new in (1.0, 0.0)])
+    bases = np.array(
+        [arrangement.support.masses(Blend(new, 1 - new, nothing)) for new in (1.0, 0.0)]
+    )
     radii = np.zeros(len(points))
     for base, masses in zip(space.bases, bases, strict=False):
         if not isinstance(base, WeightedPoints):

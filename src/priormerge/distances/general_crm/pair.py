@@ -57,4 +57,6 @@ class GeneralPair:
             errors = errors + _LATENT_ERROR * np.abs(values) * (self.data.n > 0)
             return Estimate(values, errors)[:, None]
 
-        return expectation(integrand, np.array([self._is_random]), rtol, judged=judged)[:, 0]
+        is_random = np.array([self._is_random])
+        steps = np.concatenate([side.steps for side in self.sides])
+        return expectation(integrand, is_random, rtol, judged=judged, steps=lambda _: steps)[:, 0]

@@ -40,6 +40,7 @@ class Side:
     #: The chance of a new value, then of one value of each count class, and their relative error.
     predictive: Floats
     predictive_error: float
+    steps: Floats
 
 
 def side_of(prior: Prior, data: Data) -> Side:
@@ -58,7 +59,7 @@ def _gamma_side(form: GammaFormPrior, data: Data) -> Side:
         return Parts(GammaJumpBatch(form.sigma, rates, latent / rates), seen if data.n else None)
 
     predictive = np.append(posterior.new_value_probability, posterior.predictive_weights)
-    return Side(at_scores, bool(law.is_random[0]), predictive, 1e-9)
+    return Side(at_scores, bool(law.is_random[0]), predictive, 1e-9, law.steps(0))
 
 
 def _general_side(prior: Prior, data: Data) -> Side:
@@ -71,4 +72,4 @@ def _general_side(prior: Prior, data: Data) -> Side:
         return Parts(given.scaled_unseen(), given.scaled_seen() if data.n else None)
 
     predictive = np.append(posterior.new_value_probability, posterior.predictive_weights)
-    return Side(at_scores, data.n > 0, predictive, 1e-6)
+    return Side(at_scores, data.n > 0, predictive, 1e-6, np.zeros(0))

@@ -1,7 +1,7 @@
 """R^d and users' own metric spaces, where BL is a dense transport problem."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -19,6 +19,7 @@ from priormerge.transport.costs import Metric, capped_costs, check_dense_size
 from priormerge.transport.general import Solution, solve
 
 _CHECKED_POINTS = 40
+_LEAVES_PER_POINT = 4
 _ALIKE = 0.3
 _VALIDATIONS = 6
 # Student's t at 99.5%, for the spread of that many validations.
@@ -48,28 +49,20 @@ class PointSpace(Space):
         return size // 4 if not is_sharp(rtol) or callable(self.metric) else size
 
 
-class PointArrangement(Arrangement):
+class Support:
     """The distinct values, followed by the points of each base."""
 
-    def __init__(self, space: PointSpace, data: Data, rtol: float) -> None:
-        self.space, self.classes = space, count_classes(data)
-        self.size = space.base_size(data.k, rtol)
-        rules = [base.quadrature(self.size) for base in space.bases]
+    def __init__(self, space: PointSpace, data: Data, size: int, rng: int) -> None:
+        self.classes = count_classes(data)
+        rules = [base.quadrature(size, rng) for base in space.bases]
         places = [points for points, _ in rules]
-        check_dense_size(max(data.k, len(places[0]) * (len(places) - 1)), len(places[-1]))
         if data.n:
             places.insert(0, _observed(data, space, places[0]))
-        kinds = {points.dtype.kind in "iuf" for points in places}
-        self.points = np.concatenate(places, dtype=None if kinds == {True} else object)
+        are_numbers = all(points.dtype.kind in "iuf" for points in places)
+        self.points = np.concatenate(places, dtype=None if are_numbers else object)
         ends = np.cumsum([data.k, *(len(weights) for _, weights in rules)])
         self.base_slices = [slice(start, end) for start, end in pairwise(ends)]
         self.base_weights = [weights for _, weights in rules]
-        # The signs of the weights, and so the matrix of costs, seldom change with V.
-        self._costs = lru_cache(maxsize=1)(self._costs_between_signs)
-        self._validated = np.full(1, np.inf), np.zeros(2)
-        if callable(space.metric):
-            some = self.points[:: 1 + len(self.points) // _CHECKED_POINTS]
-            check_metric(space.costs(some, some))
 
     def masses(self, blend: Blend) -> Floats:
         """The weight of `blend` at each point."""
@@ -79,11 +72,28 @@ class PointArrangement(Arrangement):
         masses[self.base_slices[-1]] += blend.other_new * self.base_weights[-1]
         return masses
 
+
+class PointArrangement(Arrangement):
+    """One data set among the points of the bases."""
+
+    def __init__(self, space: PointSpace, data: Data, rtol: float) -> None:
+        self.space, self.data, self.size = space, data, space.base_size(data.k, rtol)
+        self.support = Support(space, data, self.size, rng=0)
+        self.points = self.support.points
+        *others, last = map(len, self.support.base_weights)
+        check_dense_size(max(data.k, *others, 1), last)
+        # The signs of the weights, and so the matrix of costs, seldom change with V.
+        self._known_costs = b"", np.zeros((0, 0))
+        self._validated = np.full(1, np.inf), np.zeros(2)
+        if callable(space.metric):
+            some = self.points[:: 1 + len(self.points) // _CHECKED_POINTS]
+            check_metric(space.costs(some, some))
+
     def bounded_lipschitz(
         self, surplus: float, other_new: float, seen: Floats, rtol: float
     ) -> tuple[float, float]:
         blend = Blend(surplus + other_new, -other_new, seen)
-        masses = self.masses(blend)
+        masses = self.support.masses(blend)
         signs, solution = self._solve(masses)
         sides = list(zip(self.space.bases, (blend.new, blend.other_new), strict=False))
         sampled = sum(abs(mass) for base, mass in sides if not isinstance(base, WeightedPoints))
@@ -104,11 +114,10 @@ class PointArrangement(Arrangement):
         if not (source.size and target.size):
             return signs, solve([0.0], [0.0], [[0.0]])
         balanced = target * (source.sum() / target.sum())
-        return signs, solve(source, balanced, self._costs(signs.tobytes()))
-
-    def _costs_between_signs(self, key: bytes) -> Floats:
-        signs = np.frombuffer(key, dtype=np.int8)
-        return self.space.costs(self.points[signs > 0], self.points[signs < 0])
+        if self._known_costs[0] != signs.tobytes():
+            costs = self.space.costs(self.points[signs > 0], self.points[signs < 0])
+            self._known_costs = signs.tobytes(), costs
+        return signs, solve(source, balanced, self._known_costs[1])
 
     def _sampling_error(self, blend: Blend, signs: Any, solution: Solution) -> Floats:
         """The centre and radius of the interval for (true BL − BL with the bases sampled).
@@ -119,7 +128,9 @@ class PointArrangement(Arrangement):
         potential = np.zeros(len(signs))
         potential[signs > 0] = solution.source_potential
         potential[signs < 0] = -solution.target_potential
-        sides = zip(self.space.bases, self.base_slices, (blend.new, blend.other_new), strict=False)
+        sides = zip(
+            self.space.bases, self.support.base_slices, (blend.new, blend.other_new), strict=False
+        )
         sampled = [side for side in sides if side[2] and not isinstance(side[0], WeightedPoints)]
         sign = np.sign(max((weight for *_, weight in sampled), key=abs))
         anchors, heights = self.points[signs == -sign], sign * potential[signs == -sign]
@@ -137,13 +148,13 @@ class PointArrangement(Arrangement):
     def two_kinds(
         self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
     ) -> tuple[Estimate, float]:
-        kinds = (np.arange(len(self.points)) < len(self.classes)).astype(int)
-        supply, demand = self.masses(source), self.masses(target)
+        kinds = (np.arange(len(self.points)) < self.data.k).astype(int)
+        supply, demand = self.support.masses(source), self.support.masses(target)
         staying = 0.0
         # Unless swapping kinds pays, mass that both sides share stays where it is.
         if kind_cost[0, 1] + kind_cost[1, 0] >= np.trace(kind_cost):
             staying = np.minimum(supply, demand) @ np.diagonal(kind_cost)[kinds]
-            surplus = self.masses(difference)
+            surplus = self.support.masses(difference)
             supply, demand = np.maximum(surplus, 0.0), np.maximum(-surplus, 0.0)
         rows, columns = np.flatnonzero(supply), np.flatnonzero(demand)
         moving = self.space.costs(self.points[rows], self.points[columns])
@@ -155,11 +166,18 @@ class PointArrangement(Arrangement):
         return total, float(staying + plan.data @ for_kinds[plan.row, plan.col])
 
     def fluctuation(self, variance: Blend, variation: Blend) -> float:
-        return self._tree.bound(self.masses(variance), self.masses(variation))
+        leaves, tree = self._tree
+        blends = variance, variation
+        is_sampled = [not isinstance(self.space.bases[side], WeightedPoints) for side in (0, -1)]
+        grains = np.array([[blend.new, blend.other_new] for blend in blends]) @ is_sampled
+        masses = np.array([leaves.masses(blend) for blend in blends])
+        return tree.bound(masses, grains / (_LEAVES_PER_POINT * self.size))
 
     @cached_property
-    def _tree(self) -> PointTree:
-        return PointTree.of(self.points, self.space.costs)
+    def _tree(self) -> tuple[Support, PointTree]:
+        # Fresh points: those that the centres were chosen from lie too close to them.
+        leaves = Support(self.space, self.data, _LEAVES_PER_POINT * self.size, rng=1)
+        return leaves, PointTree.of(self.points, leaves.points, self.space.costs)
 
 
 def _observed(data: Data, space: PointSpace, base_points: Any) -> Any:
