@@ -108,3 +108,13 @@ def test_labels_share_seen_codes_and_have_distinct_unseen_ones():
 def test_refusals(options, error, cause):
     with pytest.raises(error, match=cause):
         NGG(alpha=1, sigma=0.9).sample(**options)
+
+
+@pytest.mark.parametrize("power", [0.51, 0.7, 0.8])
+def test_jumps_with_a_heavy_power_tail_have_their_laplace_transform(power):
+    jumps = pm.Jumps.from_density(lambda s: s**-1.5 / (1 + s) ** power)
+    masses = pm.NormalizedCRM(jumps=jumps).sample(4000, rng=0).total_mass
+    u = jumps.mean / 10
+    values = np.exp(-u * masses)
+    expected = np.exp(-jumps.scaled().laplace_exponent(u))
+    assert values.mean() == pytest.approx(expected, abs=4 * values.std() / np.sqrt(4000))

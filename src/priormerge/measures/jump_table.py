@@ -85,6 +85,5 @@ def _typical_size(jumps: Jumps) -> float:
     sizes = np.geomspace(1e-280, min(1e100, jumps.largest / 2), 200)
     with np.errstate(over="ignore"):
         carried = sizes * jumps.tail(sizes)
-    # For an index near 1 the maximum is flat, so take the largest size that comes near it.
     carried[~np.isfinite(carried)] = 0
-    return float(sizes[carried > carried.max() / 1e3][-1])
+    return float(sizes[carried.argmax()])
