@@ -161,7 +161,7 @@ class Trial:
             found.append(("lower ≤ simulated", claim, low <= coupled.value + allowed))
         # These are bounds on the cost of the very coupling that is simulated.
         own = [Method.MATCHED] if self.problem.space == "labels" else [Method.VARIANCE]
-        for method in own + [Method.ADAPTED] * self.is_quantile_pairing_best:
+        for method in [*own, Method.LOWERED] + [Method.ADAPTED] * self.is_quantile_pairing_best:
             if method in self.upper:
                 high = self.upper[method]
                 claim = f"{simulated} ≤ {method} {high:.6g}"

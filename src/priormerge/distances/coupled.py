@@ -19,6 +19,8 @@ from priormerge.priors.prior import Prior
 
 #: If this many times the value may have been lost, it is no estimate of anything.
 _MOST_HIDDEN = 3.0
+#: Jump sizes are read from tables, with this relative error, and masses near 1 are subtracted.
+_TABLE_ERROR, _ROUNDING = 2e-5, 1e-15
 
 
 @dataclass(frozen=True)
@@ -86,11 +88,12 @@ def coupled_distance(
             "These posteriors have too many jumps to simulate on a base so much wider than the "
             "scale. Use a larger scale, or no base if all values are to count as different."
         )
+    errors += hidden + _TABLE_ERROR * distances + _ROUNDING
     terms = _controlled(distances * weights, weights)
     return CoupledDistance(
         value=float(terms.mean()),
         standard_error=float(terms.std(ddof=1)) / math.sqrt(draws),
-        truncation_error=float((errors + hidden) @ weights) / draws,
+        truncation_error=float(errors @ weights) / draws,
         draws=draws,
     )
 

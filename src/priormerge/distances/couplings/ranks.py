@@ -16,8 +16,10 @@ FEWEST_ARRIVALS = 200.0
 _AMPLE_ARRIVALS, _ARRIVALS_A_PLACE = 500.0, 3.0
 #: Gamma jumps that arrive this many typical times late carry e^-20 of the mass.
 _TYPICAL_TIMES = 20.0
-#: Log times: cells a fifth wide for as long as jumps can be many, then ever wider.
-_LOG_EDGES = np.append(0.2 * np.arange(160), 32 * 1.05 ** np.arange(33))
+#: Log times: narrow cells for as long as jumps can be many, then ever wider ones.
+_LOG_EDGES = np.append(np.arange(0, 32, 0.04), 32 * 1.01 ** np.arange(160))
+#: Cells that are summed on places give only a covariance, for which fewer will do.
+_STRIDE_ON_PLACES = 5
 #: Below this typical time, most draws would miss the jumps that carry the mean.
 _RARE = 0.3
 _LOG_FLOOR = -600.0
@@ -25,7 +27,7 @@ _LOG_FLOOR = -600.0
 
 @dataclass(frozen=True, eq=False)
 class RankedPair:
-    """Two sets of jumps, to be spread over so many `places`."""
+    """Two sets of jumps, to be spread over so many `places`; 0 if each is a label of its own."""
 
     sides: tuple[RankedJumps, RankedJumps]
     places: int
@@ -122,7 +124,7 @@ def _log_uniform(times: Floats, span: float) -> Floats:
 
 
 def _late_cells(pair: RankedPair, horizon: float) -> tuple[Floats, Floats]:
-    edges = horizon * np.exp(_LOG_EDGES)
+    edges = horizon * np.exp(_LOG_EDGES[:: _STRIDE_ON_PLACES if pair.places else 1])
     after = np.array([side.mass_after(edges) for side in pair.sides])
     # The last cell holds all that is left, in jumps too many to vary.
     return np.diff(edges, append=1e3 * edges[-1]), np.maximum(-np.diff(after, append=0.0), 0.0)

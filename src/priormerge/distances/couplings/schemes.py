@@ -71,12 +71,10 @@ class Simulation:
             (unseen,), weight = self._arrivals([pair])
             # A gamma number has the mean and variance of the Poisson count, however large.
             late = unseen.masses * (rng.standard_gamma(unseen.counts) / unseen.counts)
-            cells = np.hstack([self._in_cells(sides, binned), late[:, :-1]])
-            single = np.hstack([unseen.sizes, self._matched(sides, listed), late[:, -1:]])
+            cells = np.hstack([self._in_cells(sides, binned), late])
+            single = np.hstack([unseen.sizes, self._matched(sides, listed)])
             difference = self._difference(np.hstack([cells, single]))
-            # Sums hide a change of sign inside a cell; cells twice as wide hide 4 times as much.
-            halves = difference[: cells.shape[1]].reshape(-1, 2)
-            hidden = (np.abs(halves).sum(axis=1) - np.abs(halves.sum(axis=1))).sum()
+            hidden = _hidden_by_sums(difference[: cells.shape[1]])
             yield Outcome(np.abs(difference).sum(), weight, 0.0, hidden)
 
     def matched(self, a: Prior, b: Prior, sites: Sites) -> Iterator[Outcome]:
@@ -173,6 +171,12 @@ def check_work(draws: int, places: int) -> None:
     """Refuse so many draws on so many places, if that is past the limit."""
     atoms = draws * (places + FEWEST_ARRIVALS)
     limits.refuse_above(limits.DRAWN_ATOMS, atoms, "atoms", "Use fewer draws.")
+
+
+def _hidden_by_sums(cells: Floats) -> float:
+    """A line that changes sign inside a cell cancels at most a quarter of its step to the next."""
+    cells = cells[cells != 0]
+    return float(np.abs(np.diff(cells)) @ np.diff(cells > 0)) / 4
 
 
 def _plan(sites: Sites, mean: Floats, other_mean: Floats) -> tuple[Routes, Routes]:
