@@ -85,7 +85,9 @@ def pairing_gain(
         gain[rows], error[rows] = 0.0, 2 * saving
         gain[rows[solved]] = saving[solved]
         error[rows[solved]] = (doubt + 2 * np.abs(saving - earlier[rows]))[solved]
-        error[rows] += allowed[rows] / 4
+        # Against a discrete law the saving settles late, once the grid is finer than its atoms.
+        is_discrete = np.array([any(law.steps(row).size for law in pair.laws) for row in rows])
+        error[rows] += allowed[rows] / 4 + 0.04 * is_discrete * saving
         earlier[rows] = saving
     return Estimate(np.minimum(gain, quantile_value), np.minimum(error, quantile_value))
 
