@@ -8,6 +8,7 @@ from priormerge.analysis.choosing import Choice
 from priormerge.analysis.comparison import Comparison
 from priormerge.analysis.forecasting import Forecast
 from priormerge.analysis.samples import SampleComparison
+from priormerge.analysis.settings import Pair
 from priormerge.files.result import counted
 from priormerge.report import text, wording
 from priormerge.report.samples import by_pair, is_chosen_by_sample
@@ -59,11 +60,8 @@ def paragraph(results: Sequence[object], choice: Choice, notes: Sequence[str]) -
             sentences += _samples(result)
         elif isinstance(result, AllocationComparison):
             sentences += _allocations(result, names)
-        elif isinstance(result, Forecast) and result.outcome != "already":
-            first, *rest = wording.forecast(result, names)
-            pair = text.listed(list(map(names.of, result.priors)))
-            sentences += [f"In simulated futures for {pair}, {text.lowered(first)}", *rest]
-    return " ".join(sentences)
+    forecasts = [each for each in results if isinstance(each, Forecast)]
+    return " ".join(sentences + _forecasts(forecasts, names))
 
 
 def _comparison(result: Comparison, names: Names) -> list[str]:
@@ -73,12 +71,24 @@ def _comparison(result: Comparison, names: Names) -> list[str]:
     for pair in result.pairs:
         extent = wording.extent(pair.distance.lower, pair.distance.upper, pair.tolerance)
         sentences.append(
-            f"For {text.listed(list(map(names.of, pair.priors)))} the distance is {extent}, "
-            f"{_OUTCOMES[pair.verdict]}."
+            f"For {_both(pair.priors, names)} the distance is {extent}, {_OUTCOMES[pair.verdict]}."
         )
         if pair.rate.is_stalled:
             sentences.append(wording.STALLED)
     return sentences
+
+
+def _forecasts(results: Sequence[Forecast], names: Names) -> list[str]:
+    sentences = []
+    for result in results:
+        if result.outcome != "already":
+            first, *rest = wording.waits(result, names)
+            sentences += [f"For {_both(result.priors, names)}, {text.lowered(first)}", *rest]
+    if doubtful := [each for each in results if each.needs_repeats]:
+        pairs = "; ".join(_both(each.priors, names) for each in doubtful)
+        sentences.append(f"A caveat applies to {pairs}. {wording.repeats_caveat(doubtful[0])}")
+    method = "We simulated further data from each posterior, and report the longer median wait."
+    return [method, *sentences] if sentences else []
 
 
 def _samples(result: SampleComparison) -> list[str]:
@@ -99,7 +109,11 @@ def _allocations(result: AllocationComparison, names: Names) -> list[str]:
     for pair in result.pairs:
         extent = wording.extent(pair.mean("lower"), pair.mean("upper"), pair.tolerance)
         sentences.append(
-            f"For {text.listed(list(map(names.of, pair.priors)))} the mean distance over the "
+            f"For {_both(pair.priors, names)} the mean distance over the "
             f"draws is {extent}, {_OUTCOMES[pair.verdict]}."
         )
     return sentences
+
+
+def _both(pair: Pair, names: Names) -> str:
+    return " and ".join(map(names.of, pair))

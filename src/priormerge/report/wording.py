@@ -203,25 +203,40 @@ def order_note(curve: Curve) -> str:
 
 def forecast(result: Forecast, names: Names) -> list[str]:
     """How many more observations, and how far to trust that."""
+    return [repeats_caveat(result)] * result.needs_repeats + waits(result, names)
+
+
+def repeats_caveat(result: Forecast) -> str:
+    """What a forecast rests on when almost no value has repeated."""
+    return (
+        "Nearly every observation so far was a new value, and while that lasts "
+        f"{_without_repeats(result.distance)}. The posteriors expect repeats to come, and a "
+        "forecast holds only if they do."
+    )
+
+
+def waits(result: Forecast, names: Names) -> list[str]:
+    """The wait and, for two Dirichlet processes, the guarantee."""
     sentences = [_wait(result)]
     quicker, slower = sorted(result.scenarios, key=lambda scenario: scenario.additional)
     if quicker.additional < math.inf == slower.additional:
         sentences = [
             f"If the future follows {names.of(slower.prior)}, {text.lowered(sentences[0])}",
             f"If it follows {names.of(quicker.prior)}, about {text.roughly(quicker.additional)} "
-            "more observations should be enough.",
-        ]
-    if result.needs_repeats:
-        sentences = [
-            "Nearly every observation so far was a new value, and while that lasts these priors "
-            "will not merge. Both expect repeats to come, and the forecast holds only if they do.",
-            *sentences,
+            f"more observations should be enough ({quicker.outcome}).",
         ]
     if result.guarantee == 0:
         sentences.append("No further data can part them again.")
     elif result.guarantee is not None and math.isfinite(result.guarantee):
         sentences.append(f"Whatever the new data are, {result.guarantee:,.0f} more are enough.")
     return sentences
+
+
+def _without_repeats(distance: Distance) -> str:
+    if distance.space == "labels":
+        return "these priors are not expected to merge"
+    # Each prior keeps some weight on its base, which is harmless if the data come from it.
+    return "these priors can merge only if their bases are close to the law of the data"
 
 
 def _wait(result: Forecast) -> str:
@@ -266,8 +281,8 @@ def over_samples(pairs: Sequence[SamplePair], samples: int) -> list[str]:
     sentences = [f"The verdict is {text.listed(parts)} of {counted(samples, 'sample')}."]
     if stalled := sum(pair.is_stalled for pair in pairs):
         sentences.append(
-            f"In {stalled:,} (stalled), nearly every observation is new, and the priors will not "
-            "merge while that lasts."
+            f"In {stalled:,} (stalled), nearly every observation is new, and while that lasts "
+            f"{_without_repeats(pairs[0].distance)}."
         )
     return sentences
 

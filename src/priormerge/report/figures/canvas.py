@@ -116,10 +116,11 @@ def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool
         for line in textwrap.wrap(note, _NOTE_WIDTH, max_lines=3)
     ]
     # It starts under the labels at the left, so long labels do not push it off the page.
+    corner: Any = ax.yaxis.get_tightbbox, ax.xaxis.label
     ax.annotate(
         "\n".join(lines),
         xy=(0, 0),
-        xycoords=(ax.yaxis.get_tightbbox, ax.xaxis.label),
+        xycoords=corner,
         xytext=(0, -6),
         textcoords="offset points",
         va="top",

@@ -48,8 +48,8 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
         ax.plot(*_outline(result.merged), color="black", linewidth=2, clip_on=False, label=label)
     if (undecided := result.verdicts == "undecided").any():
         ax.plot(*np.nonzero(undecided), "k", linestyle="", marker="$?$", label="undecided")
-    for place in np.argwhere(result.upper == 0):
-        ax.text(*place, "A", ha="center", va="center", fontweight="bold")
+    for column, row in np.argwhere(result.upper == 0):
+        ax.text(column, row, "A", ha="center", va="center", fontweight="bold")
     ax.set_xticks(*_ticks(result.grid.alpha), rotation=45, ha="right", rotation_mode="anchor")
     ax.set_yticks(*_ticks(result.grid.sigma))
     ax.set(xlabel=f"{wording.first_axis(result)} of {result.grid.family}", ylabel="sigma")
