@@ -1,0 +1,87 @@
+"""What only a process of its own can show."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+
+from priormerge.cli import progress
+
+COMMAND = [sys.executable, "-m", "priormerge"]
+SMALL = ["--example", "naegleria", "-p", "dp(alpha=1)", "-p", "py(theta=1, sigma=0.5)"]
+
+
+def run(*arguments, **options):
+    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, **options)
+
+
+def modules_imported_by(*arguments):
+    done = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, check=True)
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_help_imports_no_numerics():
+    modules = modules_imported_by("compare", "--help")
+    assert "typer" in modules
+    assert not modules & {"numpy", "scipy"}
+
+
+def test_the_example_imports_nothing_heavy():
+    modules = modules_imported_by("compare", "--example", "naegleria")
+    assert "numpy" in modules
+    heavy = {"scipy.stats", "scipy.integrate", "scipy.interpolate", "ot", "numba", "polars"}
+    assert not modules & (heavy | {"matplotlib", "joblib", "jinja2"})
+
+
+def test_version(command):
+    assert command("--version").out.startswith("priormerge 0.")
+
+
+def test_a_closed_pipe_is_silent():
+    reading_end, writing_end = os.pipe()
+    os.close(reading_end)
+    for extra in ([], ["--json"]):
+        arguments = [*COMMAND, "distance", *SMALL, *extra]
+        done = subprocess.run(arguments, stdout=writing_end, stderr=subprocess.PIPE)
+        assert (done.returncode, done.stderr) == (1, b"")
+    os.close(writing_end)
+
+
+def test_workers_change_no_number(command):
+    arguments = "sweep", *SMALL[:4], "--alpha", "1:9:5", "--json"
+    assert json.loads(run(*arguments, "--jobs", "2").stdout) == command(*arguments).json
+
+
+def test_standard_input_and_a_terminal_that_knows_only_ascii():
+    done = run(
+        *("compare", "-", "--samples", "rows", *SMALL[2:]),
+        input="site,a,b\nforêt,20,3\nbog,1,30\n",
+        encoding="utf-8",
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+    )
+    assert done.stdout.startswith("Read standard input as table: n = 54, k = 2")
+    assert r"for\xeat" in done.stdout
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def test_the_progress_bar_waits_for_long_work(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", 60)
+    with progress.progress_bar("Curves") as advance:
+        advance(1, 2)
+    assert sys.stderr.getvalue() == ""
+
+    monkeypatch.setattr(progress, "_PATIENCE_SECONDS", 0)
+    with progress.progress_bar("Curves") as advance:
+        advance(1, 2)
+        deadline = time.monotonic() + 30
+        while not sys.stderr.getvalue() and time.monotonic() < deadline:
+            time.sleep(0.01)
+    assert "50%" in sys.stderr.getvalue()

@@ -1,0 +1,79 @@
+"""The commands other than compare."""
+
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = ("--example", "naegleria")
+DIRICHLET = ("-p", "dp(alpha=1)", "-p", "dp(alpha=30)")
+
+
+def test_distance_without_data_is_between_the_priors(command):
+    outcome = command("distance", *DIRICHLET)
+    assert "No data were read" in outcome.words
+    record = command("distance", *DIRICHLET, "--json").json
+    assert (record["n"], record["pairs"][0]["atoms"]) == (0, 0)
+    assert record["pairs"][0]["lower"] > 1
+
+
+def test_forecast_gives_the_wait_and_the_guarantee(command):
+    arguments = "forecast", *EXAMPLE, *DIRICHLET, "--futures", "3"
+    (found,) = command(*arguments, "--json").json["forecasts"]
+    assert 0 < found["additional"] <= found["guarantee"]
+    assert f"{found['guarantee']:,.0f} more are enough" in command(*arguments).words
+
+
+def test_never_is_an_answer(command):
+    arguments = "forecast", *EXAMPLE, *DIRICHLET, "--futures", "1", "--tolerance", "0"
+    (found,) = command(*arguments, "--json").json["forecasts"]
+    assert (found["additional"], found["outcome"]) == (None, "never")
+    assert "never expected to merge" in found["findings"][0]
+
+
+def test_predict_gives_the_chance_of_a_new_value(command):
+    arguments = "predict", *EXAMPLE, "-p", "dp(alpha=41)", "--more", "1"
+    (row,) = command(*arguments, "--json").json["predictions"]
+    assert row["new_value_probability"] == row["new_values"] == pytest.approx(41 / 1000)
+    assert "A 0.041" in command(*arguments).words
+
+
+def test_sweep_lays_out_the_grid_and_names_the_merged_region(command):
+    arguments = "sweep", *EXAMPLE, "-p", "dp(alpha=10)", "--alpha", "1:100:3", "--sigma", "0,0.5"
+    record = command(*arguments, "--json").json
+    assert record["grid"] == {"family": "ngg", "alpha": [1, 10, 100], "sigma": [0, 0.5]}
+    assert record["merged_ranges"] == [[0, 1, 10]]  # 2 x 9 / 969 is just within 0.02
+    assert (
+        "merge are alpha = 1 to 10 at sigma = 0." in command(*arguments, "--plot", "map.png").words
+    )
+    assert Path("map.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_sweep_says_when_the_data_chose_its_prior(command):
+    words = command("sweep", *EXAMPLE, "--alpha", "46").words
+    assert "A py(theta=46.24, sigma=0.6685)" in words
+    assert "the data chose it" in words
+
+
+def test_fit_matches_the_published_values_and_names_boundaries(command):
+    last = command("fit", *EXAMPLE, "--json").json["fits"][-1]
+    assert last["new_value_probability"] == pytest.approx(0.3606, abs=5e-5)
+    Path("ones.txt").write_text("1\n1\n1\n1\n")
+    words = command("fit", "ones.txt", "--layout", "counts").words
+    assert "on the boundary (all singletons)" in words
+    assert "alpha" not in words
+
+
+def test_clusters_match_the_published_values(command):
+    assert "50 25.00" in command("clusters", "-p", "dp(alpha=19.233)", "--n", "50").words
+    arguments = "clusters", "-p", "dp(alpha=1.2)", "--n", "500", "--probabilities"
+    tenth = command(*arguments, "--json").json["clusters"][9]
+    assert (tenth["k"], tenth["probability"]) == (10, pytest.approx(0.0984448739))
+    assert "10 0.0984" in command(*arguments).words
+
+
+def test_regime_measures_the_slopes_of_the_theorem(command):
+    priors = "-p", "dp(alpha=1)", "-p", "ngg(alpha=1, sigma=0.5)"
+    few, many = command("regime", *priors, "--k", "5", "--k", "n^0.75", "--json").json["regimes"]
+    assert few["curve"]["n"][-1] == 10**12
+    assert few["rate"]["slope"] == pytest.approx(-2 / 3, abs=0.01)
+    assert many["rate"]["slope"] == pytest.approx(-1 / 4, abs=0.01)

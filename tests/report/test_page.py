@@ -1,0 +1,74 @@
+import shutil
+
+import pytest
+
+import priormerge as pm
+from priormerge.report import text
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory, comparison, forecast, samples):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    pm.write_report(path, comparison, forecast, samples, source="From <i>file</i>.csv")
+    return path
+
+
+@pytest.fixture(scope="module")
+def opened(report):
+    """The page in Chromium, with every request and every complaint that it made."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        events = []
+        page.on("request", lambda request: events.append(request.url))
+        page.on("console", lambda message: events.append(message.text))
+        page.goto(report.as_uri())
+        yield page, events
+
+
+def test_the_page_needs_nothing_else(opened, report):
+    page, events = opened
+    assert [event for event in events if not event.startswith("data:")] == [report.as_uri()]
+    assert page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [True] * 4
+
+
+def test_the_page_has_each_part(opened, comparison):
+    page, _ = opened
+    headings = " ".join(page.locator("h2").all_inner_texts())
+    for part in ("Verdicts", "Forecast", "Each sample", "A paragraph for your paper", "Settings"):
+        assert part in headings
+    distance = comparison.pairs[0].distance
+    extent = f"between {text.down(distance.lower)} and {text.up(distance.upper)}"
+    assert extent in page.inner_text(".finding.apart")
+    for part in (extent, "Catalano and Lavenant", "dp(alpha=2)", "n = 46", "more observations"):
+        assert part in page.inner_text("blockquote")
+
+
+def test_names_stay_text(opened, awkward_names):
+    page, _ = opened
+    assert page.locator("b, i, script").count() == 0
+    for name in (*awkward_names[:3], r"a\x1b\u202eb", "<i>file</i>"):
+        assert name in page.inner_text("main")
+
+
+@pytest.mark.parametrize("width", [320, 1200])
+def test_the_page_fits_the_screen(opened, width):
+    page, _ = opened
+    page.set_viewport_size({"width": width, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate("Math.min(...[...document.images].map(each => each.width))") >= 270
+
+
+def test_the_paragraph_on_allocations_carries_the_caveat(priors):
+    page = pm.html_report(pm.compare_allocations(priors, [[1, 1, 2], [1, 2, 3]]))
+    assert "not the distance between two mixture posteriors" in page.split("<blockquote>")[1]
+
+
+def test_only_results_make_a_report(data):
+    for results in ([], [data]):
+        with pytest.raises(pm.InputError, match="report"):
+            pm.html_report(*results)
