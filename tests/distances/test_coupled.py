@@ -198,3 +198,11 @@ def test_jumps_too_many_for_the_sites_are_refused_or_counted_as_error():
         pm.coupled_distance(
             DP(alpha=1e4, base=PLANE), DP(alpha=1e5, base=PLANE), draws=2, scale=1e-4
         )
+
+
+def test_two_bases_in_the_plane_share_their_sites():
+    # The second coordinates agree, so the distance is that between the first.
+    bases = [[first, NORMAL] for first in (NORMAL, stats.norm(0.1, 1.3))]
+    sites = sites_for(space_for(*map(as_base, bases)), pm.Data.empty(), np.random.default_rng(0))
+    exact = pm.distance(*(DP(alpha=1, base=base[0]) for base in bases)).atoms
+    assert sites.distance(sites.bases[0] - sites.bases[1]) == pytest.approx(exact, rel=0.04)

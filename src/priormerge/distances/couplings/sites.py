@@ -15,7 +15,7 @@ from priormerge.distances.spaces.space import Blend, count_classes
 from priormerge.measures.base import Base
 from priormerge.measures.bases import WeightedPoints
 from priormerge.measures.data import Data
-from priormerge.transport.costs import CAP
+from priormerge.transport.costs import CAP, capped_costs
 from priormerge.transport.general import solve
 from priormerge.transport.line import optimal_flow, sweep
 
@@ -25,7 +25,8 @@ _SMALL_RADIUS = 3e-3
 #: With gaps of 0, an optimal flow could remove mass at another site than its own.
 _SHORTEST_GAP = 1e-9
 _WIDE_RADIUS = 0.25
-_PROBES = 64
+_PROBES, _FINE_POINTS = 64, 2**15
+_FAR = 1e9
 _NEGLIGIBLE_WEIGHT = 1e-9
 
 
@@ -160,9 +161,28 @@ def _on_points(
         [arrangement.support.masses(Blend(new, 1 - new, nothing)) for new in (1.0, 0.0)]
     )
     radii = np.zeros(len(points))
-    for base, masses in zip(space.bases, bases, strict=False):
-        if not isinstance(base, WeightedPoints):
-            own = masses > 0
-            radii[own] = space.costs(base.sample(_PROBES, rng), points[own]).min(axis=1).mean()
+    sampled = [
+        side for side, base in enumerate(space.bases) if not isinstance(base, WeightedPoints)
+    ]
+    for side in sampled:
+        own, probes = bases[side] > 0, space.bases[side].sample(_PROBES, rng)
+        radii[own] = space.costs(probes, points[own]).min(axis=1).mean()
+    # On points of its own each, two bases would have no mass in common.
+    if len(sampled) == 2 and radii.max() <= 2 * _WIDE_RADIUS and not callable(space.metric):
+        for side, base in enumerate(space.bases):
+            bases[side, data.k :] = _nearest_shares(space, base, points[data.k :], rng)
     classes = np.append(count_classes(data), np.full(len(points) - data.k, -1))
     return PointSites(classes, bases, radii, space.costs(points, points))
+
+
+def _nearest_shares(
+    space: PointSpace, base: Base, points: Floats, rng: np.random.Generator
+) -> Floats:
+    """The chance under `base` that each of the points is the nearest."""
+    fine = base.quadrature(_FINE_POINTS, rng)[0]
+    # In a unit this long, far points are not all alike.
+    unit = _FAR * space.scale
+    nearest = [
+        capped_costs(part, points, unit, space.metric).argmin(axis=1) for part in np.split(fine, 16)
+    ]
+    return np.bincount(np.concatenate(nearest), minlength=len(points)) / len(fine)
