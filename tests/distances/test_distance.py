@@ -109,6 +109,16 @@ def test_pairing_quantiles_is_not_optimal_for_wide_laws():
     assert abs(found.adapted - optimum) <= found.error <= 0.005 * optimum
 
 
+@pytest.mark.parametrize("base", [NORMAL, [NORMAL] * 2], ids=["line", "plane"])
+def test_with_one_base_and_no_data_the_space_does_not_change_w_ad(base):
+    def found(base):
+        laws = stats.lognorm(2.5, scale=1.8), stats.halfcauchy(scale=2)
+        return pm.distance(*(pm.DirichletProcess(alpha=law, base=base) for law in laws))
+
+    placed, labels = found(base), found(None)
+    assert abs(placed.adapted - labels.adapted) <= placed.error + labels.error < 0.02
+
+
 @pytest.mark.parametrize("rtol", [1e-2, 1e-4])
 def test_a_discrete_hyperprior_is_a_sum_over_its_values(rtol):
     law, data, alphas = (

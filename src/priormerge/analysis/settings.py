@@ -15,7 +15,7 @@ from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
 from priormerge.measures.subsampling import histogram_of
-from priormerge.priors.prior import Prior
+from priormerge.priors.prior import Prior, as_prior
 
 Pair = tuple[Prior, Prior]
 Scale = float | Literal["sd"]
@@ -115,10 +115,7 @@ def checked_priors(priors: object, least: int = 2) -> tuple[Prior, ...]:
     """A collection of priors, as a tuple."""
     if not isinstance(priors, Iterable) or isinstance(priors, str):
         raise InputError(f"Expected a list of priors, not {type(priors).__name__}.")
-    listed = tuple(priors)
-    for prior in listed:
-        if not isinstance(prior, Prior):
-            raise InputError(f"Expected a prior, such as DirichletProcess(alpha=1), not {prior!r}.")
+    listed = tuple(map(as_prior, priors))
     if len(listed) < least:
         raise InputError(f"Give at least {least} prior{'s' * (least > 1)}, not {len(listed)}.")
     return listed

@@ -15,7 +15,7 @@ from priormerge.distances.result import Distance, Method
 from priormerge.distances.spaces import Space, space_for
 from priormerge.errors import InputError, SolverError
 from priormerge.measures.data import Data, as_data
-from priormerge.priors.prior import Prior
+from priormerge.priors.prior import Prior, as_prior
 
 # A batch shares NumPy's overhead. These keep its arrays to some tens of megabytes.
 _CLASSES_PER_BATCH = 12_000
@@ -59,13 +59,11 @@ def distances(
 
     From rtol = 0.01 on, the searches for sharp bounds are shorter too. The bounds remain valid.
     """
-    for prior in (a, b):
-        if not isinstance(prior, Prior):
-            raise InputError(f"Expected a prior, such as DirichletProcess(alpha=1), not {prior!r}.")
+    a, b = as_prior(a), as_prior(b)
     if not isinstance(rtol, Real) or not 1e-10 <= float(rtol) < 1:
         raise InputError(f"rtol must be at least 1e-10 and below 1, not {rtol!r}.")
     space = space_for(a.base, b.base, scale, metric)
-    checked = (_checked(data, a, b) for data in datasets)
+    checked = (checked_data(data, a, b) for data in datasets)
     first, second = a.gamma_form(), b.gamma_form()
     if first is None or second is None:
         from priormerge.distances.general_crm import general_distance
@@ -78,7 +76,8 @@ def distances(
     return [found[position] for position in range(len(found))]
 
 
-def _checked(data: Data, *priors: Prior) -> Data:
+def checked_data(data: Data | None, *priors: Prior) -> Data:
+    """The data, if the priors have scaled posteriors given them."""
     data = as_data(data)
     for prior in priors:
         if data.n < prior.first_n:

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from priormerge.arrays import Floats, Seed
+from priormerge.distances.between_posteriors import checked_data
 from priormerge.distances.couplings.schemes import Outcome, Simulation, check_work
 from priormerge.distances.couplings.sites import sites_for
 from priormerge.distances.spaces import Space, space_for
-from priormerge.errors import InputError, LimitError
-from priormerge.measures.data import Data, as_data
+from priormerge.errors import LimitError
+from priormerge.measures.data import Data
 from priormerge.priors.latent import WIDEST_SCORE
 from priormerge.priors.parameters import whole_number
-from priormerge.priors.prior import Prior
+from priormerge.priors.prior import Prior, as_prior
 
 #: If this many times the value may have been lost, it is no estimate of anything.
 _MOST_HIDDEN = 3.0
@@ -68,12 +69,8 @@ def coupled_distance(
             bounds of `distance` do not apply to those.
         scale, metric: As for `distance`.
     """
-    data, draws = as_data(data), whole_number("draws", draws, least=2)
-    for prior in (a, b):
-        if not isinstance(prior, Prior):
-            raise InputError(f"Expected a prior, such as DirichletProcess(alpha=1), not {prior!r}.")
-        if data.n < prior.first_n:
-            raise InputError(f"With theta <= 0, {prior} has distances only once there are data.")
+    a, b, draws = as_prior(a), as_prior(b), whole_number("draws", draws, least=2)
+    data = checked_data(data, a, b)
     space = space_for(a.base, b.base, scale, metric)
     check_work(draws, 0)
     generator = np.random.default_rng(rng)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import Given, PosteriorPair
@@ -16,6 +17,8 @@ from priormerge.distances.quadrature import Estimate, normal_rule
 
 #: AD's mixed derivative in log c and log c′ is about 1 at most, and a correlation can fall by 2.
 _CURVATURE = 2.0
+#: Set by trials against dense transport: the share that a grid hides, per squared step in log c.
+_BEND, _MOST_SAVED = 0.005, 0.4
 
 Cost = Callable[[Given], Estimate]
 
@@ -71,6 +74,8 @@ def pairing_gain(
     logs = np.log([given.first.rate, given.second.rate])
     spreads = np.sqrt((logs - (logs @ weights)[..., None]) ** 2 @ weights)
     error[rows] = np.minimum(_CURVATURE * spreads.prod(axis=0), quantile_value[rows])
+    widest = np.zeros(len(pair.rows))
+    widest[rows] = spreads.max(axis=0)
     for size in pair.space.pairing_sizes:
         rows = rows[error[rows] > allowed[rows]]
         if not rows.size:
@@ -85,16 +90,24 @@ def pairing_gain(
         gain[rows], error[rows] = 0.0, 2 * saving
         gain[rows[solved]] = saving[solved]
         error[rows[solved]] = (doubt + 2 * np.abs(saving - earlier[rows]))[solved]
-        # Against a discrete law the saving settles late, once the grid is finer than its atoms.
+        # Against a discrete law the saving settles late, and a rare atom may lie beyond the grid.
         is_discrete = np.array([any(law.steps(row).size for law in pair.laws) for row in rows])
-        error[rows] += allowed[rows] / 4 + 0.04 * is_discrete * saving
+        beyond = 4 * ndtr(-_reach(size)) * np.minimum(widest[rows], 1.0)
+        error[rows] += allowed[rows] / 4 + is_discrete * (0.04 * saving + beyond)
+        # Two grids may agree only because both step over the scale on which AD bends.
+        step = 2 * _reach(size) * widest[rows] / (size - 1)
+        error[rows] += np.minimum(_BEND * step**2, _MOST_SAVED) * quantile_value[rows]
         earlier[rows] = saving
     return Estimate(np.minimum(gain, quantile_value), np.minimum(error, quantile_value))
 
 
+def _reach(size: int) -> float:
+    return min((size - 1) ** 0.5 + 0.3, 3.5)
+
+
 def _on_common_grid(pair: PosteriorPair, rows: Ints, size: int, cost: Cost) -> GridProblem:
     """Both laws on the rates c that either has at `size` evenly spaced scores."""
-    own = pair.at_scores(rows, np.linspace(-1.0, 1.0, size) * min(np.sqrt(size - 1) + 0.3, 3.5))
+    own = pair.at_scores(rows, np.linspace(-1.0, 1.0, size) * _reach(size))
     scores, chances = normal_rule(4.5, 16 * size + 1)
     fine = pair.at_scores(rows, scores)
     # Equal rates have V − V′ = k(σ − σ′).

@@ -112,6 +112,13 @@ class Prior(ABC):
         return f"{name}({', '.join(texts)})"
 
 
+def as_prior(prior: object) -> Prior:
+    """`prior` itself, if it is one."""
+    if not isinstance(prior, Prior):
+        raise InputError(f"Expected a prior, such as DirichletProcess(alpha=1), not {prior!r}.")
+    return prior
+
+
 class GammaFormPrior(Prior):
     """A prior whose posterior is set by a discount σ and the law of one positive number V.
 

@@ -24,7 +24,7 @@ class Line(Space):
     """Real values at distance |x − y| / scale."""
 
     def __init__(self, base: Base, other_base: Base, scale: float) -> None:
-        super().__init__("line", scale, base == other_base, pairing_sizes=(3, 6, 12, 24))
+        super().__init__("line", scale, base == other_base, pairing_sizes=(3, 6, 12, 24, 48))
         self.bases = (base,) if self.same_base else (base, other_base)
 
     def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Arranged:

@@ -31,8 +31,8 @@ class PointSpace(Space):
 
     def __init__(self, base: Base, other_base: Base, scale: float, metric: Metric | None) -> None:
         name = f"R^{base.dimension}" if metric is None else "metric"
-        exact = all(isinstance(side, WeightedPoints) for side in (base, other_base))
-        super().__init__(name, scale, base == other_base, (3, 6, 12) if exact else (2,))
+        same_base = base == other_base
+        super().__init__(name, scale, same_base, (2, 4, 8, 16, 32) if same_base else (2, 4, 8))
         self.bases = (base,) if self.same_base else (base, other_base)
         self.metric = metric
 
