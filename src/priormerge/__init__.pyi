@@ -12,7 +12,9 @@ from .analysis.regimes import regime_curve as regime_curve
 from .analysis.samples import compare_samples as compare_samples
 from .analysis.sweeping import Sweep as Sweep
 from .analysis.sweeping import sweep as sweep
+from .distances.between_draws import DrawsDistance as DrawsDistance
 from .distances.between_draws import wasserstein_bl as wasserstein_bl
+from .distances.between_intensities import AdaptedDistance as AdaptedDistance
 from .distances.between_intensities import adapted_distance as adapted_distance
 from .distances.between_posteriors import distance as distance
 from .distances.between_posteriors import distances as distances
@@ -38,10 +40,10 @@ from .measures.jumps import Jumps as Jumps
 from .measures.jumps import StableBetaJumps as StableBetaJumps
 from .measures.jumps import extended_wasserstein as extended_wasserstein
 from .measures.metrics import DistanceMatrix as DistanceMatrix
+from .priors.crm.intensity_posterior import IntensityPosterior as IntensityPosterior
 from .priors.dirichlet import DirichletProcess as DirichletProcess
 from .priors.fitting import BoundaryFit as BoundaryFit
 from .priors.generalized_gamma import NormalizedGeneralizedGamma as NormalizedGeneralizedGamma
-from .priors.intensity_posterior import IntensityPosterior as IntensityPosterior
 from .priors.normalized_crm import NormalizedCRM as NormalizedCRM
 from .priors.pitman_yor import PitmanYor as PitmanYor
 from .priors.posterior import Posterior as Posterior

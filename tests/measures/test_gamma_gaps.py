@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from gamma_oracles import exact_jump_gap
 
-from priormerge.measures.gamma_gaps import jump_crossings, jump_gap, mean_one_gap, squared_gap
-from priormerge.measures.gamma_tails import inverse_tail, tail
+from priormerge.measures.gamma.gaps import jump_crossings, jump_gap, mean_one_gap, squared_gap
+from priormerge.measures.gamma.tails import inverse_tail, tail
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference_values.json").read_text())["w_star"]
 SIGMA_PAIRS = [

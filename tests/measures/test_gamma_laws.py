@@ -3,7 +3,7 @@ import pytest
 from gamma_oracles import exact_gamma_w1, exact_jump_gap
 from scipy import special
 
-from priormerge.measures.gamma_laws import gamma_w1
+from priormerge.measures.gamma.laws import gamma_w1
 
 
 @pytest.mark.parametrize("shape", [1e-8, 1e-3, 0.33, 1.5, 11.9, 12.1, 800.0])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from priormerge.errors import SolverError
-from priormerge.measures.gamma_tails import integrated_tail, inverse_tail, tail
+from priormerge.measures.gamma.tails import integrated_tail, inverse_tail, tail
 from priormerge.measures.halley import rising_roots
 
 SIGMAS = [0.0, 1e-14, 1e-6, 0.3, 0.5, 0.51, 0.9, 0.999]

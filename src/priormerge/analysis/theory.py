@@ -14,7 +14,7 @@ from scipy import optimize, special
 
 from priormerge.arrays import Floats
 from priormerge.errors import InputError
-from priormerge.measures.gamma_gaps import jump_gap
+from priormerge.measures.gamma.gaps import jump_gap
 from priormerge.priors.parameters import discount, finite_number, positive_number, whole_number
 
 __all__ = [

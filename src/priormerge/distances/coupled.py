@@ -14,7 +14,7 @@ from priormerge.distances.couplings.sites import sites_for
 from priormerge.distances.spaces import Space, space_for
 from priormerge.errors import LimitError
 from priormerge.measures.data import Data
-from priormerge.priors.latent import WIDEST_SCORE
+from priormerge.priors.laws.latent import WIDEST_SCORE
 from priormerge.priors.parameters import whole_number
 from priormerge.priors.prior import Prior, as_prior
 

@@ -13,7 +13,7 @@ import numpy as np
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.quadrature import Estimate, Integrand, expectation, normal_rule
 from priormerge.distances.spaces import Placed, Space
-from priormerge.measures.gamma_gaps import mean_one_gap
+from priormerge.measures.gamma.gaps import mean_one_gap
 from priormerge.measures.histograms import Histograms
 from priormerge.priors.prior import GammaFormPrior
 

@@ -10,8 +10,8 @@ from priormerge.arrays import Floats
 from priormerge.measures.data import Data
 from priormerge.measures.univariate import Univariate, is_univariate
 from priormerge.priors import fitting
-from priormerge.priors.hyperprior import Hyperprior, as_hyperprior, dirichlet_log_weight
-from priormerge.priors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
+from priormerge.priors.laws.hyperprior import Hyperprior, as_hyperprior, dirichlet_log_weight
+from priormerge.priors.laws.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
 from priormerge.priors.parameters import positive_number
 from priormerge.priors.prior import GammaFormPrior
 from priormerge.priors.special import harmonic

@@ -9,9 +9,9 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.measures.data import Data
 from priormerge.priors import fitting
-from priormerge.priors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
-from priormerge.priors.latent_u import LatentU
-from priormerge.priors.log_u import LogU
+from priormerge.priors.laws.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
+from priormerge.priors.laws.latent_u import LatentU
+from priormerge.priors.laws.log_u import LogU
 from priormerge.priors.parameters import discount, positive_number
 from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import GammaFormPrior

@@ -11,9 +11,9 @@ from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
 from priormerge.priors import fitting
-from priormerge.priors.hyperprior import dirichlet_log_weight
-from priormerge.priors.latent import FixedLaw, InvertedLaw, LatentLaw, SharedLaw
-from priormerge.priors.numeric_law import NumericLaw, ladder_edges
+from priormerge.priors.laws.hyperprior import dirichlet_log_weight
+from priormerge.priors.laws.latent import FixedLaw, InvertedLaw, LatentLaw, SharedLaw
+from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
 from priormerge.priors.parameters import discount, finite_number, positive_number
 from priormerge.priors.prior import GammaFormPrior
 from priormerge.priors.special import expm1_excess, harmonic, log_rising

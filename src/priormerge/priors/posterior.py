@@ -27,8 +27,8 @@ from priormerge.measures.sampling import (
     sample_total_masses,
 )
 from priormerge.priors.futures import LabelTally, Totals, ValueTally
-from priormerge.priors.latent import LatentLaw
-from priormerge.priors.latent_u import LatentU
+from priormerge.priors.laws.latent import LatentLaw
+from priormerge.priors.laws.latent_u import LatentU
 from priormerge.priors.parameters import number_of_draws, whole_number
 
 if TYPE_CHECKING:

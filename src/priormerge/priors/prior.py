@@ -13,8 +13,8 @@ from priormerge.measures.data import Data, as_data
 from priormerge.measures.draws import Draws
 from priormerge.measures.sampling import Method
 from priormerge.measures.univariate import number_text
-from priormerge.priors.latent import LatentLaw
-from priormerge.priors.latent_u import LatentU
+from priormerge.priors.laws.latent import LatentLaw
+from priormerge.priors.laws.latent_u import LatentU
 from priormerge.priors.parameters import whole_number
 from priormerge.priors.partitions import cluster_probabilities, log_count_factor
 from priormerge.priors.posterior import GammaFormPosterior, Posterior

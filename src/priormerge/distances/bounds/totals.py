@@ -11,7 +11,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.distances.bounds.wrapped import Complexes, best_wave, frequencies
 from priormerge.distances.pairs import Given, PosteriorPair, Side
 from priormerge.distances.quadrature import Estimate, normal_rule
-from priormerge.measures.gamma_laws import gamma_w1
+from priormerge.measures.gamma.laws import gamma_w1
 
 _SCORES, _WEIGHTS = normal_rule(3.0, 9)
 _PERIOD_IN_SPREADS = 8.0

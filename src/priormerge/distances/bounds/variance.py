@@ -11,7 +11,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import NEW, SEEN, Given, PosteriorPair, Side
 from priormerge.distances.quadrature import Estimate
 from priormerge.distances.spaces.space import Blend
-from priormerge.measures.gamma_gaps import squared_gap
+from priormerge.measures.gamma.gaps import squared_gap
 
 
 def fluctuation(pair: PosteriorPair, rows: Ints, rtol: float) -> Floats:

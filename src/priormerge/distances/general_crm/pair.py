@@ -8,7 +8,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.distances.general_crm.sides import Parts, side_of
 from priormerge.distances.quadrature import Estimate, expectation
 from priormerge.measures.data import Data
-from priormerge.priors.crm_given_u import in_chunks
+from priormerge.priors.crm.given_u import in_chunks
 from priormerge.priors.prior import Prior
 
 _ROUNDING = 1e-12  # in sums of masses that come to 1

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import exprel, gammaln
 
 from priormerge.arrays import Floats
-from priormerge.measures import gamma_tails
+from priormerge.measures.gamma import tails as gamma_tails
 from priormerge.measures.jumps.base import (
     Jumps,
     moment_arguments,

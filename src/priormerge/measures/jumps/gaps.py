@@ -6,7 +6,7 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
-from priormerge.measures import gamma_gaps
+from priormerge.measures.gamma import gaps as gamma_gaps
 from priormerge.measures.jumps.base import Jumps
 from priormerge.measures.jumps.batches import QuadratureBatch, Tails, in_every_block
 from priormerge.measures.jumps.tilted import TiltedLaws

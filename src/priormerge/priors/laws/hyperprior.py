@@ -10,8 +10,8 @@ from scipy import special
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError, SolverError
 from priormerge.measures.univariate import Univariate
-from priormerge.priors.latent import SMALLEST, DiscreteLaw, InvertedLaw
-from priormerge.priors.numeric_law import NumericLaw, find_modes, ladder_edges
+from priormerge.priors.laws.latent import SMALLEST, DiscreteLaw, InvertedLaw
+from priormerge.priors.laws.numeric_law import NumericLaw, find_modes, ladder_edges
 from priormerge.priors.special import (
     Real,
     log1p_shortfall,

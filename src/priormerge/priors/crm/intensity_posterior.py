@@ -17,9 +17,9 @@ from priormerge.measures.data import Data
 from priormerge.measures.intensity import Intensity
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import TiltedLaws
-from priormerge.priors.crm_mixing import Mixing
-from priormerge.priors.latent import WIDEST_SCORE
-from priormerge.priors.latent_u import LatentU
+from priormerge.priors.crm.mixing import Mixing
+from priormerge.priors.laws.latent import WIDEST_SCORE
+from priormerge.priors.laws.latent_u import LatentU
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.priors.numeric_law import NumericLaw
+from priormerge.priors.laws.numeric_law import NumericLaw
 
 SMALLEST = 1e-300
 WIDEST_SCORE = 7.0

@@ -8,8 +8,8 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.priors.latent import InvertedLaw
-from priormerge.priors.numeric_law import NumericLaw, ladder_edges
+from priormerge.priors.laws.latent import InvertedLaw
+from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
 from priormerge.priors.special import expm1_excess, softplus_step
 
 _STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)

@@ -11,7 +11,7 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.blocks import in_blocks
-from priormerge.measures.gamma_quantiles import LARGE_SHAPE, large_shape_w1
+from priormerge.measures.gamma.quantiles import LARGE_SHAPE, large_shape_w1
 from priormerge.measures.halley import Derivatives, rising_roots
 
 _CLOSE = 5e-5  # laws closer than this, relatively, lose more by subtraction than by rescaling

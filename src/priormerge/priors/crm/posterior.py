@@ -24,11 +24,11 @@ from priormerge.measures.sampling import (
     sample_crm,
     sample_total_masses,
 )
-from priormerge.priors.crm_given_u import GivenU, in_chunks
-from priormerge.priors.crm_mixing import Mixing
-from priormerge.priors.crm_stream import Stream
-from priormerge.priors.latent import WIDEST_SCORE
-from priormerge.priors.latent_u import LatentU
+from priormerge.priors.crm.given_u import GivenU, in_chunks
+from priormerge.priors.crm.mixing import Mixing
+from priormerge.priors.crm.stream import Stream
+from priormerge.priors.laws.latent import WIDEST_SCORE
+from priormerge.priors.laws.latent_u import LatentU
 from priormerge.priors.parameters import number_of_draws, whole_number
 from priormerge.priors.posterior import GammaFormPosterior, Posterior
 

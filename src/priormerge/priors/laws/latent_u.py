@@ -8,8 +8,8 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.errors import InputError
-from priormerge.priors.latent import WIDEST_SCORE
-from priormerge.priors.numeric_law import NumericLaw, ladder_edges
+from priormerge.priors.laws.latent import WIDEST_SCORE
+from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
 from priormerge.priors.parameters import number_of_draws
 
 

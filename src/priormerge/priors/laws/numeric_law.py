@@ -7,7 +7,7 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.priors.panels import (
+from priormerge.priors.laws.panels import (
     DEPTH,
     DIFFERENTIATE,
     INTEGRATE,

@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.blocks import in_blocks
-from priormerge.measures.gamma_crossings import CLOSE_LOG_RATES, TailPairs, sigmas_are_close
-from priormerge.measures.gamma_tails import inverse_tail
-from priormerge.measures.log_table import LogTable
+from priormerge.measures.gamma.crossings import CLOSE_LOG_RATES, TailPairs, sigmas_are_close
+from priormerge.measures.gamma.log_table import LogTable
+from priormerge.measures.gamma.tails import inverse_tail
 
 _LOPSIDED_LOG_MASS = 40.0  # past this, the lighter side is lost in the rounding of the heavier
 

@@ -1,0 +1,1 @@
+"""The posterior of a normalized CRM with any jumps."""

@@ -1,0 +1,1 @@
+"""The laws of the latent variables U and V."""
