@@ -91,7 +91,7 @@ def pairing_gain(
         gain[rows[solved]] = saving[solved]
         error[rows[solved]] = (doubt + 2 * np.abs(saving - earlier[rows]))[solved]
         # Against a discrete law the saving settles late, and a rare atom may lie beyond the grid.
-        is_discrete = np.array([any(law.steps(row).size for law in pair.laws) for row in rows])
+        is_discrete = np.array([pair.steps(row).size > 0 for row in rows.tolist()])
         beyond = 4 * ndtr(-_reach(size)) * np.minimum(widest[rows], 1.0)
         error[rows] += allowed[rows] / 4 + is_discrete * (0.04 * saving + beyond)
         # Two grids may agree only because both step over the scale on which AD bends.

@@ -179,12 +179,18 @@ class PosteriorPair:
         judged: int | None = None,
     ) -> Estimate:
         """`expectation` of problems that belong to the data sets `rows`, which may repeat."""
+        return expectation(
+            integrand,
+            self.is_random[rows],
+            rtol,
+            atol=atol,
+            judged=judged,
+            steps=lambda problem: self.steps(rows[problem]),
+        )
 
-        def steps(problem: int) -> Floats:
-            return np.concatenate([law.steps(rows[problem]) for law in self.laws])
-
-        is_random = self.is_random[rows]
-        return expectation(integrand, is_random, rtol, atol=atol, judged=judged, steps=steps)
+    def steps(self, row: int) -> Floats:
+        """The probabilities at which a discrete V or V′ jumps."""
+        return np.concatenate([law.steps(row) for law in self.laws])
 
     def mean_distance(self, given: Given, rtol: float) -> Estimate:
         """BL between the two mean measures given (V, V′)."""

@@ -144,7 +144,7 @@ def latents_and_rates(form: GammaFormPrior, data: Data, scores: Floats) -> Float
 
 
 def _gamma_marginals(form: GammaFormPrior, data: Data, scores: Floats) -> Iterator[Marginal]:
-    shapes = data.sizes - form.sigma
+    shapes: Floats = data.sizes - np.float64(form.sigma)
     quantiles = special.gammainccinv(shapes[:, None], special.ndtr(-_SCORES))
     log_shapes = _log_shapes(quantiles, shapes)
     for latent, rate in latents_and_rates(form, data, scores):
@@ -155,7 +155,9 @@ def _gamma_marginals(form: GammaFormPrior, data: Data, scores: Floats) -> Iterat
 def _general_marginal(parts: Parts) -> Marginal:
     means = parts.seen_means[0]
     quantiles = (
-        parts.seen.inverse_tails(special.ndtr(-_SCORES)) if parts.seen else _SCORES[None][:0]
+        parts.seen.inverse_tails(special.ndtr(-_SCORES))
+        if parts.seen
+        else np.zeros((0, len(_SCORES)))
     )
     return Marginal(RankedQuadrature(parts.unseen), means, _log_shapes(quantiles, means))
 

@@ -71,7 +71,7 @@ class Arrivals:
         picks = np.repeat(np.arange(len(shares)), rng.multinomial(self.sizes.shape[1], shares))
         early = np.array([np.bincount(picks, sizes, len(shares)) for sizes in self.sizes])
         # A triangular root of the covariance, found without squaring, so that nothing cancels.
-        root = np.linalg.qr((self.masses / np.sqrt(self.counts)).T, mode="r").T
+        root = np.transpose(np.linalg.qr((self.masses / np.sqrt(self.counts)).T, mode="r"))
         noise = root @ rng.standard_normal((2, len(shares))) * np.sqrt(shares)
         return early + self.masses.sum(axis=1)[:, None] * shares + noise
 

@@ -133,7 +133,7 @@ class Simulation:
         difference = self._difference(weights)
         # Jumps of either sign cancel on a site. If it stands for a wide region, they should not.
         hidden = np.maximum(variation - np.abs(weights[0] - weights[1]), 0.0) @ sites.wide_radii
-        error = max(errors) + np.abs(difference) @ sites.radii
+        error = max(errors) + float(np.abs(difference) @ sites.radii)
         return Outcome(sites.distance(difference), weight, error, hidden)
 
     def _marginals(self, a: Prior, b: Prior) -> Iterator[tuple[Marginal, Marginal]]:
