@@ -63,7 +63,7 @@ def test_discrete_bases_share_atoms_with_the_data(base):
 def test_units_and_origin_do_not_matter(shift, unit):
     def found(shift, unit):
         a = pm.NormalizedGeneralizedGamma(alpha=1, sigma=0.4, base=stats.norm(shift, unit))
-        b = dirichlet(3, stats.norm(shift + unit, 2 * unit))
+        b = dirichlet(3, stats.Normal(mu=shift + unit, sigma=2 * unit))
         data = pm.Data.from_values(shift + unit * np.round(4 * VALUES) / 4)
         result = pm.distance(a, b, data, scale=unit)
         return result.adapted, result.lower, result.upper

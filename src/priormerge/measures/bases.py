@@ -136,7 +136,7 @@ def _listed_atoms(law: Univariate, family: Any) -> tuple[Floats, Floats]:
         points = np.arange(max(low, median - reach), min(high, median + reach) + 1)
         weights = np.exp(law.logpdf(points))
         if 1 - weights.sum() <= allowed:
-            return points, weights
+            return points[weights > 1e-20], weights[weights > 1e-20]
     raise LimitError(
         f"The discrete base {law} has over 1% of its mass more than {reach:,} from its median, "
         "which is past the limit. Use a continuous base."

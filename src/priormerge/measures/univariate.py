@@ -42,7 +42,8 @@ class Univariate:
         self.distribution = distribution
         self._frozen = hasattr(distribution, "ppf")
         self._parameters = _frozen_parameters(distribution) if self._frozen else {}
-        self.location = self._parameters.get("loc", 0.0)
+        is_normal = type(distribution).__name__ == "Normal"
+        self.location = distribution.mu if is_normal else self._parameters.get("loc", 0.0)
         family = distribution.dist if self._frozen else distribution
         kinds = {kind.__name__ for kind in type(family).__mro__}
         self.is_discrete = bool(kinds & {"rv_discrete", "DiscreteDistribution"})
@@ -57,6 +58,8 @@ class Univariate:
         """The same law, shifted by minus `location`."""
         if not self.location:
             return self
+        if not self._frozen:
+            return Univariate(type(self.distribution)(mu=0.0, sigma=self.distribution.sigma))
         return Univariate(self.distribution.dist(**{**self._parameters, "loc": 0.0}))
 
     @property

@@ -56,7 +56,8 @@ def all_bounds(
             lower[Method.PIECES][rows] = pieces - means.distance.error[rows]
         rows, tolerance = still_open()
         if rows.size:
-            add(lower, Method.UNSEEN_MASS, rows, integral_gap(pair, rows, -1, tolerance, sharp))
+            gaps = [integral_gap(pair, rows, sign, tolerance, sharp) for sign in (0, -1)]
+            add(lower, Method.UNSEEN_MASS, rows, np.maximum(*gaps))
     elif (rows := still_open()[0]).size:
         bound = (adapted.moved.high + unresolved)[rows] + fluctuation(pair, rows, max(rtol, 1e-3))
         add(upper, Method.VARIANCE, rows, bound)

@@ -1,7 +1,7 @@
 """Lower bounds from the law of one integral: W_BL ≥ W₁(∫ f dμ, ∫ f dμ′) if |f| ≤ 1, Lip f ≤ 1.
 
 They see differences in spread, where the mean measures agree. f is 1 at unseen values, and at the
-observed ones it is 1 (the total mass) or, on labels, −1 (the unseen mass less the seen).
+observed ones it is 1 (the total mass) or, on labels, 0 or −1.
 """
 
 import numpy as np
@@ -55,7 +55,8 @@ def integral_gap(
     means = [side.new * (1 - seen_sign) for side in sides]
     centre = (means[0] + means[1]) @ _WEIGHTS / 2
     variances = [
-        (1 - side.sigma * side.new) / side.rate + (mean - centre[:, None]) ** 2
+        (side.new * (1 - side.sigma) + seen_sign**2 * (1 - side.new)) / side.rate
+        + (mean - centre[:, None]) ** 2
         for side, mean in zip(sides, means, strict=True)
     ]
     spread = np.sqrt(np.maximum(*variances) @ _WEIGHTS)
@@ -91,7 +92,7 @@ def _transform(side: Side, frequency: Floats, seen_sign: int) -> Complexes:
     x = frequency[:, None, :] / side.rate[..., None]
     # log(1 − ix): NumPy's complex log1p drops the real part when x is small.
     log = np.log1p(x**2) / 2 - 1j * np.arctan(x)
-    return np.exp(-_exponent(side, log, log if seen_sign > 0 else log.conj()))
+    return np.exp(-_exponent(side, log, abs(seen_sign) * log.real + 1j * seen_sign * log.imag))
 
 
 def _exponent(side: Side, log_new: np.ndarray, log_seen: np.ndarray) -> np.ndarray:
