@@ -82,7 +82,7 @@ class PointArrangement(Arrangement):
         self.points = self.support.points
         *others, last = map(len, self.support.base_weights)
         check_dense_size(max(data.k, *others, 1), last)
-        # The signs of the weights, and so the matrix of costs, seldom change with V.
+        # A Python metric is slow, and the signs of the weights seldom change with V.
         self._known_costs = b"", np.zeros((0, 0))
         self._validated = np.full(1, np.inf), np.zeros(2)
         if callable(space.metric):
@@ -114,10 +114,12 @@ class PointArrangement(Arrangement):
         if not (source.size and target.size):
             return signs, solve([0.0], [0.0], [[0.0]])
         balanced = target * (source.sum() / target.sum())
-        if self._known_costs[0] != signs.tobytes():
+        known_signs, costs = self._known_costs
+        if known_signs != signs.tobytes():
             costs = self.space.costs(self.points[signs > 0], self.points[signs < 0])
-            self._known_costs = signs.tobytes(), costs
-        return signs, solve(source, balanced, self._known_costs[1])
+            if callable(self.space.metric):
+                self._known_costs = signs.tobytes(), costs
+        return signs, solve(source, balanced, costs)
 
     def _sampling_error(self, blend: Blend, signs: Any, solution: Solution) -> Floats:
         """The centre and radius of the interval for (true BL − BL with the bases sampled).
