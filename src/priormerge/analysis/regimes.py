@@ -7,10 +7,10 @@ from typing import Any
 
 from priormerge.analysis.curve import Curve, curve_of, curve_sizes
 from priormerge.analysis.settings import Settings, checked_priors, is_on_labels
+from priormerge.checks import finite_number, whole_number
 from priormerge.errors import InputError
 from priormerge.limits import OBSERVATIONS
 from priormerge.measures.data import Data
-from priormerge.priors.parameters import finite_number, whole_number
 from priormerge.priors.prior import Prior
 
 Regime = int | str | Callable[[int], float]

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 from priormerge.arrays import Floats
+from priormerge.checks import discount, finite_number, prior_parameter, whole_number
 from priormerge.errors import InputError
 from priormerge.measures.gamma.gaps import jump_gap
-from priormerge.priors.parameters import discount, finite_number, positive_number, whole_number
 
 __all__ = [
     "MergingRate",
@@ -177,7 +177,7 @@ def distance_limit(sigma: float, base_distance: float) -> float:
 
 
 def _ordered(alpha: float, other_alpha: float) -> list[float]:
-    return sorted([positive_number("alpha", alpha), positive_number("other_alpha", other_alpha)])
+    return sorted([prior_parameter("alpha", alpha), prior_parameter("other_alpha", other_alpha)])
 
 
 def _sizes(n: ArrayLike) -> Floats:

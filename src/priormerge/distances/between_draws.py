@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
+from priormerge.checks import positive_number
 from priormerge.distances.spaces import as_metric
 from priormerge.errors import InputError
 from priormerge.measures.draws import Draws
 from priormerge.transport.bounded import dense_distance, sorted_distance
 from priormerge.transport.compiled import kernel
-from priormerge.transport.costs import CAP, Metric, check_dense_size, check_scale
+from priormerge.transport.costs import CAP, Metric, check_dense_size
 from priormerge.transport.general import solve
 
 # Given a draw's index and a range of others, the BL distances from the one to the others.
@@ -52,7 +53,7 @@ def wasserstein_bl(
     Labels never seen do not match from one draw to another, so their mass is part of both `value`
     and `noise_floor`; `distance` has no such bias.
     """
-    check_scale(scale)
+    scale = positive_number("scale", scale)
     _check_comparable(draws, other)
     first, second = range(len(draws)), range(len(draws), len(draws) + len(other))
     problems = [(first, second)] + [
@@ -103,7 +104,7 @@ def _row_for(draws: Draws, scale: float, metric: Metric | None) -> Row:
         return _dense_row(draws, scale, metric)
     if draws.labels:
         return _label_row(draws)
-    return _line_row(draws.atoms, draws.weights, draws.offsets, float(scale))
+    return _line_row(draws.atoms, draws.weights, draws.offsets, scale)
 
 
 def _dense_row(draws: Draws, scale: float, metric: Metric | None) -> Row:

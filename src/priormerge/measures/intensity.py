@@ -4,18 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from priormerge import limits
 from priormerge.arrays import Floats, Seed
+from priormerge.checks import number_of_draws, positive_number, whole_number
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base, ContinuousBase, WeightedPoints, as_base
 from priormerge.measures.draws import Draws
 from priormerge.measures.jumps import Jumps
-from priormerge.measures.jumps.base import positive
 from priormerge.measures.sampling import CrmBatch, Method, sample_crm
 
 #: How many points stand for a continuous base, by default.
@@ -102,9 +101,10 @@ class Intensity:
         if self.base is None or self.is_discrete:
             return self
         if isinstance(self.base, ContinuousBase):
-            positive(self.mean, "the mean")  # finitely many points would hide an infinite one
-        places = self.base.quadrature(_count(points, "points"), rng)
-        return Intensity(self.jumps, WeightedPoints(*places))
+            positive_number("the mean", self.mean)  # finitely many points hide an infinite one
+        points = whole_number("points", points, least=1)
+        limits.refuse_above(limits.DENSE_COSTS, points, "points")
+        return Intensity(self.jumps, WeightedPoints(*self.base.quadrature(points, rng)))
 
     def scaled(self) -> "Intensity":
         """The intensity of the random measure divided by its expected total mass."""
@@ -143,14 +143,14 @@ class Intensity:
 
         If the jumps vary, each point has one atom, and `tolerance` is 0.001 × `mean` by default.
         """
-        generator, ones = np.random.default_rng(rng), np.ones(_count(size, "size"))
+        generator, size = np.random.default_rng(rng), number_of_draws(size)
 
         def draw(jumps: Jumps, mass: float, base: Base | None, tolerance: float | None) -> Draws:
             if not jumps.has_infinite_mass:
                 raise InputError(
                     "Only jumps of infinite mass can be sampled, not a finite intensity."
                 )
-            batch = CrmBatch(jumps, mass * ones, ones)
+            batch = CrmBatch(jumps, np.full(size, mass), np.ones(size))
             return sample_crm(batch, base, generator, tolerance=tolerance, method=method)
 
         if self.is_homogeneous:
@@ -158,10 +158,11 @@ class Intensity:
         discrete = self.discretized()
         base = discrete.base
         limits.refuse_above(limits.DRAWN_ATOMS, size * len(base.points), "atoms")
-        total = 1e-3 * discrete.mean if tolerance is None else positive(tolerance, "tolerance")
+        total = 1e-3 * discrete.mean if tolerance is None else tolerance
+        share = positive_number("tolerance", total) / len(base.points) ** 0.5
         masses, variance = [], 0.0
         for jumps, weight in zip(discrete.jumps_by_point, base.weights, strict=True):
-            draws = draw(jumps, weight, None, total / len(base.points) ** 0.5)
+            draws = draw(jumps, weight, None, share)
             masses.append(draws.total_mass)
             variance += draws.truncation_error**2
         return Draws(
@@ -188,7 +189,7 @@ class RandomIntensity:
         if not intensities or not all(isinstance(each, Intensity) for each in intensities):
             raise InputError("A random intensity needs one or more Intensity objects.")
         given = [1.0] * len(intensities) if self.weights is None else list(self.weights)
-        weights = [positive(weight, "a weight", or_zero=True) for weight in given]
+        weights = [positive_number("a weight", weight, or_zero=True) for weight in given]
         if len(weights) != len(intensities) or not any(weights):
             raise InputError("Each intensity needs a weight, and not all of them may be 0.")
         object.__setattr__(self, "intensities", intensities)
@@ -204,8 +205,8 @@ class RandomIntensity:
 
     def sample(self, size: int, rng: Seed = None, **options: Any) -> Draws:
         """Draws of the random measure, with the options of `Intensity.sample`."""
-        generator = np.random.default_rng(rng)
-        sizes = generator.multinomial(_count(size, "size"), self.weights)
+        generator, size = np.random.default_rng(rng), number_of_draws(size)
+        sizes = generator.multinomial(size, self.weights)
         parts = [
             intensity.sample(share, generator, **options)
             for intensity, share in zip(self.intensities, sizes, strict=True)
@@ -229,13 +230,6 @@ def _as_jumps(jumps: Any) -> Jumps:
             f"Each location needs a Jumps, not {jumps!r}. For a density, use Jumps.from_density."
         )
     return jumps
-
-
-def _count(value: int, name: str) -> int:
-    if not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-    limits.refuse_above(limits.DRAWN_ATOMS, value, f"as {name}")
-    return int(value)
 
 
 def _divided(jumps: Callable[[Any], Jumps], divisor: float, location: Any) -> Jumps:

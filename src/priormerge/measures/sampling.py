@@ -8,7 +8,6 @@ integrals keep their mean and variance however coarse the threshold is.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
+from priormerge.checks import positive_number
 from priormerge.errors import InputError, LimitError
 from priormerge.measures.base import Base
 from priormerge.measures.draws import Draws
@@ -209,9 +209,7 @@ def _budget(groups: list[_Group], size: int, tolerance: float | None) -> tuple[f
     if tolerance is None:
         tolerance = min(_DEFAULT_TOLERANCE, _DEFAULT_SHARE * _spread(groups))
         return tolerance, min(_DEFAULT_JUMPS / size, _DEFAULT_JUMPS_A_DRAW)
-    if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not tolerance > 0:
-        raise InputError(f"tolerance must be a positive number, not {tolerance!r}.")
-    most = limits.DRAWN_ATOMS / size
+    tolerance, most = positive_number("tolerance", tolerance), limits.DRAWN_ATOMS / size
     best = _truncation_error(groups, most)
     if best > tolerance:
         raise LimitError(

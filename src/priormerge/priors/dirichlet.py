@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from priormerge.arrays import Floats
+from priormerge.checks import prior_parameter
 from priormerge.measures.data import Data
 from priormerge.measures.univariate import Univariate, is_univariate
 from priormerge.priors import fitting
 from priormerge.priors.laws.hyperprior import Hyperprior, as_hyperprior, dirichlet_log_weight
 from priormerge.priors.laws.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
-from priormerge.priors.parameters import positive_number
 from priormerge.priors.prior import GammaFormPrior
 from priormerge.priors.special import harmonic
 
@@ -38,7 +38,7 @@ class DirichletProcess(GammaFormPrior):
         elif is_univariate(self.alpha):
             alpha = Univariate(self.alpha)
         else:
-            alpha = positive_number("alpha", self.alpha)
+            alpha = prior_parameter("alpha", self.alpha)
         object.__setattr__(self, "alpha", alpha)
         # With atoms, the number of distinct values is not the number of clusters that informs α.
         self._read_base("a hyperprior on alpha" if self._hyperprior else None)

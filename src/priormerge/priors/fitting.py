@@ -12,10 +12,10 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from priormerge.checks import finite_number, whole_number
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.laws.log_u import LogU
-from priormerge.priors.parameters import finite_number, whole_number
 from priormerge.priors.prior import GammaFormPrior
 from priormerge.priors.special import harmonic, harmonic_complement
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from priormerge.arrays import Floats
+from priormerge.checks import discount, prior_parameter
 from priormerge.measures.data import Data
 from priormerge.priors import fitting
 from priormerge.priors.laws.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
 from priormerge.priors.laws.latent_u import LatentU
 from priormerge.priors.laws.log_u import LogU
-from priormerge.priors.parameters import discount, positive_number
 from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import GammaFormPrior
 
@@ -33,20 +33,20 @@ class NormalizedGeneralizedGamma(GammaFormPrior):
     base: Any = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "alpha", positive_number("alpha", self.alpha))
+        object.__setattr__(self, "alpha", prior_parameter("alpha", self.alpha))
         object.__setattr__(self, "sigma", discount(self.sigma))
         self._read_base("sigma > 0" if self.sigma else None)
 
     @classmethod
     def from_rate(cls, *, alpha: float, sigma: float, rate: float, base: Any = None) -> Self:
         """The process with e^(-rate·s) in place of e^(-s): BNPdensity's Alpha, Gama and Kappa."""
-        factor = positive_number("rate", rate) ** discount(sigma)
-        return cls(alpha=positive_number("alpha", alpha) * factor, sigma=sigma, base=base)
+        factor = prior_parameter("rate", rate) ** discount(sigma)
+        return cls(alpha=prior_parameter("alpha", alpha) * factor, sigma=sigma, base=base)
 
     @classmethod
     def from_beta(cls, *, beta: float, sigma: float, base: Any = None) -> Self:
         """The process with the β = α/σ of Lijoi, Mena and Prünster."""
-        alpha = positive_number("beta", beta) * positive_number("sigma", discount(sigma))
+        alpha = prior_parameter("beta", beta) * prior_parameter("sigma", discount(sigma))
         return cls(alpha=alpha, sigma=sigma, base=base)
 
     @classmethod

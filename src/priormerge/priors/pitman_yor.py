@@ -8,13 +8,13 @@ from numpy.polynomial.legendre import leggauss
 from scipy.special import exprel
 
 from priormerge.arrays import Floats, Ints
+from priormerge.checks import discount, finite_number, prior_parameter
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
 from priormerge.priors import fitting
 from priormerge.priors.laws.hyperprior import dirichlet_log_weight
 from priormerge.priors.laws.latent import FixedLaw, InvertedLaw, LatentLaw, SharedLaw
 from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
-from priormerge.priors.parameters import discount, finite_number, positive_number
 from priormerge.priors.prior import GammaFormPrior
 from priormerge.priors.special import expm1_excess, harmonic, log_rising
 
@@ -38,7 +38,7 @@ class PitmanYor(GammaFormPrior):
         if sigma and theta <= -sigma:
             raise InputError(f"theta must be above -sigma = {-sigma}, not {theta}.")
         if theta > 0 or not sigma:
-            positive_number("theta", theta)
+            prior_parameter("theta", theta)
         object.__setattr__(self, "sigma", sigma)
         object.__setattr__(self, "theta", theta)
         self._read_base("sigma > 0" if sigma else None)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
+from priormerge.checks import number_of_draws, whole_number
 from priormerge.errors import InputError
 from priormerge.measures.bases import WeightedPoints
 from priormerge.measures.data import Data
@@ -29,7 +30,6 @@ from priormerge.measures.sampling import (
 from priormerge.priors.futures import LabelTally, Totals, ValueTally
 from priormerge.priors.laws.latent import LatentLaw
 from priormerge.priors.laws.latent_u import LatentU
-from priormerge.priors.parameters import number_of_draws, whole_number
 
 if TYPE_CHECKING:
     from priormerge.priors.prior import GammaFormPrior, Prior

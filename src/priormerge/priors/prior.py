@@ -6,6 +6,7 @@ import numpy as np
 
 from priormerge import limits
 from priormerge.arrays import Floats, Seed
+from priormerge.checks import whole_number
 from priormerge.errors import InputError
 from priormerge.measures.base import Base
 from priormerge.measures.bases import as_base
@@ -15,7 +16,6 @@ from priormerge.measures.sampling import Method
 from priormerge.measures.univariate import number_text
 from priormerge.priors.laws.latent import LatentLaw
 from priormerge.priors.laws.latent_u import LatentU
-from priormerge.priors.parameters import whole_number
 from priormerge.priors.partitions import cluster_probabilities, log_count_factor
 from priormerge.priors.posterior import GammaFormPosterior, Posterior
 

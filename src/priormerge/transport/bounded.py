@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge.arrays import Floats
+from priormerge.checks import positive_number
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.transport.compiled import kernel
-from priormerge.transport.costs import Metric, capped_costs, check_scale
+from priormerge.transport.costs import Metric, capped_costs
 from priormerge.transport.line import sweep
 from priormerge.transport.sorting import sort_with_order
 
@@ -37,7 +38,7 @@ def bounded_lipschitz(
     are used as given, and are 1/len by default. On the line the time is about linear; elsewhere a
     dense transport problem is solved, of at most `limits.DENSE_COSTS` pairs of points.
     """
-    check_scale(scale)
+    scale = positive_number("scale", scale)
     x, y = _points(x, "x values", metric), _points(y, "y values", metric)
     unit = 1.0
     if x_weights is None and y_weights is None and len(x) and len(y):
@@ -57,7 +58,7 @@ def bounded_lipschitz(
         else:
             with ThreadPoolExecutor(2) as threads:
                 first, second = threads.map(_sorted, *sides)
-        return sorted_distance(*first, *second, float(scale)) / unit
+        return sorted_distance(*first, *second, scale) / unit
     return dense_distance(x, source, y, target, scale, metric) / unit
 
 

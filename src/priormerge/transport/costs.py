@@ -1,6 +1,5 @@
 """Matrices of capped distances between two sets of points."""
 
-import math
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
@@ -24,12 +23,6 @@ class PairwiseMetric(Protocol):
 Metric = Callable[[Any, Any], float] | PairwiseMetric
 
 
-def check_scale(scale: float) -> None:
-    """Refuse a unit of distance that is not a positive, finite number."""
-    if not 0 < scale < math.inf:
-        raise InputError(f"scale must be positive and finite, not {scale}")
-
-
 def check_dense_size(rows: int, columns: int) -> None:
     """Refuse a matrix of costs that is past the limit."""
     limits.refuse_above(
@@ -42,7 +35,6 @@ def check_dense_size(rows: int, columns: int) -> None:
 
 def capped_costs(x: Any, y: Any, scale: float, metric: Metric | None = None) -> Floats:
     """min(d / scale, 2) for each point of `x` (rows) and of `y` (columns); Euclidean by default."""
-    check_scale(scale)
     check_dense_size(len(x), len(y))
     if len(x) == 0 or len(y) == 0:
         return np.zeros((len(x), len(y)))

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from priormerge.checks import positive_number
 from priormerge.distances.spaces.space import Labels, Placed, Space
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base, WeightedPoints
 from priormerge.measures.metrics import DistanceMatrix
-from priormerge.transport.costs import Metric, check_scale
+from priormerge.transport.costs import Metric
 
 __all__ = ["Placed", "Space", "as_metric", "space_for"]
 
@@ -17,7 +18,7 @@ def space_for(
     base: Base | None, other_base: Base | None, scale: float = 1.0, metric: Any = None
 ) -> Space:
     """The space that two priors' base measures and a metric imply."""
-    check_scale(scale)
+    scale = positive_number("scale", scale)
     if base is None and other_base is None:
         if metric is not None:
             raise InputError("A metric needs priors with a base measure on its points.")

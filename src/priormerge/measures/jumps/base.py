@@ -7,7 +7,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_expit
 
 from priormerge.arrays import Floats
+from priormerge.checks import positive_number
 from priormerge.errors import InputError
 from priormerge.measures.jumps.panels import LOG_TINY, Panels, resolve
 from priormerge.measures.jumps.tilted import TiltedLaws, discovered
@@ -212,25 +212,10 @@ class TransformedJumps(Jumps):
         return self.original.position(log_sizes + math.log(self.divisor))
 
 
-def positive(value: float, name: str, *, or_zero: bool = False) -> float:
-    """A parameter as a float, once checked."""
-    if not isinstance(value, Real) or not 0 <= value < math.inf or (value == 0 and not or_zero):
-        least = "non-negative" if or_zero else "positive"
-        raise InputError(f"{name} must be a finite, {least} number, not {value!r}")
-    return float(value)
-
-
-def stability_index(sigma: float) -> float:
-    """The parameter sigma as a float, once checked."""
-    if positive(sigma, "sigma", or_zero=True) >= 1:
-        raise InputError(f"sigma must be below 1, not {sigma!r}: the mean would be infinite")
-    return float(sigma)
-
-
 def transformation(tilt: float, divisor: float, mass: float) -> tuple[float, float, float]:
     """The arguments of `Jumps.transformed`, once checked."""
-    tilt = positive(tilt, "the tilt", or_zero=True)
-    return tilt, positive(divisor, "the divisor"), positive(mass, "the mass")
+    tilt = positive_number("the tilt", tilt, or_zero=True)
+    return tilt, positive_number("the divisor", divisor), positive_number("the mass", mass)
 
 
 def non_negative(values: ArrayLike, name: str, *, finite: bool = False) -> Floats:

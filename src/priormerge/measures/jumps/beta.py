@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from scipy.special import betaln, log_expit
 
 from priormerge.arrays import Floats
-from priormerge.measures.jumps.base import Jumps, positive, stability_index
+from priormerge.checks import discount, finite_number, positive_number
+from priormerge.measures.jumps.base import Jumps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,11 +22,11 @@ class StableBetaJumps(Jumps):
     sigma: float
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "alpha", positive(self.alpha, "alpha"))
-        object.__setattr__(self, "sigma", stability_index(self.sigma))
-        name = "concentration + sigma" if self.sigma else "concentration"
-        positive(self.concentration + self.sigma, name)
-        object.__setattr__(self, "concentration", float(self.concentration))
+        object.__setattr__(self, "alpha", positive_number("alpha", self.alpha))
+        object.__setattr__(self, "sigma", discount(self.sigma))
+        concentration = finite_number("concentration", self.concentration)
+        positive_number("concentration" + " + sigma" * (self.sigma > 0), concentration + self.sigma)
+        object.__setattr__(self, "concentration", concentration)
 
     def log_weight(self, positions: Floats) -> Floats:
         power = self.concentration + self.sigma

@@ -11,15 +11,9 @@ from numpy.typing import ArrayLike
 from scipy.special import exprel, gammaln
 
 from priormerge.arrays import Floats
+from priormerge.checks import discount, positive_number
 from priormerge.measures.gamma import tails as gamma_tails
-from priormerge.measures.jumps.base import (
-    Jumps,
-    moment_arguments,
-    non_negative,
-    positive,
-    stability_index,
-    transformation,
-)
+from priormerge.measures.jumps.base import Jumps, moment_arguments, non_negative, transformation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,10 +29,10 @@ class GeneralizedGammaJumps(Jumps):
     )
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "alpha", positive(self.alpha, "alpha"))
-        object.__setattr__(self, "sigma", stability_index(self.sigma))
+        object.__setattr__(self, "alpha", positive_number("alpha", self.alpha))
+        object.__setattr__(self, "sigma", discount(self.sigma))
         name = "rate (at 0 the mean is infinite)" if self.rate == 0 else "rate"
-        object.__setattr__(self, "rate", positive(self.rate, name))
+        object.__setattr__(self, "rate", positive_number(name, self.rate))
 
     def log_weight(self, positions: Floats) -> Floats:
         with np.errstate(over="ignore"):

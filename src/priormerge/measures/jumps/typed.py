@@ -10,10 +10,11 @@ import numpy as np
 from scipy.special import expit, log_expit
 
 from priormerge.arrays import Floats
+from priormerge.checks import positive_number
 from priormerge.errors import InputError
 from priormerge.measures.jumps import chebyshev
 from priormerge.measures.jumps.asymptotes import Asymptote
-from priormerge.measures.jumps.base import Jumps, positive
+from priormerge.measures.jumps.base import Jumps
 from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
 
 # Panels from 1e-60 to 1e60, offset so that no node is a round number, where a formula may be 0/0.
@@ -162,8 +163,8 @@ def read_density(function: Callable[[Any], Any], largest: float) -> TypedJumps:
     """Check a density over the whole scan, and find its support and asymptotes."""
     if not callable(function):
         raise InputError(f"a Lévy density must be a function of the jump size, not {function!r}")
-    formula = Formula(function, largest if largest == math.inf else positive(largest, "largest"))
-    is_bounded = largest < math.inf
+    is_bounded = largest != math.inf
+    formula = Formula(function, positive_number("largest", largest) if is_bounded else math.inf)
     cuts = SCAN[SCAN < LAST_BOUNDED_POSITION] if is_bounded else SCAN
     positions = chebyshev.nodes(cuts[:-1], cuts[1:])
     log_weights = formula.log_weight(positions)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from priormerge import limits
 from priormerge.arrays import Floats, Seed
+from priormerge.checks import number_of_draws, whole_number
 from priormerge.errors import InputError, SolverError
 from priormerge.measures.blocks import in_blocks
 from priormerge.measures.data import Data
@@ -29,7 +30,6 @@ from priormerge.priors.crm.mixing import Mixing
 from priormerge.priors.crm.stream import Stream
 from priormerge.priors.laws.latent import WIDEST_SCORE
 from priormerge.priors.laws.latent_u import LatentU
-from priormerge.priors.parameters import number_of_draws, whole_number
 from priormerge.priors.posterior import GammaFormPosterior, Posterior
 
 if TYPE_CHECKING:

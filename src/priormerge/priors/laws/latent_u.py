@@ -7,10 +7,10 @@ import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints, Seed
+from priormerge.checks import number_of_draws
 from priormerge.errors import InputError
 from priormerge.priors.laws.latent import WIDEST_SCORE
 from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
-from priormerge.priors.parameters import number_of_draws
 
 
 class LatentU:
