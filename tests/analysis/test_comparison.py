@@ -1,9 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import priormerge as pm
-from priormerge.analysis.curve import Curve
 from priormerge.analysis.rate import rate_of
 from priormerge.files.examples import example
 
@@ -28,8 +29,8 @@ def test_dirichlet_processes_merge_like_one_over_n():
     assert rate.theoretical_slope == -1
     assert rate.slope == pytest.approx(-1, abs=0.02)
     assert rate.slope_error < 0.02
-    # The unseen masses differ by about 9/n, and the distance is at least twice that.
-    assert 880 <= rate.merged_from <= 1500
+    # The distance is 18 n / ((n + 1) (n + 10)) and a little more: 0.02 from n = 889 on.
+    assert 889 <= rate.merged_from <= 1.04 * 889
     assert pair.curve.upper[pair.curve.n < rate.merged_from][-1] > 0.02
 
 
@@ -64,7 +65,7 @@ def test_noise_between_orders_is_not_a_rise():
 
     def rate(shape):
         noisy = shape * (1 + 0.05 * rng.standard_normal((5, len(real.n))) * (real.n > 0))
-        curve = Curve(real.priors, real.n, {**real.paths, "upper": noisy}, True, real.last)
+        curve = replace(real, paths={**real.paths, "upper": noisy}, is_averaged=True)
         return rate_of(curve, data, 0.02)
 
     assert sum(rate(1.0).rises_first for _ in range(100)) <= 5
@@ -83,6 +84,20 @@ def test_singletons_stall_only_priors_that_theory_keeps_apart():
     result = pm.compare([dp(10), dp(10**7), ngg(1, 0.5)], data)
     assert [pair.verdict for pair in result.pairs] == ["apart"] * 3
     assert [pair.rate.is_stalled for pair in result.pairs] == [False, True, True]
+
+
+def test_a_few_singletons_are_no_sign_of_a_stall():
+    assert not only_pair(dp(1), ngg(1, 0.5), pm.Data.from_counts([1] * 4)).rate.is_stalled
+
+
+def test_a_curve_names_the_bounds_that_won_at_each_size():
+    a, b = dp(1, stats.norm()), dp(10, stats.norm())
+    values = np.random.default_rng(0).normal(size=500)
+    curve = pm.merging_curve(a, b, pm.Data.from_values(values), n=[1, 20, 500])
+    direct = [pm.distance(a, b, pm.Data.from_values(values[:n])) for n in curve.n]
+    assert list(curve.lower_method) == [each.lower_method for each in direct]
+    assert list(curve.upper_method) == [each.upper_method for each in direct]
+    assert len(set(curve.upper_method)) > 1
 
 
 def test_identical_priors_have_no_slope():

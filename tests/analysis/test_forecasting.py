@@ -44,6 +44,17 @@ def test_half_of_independent_futures_have_merged_by_the_median():
     assert 10 <= merged <= 30
 
 
+@pytest.mark.parametrize(
+    ("futures", "level", "outside"), [(7, 0.75, 0), (21, 0.9, 0), (39, 0.9, 1)]
+)
+def test_an_interval_claims_no_more_than_its_futures_cover(futures, level, outside):
+    other = pm.PitmanYor(theta=5, sigma=0.25)
+    scenario = pm.forecast(DP, other, DATA, tolerance=0.1, futures=futures).scenarios[1]
+    # A further future is equally likely to fall in each of the gaps between those simulated.
+    assert scenario.level == level <= (futures - 1 - 2 * outside) / (futures + 1)
+    assert scenario.interval[1] == sorted(each.most for each in scenario.futures)[-1 - outside]
+
+
 def test_already():
     result = pm.forecast(DP, pm.DirichletProcess(alpha=1.1), DATA)
     assert (result.additional, result.interval, result.outcome) == (0, (0, 0), "already")

@@ -25,6 +25,22 @@ def test_an_empty_sample_gets_a_row_and_the_rest_go_on():
     assert (pooled["pooled"], pooled["n"]) == (True, 1050)
 
 
+def test_batched_samples_get_their_own_distances_with_any_number_of_workers():
+    rng = np.random.default_rng(0)
+    sites = {site: pm.Data.from_labels(rng.zipf(2, site % 23)) for site in range(60)}
+    alone, shared = (pm.compare_samples(PRIORS, sites, jobs=jobs).rows() for jobs in (1, 2))
+    assert alone == shared
+    expected = [pm.distance(*PRIORS, site).upper for site in sites.values() if site.n]
+    assert [row["upper"] for row in alone if row["n"]] == pytest.approx(expected, rel=1e-9)
+
+
+def test_singletons_stall_a_hyperprior_only_if_it_lets_alpha_grow():
+    priors = [pm.DirichletProcess(alpha=each) for each in (1, stats.uniform(1, 9), stats.gamma(2))]
+    (sample,) = pm.compare_samples(priors, {"rare": SAMPLES["rare"]}).samples
+    assert [pair.verdict for pair in sample.pairs] == ["apart"] * 3
+    assert [pair.is_stalled for pair in sample.pairs] == [False, True, True]
+
+
 def test_a_refused_fit_gets_a_row_too():
     result = pm.compare_samples(lambda data: [PRIORS[1], pm.DirichletProcess.fit(data)], SAMPLES)
     assert result.samples[0].pairs

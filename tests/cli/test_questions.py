@@ -27,7 +27,7 @@ def test_never_is_an_answer(command):
     arguments = "forecast", *EXAMPLE, *DIRICHLET, "--futures", "1", "--tolerance", "0"
     (found,) = command(*arguments, "--json").json["forecasts"]
     assert (found["additional"], found["outcome"]) == (None, "never")
-    assert "never expected to merge" in found["findings"][0]
+    assert "they never merge" in found["findings"][0]
 
 
 def test_predict_gives_the_chance_of_a_new_value(command):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import priormerge as pm
-from priormerge.report import text, wording
+from priormerge.files.prior_strings import parse_prior
+from priormerge.report import text, waits, wording
 from priormerge.report.printable import printable
 
 
@@ -68,24 +69,38 @@ def test_a_hump_is_described():
     priors = [pm.DirichletProcess(alpha=alpha) for alpha in (10, 20)]
     (pair,) = pm.compare(priors, pm.Data.from_histogram({1: 5000})).pairs
     sentences = " ".join(wording.findings(pair))
-    assert f"from n = {pair.rate.merged_from:,} to the end" in sentences
+    assert f"from about n = {pair.rate.merged_from:,} to the end" in sentences
     assert f"peaks at {text.up(pair.curve.upper.max())} near n = {pair.rate.peak_n}." in sentences
+
+
+@pytest.mark.parametrize(
+    ("other", "histogram", "words"),
+    [
+        ("dp(alpha=5)", {1: 500}, "For any data, theory bounds the distance by a multiple of n^-1"),
+        ("py(theta=1, sigma=0.5)", {1: 500}, "theory does not promise that the distance falls"),
+        ("ngg(alpha=1, sigma=0.5)", {10**4: 2}, "bounds the distance by a multiple of n^-0.67"),
+    ],
+)
+def test_theory_is_quoted_as_a_bound(other, histogram, words):
+    priors = [pm.DirichletProcess(alpha=1), parse_prior(other)]
+    (pair,) = pm.compare(priors, pm.Data.from_histogram(histogram), replicates=1).pairs
+    assert words in " ".join(wording.findings(pair))
 
 
 def test_without_repeats_the_line_is_not_said_to_stay_apart(forecast):
     on_labels = replace(forecast, needs_repeats=True)
     on_line = replace(on_labels, distance=replace(forecast.distance, space="line"))
     names = text.Names(forecast.priors)
-    assert "not expected to merge" in wording.forecast(on_labels, names)[0]
-    assert "only if their bases are close" in wording.forecast(on_line, names)[0]
+    assert "not expected to merge" in waits.findings(on_labels, names)[0]
+    assert "only if their bases are close" in waits.findings(on_line, names)[0]
 
 
 def test_a_forecast_says_whose_future_never_merges(forecast):
     first, second = forecast.scenarios
     endless = replace(second.futures[0], additional=math.inf, outcome="never")
     never = replace(second, futures=(endless,))
-    sentences = wording.forecast(
+    sentences = waits.findings(
         replace(forecast, scenarios=(first, never)), text.Names(forecast.priors)
     )
-    assert sentences[0].startswith("If the future follows B, they are never expected to merge")
+    assert sentences[0].startswith("If the future follows B, in practice they never merge")
     assert sentences[1].startswith(f"If it follows A, about {text.roughly(first.additional)} more")

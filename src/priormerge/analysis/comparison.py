@@ -1,14 +1,15 @@
 """Every pair of a set of priors: do they merge, how fast, and monotonically?"""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from priormerge.analysis.choosing import Choice, choose_priors
 from priormerge.analysis.curve import Curve, trace_curves
-from priormerge.analysis.rate import Rate, rate_of
+from priormerge.analysis.rate import Rate, merged_from, rate_of
 from priormerge.analysis.settings import (
     Pair,
     Scale,
@@ -24,6 +25,8 @@ from priormerge.arrays import Seed
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.prior import Prior
+
+_CLOSER_LOOKS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +85,7 @@ class Comparison(Tabular):
 
 def compare(
     priors: Sequence[Prior] | None,
-    data: Data,
+    data: Data | None = None,
     tolerance: float = 0.02,
     *,
     keep_order: bool = False,
@@ -114,11 +117,25 @@ def compare(
     choice = choose_priors(priors, data)
     if n is not None and not isinstance(n, str):
         n = [*np.atleast_1d(n), data.n]
-    curves = trace_curves(
-        pairs_of(choice.priors), data, n, settings, keep_order, replicates, rng, jobs, progress
-    )
-    pairs = tuple(
-        PairComparison(curve.priors, curve.last, curve, rate_of(curve, data, tolerance), tolerance)
-        for curve in curves
-    )
-    return Comparison(pairs, choice, data.n, data.k, tolerance, settings.scale)
+
+    def trace(pairs: Sequence[Pair], sizes: Any, progress: Progress | None = None) -> list[Curve]:
+        return trace_curves(
+            pairs, data, sizes, settings, keep_order, replicates, rng, jobs, progress
+        )
+
+    pairs = []
+    for curve in trace(pairs_of(choice.priors), n, progress):
+        rate = rate_of(curve, data, tolerance)
+        if n is None and (sizes := _just_before(rate.merged_from, curve)):
+            (closer,) = trace([curve.priors], sizes)
+            rate = replace(rate, merged_from=merged_from(closer, tolerance) or rate.merged_from)
+        pairs.append(PairComparison(curve.priors, curve.last, curve, rate, tolerance))
+    return Comparison(tuple(pairs), choice, data.n, data.k, tolerance, settings.scale)
+
+
+def _just_before(size: int | None, curve: Curve) -> list[int]:
+    """Sizes in the gap that the curve leaves before `size`, which is a quarter of it or so."""
+    if size is None or size == curve.n[0]:
+        return []
+    previous = int(curve.n[curve.n < size][-1])
+    return list(range(previous, size, math.ceil((size - previous) / _CLOSER_LOOKS))[1:])

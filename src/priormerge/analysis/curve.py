@@ -1,26 +1,28 @@
 """The distance between two posteriors as the data arrive."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
+from statistics import mode
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.analysis.settings import (
     Pair,
     Scale,
     Settings,
-    checked_count,
     checked_level,
     checked_priors,
     entries_of,
     is_on_labels,
 )
-from priormerge.analysis.tables import DISTANCE_COLUMNS, Row, Tabular
+from priormerge.analysis.tables import DISTANCE_COLUMNS, DistanceArrays, Row
 from priormerge.analysis.workers import Progress, run_tasks, task_seeds
 from priormerge.arrays import Floats, Ints, Seed
+from priormerge.checks import whole_number
 from priormerge.columns import whole_counts
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
@@ -30,22 +32,14 @@ from priormerge.priors.prior import Prior
 
 FIELDS = ("k", *DISTANCE_COLUMNS, "predictive_error", "mean_bound")
 _DEFAULT_POINTS = 60
+_ORDERS = {"low": 8, "medium": 5, "high": 2}
 _POINTS_A_TASK = 500
 _VALUES_A_TASK = 10**6
 
 
-def _averaged(field: str) -> Any:
-    def average(curve: "Curve") -> Floats:
-        paths = curve.paths[field]
-        # Taken from the first path, so that a value on which all agree is returned exactly.
-        return paths[0] + (paths - paths[0]).mean(axis=0)
-
-    return property(average, doc=f"`Distance.{field}` at each size, averaged over the orders.")
-
-
-@dataclass(frozen=True, eq=False)
-class Curve(Tabular):
-    """Each numeric field of a `Distance`, as an array along the sizes `n`.
+@dataclasses.dataclass(frozen=True, eq=False)
+class Curve(DistanceArrays):
+    """Each field of a `Distance`, as an array along the sizes `n`.
 
     If `is_averaged`, the fields are means over random orders of the data: `lower` and `upper`
     then estimate bounds on the mean distance at that size, and `band` shows how much the order
@@ -54,24 +48,26 @@ class Curve(Tabular):
     Attributes:
         paths: Each field in each order, of shape (replicates, len(n)).
         last: The distance at the largest size, in the first order.
+        lower_method, upper_method: The bound that won at each size, in most of the orders.
     """
 
     priors: Pair
     n: Ints
-    paths: Mapping[str, Floats]
+    paths: Mapping[str, Floats] = dataclasses.field(repr=False)
     is_averaged: bool
     last: Distance
+    lower_method: NDArray[np.str_] = dataclasses.field(repr=False)
+    upper_method: NDArray[np.str_] = dataclasses.field(repr=False)
 
-    k = _averaged("k")
-    lower = _averaged("lower")
-    upper = _averaged("upper")
-    adapted = _averaged("adapted")
-    jumps = _averaged("jumps")
-    atoms = _averaged("atoms")
-    error = _averaged("error")
-    predictive = _averaged("predictive")
-    predictive_error = _averaged("predictive_error")
-    mean_bound = _averaged("mean_bound")
+    def array(self, field: str) -> Floats:
+        paths = self.paths[field]
+        # Taken from the first path, so that a value on which all agree is returned exactly.
+        return paths[0] + (paths - paths[0]).mean(axis=0)
+
+    @property
+    def k(self) -> Floats:
+        """The number of distinct values at each size."""
+        return self.array("k")
 
     @property
     def replicates(self) -> int:
@@ -92,7 +88,7 @@ class Curve(Tabular):
             for field in ("lower", "upper"):
                 columns[f"{field}_least"], columns[f"{field}_most"] = self.band(field)
         cells = zip(*(column.tolist() for column in columns.values()), strict=True)
-        return [dict(zip(columns, row, strict=True)) for row in cells]
+        return [dict(zip(columns, row, strict=True), scale=self.last.scale) for row in cells]
 
 
 def merging_curve(
@@ -113,15 +109,16 @@ def merging_curve(
     """The distance between the posteriors of `a` and `b` given the first n observations.
 
     A sequence is taken in the order given, and each point is `distance` on that prefix. Counts
-    and histograms have no order, so the curve is a mean over random orders, each point to 1%.
-    Either way the point at the whole data set is `distance(a, b, data)`.
+    and histograms have no order, so the curve is a mean over random orders, each taken at
+    rtol = 0.01: the bounds still hold, and `error` says how far `adapted` may be off. Either
+    way the point at the whole data set is `distance(a, b, data)`.
 
     Args:
         n: The sizes, which are sorted; or "all" for every size. By default 0 and about 60
             log-spaced sizes.
         scale, rtol, metric: As for `distance`. The scale "sd" is the spread of all the data.
         keep_order: False averages a sequence over random orders too.
-        replicates: How many random orders: by default 5, or 2 where a distance is costly.
+        replicates: How many random orders: by default 8, 5 or 2, by the cost of a distance.
         jobs: How many joblib workers. The numbers do not depend on it.
         progress: Called with (done, total) as the work advances.
     """
@@ -154,8 +151,8 @@ def trace_curves(
     if is_on_labels(priors) and is_averaged:
         data = histogram_of(data)
     if replicates is None:
-        replicates = 2 if settings.is_costly(priors, data) else 5
-    orders = checked_count(replicates, "replicates") if is_averaged else 1
+        replicates = _ORDERS[settings.cost(priors, data)]
+    orders = whole_number("replicates", replicates, least=1) if is_averaged else 1
     limits.refuse_above(limits.CURVE_POINTS, orders * len(sizes), "points on a curve")
 
     # The ends come first: they are where a mistaken prior or setting is refused.
@@ -186,7 +183,11 @@ def curve_of(pair: Pair, by_order: list[dict[int, Distance]], is_averaged: bool)
         field: np.array([[getattr(order[n], field) for n in sizes] for order in by_order], float)
         for field in FIELDS
     }
-    return Curve(pair, np.array(sizes), paths, is_averaged, by_order[0][sizes[-1]])
+    methods = (
+        np.array([mode(getattr(order[n], name) for order in by_order) for n in sizes])
+        for name in ("lower_method", "upper_method")
+    )
+    return Curve(pair, np.array(sizes), paths, is_averaged, by_order[0][sizes[-1]], *methods)
 
 
 def curve_sizes(n: Any, total: int, first_size: int) -> Ints:

@@ -1,7 +1,7 @@
 """How many more observations until the choice between two priors stops mattering."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
@@ -13,7 +13,6 @@ from priormerge.analysis.settings import (
     Pair,
     Scale,
     Settings,
-    checked_count,
     checked_level,
     checked_priors,
     checked_tolerance,
@@ -23,6 +22,7 @@ from priormerge.analysis.settings import (
 from priormerge.analysis.tables import Row, Tabular
 from priormerge.analysis.workers import Progress, run_tasks, task_seeds
 from priormerge.arrays import Seed
+from priormerge.checks import whole_number
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data, as_data
 from priormerge.measures.subsampling import histogram_of
@@ -36,10 +36,14 @@ _MOST_CLASSES, _MOST_ON_LINE, _MOST_DENSE = 3_000, 100_000, 300
 
 @dataclass(frozen=True)
 class Scenario:
-    """The forecast if the future follows the posterior of `prior`. `futures` are in order."""
+    """The forecast if the future follows the posterior of `prior`. `futures` are in order.
+
+    `level` is the one asked for, or less if the futures are too few: the range of N of them holds
+    a further one with the chance (N - 1) / (N + 1).
+    """
 
     prior: Prior
-    futures: tuple[Future, ...]
+    futures: tuple[Future, ...] = field(repr=False)
     level: float
 
     @property
@@ -54,8 +58,8 @@ class Scenario:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The range of the central share `level` of the futures, widened by any extrapolation."""
-        outside = int((1 - self.level) / 2 * len(self.futures) + 1e-9)
+        """Holds the wait with the chance `level` at least, and is widened by any extrapolation."""
+        outside = max(int((1 - self.level) / 2 * (len(self.futures) + 1) + 1e-9) - 1, 0)
         low = sorted(future.least for future in self.futures)[outside]
         high = sorted(future.most for future in self.futures)[-1 - outside]
         return float(low), float(high)
@@ -92,9 +96,9 @@ class Forecast(Tabular):
     Attributes:
         guarantee: For two Dirichlet processes with fixed alpha, a number of further observations
             that is enough whatever they are; otherwise None.
-        needs_repeats: Nearly all the observations so far were new values, and while that lasts
-            these priors stay apart. Both expect repeats to come, and the forecast rests on that.
-            If none can come, as with continuous measurements, do not expect them to merge.
+        needs_repeats: Nearly all the observations so far were new values, and the forecast rests
+            on the repeats that both priors expect. If none come, the priors stay apart on labels;
+            with bases, they merge only if those are close to the law of the data.
     """
 
     priors: Pair
@@ -139,6 +143,7 @@ class Forecast(Tabular):
                 "additional": scenario.additional,
                 "low": scenario.interval[0],
                 "high": scenario.interval[1],
+                "level": scenario.level,
                 "outcome": scenario.outcome,
                 "horizon": scenario.horizon,
                 "guarantee": self.guarantee,
@@ -168,8 +173,9 @@ def forecast(
     """How many more observations until the distance is surely within the tolerance.
 
     Args:
-        level: The share of the futures that the interval covers.
-        futures: How many to simulate under each prior: by default 21, or 7 where they are costly.
+        level: The chance that the interval holds the wait.
+        futures: How many to simulate under each prior: by default 21, or more for a high
+            level, or 7 where they are costly.
         horizon: The most observations to simulate in a future, whatever the cost. By default a
             future is followed while its distances are quick to compute.
 
@@ -182,8 +188,9 @@ def forecast(
     if is_on_labels(pair):
         data = histogram_of(data)
     if futures is None:
-        futures = 7 if settings.is_costly(pair, data) else 21
-    futures = checked_count(futures, "futures")
+        is_costly = settings.cost(pair, data) == "high" or len(data.sizes) > 500
+        futures = 7 if is_costly else max(21, min(round(2 / (1 - level)), 200) - 1)
+    futures = whole_number("futures", futures, least=1)
     limits.refuse_above(_MOST_FUTURES, futures, "futures")
     end = _horizon(pair, data, settings, horizon)
     start = settings.distance(pair, data)
@@ -199,6 +206,7 @@ def forecast(
         ]
         followed = run_tasks(follow_futures, tasks, jobs, progress)
         found = [_capped(future, guarantee) for future in chain.from_iterable(followed)]
+    level = min(level, (futures - 1) / (futures + 1))
     first, second = (
         Scenario(truth, tuple(sorted(own, key=lambda future: future.additional)), level)
         for truth, own in ((a, found[:futures]), (b, found[futures:]))
@@ -210,7 +218,7 @@ def forecast(
 def _horizon(pair: Pair, data: Data, settings: Settings, horizon: float | None) -> Horizon:
     limits.refuse_above(limits.OBSERVATIONS // 2, data.n, "observations to forecast from")
     if horizon is not None:
-        n = data.n + checked_count(horizon, "The horizon")
+        n = data.n + whole_number("The horizon", horizon, least=1)
         limits.refuse_above(limits.OBSERVATIONS, n, "observations")
         return Horizon(n, entries=limits.OBSERVATIONS)
     most = _MOST_DENSE if settings.is_dense(pair) else _MOST_ON_LINE

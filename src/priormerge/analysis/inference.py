@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from priormerge.analysis.choosing import Choice, choose_priors
-from priormerge.analysis.settings import checked_count, checked_level
+from priormerge.analysis.settings import checked_level
 from priormerge.analysis.tables import Row, Tabular
 from priormerge.analysis.workers import Progress, run_tasks, task_seeds
 from priormerge.arrays import Floats, Seed
+from priormerge.checks import whole_number
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
@@ -108,8 +109,8 @@ def implications(
         draws: How many simulations each interval rests on.
     """
     data, level = as_data(data), checked_level(level)
-    more = max(data.n, 1) if more is None else checked_count(more, "more")
-    draws = checked_count(draws, "draws", least=2)
+    more = max(data.n, 1) if more is None else whole_number("more", more, least=1)
+    draws = whole_number("draws", draws, least=2)
     choice = choose_priors(priors, data, least=1)
     seeds = task_seeds(rng, len(choice.priors))
     tasks = [

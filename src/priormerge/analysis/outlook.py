@@ -13,6 +13,9 @@ from priormerge.priors.prior import Prior
 
 # The share of distinct values seen once is the slope of log k in log n. Above this, k/n is level.
 _MOSTLY_NEW = 0.9
+# Fewer values than this can all be new by luck, even if one observation in ten is a repeat.
+_LEAST_SINGLETONS = 30
+_FAR_SIZE = 10**13
 
 
 def dirichlet_alpha(prior: Prior) -> float | None:
@@ -34,11 +37,16 @@ def theoretical_slope(pair: Pair, growth: float) -> float:
 
 
 def keeps_apart(pair: Pair, data: Data, distance: Distance, tolerance: float) -> bool:
-    """Whether the priors are apart, and will stay so while most observations are new values."""
+    """Whether the priors are apart, most values are new, and more such data leave a gap.
+
+    The gap is in the weights that the posteriors keep on their bases. On labels it holds them
+    apart. Elsewhere it does so only if the bases are far from the law of the data.
+    """
     singletons = int(data.multiplicities[data.sizes == 1].sum())
-    if distance.lower <= tolerance or singletons <= _MOSTLY_NEW * data.k:
+    if distance.lower <= tolerance or singletons < max(_MOSTLY_NEW * data.k, _LEAST_SINGLETONS):
         return False
-    return _lasting_gap(pair) * data.k / data.n > tolerance
+    weights = [_lasting_weight(prior, data) for prior in pair]
+    return 2 * (max(weights) - min(weights) * (pair[0].base == pair[1].base)) > tolerance
 
 
 def _slope_to_dirichlet(prior: Prior, growth: float) -> float:
@@ -52,16 +60,9 @@ def _slope_to_dirichlet(prior: Prior, growth: float) -> float:
     return growth - 1  # V is of order k at most
 
 
-def _lasting_gap(pair: Pair) -> float:
-    """The most that the mean measures can differ in the limit where k = n.
-
-    A prior then keeps the weight sigma on its base, whatever its other parameters.
-    """
-    weights = []
-    for prior in pair:
-        form = prior.gamma_form()
-        if form is None or (form.sigma == 0 and dirichlet_alpha(prior) is None):
-            return 2.0  # the weight that it keeps is not known
-        weights.append(form.sigma)
-    first, second = pair
-    return 2 * (max(weights) - min(weights) * (first.base == second.base))
+def _lasting_weight(prior: Prior, data: Data) -> float:
+    """The predictive's weight on the base, given far more data with the same k/n."""
+    if dirichlet_alpha(prior) is not None:
+        return 0.0
+    more_of_the_same = Data(data.sizes, data.multiplicities * max(_FAR_SIZE // data.n, 1))
+    return float(prior.posterior(more_of_the_same).new_value_probability)

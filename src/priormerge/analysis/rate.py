@@ -34,14 +34,14 @@ class Rate:
         lower_slope, adapted_slope: The slopes of the lower bound and of W_AD.
         growth: The slope of k, the number of distinct values.
         theoretical_slope: The slope of the bound that theory gives for that growth; NaN if it
-            gives none for these priors.
-        merged_from: The size on the curve from which the upper bound stays within the tolerance
-            up to the end of the data; None if it ends above.
+            gives none for these priors. The distance itself may fall faster.
+        merged_from: From this size to the end of the data, the upper bound is within the
+            tolerance at every size computed; None if it ends above.
         peak_n, peak_upper: Where the upper bound is greatest, and its value there, if it rises
             above its start; otherwise None. A `peak_n` equal to n means that it is still rising.
         is_monotone: The upper bound nowhere rises by more than noise and rounding explain.
-        is_stalled: The priors are apart, the lower bound has levelled off, and k/n is not falling:
-            more data of this kind is unlikely to help.
+        is_stalled: The priors are apart, neither the lower bound nor k/n is falling, and the
+            priors keep a gap while that lasts: more data of this kind is unlikely to help.
     """
 
     slope: float
@@ -73,7 +73,6 @@ def rate_of(curve: Curve, data: Data, tolerance: float) -> Rate:
     margin = _margin(curve)
     floor, ceiling = upper - margin, upper + margin
     peak = int(np.argmax(upper)) if floor.max() > ceiling[0] else None
-    merged = int(np.flatnonzero(upper > tolerance).max(initial=-1)) + 1
     return Rate(
         slope=log_slope(n, upper[start:]),
         slope_error=_slope_error(n, curve.paths["upper"][:, start:]),
@@ -82,13 +81,19 @@ def rate_of(curve: Curve, data: Data, tolerance: float) -> Rate:
         growth=growth,
         theoretical_slope=theoretical_slope(curve.priors, growth),
         slope_from=int(n[0]),
-        merged_from=int(curve.n[merged]) if merged < len(upper) else None,
+        merged_from=merged_from(curve, tolerance),
         peak_n=None if peak is None else int(curve.n[peak]),
         peak_upper=None if peak is None else float(upper[peak]),
         is_monotone=bool((floor <= np.minimum.accumulate(ceiling)).all()),
         is_stalled=lower_slope > LEVEL_SLOPE
         and keeps_apart(curve.priors, data, curve.last, tolerance),
     )
+
+
+def merged_from(curve: Curve, tolerance: float) -> int | None:
+    """The size on the curve that follows the last one whose upper bound is above the tolerance."""
+    first = int(np.flatnonzero(curve.upper > tolerance).max(initial=-1)) + 1
+    return int(curve.n[first]) if first < len(curve.n) else None
 
 
 def log_slope(n: Floats, values: Floats, least_points: int = 3) -> float:

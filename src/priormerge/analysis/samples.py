@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from priormerge.analysis.choosing import Choice, choose_priors
@@ -13,6 +14,7 @@ from priormerge.analysis.settings import (
     Verdict,
     checked_priors,
     checked_tolerance,
+    is_on_labels,
     pairs_of,
     verdict_of,
 )
@@ -25,13 +27,16 @@ from priormerge.priors.prior import Prior
 
 SamplePriors = Sequence[Prior] | Callable[[Data], Sequence[Prior]] | None
 
+_SAMPLES_A_BATCH = 50
+
 
 @dataclass(frozen=True)
 class SamplePair:
     """Two priors given one sample.
 
     `is_stalled`: they are apart, nearly every observation is new, and while that lasts the
-    priors keep a gap wider than the tolerance.
+    priors keep a gap wider than the tolerance. It is set on labels only: with a base, it takes a
+    curve to tell.
     """
 
     priors: Pair
@@ -117,31 +122,52 @@ def compare_samples(
     tolerance = checked_tolerance(tolerance)
     settings = Settings.of(as_data(pooled), scale, rtol, metric)
     named = [*samples.items(), *([] if pooled is None else [("pooled", pooled)])]
-    tasks = [(str(name), as_data(data), priors, tolerance, settings) for name, data in named]
-    results = run_tasks(_compare_one, tasks, jobs, progress)
+    checked = [(str(name), as_data(data)) for name, data in named]
+    # Only samples that share their priors can share a batch, and only on labels does it pay.
+    is_batched = isinstance(priors, tuple) and is_on_labels(priors)
+    step = _SAMPLES_A_BATCH if is_batched else 1
+    tasks = [
+        (checked[start : start + step], priors, tolerance, settings)
+        for start in range(0, len(checked), step)
+    ]
+    results = list(chain.from_iterable(run_tasks(_compare_batch, tasks, jobs, progress)))
     if not any(sample.pairs for sample in results):
         raise InputError(str(max(results, key=lambda sample: sample.n > 0).problem))
     pooled_result = None if pooled is None else results.pop()
     return SampleComparison(tuple(results), pooled_result, tolerance, settings.scale)
 
 
-def _compare_one(
-    name: str, data: Data, priors: SamplePriors, tolerance: float, settings: Settings
-) -> Sample:
-    if data.n == 0:
-        return Sample(name, 0, 0, problem="The sample has no observations.")
+def _compare_batch(
+    batch: list[tuple[str, Data]], priors: SamplePriors, tolerance: float, settings: Settings
+) -> list[Sample]:
+    """Samples under the priors of the first. If any is refused, it is found by halving."""
     try:
-        choice = choose_priors(priors(data) if callable(priors) else priors, data)
-        found = [(pair, settings.distance(pair, data)) for pair in pairs_of(choice.priors)]
+        if any(data.n == 0 for _, data in batch):
+            raise InputError("The sample has no observations.")
+        datasets = [data for _, data in batch]
+        choice = choose_priors(priors(datasets[0]) if callable(priors) else priors, datasets[0])
+        pairs = pairs_of(choice.priors)
+        by_sample = zip(*settings.distances(pairs, datasets), strict=True)
+        return [
+            Sample(name, data.n, data.k, _judged(pairs, found, data, tolerance), choice)
+            for (name, data), found in zip(batch, by_sample, strict=True)
+        ]
     except (InputError, SolverError) as error:
-        return Sample(name, data.n, data.k, problem=str(error))
-    pairs = tuple(
+        if len(batch) == 1:
+            return [Sample(name, data.n, data.k, problem=str(error)) for name, data in batch]
+    halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+    return [each for half in halves for each in _compare_batch(half, priors, tolerance, settings)]
+
+
+def _judged(
+    pairs: Sequence[Pair], distances: Sequence[Distance], data: Data, tolerance: float
+) -> tuple[SamplePair, ...]:
+    return tuple(
         SamplePair(
             pair,
             distance,
             verdict_of(distance.lower, distance.upper, tolerance),
-            keeps_apart(pair, data, distance, tolerance),
+            is_on_labels(pair) and keeps_apart(pair, data, distance, tolerance),
         )
-        for pair, distance in found
+        for pair, distance in zip(pairs, distances, strict=True)
     )
-    return Sample(name, data.n, data.k, pairs, choice)

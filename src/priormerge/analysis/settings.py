@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 
 from priormerge.arrays import Floats
+from priormerge.checks import finite_number, positive_number
 from priormerge.distances.between_posteriors import distance, distances
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
@@ -58,11 +58,12 @@ class Settings:
         bases = (prior.base for prior in priors)
         return self.metric is not None or any(base and base.dimension != 1 for base in bases)
 
-    def is_costly(self, priors: Sequence[Prior], data: Data) -> bool:
-        """Whether a distance takes so long that fewer should be simulated by default."""
+    def cost(self, priors: Sequence[Prior], data: Data) -> Literal["low", "medium", "high"]:
+        """How long a distance takes, which sets how many are simulated by default."""
         is_general = any(prior.gamma_form() is None for prior in priors)
-        is_large = len(data.sizes) > 500 or entries_of(data) > 10**5
-        return is_general or is_large or self.is_dense(priors)
+        if is_general or entries_of(data) > 10**5 or self.is_dense(priors):
+            return "high"
+        return "low" if is_on_labels(priors) and len(data.sizes) <= 200 else "medium"
 
     def distance(self, pair: Pair, data: Data) -> Distance:
         """The distance between one pair of posteriors."""
@@ -91,24 +92,16 @@ def verdict_of(lower: float, upper: float, tolerance: float) -> Verdict:
 
 
 def checked_tolerance(tolerance: object) -> float:
-    """The tolerance as a float."""
-    if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < math.inf:
-        raise InputError(f"The tolerance must be a finite number, 0 or more, not {tolerance!r}.")
-    return float(tolerance)
-
-
-def checked_count(count: object, what: str, least: int = 1) -> int:
-    """A whole number such as 12 or 1e6, as an int."""
-    if not isinstance(count, Real) or not float(count).is_integer() or float(count) < least:
-        raise InputError(f"{what} must be a whole number, {least} or more, not {count!r}.")
-    return int(float(count))
+    """The distance within which two posteriors have merged."""
+    return positive_number("The tolerance", tolerance, or_zero=True)
 
 
 def checked_level(level: object) -> float:
     """The probability that an interval is to cover."""
-    if not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise InputError(f"The level must lie between 0 and 1, not {level!r}.")
-    return float(level)
+    chance = finite_number("The level", level)
+    if not 0 < chance < 1:
+        raise InputError(f"The level must lie between 0 and 1, not {chance:g}.")
+    return chance
 
 
 def checked_priors(priors: object, least: int = 2) -> tuple[Prior, ...]:

@@ -15,7 +15,7 @@ from priormerge.analysis.settings import (
     checked_tolerance,
     verdict_of,
 )
-from priormerge.analysis.tables import Row, Tabular, distance_cells
+from priormerge.analysis.tables import DistanceArrays, Row, distance_cells
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Floats
 from priormerge.columns import finite_numbers
@@ -31,14 +31,7 @@ _FAMILIES = {"dp": DirichletProcess, "ngg": NormalizedGeneralizedGamma, "py": Pi
 _PRIORS_A_TASK = 4
 # The default grid is finest near the reference, where the edge of the merged region tends to be.
 _NEARBY_FACTORS = (0.1, 0.25, 0.5, 0.8, 0.9, 1, 1.1, 1.25, 2, 4, 10)
-_NEARBY_STEPS = (-0.2, -0.1, -0.03, -0.01, 0, 0.01, 0.03, 0.1, 0.2)
-
-
-def _gathered(field: str) -> Any:
-    def gather(sweep: "Sweep") -> Floats:
-        return np.reshape([getattr(distance, field) for distance in sweep.distances], sweep.shape)
-
-    return property(gather, doc=f"`Distance.{field}` for each prior.")
+_NEARBY_STEPS = (-0.2, -0.1, -0.03, -0.01, 0.01, 0.03, 0.1, 0.2)
 
 
 @dataclass(frozen=True)
@@ -51,7 +44,7 @@ class Grid:
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep(Tabular):
+class Sweep(DistanceArrays):
     """The distance from `reference` to each of `priors`.
 
     On a grid the arrays have shape (len(alpha), len(sigma)), and `priors` runs through it row by
@@ -64,12 +57,8 @@ class Sweep(Tabular):
     grid: Grid | None
     tolerance: float
 
-    lower = _gathered("lower")
-    upper = _gathered("upper")
-    adapted = _gathered("adapted")
-    jumps = _gathered("jumps")
-    atoms = _gathered("atoms")
-    predictive = _gathered("predictive")
+    def array(self, field: str) -> Floats:
+        return np.reshape([getattr(distance, field) for distance in self.distances], self.shape)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -170,7 +159,7 @@ def _grid(reference: Prior, alpha: Any, sigma: Any, family: str | type[Prior] | 
         raise InputError(f"Give the values of alpha: {reference} has none of its own.")
     if alpha is None and sigma is None:
         alpha = (own_alpha if own_alpha > 0 else 1.0) * np.array(_NEARBY_FACTORS)
-        nearby = own_sigma + np.array(_NEARBY_STEPS)
+        nearby = np.array([round(own_sigma + step, 12) for step in _NEARBY_STEPS] + [own_sigma])
         sigma = 0.0 if name == "dp" else nearby[(nearby >= 0) & (nearby < 1)]
     alphas = _axis(own_alpha if alpha is None else alpha, "values of alpha")
     sigmas = _axis(own_sigma if sigma is None else sigma, "values of sigma")

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from priormerge.arrays import Floats
 from priormerge.distances.result import Distance
 from priormerge.spreadsheet import csv_text
 
@@ -55,6 +56,28 @@ class Tabular(ABC):
             f'<table class="tex2jax_ignore mathjax_ignore">{caption}'
             f"<thead><tr>{header}</tr></thead><tbody>{body}</tbody></table>"
         )
+
+
+def _array_of(field: str) -> Any:
+    return property(lambda result: result.array(field), doc=f"`Distance.{field}`, as an array.")
+
+
+class DistanceArrays(Tabular):
+    """A result that holds many distances, and gives each numeric field of them as an array."""
+
+    @abstractmethod
+    def array(self, field: str) -> Floats:
+        """One field of `Distance`."""
+
+    lower = _array_of("lower")
+    upper = _array_of("upper")
+    adapted = _array_of("adapted")
+    jumps = _array_of("jumps")
+    atoms = _array_of("atoms")
+    error = _array_of("error")
+    predictive = _array_of("predictive")
+    predictive_error = _array_of("predictive_error")
+    mean_bound = _array_of("mean_bound")
 
 
 def distance_cells(distance: Distance | None) -> Row:

@@ -103,7 +103,9 @@ def forecast(
     tolerance: Tolerance = TOLERANCE,
     scale: ScaleText = SCALE,
     level: Level = LEVEL,
-    futures: Annotated[int, option("Futures to simulate under each prior.", "N")] = 21,
+    futures: Annotated[
+        int | None, option("Futures to simulate under each prior: 21, or 7 if costly.", "N")
+    ] = None,
     horizon: Annotated[
         float | None, option("Simulate up to this many observations, whatever the cost.", "N")
     ] = None,
@@ -139,7 +141,10 @@ def sweep(
     output: Output,
     priors: Priors = None,
     alpha: Annotated[
-        str | None, option("1,2,5 or FROM:TO:COUNT, log-spaced. For py, theta.", "VALUES")
+        str | None,
+        option(
+            "1,2,5 or FROM:TO:COUNT, log-spaced. For py, theta.", "VALUES", "--alpha", "--theta"
+        ),
     ] = None,
     sigma: Annotated[
         str | None, option("0,0.25 or FROM:TO:COUNT, evenly spaced.", "VALUES")

@@ -13,12 +13,12 @@ from priormerge.analysis.samples import SampleComparison, compare_samples
 from priormerge.analysis.settings import (
     Pair,
     Settings,
-    checked_count,
     checked_tolerance,
     pairs_of,
 )
 from priormerge.analysis.sweeping import sweep
 from priormerge.analysis.tables import Row
+from priormerge.checks import whole_number
 from priormerge.cli.inputs import NamedPriors, parse_axis, parse_scale, read_source
 from priormerge.cli.interrupts import start_workers
 from priormerge.cli.options import Source, TableOutput
@@ -192,13 +192,13 @@ class Run:
 
     def clusters(self, sizes: Sequence[float], with_probabilities: bool) -> None:
         """The number of clusters under each prior."""
-        counts = sorted({checked_count(size, "--n") for size in sizes})
+        counts = sorted({whole_number("--n", size, least=1) for size in sizes})
         result = summaries.Clusters.of(self.priors.choice(None, 1), counts, with_probabilities)
         self._deliver([result], result.rows())
 
     def regime(self, laws: Sequence[str], largest: float) -> None:
         """A curve for each pair and each law of k."""
-        choice, last = self.priors.choice(None), checked_count(largest, "--up-to")
+        choice, last = self.priors.choice(None), whole_number("--up-to", largest, least=1)
         sizes = [round(last ** (step / _REGIME_POINTS)) for step in range(_REGIME_POINTS)] + [last]
         regimes = []
         with progress_bar("Curves"):

@@ -10,7 +10,7 @@ from priormerge.analysis.forecasting import Forecast
 from priormerge.analysis.samples import SampleComparison
 from priormerge.analysis.settings import Pair
 from priormerge.files.result import counted
-from priormerge.report import text, wording
+from priormerge.report import text, waits, wording
 from priormerge.report.samples import by_pair, is_chosen_by_sample
 from priormerge.report.text import Names
 
@@ -74,7 +74,7 @@ def _comparison(result: Comparison, names: Names) -> list[str]:
             f"For {_both(pair.priors, names)} the distance is {extent}, {_OUTCOMES[pair.verdict]}."
         )
         if pair.rate.is_stalled:
-            sentences.append(wording.STALLED)
+            sentences.append(wording.stalled(pair.rate))
     return sentences
 
 
@@ -82,12 +82,12 @@ def _forecasts(results: Sequence[Forecast], names: Names) -> list[str]:
     sentences = []
     for result in results:
         if result.outcome != "already":
-            first, *rest = wording.waits(result, names)
+            first, *rest = waits.waits(result, names)
             sentences += [f"For {_both(result.priors, names)}, {text.lowered(first)}", *rest]
     if doubtful := [each for each in results if each.needs_repeats]:
         pairs = "; ".join(_both(each.priors, names) for each in doubtful)
-        sentences.append(f"A caveat applies to {pairs}. {wording.repeats_caveat(doubtful[0])}")
-    method = "We simulated further data from each posterior, and report the longer median wait."
+        sentences.append(f"A caveat applies to {pairs}. {waits.repeats_caveat(doubtful[0])}")
+    method = "We simulated further data from each posterior, and report median waits."
     return [method, *sentences] if sentences else []
 
 

@@ -17,7 +17,7 @@ from priormerge.analysis.inference import Implications
 from priormerge.analysis.samples import Sample, SampleComparison, SamplePair
 from priormerge.analysis.sweeping import Sweep
 from priormerge.analysis.tables import DISTANCE_COLUMNS
-from priormerge.report import wording
+from priormerge.report import waits, wording
 from priormerge.report.contents import choice_of, distance_of
 from priormerge.report.document import Provenance
 from priormerge.report.summaries import (
@@ -155,7 +155,7 @@ def _forecast(result: Forecast | NoForecast, names: Names) -> Record:
     return record | {
         **{field: getattr(result, field) for field in (*fields, "guarantee", "needs_repeats")},
         "level": result.scenarios[0].level,
-        "findings": wording.forecast(result, names),
+        "findings": waits.findings(result, names),
         "scenarios": [
             {"future_under": str(each.prior)} | {field: getattr(each, field) for field in fields}
             for each in result.scenarios

@@ -8,7 +8,7 @@ from priormerge.analysis.comparison import Comparison, PairComparison
 from priormerge.analysis.forecasting import Forecast
 from priormerge.analysis.inference import Implications
 from priormerge.analysis.sweeping import Sweep
-from priormerge.report import figures, text, wording
+from priormerge.report import figures, text, waits, wording
 from priormerge.report.document import Finding, Picture, Section, Table
 from priormerge.report.figures.canvas import height_for_rows
 from priormerge.report.summaries import (
@@ -89,7 +89,7 @@ def forecasts(results: Sequence[Forecast | NoForecast], names: Names, is_detail:
     blocks: list[str | Table | Finding] = [
         Finding(
             names.pair(each.priors),
-            wording.forecast(each, names)
+            waits.findings(each, names)
             if isinstance(each, Forecast)
             else [f"No forecast was made. {each.reason}"],
         )
@@ -98,7 +98,7 @@ def forecasts(results: Sequence[Forecast | NoForecast], names: Names, is_detail:
     made = [each for each in results if isinstance(each, Forecast)]
     waiting = [each for each in made if each.outcome != "already"]
     if waiting:
-        blocks += [_scenarios(waiting, names), wording.forecast_note(waiting[0])]
+        blocks += [_scenarios(waiting, names), waits.note(waiting[0])]
     elif is_detail:
         return Section(title, blocks)
     picture = Picture(
@@ -115,7 +115,8 @@ def _scenarios(results: Sequence[Forecast], names: Names) -> Table:
         [
             names.pair(each.priors),
             names.of(scenario.prior),
-            *map(text.roughly, (scenario.additional, *scenario.interval)),
+            text.roughly(scenario.additional),
+            *text.rough_range(*scenario.interval),
             scenario.outcome,
         ]
         for each in results

@@ -58,11 +58,17 @@ def amount(count: float) -> str:
     return f"{count:,.0f}" if count >= 100 or float(count).is_integer() else nearest(count)
 
 
-def roughly(count: float) -> str:
+def roughly(count: float, rounding: str = ROUND_HALF_EVEN) -> str:
     """A simulated count, to two digits."""
     if math.isinf(count):
         return "inf"
-    return f"{float(f'{count:.2g}'):,.0f}" if count < 1e10 else f"{count:.1e}"
+    count = float(_rounded(count, 2, rounding))
+    return f"{count:,.0f}" if count < 1e10 else f"{count:.1e}"
+
+
+def rough_range(low: float, high: float) -> tuple[str, str]:
+    """An interval of simulated counts, rounded outward."""
+    return roughly(low, ROUND_FLOOR), roughly(high, ROUND_CEILING)
 
 
 def setting(value: float) -> str:

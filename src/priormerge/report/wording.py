@@ -1,4 +1,4 @@
-"""Every finding as a sentence. The terminal, the page, the figures and the JSON all use these."""
+"""Findings as sentences. The terminal, the page, the figures and the JSON all use these."""
 
 import math
 from collections import Counter
@@ -8,7 +8,7 @@ from priormerge.analysis.allocations import PairOverDraws
 from priormerge.analysis.choosing import Boundary, Choice
 from priormerge.analysis.comparison import PairComparison
 from priormerge.analysis.curve import Curve
-from priormerge.analysis.forecasting import Forecast
+from priormerge.analysis.outlook import dirichlet_alpha
 from priormerge.analysis.rate import LEVEL_SLOPE, Rate
 from priormerge.analysis.samples import SamplePair
 from priormerge.analysis.settings import verdict_of
@@ -26,10 +26,6 @@ PARTITION_OBSERVED = (
 FOR_MIXTURE_POSTERIORS = (
     "For that distance, fit both models and apply priormerge.wasserstein_bl to their weights and "
     "atoms."
-)
-STALLED = (
-    "The lower bound has levelled off and k/n is not falling: more data of this kind is unlikely "
-    "to help."
 )
 CHOSEN_BY_SAMPLE = (
     "The priors that depend on the data were chosen anew for each sample, so a letter here names "
@@ -156,42 +152,61 @@ def findings(pair: PairComparison) -> list[str]:
     sentences = [verdict(distance.lower, distance.upper, pair.tolerance)]
     if distance.upper == 0 and not pair.curve.upper.any():
         return sentences
-    if rate.merged_from is not None:
+    if rate.merged_from == pair.curve.n[0]:
+        sentences.append("The upper bound is within the tolerance all along the curve.")
+    elif rate.merged_from is not None:
         sentences.append(
-            f"The upper bound stays within the tolerance from n = {rate.merged_from:,} to the end "
-            "of the data."
+            "The upper bound stays within the tolerance from about "
+            f"n = {_size(rate.merged_from, distance.n)} to the end of the data."
         )
-    sentences += [_speed(rate, distance.n), _shape(rate, distance.n)]
-    if rate.is_stalled:
-        sentences.append(STALLED)
-    elif pair.verdict == "apart" and rate.theoretical_slope > LEVEL_SLOPE:
-        sentences.append("While k/n stays level, theory does not promise that they will merge.")
-    return sentences
+    sentences += [*_speed(pair), _shape(pair)]
+    return sentences + [stalled(rate)] * rate.is_stalled
 
 
-def _speed(rate: Rate, n: int) -> str:
-    if math.isnan(rate.slope):
-        return "No rate can be measured from these sizes."
-    measured = (
-        f"From n = {rate.slope_from:,} to {n:,} the upper bound has log-log slope "
-        f"{text.slope(rate.slope)} ± {max(math.ceil(100 * rate.slope_error), 1) / 100:.2f}"
+def stalled(rate: Rate) -> str:
+    """That more data will not help."""
+    course = "is rising" if rate.lower_slope > -LEVEL_SLOPE else "has levelled off"
+    return (
+        f"The lower bound {course} and k/n is not falling: more data of this kind is unlikely to "
+        "help."
     )
-    growth = f"k grows like n^{text.slope(rate.growth)}"
+
+
+def _size(size: int, most: int) -> str:
+    """A size read off a curve, which has no more than three digits to give."""
+    return f"{min(float(text.up(size)), most):,.0f}"
+
+
+def _speed(pair: PairComparison) -> list[str]:
+    rate = pair.rate
+    if math.isnan(rate.slope):
+        return ["No rate can be measured from these sizes."]
+    measured = (
+        f"From n = {rate.slope_from:,} to {pair.distance.n:,} the upper bound has log-log slope "
+        f"{text.slope(rate.slope)} ± {max(math.ceil(100 * rate.slope_error), 1) / 100:.2f}, and "
+        f"k grows like n^{text.slope(rate.growth)}."
+    )
     if math.isnan(rate.theoretical_slope):
-        return f"{measured}, and {growth}; theory gives no rate for this pair."
-    theory = text.slope(rate.theoretical_slope)
-    return f"{measured}; {growth}, for which theory gives {theory} at large n."
+        return [measured, "Theory gives no rate for this pair."]
+    exponent = text.slope(rate.theoretical_slope)
+    if float(exponent) == 0:
+        return [measured, "If k keeps to that, theory does not promise that the distance falls."]
+    is_for_any_data = None not in map(dirichlet_alpha, pair.priors)
+    condition = "For any data" if is_for_any_data else "If k keeps to that"
+    return [measured, f"{condition}, theory bounds the distance by a multiple of n^{exponent}."]
 
 
-def _shape(rate: Rate, n: int) -> str:
+def _shape(pair: PairComparison) -> str:
+    rate, curve, n = pair.rate, pair.curve, pair.distance.n
     if rate.peak_n is None or rate.peak_upper is None:
         if rate.is_monotone:
             return "The upper bound never rises by more than noise and rounding explain."
         return "The upper bound never exceeds its start, but does not fall throughout."
+    start = f"from {text.up(curve.upper[0])} at n = {curve.n[0]:,}"
     if rate.peak_n == n:
-        return "The upper bound rises, and is greatest at the end of the data."
-    peak = f"{text.up(rate.peak_upper)} near n = {rate.peak_n:,}"
-    return f"The upper bound rises first, and peaks at {peak}."
+        return f"The upper bound rises {start}, and is greatest at the end of the data."
+    peak = f"{text.up(rate.peak_upper)} near n = {_size(rate.peak_n, n)}"
+    return f"The upper bound rises first, {start}, and peaks at {peak}."
 
 
 def order_note(curve: Curve) -> str:
@@ -199,77 +214,6 @@ def order_note(curve: Curve) -> str:
     if not curve.is_averaged:
         return "Curves and rates take the data in the order given."
     return f"Curves and rates are means over {counted(curve.replicates, 'random order')}."
-
-
-def forecast(result: Forecast, names: Names) -> list[str]:
-    """How many more observations, and how far to trust that."""
-    return [repeats_caveat(result)] * result.needs_repeats + waits(result, names)
-
-
-def repeats_caveat(result: Forecast) -> str:
-    """What a forecast rests on when almost no value has repeated."""
-    return (
-        "Nearly every observation so far was a new value, and while that lasts "
-        f"{_without_repeats(result.distance)}. The posteriors expect repeats to come, and a "
-        "forecast holds only if they do."
-    )
-
-
-def waits(result: Forecast, names: Names) -> list[str]:
-    """The wait and, for two Dirichlet processes, the guarantee."""
-    sentences = [_wait(result)]
-    quicker, slower = sorted(result.scenarios, key=lambda scenario: scenario.additional)
-    if quicker.additional < math.inf == slower.additional:
-        sentences = [
-            f"If the future follows {names.of(slower.prior)}, {text.lowered(sentences[0])}",
-            f"If it follows {names.of(quicker.prior)}, about {text.roughly(quicker.additional)} "
-            f"more observations should be enough ({quicker.outcome}).",
-        ]
-    if result.guarantee == 0:
-        sentences.append("No further data can part them again.")
-    elif result.guarantee is not None and math.isfinite(result.guarantee):
-        sentences.append(f"Whatever the new data are, {result.guarantee:,.0f} more are enough.")
-    return sentences
-
-
-def _without_repeats(distance: Distance) -> str:
-    if distance.space == "labels":
-        return "these priors are not expected to merge"
-    # Each prior keeps some weight on its base, which is harmless if the data come from it.
-    return "these priors can merge only if their bases are close to the law of the data"
-
-
-def _wait(result: Forecast) -> str:
-    goal = "the upper bound within the tolerance"
-    low, high = map(text.roughly, result.interval)
-    spread = f"{low} or more" if math.isinf(result.interval[1]) else f"{low} to {high}"
-    estimate = (
-        f"About {text.roughly(result.additional)} more observations should bring {goal} "
-        f"({text.percent(result.scenarios[0].level)} interval: {spread})."
-    )
-    horizon = text.roughly(result.horizon)
-    return {
-        "already": "The distance is already within the tolerance.",
-        "simulated": estimate,
-        "extrapolated": f"{estimate} This extends a simulation of {horizon} observations: trust "
-        "only its order of magnitude.",
-        "never": "They are never expected to merge: on its simulated course, the lower bound is "
-        "still above the tolerance at 10^15 observations.",
-        "beyond horizon": f"The {horizon} observations simulated did not bring {goal}; how many "
-        "would is not known.",
-        "undecided": f"No amount of data is expected to bring {goal}. The lower bound is within "
-        "it, so the priors may merge without the bounds showing it.",
-    }[result.outcome]
-
-
-def forecast_note(result: Forecast) -> str:
-    """How forecasts are made."""
-    futures = counted(len(result.scenarios[0].futures), "future")
-    return (
-        f"Each prior simulated {futures} from its own posterior, until the upper bound first fell "
-        f"within the tolerance of {text.setting(result.tolerance)}. The sentences give the longer "
-        "of the two median waits, and an interval that covers both."
-    )
 
 
 def over_samples(pairs: Sequence[SamplePair], samples: int) -> list[str]:
@@ -282,7 +226,7 @@ def over_samples(pairs: Sequence[SamplePair], samples: int) -> list[str]:
     if stalled := sum(pair.is_stalled for pair in pairs):
         sentences.append(
             f"In {stalled:,} (stalled), nearly every observation is new, and while that lasts "
-            f"{_without_repeats(pairs[0].distance)}."
+            "these priors are not expected to merge."
         )
     return sentences
 

@@ -47,10 +47,10 @@ def brackets(
     """For each series, a bar from lower to upper bound in each row that it has a distance for."""
     ax = _rows(ax, labels)
     every = [distance for found in series.values() for distance in found.values()]
-    floor, top = canvas.log_limits(
+    limits = canvas.log_limits(
         [[each.upper for each in every], tolerance], [[each.lower for each in every]]
     )
-    ax.set(xlim=(floor, top), xscale="log", xlabel=f"{canvas.DISTANCE_LABEL}, lower to upper bound")
+    floor, _ = _decades(ax, *limits, f"{canvas.DISTANCE_LABEL}, lower to upper bound")
     for index, (name, found) in enumerate(series.items()):
         rows = np.array(list(found)) + 0.6 * ((index + 0.5) / len(series) - 0.5)
         lower, upper = np.array([(each.lower, each.upper) for each in found.values()]).T
@@ -80,11 +80,8 @@ def forecast(
     ax = _rows(ax, [label for _, label, _ in rows])
     waits = [wait for *_, scenario in rows for wait in (scenario.additional, *scenario.interval)]
     has_wait = any(0 < wait < math.inf for wait in waits)
-    floor, top = canvas.log_limits([waits if has_wait else [1, 1000]])
-    # Whole decades, or a narrow range would get crowded labels between them.
-    floor, top = 10.0 ** math.floor(math.log10(floor)), 10.0 ** math.ceil(math.log10(top))
-    ax.set(xlim=(floor, top), xscale="log", xlabel="further observations needed")
-    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    limits = canvas.log_limits([waits if has_wait else [1, 1000]])
+    floor, top = _decades(ax, *limits, "further observations needed")
     for row, (index, _, scenario) in enumerate(rows):
         colour = canvas.colour(index)
         if not 0 < scenario.additional < math.inf:
@@ -111,6 +108,14 @@ def new_values(result: Implications, ax: Axes | None = None) -> Axes:
         ax.plot(each.new_values, row, "o", color=canvas.colour(row))
     ax.set_xlabel(f"new values in {result.more:,} more observations")
     return canvas.finish(ax, names, f"Means and {text.percent(result.level)} intervals.")
+
+
+def _decades(ax: Axes, floor: float, top: float, label: str) -> tuple[float, float]:
+    """A log x axis of whole decades: a narrow range would get crowded labels between them."""
+    floor, top = 10.0 ** math.floor(math.log10(floor)), 10.0 ** math.ceil(math.log10(top))
+    ax.set(xlim=(floor, top), xscale="log", xlabel=label)
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    return floor, top
 
 
 def _rows(ax: Axes | None, labels: Sequence[str]) -> Axes:
