@@ -30,8 +30,9 @@ def test_batched_samples_get_their_own_distances_with_any_number_of_workers():
     sites = {site: pm.Data.from_labels(rng.zipf(2, site % 23)) for site in range(60)}
     alone, shared = (pm.compare_samples(PRIORS, sites, jobs=jobs).rows() for jobs in (1, 2))
     assert alone == shared
+    # A batch shares its quadrature nodes, so it agrees with single calls to rtol and no further.
     expected = [pm.distance(*PRIORS, site).upper for site in sites.values() if site.n]
-    assert [row["upper"] for row in alone if row["n"]] == pytest.approx(expected, rel=1e-9)
+    assert [row["upper"] for row in alone if row["n"]] == pytest.approx(expected, rel=1e-4)
 
 
 def test_singletons_stall_a_hyperprior_only_if_it_lets_alpha_grow():

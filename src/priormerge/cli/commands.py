@@ -10,11 +10,10 @@ from priormerge.cli.options import (
     Level,
     Output,
     Priors,
-    ScaleText,
     Seed,
     Source,
     TableOutput,
-    Tolerance,
+    Yardstick,
     option,
     with_option_groups,
 )
@@ -22,7 +21,7 @@ from priormerge.cli.options import (
 if TYPE_CHECKING:
     from priormerge.cli.runs import Run
 
-TOLERANCE, SCALE, LEVEL = 0.02, "1", 0.9
+LEVEL = 0.9
 
 app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -59,9 +58,8 @@ def priormerge(
 def compare(
     source: Source,
     output: Output,
+    yardstick: Yardstick,
     priors: Priors = None,
-    tolerance: Tolerance = TOLERANCE,
-    scale: ScaleText = SCALE,
     keep_order: Annotated[
         bool,
         option("Take the data in the file's order, not in random ones.", SWITCH, "--keep-order"),
@@ -77,7 +75,7 @@ def compare(
 
     With no --prior, the data choose three. A table or --by adds a row for each sample.
     """
-    run = _start(source, output, priors, tolerance=tolerance, scale=scale, seed=seed, jobs=jobs)
+    run = _start(source, output, priors, yardstick, seed=seed, jobs=jobs)
     run.compare(keep_order, forecast)
 
 
@@ -86,12 +84,11 @@ def compare(
 def distance(
     source: Source,
     output: TableOutput,
+    yardstick: Yardstick,
     priors: Priors = None,
-    tolerance: Tolerance = TOLERANCE,
-    scale: ScaleText = SCALE,
 ) -> None:
     """The distance alone. With no FILE, between the priors themselves."""
-    _start(source, output, priors, tolerance=tolerance, scale=scale).distance()
+    _start(source, output, priors, yardstick).distance()
 
 
 @app.command()
@@ -99,9 +96,8 @@ def distance(
 def forecast(
     source: Source,
     output: Output,
+    yardstick: Yardstick,
     priors: Priors = None,
-    tolerance: Tolerance = TOLERANCE,
-    scale: ScaleText = SCALE,
     level: Level = LEVEL,
     futures: Annotated[
         int | None, option("Futures to simulate under each prior: 21, or 7 if costly.", "N")
@@ -113,7 +109,7 @@ def forecast(
     jobs: Jobs = 1,
 ) -> None:
     """How many more observations until the choice of prior stops mattering?"""
-    run = _start(source, output, priors, tolerance=tolerance, scale=scale, seed=seed, jobs=jobs)
+    run = _start(source, output, priors, yardstick, seed=seed, jobs=jobs)
     run.forecast(level=level, futures=futures, horizon=horizon)
 
 
@@ -139,6 +135,7 @@ def predict(
 def sweep(
     source: Source,
     output: Output,
+    yardstick: Yardstick,
     priors: Priors = None,
     alpha: Annotated[
         str | None,
@@ -150,15 +147,13 @@ def sweep(
         str | None, option("0,0.25 or FROM:TO:COUNT, evenly spaced.", "VALUES")
     ] = None,
     family: Annotated[str | None, option("The grid's family: dp, ngg or py.", "NAME")] = None,
-    tolerance: Tolerance = TOLERANCE,
-    scale: ScaleText = SCALE,
     jobs: Jobs = 1,
 ) -> None:
     """Over which parameters does the choice of prior not matter?
 
     Measures from the first --prior to a grid, which by default surrounds it, or to further priors.
     """
-    run = _start(source, output, priors, tolerance=tolerance, scale=scale, jobs=jobs)
+    run = _start(source, output, priors, yardstick, jobs=jobs)
     run.sweep(alpha, sigma, family)
 
 

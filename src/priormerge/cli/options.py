@@ -32,15 +32,6 @@ Priors = Annotated[
         "-p",
     ),
 ]
-Tolerance = Annotated[float, option("The distance within which two posteriors have merged.", "X")]
-ScaleText = Annotated[
-    str,
-    option(
-        "Values more than 2 x scale apart count as fully different. 'sd' is the data's spread.",
-        "X|sd",
-        "--scale",
-    ),
-]
 Seed = Annotated[
     int, Option(min=0, metavar="N", help="Seeds the random orders and the simulations.")
 ]
@@ -77,6 +68,23 @@ class Source:
     separator: Annotated[str | None, _reading("A character, tab, space or none.", "SEP")] = None
     decimal: Annotated[str | None, _reading("The decimal mark: . or ,", "MARK")] = None
     sheet: Annotated[str | None, _reading("A sheet of a workbook.", "NAME")] = None
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """How distances are measured and judged."""
+
+    tolerance: Annotated[
+        float, option("The distance within which two posteriors have merged.", "X")
+    ] = 0.02
+    scale: Annotated[
+        str,
+        option(
+            "Values more than 2 x scale apart count as fully different. 'sd' is the data's spread.",
+            "X|sd",
+            "--scale",
+        ),
+    ] = "1"
 
 
 @dataclass(frozen=True)

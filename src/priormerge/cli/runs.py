@@ -21,7 +21,7 @@ from priormerge.analysis.tables import Row
 from priormerge.checks import whole_number
 from priormerge.cli.inputs import NamedPriors, parse_axis, parse_scale, read_source
 from priormerge.cli.interrupts import start_workers
-from priormerge.cli.options import Source, TableOutput
+from priormerge.cli.options import Source, TableOutput, Yardstick
 from priormerge.cli.outputs import Destinations
 from priormerge.cli.progress import progress_bar
 from priormerge.errors import InputError, SolverError
@@ -49,14 +49,15 @@ class Run:
         source: Source,
         output: TableOutput,
         priors: Sequence[str] | None = None,
+        yardstick: Yardstick | None = None,
         *,
-        tolerance: float = 0.02,
-        scale: str = "1",
         seed: int | None = None,
         jobs: int = 1,
     ) -> None:
         self.destinations = Destinations(output, source.file)
-        self.tolerance, self.scale = checked_tolerance(tolerance), parse_scale(scale)
+        yardstick = yardstick or Yardstick()
+        self.tolerance = checked_tolerance(yardstick.tolerance)
+        self.scale = parse_scale(yardstick.scale)
         self.seed, self.jobs = seed, jobs
         self.priors = NamedPriors.parse(priors)
         with progress_bar("Reading"):
