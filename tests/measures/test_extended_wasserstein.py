@@ -34,6 +34,17 @@ def test_rates_near_a_trillion_that_differ_by_one():
     assert gap == pytest.approx(SLOPE * 1e-12, rel=1e-9, abs=0)
 
 
+@pytest.mark.parametrize("sigma", [1e-12, 0.3, 0.5, 0.99])
+def test_an_alpha_written_for_mean_one_is_taken_as_that(sigma):
+    rates = 1e12, 1e12 + 1
+    written = [GeneralizedGammaJumps(alpha=c ** (1 - sigma), sigma=sigma, rate=c) for c in rates]
+    exact = extended_wasserstein(
+        *(GeneralizedGammaJumps(alpha=c, sigma=sigma).scaled() for c in rates)
+    )
+    for pair in (written, [jumps.scaled() for jumps in written]):
+        assert extended_wasserstein(*pair) == pytest.approx(exact, rel=1e-9, abs=0)
+
+
 @pytest.mark.parametrize("sigma", [1e-12, 0.3, 0.99])
 def test_scaling_keeps_the_digits_of_close_parameters(sigma):
     def gap(alpha):

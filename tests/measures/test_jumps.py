@@ -171,3 +171,9 @@ def test_scaled_jumps_have_mean_one_and_pickle(jumps):
     assert pickle.loads(pickle.dumps(scaled)) == scaled
     assert (scaled.tail(0), scaled.tail(np.inf), scaled.inverse_tail(np.inf)) == (np.inf, 0, 0)
     assert scaled.integrated_tail([0, np.inf]) == pytest.approx([1, 0])
+
+
+@pytest.mark.parametrize("density", [lambda s: None, lambda s, x: 1 / s])
+def test_a_function_that_is_no_density_is_named(density):
+    with pytest.raises(InputError, match="one size to one number"):
+        Jumps.from_density(density)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expm1, gammaincc, gammainccinv, log1p
 
 from priormerge.arrays import Floats, Ints
+from priormerge.measures import chebyshev
 from priormerge.measures.gamma import tails as gamma_tails
-from priormerge.measures.jumps import chebyshev
 from priormerge.measures.jumps.panels import Panels
 from priormerge.measures.jumps.tilted import TiltedLaws
 

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
-from scipy.special import betaln, log_expit
+import numpy as np
+from scipy.special import betaln
 
 from priormerge.arrays import Floats
 from priormerge.checks import discount, finite_number, positive_number
@@ -31,7 +32,10 @@ class StableBetaJumps(Jumps):
     def log_weight(self, positions: Floats) -> Floats:
         power = self.concentration + self.sigma
         log_constant = math.log(self.alpha) - betaln(1 - self.sigma, power)
-        return log_constant - self.sigma * log_expit(positions) + power * log_expit(-positions)
+        # -log s and -log(1 - s) are softplus functions of the position, and share this term.
+        bend = np.log1p(np.exp(-np.abs(positions)))
+        slopes = np.where(positions < 0, self.sigma, power)
+        return log_constant - slopes * positions - self.concentration * bend
 
     @property
     def largest(self) -> float:

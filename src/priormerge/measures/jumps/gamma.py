@@ -98,7 +98,10 @@ class GeneralizedGammaJumps(Jumps):
             log_rate, log_mean = self._unscaled._logs()
             return log_rate + log_mean, Decimal(0)
         log_rate = Decimal(self.rate).ln()
-        return log_rate, Decimal(self.alpha).ln() + (Decimal(self.sigma) - 1) * log_rate
+        log_mean = Decimal(self.alpha).ln() + (Decimal(self.sigma) - 1) * log_rate
+        # The α of mean one, rate^(1-σ), can only be written rounded.
+        is_rounded_one = self.sigma > 0 and abs(log_mean) < 2e-16 * (2 + abs(float(log_rate)))
+        return log_rate, Decimal(0) if is_rounded_one else log_mean
 
     @property
     def _log_constant(self) -> float:

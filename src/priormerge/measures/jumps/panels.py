@@ -9,8 +9,8 @@ from numpy.polynomial.chebyshev import chebval
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
+from priormerge.measures import chebyshev
 from priormerge.measures.blocks import in_blocks
-from priormerge.measures.jumps import chebyshev
 
 LogIntegrand = Callable[[Ints, Floats], Floats]
 
@@ -65,8 +65,7 @@ class Panels:
 
     def subdivided(self, pieces: Ints) -> "Panels":
         """The same functions, with each panel cut into so many equal pieces."""
-        parent = np.repeat(np.arange(len(pieces)), pieces)
-        place = np.arange(len(parent)) - (np.cumsum(pieces) - pieces)[parent]
+        parent, place = chebyshev.pieces_of(pieces)
         start, end = place / pieces[parent], (place + 1) / pieces[parent]
         top = self.log_values.max(axis=1)[parent, None]
         series = (self._scaled[1] @ chebyshev.TO_SERIES)[parent].T[..., None]

@@ -12,7 +12,7 @@ from scipy.special import expit, log_expit
 from priormerge.arrays import Floats
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
-from priormerge.measures.jumps import chebyshev
+from priormerge.measures import chebyshev
 from priormerge.measures.jumps.asymptotes import Asymptote
 from priormerge.measures.jumps.base import Jumps
 from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
@@ -59,7 +59,7 @@ class Formula:
             fault = "negative" if value < 0 else "infinite" if value == np.inf else "NaN"
             raise InputError(
                 f"the Lévy density is {fault} at s = {size[0]:.3g}; "
-                "if the jumps are bounded, say so with largest="
+                "if the jumps are bounded, say so with largest=; if a factor overflows, rescale it"
             )
 
     @cached_property
@@ -74,6 +74,8 @@ class Formula:
             return complex(self.function(size))
         except (ArithmeticError, ValueError):
             return math.nan
+        except TypeError as error:
+            raise InputError(f"a Lévy density must map one size to one number: {error}") from error
 
 
 @dataclass(frozen=True, repr=False)

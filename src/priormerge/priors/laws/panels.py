@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial import chebyshev
+from numpy.polynomial.chebyshev import chebder, chebint, chebval
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
+from priormerge.measures import chebyshev
 
 # (rows (R,), t (R, Q)) -> (R, Q): the log density of each row, up to a constant, at its points.
 LogDensity = Callable[[Ints, Floats], Floats]
@@ -16,13 +17,10 @@ LogDensity = Callable[[Ints, Floats], Floats]
 DEPTH = 70.0  # a density this far below its peak, in logs, is dropped
 LAST_SCORE = 7.5
 
-# Chebyshev-Lobatto nodes on [0, 1]. They include the ends, so no cliff hides between panels.
-_DEGREE = 16
-NODES = (1 - np.cos(np.pi * np.arange(_DEGREE + 1) / _DEGREE)) / 2
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(2 * NODES - 1, _DEGREE))
-INTEGRATE = chebyshev.chebval(2 * NODES - 1, chebyshev.chebint(_TO_SERIES, lbnd=-1, scl=0.5))
-DIFFERENTIATE = chebyshev.chebval(2 * NODES - 1, chebyshev.chebder(_TO_SERIES, scl=2))
-WEIGHTS = INTEGRATE[:, -1]
+# The Chebyshev points on [0, 1], and matrices that act on the values there.
+NODES, WEIGHTS = (1 + chebyshev.POINTS) / 2, chebyshev.WEIGHTS / 2
+INTEGRATE = chebval(chebyshev.POINTS, chebint(chebyshev.TO_SERIES.T, lbnd=-1, scl=0.5))
+DIFFERENTIATE = chebval(chebyshev.POINTS, chebder(chebyshev.TO_SERIES.T, scl=2))
 
 _PANEL_SCORES = 1.5  # the widest range of normal scores that one panel may cover
 _MOST_ROUNDS = 40
@@ -60,7 +58,7 @@ def fit_panels(log_density: LogDensity, edges: Floats, log_ends: Floats, noise: 
         shapes = np.exp(logs - peaks[:, None])
         log_total, scales = _normalise(rows, peaks + np.log(width), shapes @ WEIGHTS, log_ends)
         mass = scales * (shapes @ WEIGHTS)
-        error = scales * np.abs(shapes @ _TO_SERIES[-2:].T).sum(axis=1)
+        error = scales * chebyshev.roughness(shapes)
         below, above = _masses_beside(rows, mass, np.exp(log_ends - log_total[:, None]))
         panels = Panels(rows, left, width, logs - log_total[rows, None], below, above, log_total)
 
@@ -71,8 +69,7 @@ def fit_panels(log_density: LogDensity, edges: Floats, log_ends: Floats, noise: 
         pieces[(width < 1e-12 * np.abs(left)) | (np.bincount(rows)[rows] > _MOST_PANELS)] = 1
         if pieces.max() == 1:
             break
-        parent = np.repeat(np.arange(len(rows)), pieces)
-        position = np.arange(len(parent)) - (np.cumsum(pieces) - pieces)[parent]
+        parent, position = chebyshev.pieces_of(pieces)
         rows, width, logs = rows[parent], (width / pieces)[parent], logs[parent]
         left = left[parent] + position * width
         new = pieces[parent] > 1

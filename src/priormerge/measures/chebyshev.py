@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 
+# They include the ends, so no cliff hides between panels.
 POINTS = chebyshev.chebpts2(17)
 # Each matrix maps the values at POINTS, in the last axis, to Chebyshev coefficients.
 TO_SERIES = np.linalg.inv(chebyshev.chebvander(POINTS, len(POINTS) - 1)).T
@@ -26,6 +27,12 @@ def halves(left: Floats, right: Floats) -> tuple[Floats, Floats]:
     """All the left halves of the panels, then all the right halves."""
     middle = (left + right) / 2
     return np.concatenate([left, middle]), np.concatenate([middle, right])
+
+
+def pieces_of(counts: Ints) -> tuple[Ints, Ints]:
+    """For panels cut into `counts` pieces: each piece's panel, and its place in that panel."""
+    parent = np.repeat(np.arange(len(counts)), counts)
+    return parent, np.arange(len(parent)) - (np.cumsum(counts) - counts)[parent]
 
 
 def can_be_halved(left: Floats, right: Floats) -> np.ndarray:
