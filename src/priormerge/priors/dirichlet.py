@@ -49,7 +49,7 @@ class DirichletProcess(GammaFormPrior):
         return cls(alpha=fitting.fit_dirichlet(data), base=base)
 
     @classmethod
-    def from_expected_clusters(cls, clusters: float, *, n: int, base: Any = None) -> Self:
+    def from_expected_clusters(cls, clusters: float, n: int, *, base: Any = None) -> Self:
         """The process that expects `clusters` distinct values among n observations."""
         alpha = fitting.match_clusters(lambda alpha: cls(alpha=alpha), clusters, n)
         return cls(alpha=alpha, base=base)

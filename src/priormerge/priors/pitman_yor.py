@@ -54,7 +54,7 @@ class PitmanYor(GammaFormPrior):
 
     @classmethod
     def from_expected_clusters(
-        cls, clusters: float, *, n: int, sigma: float, base: Any = None
+        cls, clusters: float, n: int, *, sigma: float, base: Any = None
     ) -> Self:
         """The process with this σ that expects `clusters` distinct values among n observations."""
         sigma = discount(sigma)

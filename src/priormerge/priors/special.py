@@ -1,7 +1,9 @@
 """Differences of special functions, computed without forming the two nearly equal terms."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 from scipy import special
 
 from priormerge.arrays import Floats
@@ -11,6 +13,10 @@ Real = float | Floats
 _ASYMPTOTIC_FROM = 15.0
 _ORDERS = np.arange(2, 13, 2)
 _BERNOULLI = special.bernoulli(12)[_ORDERS]
+_STIRLING_SERIES = (_BERNOULLI / (_ORDERS * (_ORDERS - 1))).tolist()
+_DIGAMMA_SERIES = (_BERNOULLI / _ORDERS).tolist()
+_LOG_SERIES = (1 / np.arange(2, 10)).tolist()
+_EXP_SERIES = (1 / special.factorial(np.arange(2, 8))).tolist()
 
 
 def softplus_step(start: Real, step: Real) -> Floats:
@@ -22,24 +28,24 @@ def softplus_step(start: Real, step: Real) -> Floats:
 
 def log1p_shortfall(x: Real) -> Floats:
     """1 - log1p(x)/x, which is about x/2 for small x."""
-    small, large = np.minimum(x, 0.01), np.maximum(x, 0.01)
-    series = small * polyval(-small, 1 / np.arange(2, 10))
-    return np.where(x < 0.01, series, 1 - np.log1p(large) / large)
+    return _either(x, 0.01, lambda x: x * _series(-x, _LOG_SERIES), lambda x: 1 - np.log1p(x) / x)
 
 
 def expm1_excess(x: Floats) -> Floats:
     """e^x - 1 - x."""
     small = np.clip(x, -0.01, 0.01)
-    series = small**2 * polyval(small, 1 / special.factorial(np.arange(2, 8)))
+    series = small**2 * _series(small, _EXP_SERIES)
     return np.where(np.abs(x) < 0.01, series, np.expm1(np.minimum(x, 300)) - x)
 
 
 def stirling_remainder(x: Real) -> Floats:
     """log Γ(x) - (x - ½) log x + x - ½ log 2π."""
-    small, inverse = np.minimum(x, _ASYMPTOTIC_FROM), 1 / np.maximum(x, _ASYMPTOTIC_FROM)
-    direct = special.gammaln(small) - (small - 0.5) * np.log(small) + small - np.log(2 * np.pi) / 2
-    series = inverse * polyval(inverse**2, _BERNOULLI / (_ORDERS * (_ORDERS - 1)))
-    return np.where(x < _ASYMPTOTIC_FROM, direct, series)
+    return _either(
+        x,
+        _ASYMPTOTIC_FROM,
+        lambda x: special.gammaln(x) - (x - 0.5) * np.log(x) + x - np.log(2 * np.pi) / 2,
+        lambda x: _series(1 / x / x, _STIRLING_SERIES) / x,
+    )
 
 
 def log_rising(x: Real, count: Real) -> Floats:
@@ -65,6 +71,24 @@ def _harmonic_excess(x: Real, count: Real) -> Floats:
 
 def _digamma_remainder(x: Real) -> Floats:
     """log x - 1/(2x) - ψ(x)."""
-    small, square = np.minimum(x, _ASYMPTOTIC_FROM), np.maximum(x, _ASYMPTOTIC_FROM) ** -2.0
-    direct = np.log(small) - 0.5 / small - special.digamma(small)
-    return np.where(x < _ASYMPTOTIC_FROM, direct, square * polyval(square, _BERNOULLI / _ORDERS))
+    return _either(
+        x,
+        _ASYMPTOTIC_FROM,
+        lambda x: np.log(x) - 0.5 / x - special.digamma(x),
+        lambda x: _series(1 / x / x, _DIGAMMA_SERIES) / x / x,
+    )
+
+
+def _either(x: Real, cut: float, below: Callable[[Any], Any], above: Callable[[Any], Any]) -> Any:
+    """One formula on each side of the cut. Root finders ask for single numbers, many times."""
+    if isinstance(x, float):
+        return below(x) if x < cut else above(x)
+    return np.where(x < cut, below(np.minimum(x, cut)), above(np.maximum(x, cut)))
+
+
+def _series(x: Real, coefficients: Sequence[float]) -> Real:
+    """A power series, without the overhead of NumPy's polyval."""
+    total: Real = 0.0
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
