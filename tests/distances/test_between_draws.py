@@ -62,9 +62,40 @@ def test_value_and_noise_floor_match_nested_transport(space):
         return min(float(distance(x, y)), 2.0)
 
     assert found.value == pytest.approx(by_pot(draws, other, ground), rel=1e-10)
-    floors = [by_pot(*each.halves(), ground) for each in (draws, other)]
+    floors = [by_pot(draws[:3], draws[3:], ground), by_pot(other[:5], other[5:], ground)]
     assert found.noise_floor == pytest.approx(max(floors), rel=1e-10)
     assert pm.wasserstein_bl(draws, draws[::-1], metric=metric).value == 0
+
+
+def test_unseen_labels_pair_by_rank_and_filler_never_pairs():
+    first = pm.Draws([0.4, 0.1, 0.3, 0.2], [0, -2, -3, -1], labels=True)
+    second = pm.Draws([0.5, 0.35, 0.05, 0.1], [0, -2, -3, -1], labels=True)
+    assert pm.wasserstein_bl(first, second).value == pytest.approx(0.1 + 0.05 + 0.05 + 0.3)
+
+
+def test_pooling_far_ranks_keeps_the_distance():
+    weights = np.random.default_rng(0).dirichlet(np.ones(20_000), size=2)
+    first, second = (pm.Draws(each, -2 - np.arange(20_000), labels=True) for each in weights)
+    ranked = np.abs(np.diff(np.sort(weights), axis=0)).sum()
+    assert pm.wasserstein_bl(first, second).value == pytest.approx(ranked, abs=5e-5)
+
+
+def test_on_labels_the_value_nears_the_exact_distance():
+    a, b = pm.DirichletProcess(alpha=1), pm.DirichletProcess(alpha=9)
+    found = pm.wasserstein_bl(a.sample(600, rng=0), b.sample(600, rng=1))
+    assert found.value == pytest.approx(pm.distance(a, b).upper, abs=0.08)
+    assert found.noise_floor < 0.3
+
+
+def test_coarse_filler_does_not_pass_for_real_jumps():
+    a, b = pm.DirichletProcess(alpha=1e4), pm.NormalizedGeneralizedGamma(alpha=1e4, sigma=0.9)
+    found = pm.wasserstein_bl(a.sample(4, rng=0), b.sample(4, rng=1))
+    assert found.value > pm.distance(a, b).lower - 0.03
+
+
+def test_identical_draws_under_a_metric_are_at_exactly_zero():
+    draws = random_draws(8, 0, lambda rng, size: rng.normal(size=size))
+    assert pm.wasserstein_bl(draws, draws, metric=lambda x, y: abs(x - y)).value == 0
 
 
 def test_single_draws_keep_their_masses_and_have_no_floor():

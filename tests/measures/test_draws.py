@@ -19,7 +19,7 @@ def test_short_weights_are_kept_and_empty_draws_count():
 def test_rectangular_arrays_with_or_without_chains(leading, trailing):
     rng = np.random.default_rng(0)
     weights, atoms = rng.random((*leading, 4)), rng.random((*leading, 4, *trailing))
-    draws = pm.Draws.from_weights_and_atoms(weights, atoms)
+    draws = pm.Draws(weights, atoms)
     expected = (weights * atoms.reshape(*leading, 4, -1).sum(-1)).sum(-1).ravel()
     found = draws.integrate(lambda x: x.sum(axis=1) if trailing == (2,) else x)
     np.testing.assert_allclose(found, expected)
@@ -39,10 +39,10 @@ def test_text_atoms_are_labels():
     assert draws.integrate(lambda names: names == "oak").tolist() == [0.2, 1]
 
 
-def test_indexing_halves_and_pickling():
+def test_indexing_and_pickling():
     assert RAGGED[-2].atoms.tolist() == [4]
     assert RAGGED[[2, 0]].atoms.tolist() == [4, 1, 2]
-    assert [half.total_mass.tolist() for half in RAGGED.halves()] == [[0.75, 0], [0.5, 0]]
+    assert RAGGED[:2].total_mass.tolist() == [0.75, 0]
     assert [len(draw.weights) for draw in pickle.loads(pickle.dumps(RAGGED))] == [2, 0, 1, 0]
 
 

@@ -92,7 +92,8 @@ def test_labels_share_seen_codes_and_have_distinct_unseen_ones():
         codes = draws[index].atoms
         assert codes[:3].tolist() == [0, 1, 2]
         assert codes[3:].max() < 0
-        assert len(set(codes)) == len(codes)
+        listed = codes[codes != -1]
+        assert len(set(listed)) == len(listed) < len(codes)
 
 
 @pytest.mark.parametrize(

@@ -94,3 +94,10 @@ def test_impossible_futures_are_refused():
         posterior.simulate(10**15)
     with pytest.raises(pm.InputError, match="labels"):
         pm.DirichletProcess(alpha=1, base=stats.norm()).posterior(posterior.data).simulate(3)
+
+
+def test_too_many_draws_of_a_far_future_are_refused():
+    posterior = pm.PitmanYor(theta=50, sigma=0.7).posterior(pm.Data.from_counts([5, 2, 1]))
+    with pytest.raises(pm.LimitError, match="Use fewer draws"):
+        posterior.sample_new_values(10**12, 2000, rng=0)
+    assert posterior.sample_new_values(10**12, 3, rng=0).min() > 10**8

@@ -135,3 +135,13 @@ def test_the_dense_limit_counts_distinct_points():
     with pytest.raises(pm.LimitError):
         pm.bounded_lipschitz(x, x + 1)
     assert pm.bounded_lipschitz(x.round(), x.round() + 100) == 2
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_plane_has_no_preferred_unit(unit):
+    found = pm.bounded_lipschitz([[0.3 * unit, 0]], [[0, 0.4 * unit]], scale=unit)
+    assert found == pytest.approx(0.5)
+
+
+def test_a_metric_gets_the_rows_of_a_nested_list_as_arrays():
+    assert pm.bounded_lipschitz([[0, 1]], [[1, 1.5]], metric=lambda x, y: abs(x - y).sum()) == 1.5

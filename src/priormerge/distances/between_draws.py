@@ -9,21 +9,22 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number
 from priormerge.distances.spaces import as_metric
 from priormerge.errors import InputError
-from priormerge.measures.draws import Draws
+from priormerge.measures.draws import FILLER, Draws
 from priormerge.transport.bounded import dense_distance, sorted_distance
 from priormerge.transport.compiled import kernel
-from priormerge.transport.costs import CAP, Metric, check_dense_size
+from priormerge.transport.costs import Metric, check_dense_size
 from priormerge.transport.general import solve
 
 # Given a draw's index and a range of others, the BL distances from the one to the others.
 Row = Callable[[int, range], Floats]
+
+_SINGLE_RANKS, _POOLS_AN_OCTAVE = 1000, 128
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,10 @@ class DrawsDistance:
     """An estimate of W_BL from draws, with the two errors to read it by.
 
     `value` is exact for the draws in hand, but as an estimate for the laws behind them it is
-    biased upward, and the bias falls only slowly with more draws. `noise_floor` is the same figure
-    between the halves of one set (the larger of the two sets' figures), where the truth is 0; it is
-    NaN if each set is a single draw. A value near the floor is no evidence of a difference.
+    biased upward, and the bias falls only slowly with more draws; like any mean of draws it also
+    varies with the seed. `noise_floor` is the same figure between the halves of one set (the larger
+    of the two sets' figures), where the truth is 0; it is NaN if each set is a single draw. A value
+    near the floor is no evidence of a difference.
     `truncation_error` is the sum of the two sets' own estimates, and no bound.
     """
 
@@ -50,8 +52,9 @@ def wasserstein_bl(
     BL is exact for every pair of draws, and so is the transport between the sets, whose sizes may
     differ. `metric` is as in `distance`.
 
-    Labels never seen do not match from one draw to another, so their mass is part of both `value`
-    and `noise_floor`; `distance` has no such bias.
+    Labels never seen have no names of their own, so they are paired as W_BL pairs them: from the
+    largest weight down, and past the thousandth in pools of 0.5% of the rank. Filler is never
+    paired, so its mass is part of both `value` and `noise_floor`; `distance` has no such bias.
     """
     scale = positive_number("scale", scale)
     _check_comparable(draws, other)
@@ -109,32 +112,45 @@ def _row_for(draws: Draws, scale: float, metric: Metric | None) -> Row:
 
 def _dense_row(draws: Draws, scale: float, metric: Metric | None) -> Row:
     check_dense_size(*np.sort(draws.sizes)[-2:])
-    measures = _split(draws)
+    measures = [(draws.atoms[a:b], draws.weights[a:b]) for a, b in pairwise(draws.offsets)]
     return lambda index, columns: np.array(
         [dense_distance(*measures[index], *measures[other], scale, metric) for other in columns]
     )
 
 
 def _label_row(draws: Draws) -> Row:
-    """Labels are points of the line, 2 apart. Unseen ones match only in copies of one draw."""
-    is_unseen = np.zeros(len(draws.atoms), bool)
-    if draws.atoms.dtype.kind in "if":
-        is_unseen = draws.atoms < 0
-    seen = ~is_unseen
-    _, codes = np.unique(draws.atoms[seen], return_inverse=True)
-    offsets = np.concatenate([[0], np.cumsum(seen)])[draws.offsets]
-    seen_row = _line_row(codes.astype(np.float64), draws.weights[seen], offsets, 1 / CAP)
-    unseen_mass = draws.integrate(lambda _: is_unseen)
-    contents = [weights.tobytes() for _, weights in _split(draws)]
-    numbers = {content: number for number, content in enumerate(contents)}
-    originals = np.array([numbers[content] for content in contents])
+    """Total variation, once each draw's unseen labels are named by the rank of their weights."""
+    from scipy.sparse import csr_array
+
+    signs = draws.atoms if draws.atoms.dtype.kind in "if" else np.zeros(len(draws.atoms))
+    is_seen, is_filler = signs >= 0, signs == FILLER
+    codes, weights = np.zeros(len(signs), np.int64), np.where(is_filler, 0.0, draws.weights)
+    names, codes[is_seen] = np.unique(draws.atoms[is_seen], return_inverse=True)
+    for start, stop in pairwise(draws.offsets):
+        unseen = start + np.flatnonzero(~is_seen[start:stop])
+        weights[unseen] = np.sort(weights[unseen])[::-1]
+        codes[unseen] = len(names) + _pooled_ranks(len(unseen))
+    table = csr_array(
+        (weights, codes, draws.offsets.copy()), (len(draws), codes.max(initial=0) + 1)
+    )
+    table.sum_duplicates()
+    arrays = table.indices.astype(np.int64), table.data, table.indptr.astype(np.int64)
+    # The sizes of the jumps behind a filler are unknown, so it matches only in a copy of its draw.
+    filler = draws.integrate(lambda _: is_filler)
 
     def row(index: int, columns: range) -> Floats:
-        among_seen = seen_row(index, columns)
-        is_copy = (originals[columns] == originals[index]) & (among_seen == 0)
-        return np.where(is_copy, 0.0, among_seen + unseen_mass[index] + unseen_mass[columns])
+        listed = _variation_row(*arrays, index, columns.start, columns.stop)
+        is_copy = (listed == 0) & (filler[columns] == filler[index])
+        return np.where(is_copy, 0.0, listed + filler[index] + filler[columns])
 
     return row
+
+
+def _pooled_ranks(count: int) -> Ints:
+    """Far down the ranking, neighbours weigh nearly the same, and share a code."""
+    ranks = np.arange(count)
+    octaves = np.log2(np.maximum(ranks / _SINGLE_RANKS, 1))
+    return np.minimum(ranks, _SINGLE_RANKS) + (_POOLS_AN_OCTAVE * octaves).astype(np.int64)
 
 
 def _line_row(atoms: Floats, weights: Floats, offsets: Ints, scale: float) -> Row:
@@ -145,10 +161,6 @@ def _line_row(atoms: Floats, weights: Floats, offsets: Ints, scale: float) -> Ro
     return lambda index, columns: _sorted_row(
         atoms, weights, offsets, index, columns.start, columns.stop, scale
     )
-
-
-def _split(draws: Draws) -> list[tuple[NDArray[Any], Floats]]:
-    return [(draws.atoms[a:b], draws.weights[a:b]) for a, b in pairwise(draws.offsets)]
 
 
 @kernel
@@ -162,4 +174,25 @@ def _sorted_row(
         distances[other - start] = sorted_distance(
             atoms[a:b], weights[a:b], atoms[c:d], weights[c:d], scale
         )
+    return distances
+
+
+@kernel
+def _variation_row(
+    codes: Ints, weights: Floats, offsets: Ints, index: int, start: int, stop: int
+) -> Floats:
+    """For draws whose codes ascend strictly."""
+    distances = np.empty(stop - start)
+    for other in range(start, stop):
+        i, j, i_end, j_end = offsets[index], offsets[other], offsets[index + 1], offsets[other + 1]
+        total = 0.0
+        while i < i_end and j < j_end:
+            if codes[i] == codes[j]:
+                total += abs(weights[i] - weights[j])
+                i, j = i + 1, j + 1
+            elif codes[i] < codes[j]:
+                total, i = total + weights[i], i + 1
+            else:
+                total, j = total + weights[j], j + 1
+        distances[other - start] = total + weights[i:i_end].sum() + weights[j:j_end].sum()
     return distances

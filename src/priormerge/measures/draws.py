@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
+
+#: On labels, the code of atoms that stand in for many jumps too small to list.
+FILLER = -1
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -27,7 +30,8 @@ class Draws:
     `normalized()` rescales them.
 
     With `labels=True`, or when they are text, atoms are names with no geometry. A negative integer
-    then stands for a label never seen, which differs from every other atom of any draw.
+    then stands for a label never seen, which is like no other atom; -1 is for filler, which stands
+    for many of them.
 
     `truncation_error` estimates the error that truncating a draw leaves in the integral of an f
     with |f| ≤ 1. It is no bound. For another sampler's draws it is 0 unless given.
@@ -62,11 +66,6 @@ class Draws:
             truncation_error=float(truncation_error),
         )
 
-    @classmethod
-    def from_weights_and_atoms(cls, weights: Any, atoms: Any, *, labels: bool = False) -> Self:
-        """The draws of any sampler, in one of the forms that the class describes."""
-        return cls(weights, atoms, labels=labels)
-
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -99,10 +98,6 @@ class Draws:
     def total_mass(self) -> Floats:
         """The sum of each draw's weights."""
         return self._sum_by_draw(self.weights)
-
-    def halves(self) -> tuple["Draws", "Draws"]:
-        """The earlier and the later draws. Neighbours in a Markov chain stay on one side."""
-        return self[: len(self) // 2], self[len(self) // 2 :]
 
     def normalized(self) -> "Draws":
         """Each draw divided by its total mass: random probability measures.

@@ -18,7 +18,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number
 from priormerge.errors import InputError, LimitError
 from priormerge.measures.base import Base
-from priormerge.measures.draws import Draws
+from priormerge.measures.draws import FILLER, Draws
 from priormerge.measures.filler import FillerPlaces
 from priormerge.measures.jump_table import JumpTable
 from priormerge.measures.jumps import Jumps
@@ -72,7 +72,7 @@ def sample_crm(
     if method not in get_args(Method):
         raise InputError(f"method must be one of {get_args(Method)}, not {method!r}.")
     size, fixed_count = len(batch.masses), fixed.count if fixed else 0
-    advice = "Use fewer draws or a larger tolerance."
+    advice = "Use fewer draws."
     limits.refuse_above(limits.DRAWN_ATOMS, size * (fixed_count + _FEWEST_JUMPS), "atoms", advice)
     groups = _groups(batch)
     tolerance, most = _budget(groups, size, tolerance)
@@ -80,6 +80,7 @@ def sample_crm(
     error = _truncation_error(groups, horizon)
     fillers = _filler_count(groups, horizon, max(tolerance, error) if base else None)
     a_draw = fixed_count + horizon + fillers
+    advice += " A larger tolerance helps too." * (horizon > fixed_count + fillers)
     limits.refuse_above(limits.DRAWN_ATOMS, size * a_draw, "atoms", advice)
 
     counts = rng.poisson(horizon, size)
@@ -101,7 +102,8 @@ def sample_crm(
                 where[:, fixed_count:-fillers] = drawn.reshape(*large.shape, *point)
                 where[:, -fillers:] = places.draw(len(rows), rng)
             else:
-                where[:] = -2 - np.arange(block.shape[1])
+                where[:] = FILLER - 1 - np.arange(block.shape[1])
+                where[:, -fillers:] = FILLER
             if fixed and fixed_count:
                 block[:, :fixed_count], where[:, :fixed_count] = fixed.draw(rows)
             is_used = np.ones(block.shape, dtype=bool)

@@ -47,12 +47,14 @@ class Totals(Tally):
 
     def __init__(self, data: Data) -> None:
         self.n, self.k = data.n, data.k
+        self.simulated = 0  # the counts drawn so far, which the time grows with
 
     def classes(self, sigma: float) -> tuple[Floats, Ints]:
         return np.array([self.n - self.k + self.k * (1 - sigma)]), np.array([min(self.k, 1)])
 
     def add(self, gains: Gains) -> None:
         self.n += gains.observations
+        self.simulated += len(gains.gains)
         self.k += int(gains.values[gains.classes == NEW].sum())
 
 

@@ -18,7 +18,7 @@ from priormerge.checks import number_of_draws, whole_number
 from priormerge.errors import InputError
 from priormerge.measures.bases import WeightedPoints
 from priormerge.measures.data import Data
-from priormerge.measures.draws import Draws
+from priormerge.measures.draws import FILLER, Draws
 from priormerge.measures.jumps import GeneralizedGammaJumps
 from priormerge.measures.sampling import (
     CrmBatch,
@@ -33,6 +33,8 @@ from priormerge.priors.laws.latent_u import LatentU
 
 if TYPE_CHECKING:
     from priormerge.priors.prior import GammaFormPrior, Prior
+
+_TRIAL_COUNTS = 10**6  # enough to tell what all the draws will take
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,10 +98,32 @@ class Posterior(ABC):
         return self._futures(self._steps(more), np.random.default_rng(rng))
 
     def sample_new_values(self, more: int, size: int, rng: Seed = None) -> Ints:
-        """Draws of the number of new values in `more` further observations."""
-        rng = np.random.default_rng(rng)
-        totals = [self.simulate(more, rng).k for _ in range(number_of_draws(size))]
+        """Draws of the number of new values in `more` further observations.
+
+        Draws that would take over 10⁸ simulated counts in all are refused after the first few.
+        """
+        size, (more,) = number_of_draws(size), self._steps([more])
+        totals: list[int] = []
+        counts = 0
+        for k, simulated in self._future_totals(more, size, np.random.default_rng(rng)):
+            totals.append(k)
+            counts += simulated
+            if counts > _TRIAL_COUNTS and len(totals) < size:
+                limits.refuse_above(
+                    limits.LISTED_OBSERVATIONS,
+                    counts / len(totals) * size,
+                    "counts to simulate",
+                    "Use fewer draws, or look less far.",
+                )
         return np.array(totals) - self.data.k
+
+    def _future_totals(
+        self, more: int, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[int, int]]:
+        """For each future: its distinct values, and how many counts were simulated for it."""
+        for _ in range(size):
+            k = self.simulate(more, rng).k
+            yield k, k
 
     def _steps(self, totals: Iterable[int]) -> Iterator[int]:
         reached = 0
@@ -166,14 +190,13 @@ class GammaFormPosterior(Posterior):
             return 1 + self.prior.expected_new_values(1, 1, more - 1)
         return self.prior.expected_new_values(n, k, more)
 
-    def sample_new_values(self, more: int, size: int, rng: Seed = None) -> Ints:
-        rng, steps = np.random.default_rng(rng), list(self._steps([more]))
-        totals = []
-        for v in self._law_of_v.sample(number_of_draws(size), rng):
+    def _future_totals(
+        self, more: int, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[int, int]]:
+        for v in self._law_of_v.sample(size, rng):
             tally = Totals(self.data)
-            next(tally.grow(steps, v, self.prior.sigma, rng))
-            totals.append(tally.k)
-        return np.array(totals) - self.data.k
+            next(tally.grow([more], v, self.prior.sigma, rng))
+            yield tally.k, tally.simulated
 
     def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
         rng, size = np.random.default_rng(rng), number_of_draws(size)
@@ -206,7 +229,9 @@ class GammaFormPosterior(Posterior):
             weights = generator.standard_gamma(shapes, (len(rows), len(shapes))) / rates[rows, None]
             if not imagines_one:
                 return weights, seen
-            return weights, base.sample(len(rows), generator)[:, None] if base else np.array([-1])
+            if base is None:
+                return weights, np.array([FILLER - 1])
+            return weights, base.sample(len(rows), generator)[:, None]
 
         batch, fixed = CrmBatch(self._unit_jumps, v, rates), FixedAtoms(len(shapes), draw_seen)
         return sample_crm(batch, base, generator, tolerance=tolerance, method=method, fixed=fixed)

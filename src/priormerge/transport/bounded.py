@@ -96,6 +96,8 @@ def dense_distance(
         points, net = _without_ties(np.concatenate([x, y]), np.concatenate([source, -target]))
         x, source, y, target = points[net > 0], net[net > 0], points[net < 0], -net[net < 0]
     cost = capped_costs(x, y, scale, metric)
+    if np.array_equal(source, target) and not cost.diagonal().any():
+        return 0.0
     surplus = source.sum() - target.sum()
     if surplus > 0:
         cost, target = np.column_stack([cost, np.ones(len(x))]), np.append(target, surplus)
@@ -113,7 +115,10 @@ def _without_ties(points: Any, weights: Floats) -> tuple[Any, Floats]:
 
 def _points(points: Any, what: str, metric: Metric | None) -> Any:
     if metric is not None:
-        return np.asarray(points) if hasattr(points, "__array__") else list(points)
+        if hasattr(points, "__array__"):
+            return np.asarray(points)
+        # The rows of a nested list reach the metric as arrays, as those of an array do.
+        return [np.array(point) if isinstance(point, list) else point for point in points]
     points = finite_numbers(points, what)
     if points.ndim > 2:
         raise InputError(f"the {what} must have shape (n,) or (n, d), not {points.shape}")

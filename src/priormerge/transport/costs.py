@@ -1,5 +1,6 @@
 """Matrices of capped distances between two sets of points."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
@@ -38,6 +39,10 @@ def capped_costs(x: Any, y: Any, scale: float, metric: Metric | None = None) -> 
     check_dense_size(len(x), len(y))
     if len(x) == 0 or len(y) == 0:
         return np.zeros((len(x), len(y)))
+    if metric is None:
+        # Squares must not underflow or overflow. A change of unit by a power of two is exact.
+        scale, exponent = math.frexp(scale)
+        x, y = np.ldexp(x, -exponent), np.ldexp(y, -exponent)
     distances = _distances(x, y, metric)
     if not distances.min() >= 0:
         row, column = np.argwhere(~(distances >= 0))[0]
