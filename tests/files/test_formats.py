@@ -102,6 +102,26 @@ def test_faults_are_named(loaded, content, message):
         loaded(content)
 
 
+def test_typed_cells_keep_their_meaning(loaded):
+    assert loaded(parquet({"word": ["# a", "# a", "b"]})).data.n == 3
+    assert loaded(npy([1, np.nan, 2]), "labels").data.n == 2
+    with pytest.raises(InputError, match="no rows"):
+        loaded(parquet({"x": [[1], [2]]}))
+    with pytest.raises(InputError, match=r"Row 1.*too large"):
+        loaded(npy([2**60, 2**60 + 1]), "values")
+
+
+def test_a_formula_that_was_never_computed_is_not_a_zero(loaded):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["species", "a", "b", "c"])
+        sheet.write_column(0, 1, ["count", 3, None, 2])
+        sheet.write_formula(2, 1, "=1+1", None, "")
+    with pytest.raises(InputError, match="Row 3, column 'count'"):
+        loaded(content.getvalue())
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(b"1.5\n2.5\n"))))
     assert read("-").points.tolist() == [1.5, 2.5]
@@ -146,7 +166,7 @@ def test_limits_are_checked(loaded, monkeypatch):
         loaded("1," * 300_000, "counts")
     monkeypatch.setattr(limits, "LISTED_OBSERVATIONS", 10)
     for content in ("1.5\n" * 11, "1.5\n" * 20_000, npy(np.ones(11)), parquet({"x": [1.5] * 11})):
-        with pytest.raises(LimitError, match="cells"):
+        with pytest.raises(LimitError, match=r"cells|lines"):
             loaded(content)
     monkeypatch.setattr(limits, "FILE_BYTES", 7)
     with pytest.raises(LimitError, match="bytes"):
@@ -172,6 +192,8 @@ for path in sys.argv[1:]:
 def test_huge_inputs_are_refused_under_a_memory_cap(tmp_path):
     (tmp_path / "zeros.gz").write_bytes(gzip.compress(b"0" * 2**24) * 200)
     (tmp_path / "lines.gz").write_bytes(gzip.compress(b"1\n" * 2**23) * 100)
+    with (tmp_path / "lines.csv").open("wb") as stream:
+        stream.writelines([b"1\n" * 2**20] * 100)
     with (tmp_path / "sparse.csv").open("wb") as stream:
         stream.truncate(limits.FILE_BYTES + 1)
     with xlsxwriter.Workbook(tmp_path / "far.xlsx") as book:
@@ -180,7 +202,7 @@ def test_huge_inputs_are_refused_under_a_memory_cap(tmp_path):
         sheet.write(1_000_000, 16_000, 1)
     command = [sys.executable, "-c", UNDER_A_MEMORY_CAP, *tmp_path.iterdir()]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert run.stdout.count("past the limit") == 4
+    assert run.stdout.count("past the limit") == 5
 
 
 def test_load_refuses_what_is_not_a_path():

@@ -71,6 +71,15 @@ def test_counts(loaded, content, expected):
         ("1,1,2\n1,2,2\n1,2,3\n", ["table", "allocations"]),
         ("species,year\noak,2001\noak,2002\nelm,2001\n", ["labels", "counts"]),
         ("0.98\n0.015\n0.005\n", ["values", "counts"]),
+        ("count\n1.200\n35\n2.500\n", ["values", "counts"]),
+        ("species,height\noak,12\nelm,3\n", ["values", "counts"]),
+        ("species,N,S,E\noak,1,2,0\nelm,3,0,1\n", ["counts", "table"]),
+        ("x\n$1.5\n$2.5\n", ["values", "labels"]),
+        ("site,mass\nA,\nB,\n", ["values", "labels"]),
+        (
+            "Moths\n" + "".join(f"{j},{40 // j}\n" for j in (1, 2, 3, 5, 6, 7, 8, 9)),
+            ["histogram", "values"],
+        ),
     ],
 )
 def test_an_ambiguous_file_lists_its_readings(loaded, content, readings):
@@ -88,6 +97,7 @@ def test_an_ambiguous_file_lists_its_readings(loaded, content, readings):
         '"A" "B" "C"\n"Quercus_robur" 3 1 0\n"Ulmus_minor" 0 2 0\n',
         ",sp1,sp2\nA,3,0\nB,1,2\nC,0,0\n",
         "otu,A,B,C,Total\nx,3,1,0,4\ny,0,2,0,2\nTotal,3,3,0,6\n",
+        "otu,Total,A,B,C\nx,4,3,1,0\ny,2,0,2,0\n",
         "otu,A,B,C,lineage\nx,2,1,0,p\ny,0,2,0,q\nx,1,0,0,p\n",
     ],
 )
@@ -100,6 +110,9 @@ def test_a_table_in_either_orientation(loaded, content):
 def test_numbers_may_name_a_table_s_samples(loaded):
     years = loaded("species,2019,2020\noak,3,1\nelm,0,2\n")
     assert sizes(years) == {"2019": (3, 1), "2020": (3, 2)}
+    assert sizes(loaded("Puu,2019,2020\noak,3,1\nelm,0,2\n", samples="columns")) == sizes(years)
+    numbered = loaded("Ruutu,sp1,sp2\n" + "".join(f"{plot},2,1\n" for plot in range(1, 7)), "table")
+    assert sizes(numbered) == dict.fromkeys("123456", (3, 2))
     plots = loaded("plot,oak,elm\n10,3,0\n20,1,2\n")
     assert sizes(plots) == {"10": (3, 1), "20": (3, 2)}
     unnamed_rows = loaded("site1,site2\n3,1\n0,2\n", "table")
@@ -134,7 +147,9 @@ def test_allocations_are_draws_by_observations(loaded, tmp_path):
     rows = [",".join(map(str, draw)) for draw in draws]
     header = '"",' + ",".join(f'"V{i}"' for i in range(10))
     from_r = [header, *(f'"{i + 1}",{row}' for i, row in enumerate(rows))]
-    for lines in (rows, from_r, [",".join(map(str, range(10))), *rows]):
+    indexed = [f"{i},{row}" for i, row in enumerate(rows)]
+    assert np.array_equal(loaded("\n".join(indexed), "allocations").allocations, draws)
+    for lines in (rows, from_r, ["Draws" + "," * 9, *rows], [",".join(map(str, range(10))), *rows]):
         assert np.array_equal(loaded("\n".join(lines)).allocations, draws)
     with pytest.warns(UserWarning, match="compare_allocations"):
         assert read(tmp_path / "data").k == 4
@@ -151,6 +166,9 @@ def test_allocations_are_draws_by_observations(loaded, tmp_path):
         ("site,a,b\nA,0.5,0.5\nB,1,0\n", {"layout": "table"}, "Row 2, column 'a'.*Shares"),
         ("1,1,2\n1,,2\n", {"layout": "allocations"}, "Row 2, column 2.*empty"),
         ("1,1,2\n1,1.5,2\n", {"layout": "allocations"}, "Row 2, column 2.*whole"),
+        ("1,2,3,4,5\n1,1,2,2,1\n", {"layout": "allocations"}, "--header or --no-header"),
+        ("x\n1.5\n", {"column": 1.5}, "a name or a position"),
+        ("x\n1.5\n", {"skip": "1"}, "--skip must be"),
         ("site,mass\nA,1.5\n,2.5\n", {"by": "site"}, "Row 3.*no sample"),
         ("site,count\nA,1\nB,2\n", {"by": "site", "layout": "counts"}, "--labels"),
         ("a,b\n1.5,2\n", {"column": "c"}, "no column 'c'.*'a', 'b'"),

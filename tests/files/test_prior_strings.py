@@ -156,3 +156,8 @@ def test_the_example_and_priors_on_labels_need_no_heavy_library():
         "print({'polars', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_scipy_parameters_keep_their_capitals():
+    prior = parse_prior("dp(alpha=1, base=scipy.stats.hypergeom(M=20, n=7, N=12))")
+    assert str(prior) == "dp(alpha=1, base=hypergeom(M=20, n=7, N=12))"

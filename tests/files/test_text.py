@@ -2,6 +2,7 @@
 
 import gzip
 
+import numpy as np
 import pytest
 
 from priormerge.errors import InputError
@@ -43,6 +44,10 @@ SAVED_COUNTS = {
     "trailing separators": COUNTS.replace("\n", ",\n"),
     "spaces": COUNTS.replace(",", " , ").replace("Acer é ", '"Acer é"'),
     "totals row": COUNTS + "Total,1236\n",
+    "totals row first": COUNTS.replace("count\n", "count\nAll species,1236\n"),
+    "totals row and a source": COUNTS + "Total count,1236\nSource: our survey\n",
+    "dated title and no header": "Survey,2024\n\n" + ROWS,
+    "German header": "Art;Anzahl\n" + ROWS.replace(",", ";"),
     "zero count": COUNTS + "Ulmus,0\n",
     "label in two rows": COUNTS.replace("1200", "1000") + "Quercus robur,200\n",
     "look-alike spellings": COUNTS.replace("35", "30") + "Acer\u00a0e\u0301,5\n",
@@ -77,6 +82,10 @@ SAVED_VALUES = {
     "exponents": "x\n9.25e+00\n-1.2345E3\n3e0\n",
     "title": "Speeds of galaxies\nspeed\n9.25\n-1234.5\n3\n",
     "title set off": "Galaxies\n\nspeed (km/s)\n9.25\n-1234.5\n3\n",
+    "many remarks": "#a\n%b\n// c\n#d\nspeed\n9.25\n-1234.5\n3\n",
+    "heading as a title": "Trees\n\nheight\n9.25\n-1234.5\n3\n",
+    "aligned": "  kind   x\n  a \t 9.25 \n\n  b  -1234.5\n  c   3\n",
+    "R row names read back": "X,x\n1,9.25\n2,-1234.5\n3,3\n",
     "NumPy comment": "# speed\n9.25\n-1234.5\n3\n",
     "R write.csv2": '"";"x"\n"1";9,25\n"2";-1234,5\n"3";3\n',
     "R write.table": '"x"\n"1" 9.25\n"2" -1234.5\n"3" 3\n',
@@ -92,7 +101,10 @@ def test_saved_values(loaded, content, layout):
     assert sequence(loaded(content, layout).data) == [9.25, -1234.5, 3]
 
 
-@pytest.mark.parametrize("header", ["", "species\n", "Survey of May\nSpecies name\n"])
+@pytest.mark.parametrize(
+    "header",
+    ["", "species\n", "Taxon name\n", "Survey of May\nSpecies name\n", "Trees\n\nespèce\n"],
+)
 @pytest.mark.parametrize(
     "labels",
     [
@@ -113,6 +125,29 @@ def test_saved_values(loaded, content, layout):
 @pytest.mark.parametrize("end", ["\n", "\n\n"])
 def test_labels_stay_as_written(loaded, header, labels, end):
     assert sequence(loaded(header + end.join(labels), "labels").data) == labels
+
+
+@pytest.mark.parametrize(
+    "top", ["", "Lintu\n", "#remark\n", "Birds seen in the park\n\n", "One line\nTwo lines\nOTU\n"]
+)
+def test_rows_unlike_many_labels_are_not_labels(loaded, top):
+    labels = [f"b{number}" for number in range(40)]
+    assert sequence(loaded(top + "\n".join(labels)).data) == labels
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Puu\n" + "tammi\nkuusi\n" * 20,
+        "word\nthe\nword\n",
+        "oak\nsp1\nsp2\nsp3\nsp1\nsp4\n",
+        "velocity\n",
+    ],
+)
+def test_a_first_row_that_may_be_either_is_asked_about(loaded, content):
+    with pytest.raises(InputError, match="--header or --no-header"):
+        loaded(content)
+    assert sequence(loaded(content, header=False).data) == content.split()
 
 
 def test_a_header_keeps_a_column_of_lineages_whole(loaded):
@@ -139,9 +174,9 @@ def test_an_accent_far_down_a_windows_file_is_decoded(loaded):
 
 
 def test_a_doubtful_first_label_is_reported_and_can_be_settled(loaded):
-    content = "Baum\noak\nelm\n"
-    assert "'Baum' is data" in loaded(content).description
-    assert loaded(content, header=True).data.n == loaded(content, column="baum").data.n == 2
+    content = "Puu\noak\nelm\n"
+    assert "'Puu' is data" in loaded(content).description
+    assert loaded(content, header=True).data.n == loaded(content, column="puu").data.n == 2
     assert loaded("species\noak\n", header=False).data.n == 2
 
 
@@ -175,6 +210,13 @@ def test_the_description_counts_what_was_skipped(loaded):
         ('"x"\n"oak"\n"elm"\n', None, {}, ["oak", "elm"]),
         ("Galaxies\nspeed\n1.5\n", None, {"skip": 1}, [1.5]),
         ("1e15\n1000000000000001\n1e-15\n", "values", {}, [1e15, 1e15 + 1, 1e-15]),
+        ("word\nthe\nword\n", None, {"column": "word"}, ["the", "word"]),
+        ("Trees\nPuu\noak\nelm\n", None, {"column": "puu"}, ["oak", "elm"]),
+        ("oak\nelm\nTotal\n", None, {}, ["oak", "elm", "Total"]),
+        ("x\n1 oak\n2 elm\n3 oak\n4 oak\n5 a\n", "labels", {}, ["oak", "elm", "oak", "oak", "a"]),
+        ("Body mass, g\n1,5\n2,25\n", "values", {"column": "body mass, g"}, [1.5, 2.25]),
+        ("# x y\n1.5 2.5\n3.5 4.5\n", None, {"column": "y"}, [2.5, 4.5]),
+        ("x,y\n1.5,2.5\n", None, {"column": np.int64(2)}, [2.5]),
         ("a:1.5\nb:2.5\n", None, {"separator": ":"}, [1.5, 2.5]),
     ],
 )
@@ -195,6 +237,12 @@ def test_options_and_evidence_settle_a_reading(loaded, content, layout, options,
         ("x\n1.5\n2.5\n3,5\n", "values", "Row 4.*'3,5'"),
         ("x\n1,250\n2,500\n", "values", "--decimal"),
         ("a;n\nu;1.000\nv;2.000\n", "counts", "--decimal"),
+        ("a;n\nu;33,333\nv;66,667\n", "counts", "--decimal"),
+        ("x\n950\n1.200\n", "values", "--decimal"),
+        ("x\n9007199254740993\n9007199254740992\n", "values", "Row 2.*too large"),
+        ("Smith, John\nSmith, Jane\n", "labels", "--separator none"),
+        ("species count\nAbies alba 2\nSalix alba 3\nAcer rubrum 1\n", "counts", "Quote"),
+        ("species,count\na,98%\nb,2%\n", None, "Row 2.*'98%'"),
         ("1,200\n2,350\n", "counts", "--separator"),
         ("oak,about 12\nelm,3\nash,4\n", "counts", "Row 1, column 2: 'about 12'"),
         ("species,n\noak,many\nelm,3\nash,4\n", "counts", "Row 2, column 'n': 'many'"),

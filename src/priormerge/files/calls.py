@@ -12,6 +12,15 @@ from priormerge.errors import InputError
 LONGEST_TEXT = 20_000
 DEEPEST_NESTING = 20
 _GREEK = {"α": "alpha", "β": "beta", "σ": "sigma", "θ": "theta"}
+# SciPy families with capitals among their parameters, some with both n and N.
+_CASED = (
+    "boltzmann",
+    "exponnorm",
+    "hypergeom",
+    "nchypergeomfisher",
+    "nchypergeomwallenius",
+    "nhypergeom",
+)
 
 
 @dataclass(frozen=True)
@@ -32,10 +41,11 @@ Argument = float | Call | list["Argument"]
 
 
 def parse_call(text: str) -> Call:
-    """The call that `text` spells, with the names of its parameters in lower case."""
+    """The call that `text` spells, with parameters in lower case unless SciPy needs capitals."""
     limits.refuse_above(LONGEST_TEXT, len(text), "characters in a prior")
     name, bracket, rest = " ".join(text.replace("−", "-").split()).partition("(")
-    source = re.sub(r"[ \-–]", "_", name.strip()) + bracket + rest  # Pitman-Yor is one name
+    source = re.sub(r"[ \-–]", "_", name.strip()) + bracket  # Pitman-Yor is one name
+    source += re.sub(r"\b(scipy\.)?stats\.", "", rest)
     try:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
             tree = ast.parse(source, mode="eval").body
@@ -50,7 +60,7 @@ def _call(node: ast.Call | ast.Name, source: str, depth: int) -> Call:
     if isinstance(node, ast.Name):
         return Call(node.id)
     match node.func:
-        case ast.Name(name) | ast.Attribute(ast.Name("stats"), name):
+        case ast.Name(name):
             call = Call(name, [_argument(item, source, depth + 1) for item in node.args])
         case _:
             raise InputError(f"{ast.get_source_segment(source, node.func)!r} is not a name.")
@@ -58,6 +68,8 @@ def _call(node: ast.Call | ast.Name, source: str, depth: int) -> Call:
         if keyword.arg is None:
             raise InputError("Write parameters as name=value.")
         parameter = _GREEK.get(keyword.arg, keyword.arg.lower())
+        if call.key in _CASED:
+            parameter = keyword.arg
         if parameter in call.named:
             raise InputError(f"{parameter} is given twice.")
         call.named[parameter] = _argument(keyword.value, source, depth + 1)

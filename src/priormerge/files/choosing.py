@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 from priormerge.errors import InputError
 from priormerge.files.sheet import Sheet
-from priormerge.files.words import COUNT_WORDS, INDEX_WORDS, LABEL_WORDS, is_only, mentions, words
+from priormerge.files.words import (
+    COUNT_WORDS,
+    INDEX_WORDS,
+    LABEL_WORDS,
+    is_only,
+    is_run,
+    mentions,
+    words,
+)
 
 
 def given_columns(sheet: Sheet) -> list[int]:
@@ -42,7 +50,12 @@ def value_columns(sheet: Sheet) -> list[int]:
     )
     if sheet.options.layout == "values" and candidates and is_all_measured:
         return candidates
-    if len(candidates) == 2 and sheet.counts_rows(candidates[0]) and not sheet.names[candidates[0]]:
+    if (
+        len(candidates) == 2
+        and candidates[0] == 0
+        and is_run(sheet.first_cells[0])
+        and sheet.names[0] in ("", "X")
+    ):
         candidates = candidates[1:]
     return [_only(sheet, candidates, "values", " Give several for values in R^d.")]
 

@@ -42,30 +42,33 @@ class TextGrid(Grid):
     def body(self, start: int, width: int) -> pl.DataFrame:
         check_size(self.text.count("\n"), width)
         schema = dict.fromkeys(map(str, range(width)), pl.String)
-        if self._is_regular():
+        if (content := self._regular_text(start)) is not None:
             # Polars is the quicker by far, but refuses stray quotes and cannot name a long row.
             with contextlib.suppress(pl.exceptions.PolarsError):
                 frame = pl.read_csv(
-                    self.text.encode(),
-                    has_header=False,
-                    separator=self.separator,
-                    skip_lines=self.line_of_row[start],
-                    schema=schema,
+                    content.encode(), has_header=False, separator=self.separator, schema=schema
                 )
-                if self.separator != " " or not frame[:, -1].has_nulls():
+                is_short = frame[:, -1].is_null() & frame[:, 0].is_not_null()
+                if self.separator != " " or not is_short.any():
                     return frame
         rows = islice(enumerate(self._rows(), self.first_row), start, None)
         fitted = [self._fitted(row, width, number) for number, (_, row) in rows]
         return pl.DataFrame(fitted, schema=schema, orient="row")
 
-    def _is_regular(self) -> bool:
-        """Whether no space needs skipping, which Polars does not do."""
-        if self.separator == " ":
-            return (
-                not any(gap in self.text for gap in ("  ", "\t", "\n ", "\n#"))
-                and self.text[0] != " "
-            )
-        return '"' not in self.text or ' "' not in self.text
+    def _regular_text(self, start: int) -> str | None:
+        """The text from row `start` on, with no space left to skip, which Polars does not do."""
+        skipped = sum(map(len, islice(lines(self.text), self.line_of_row[start])))
+        text = self.text[skipped:]
+        if self.separator != " ":
+            return None if ' "' in text else text
+        if text.startswith("#") or "\n#" in text:
+            return None
+        if not any(gap in text for gap in ("  ", "\t", "\n ", " \n")) and text[:1] != " ":
+            return text
+        if '"' in text:
+            return None
+        single = pl.Series([text]).str.replace_all(r"[ \t]{2,}|\t", " ")
+        return single.str.replace_many([" \n ", " \n", "\n "], ["\n"], leftmost=True)[0].strip(" ")
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's stripped cells, with the number of lines read so far."""

@@ -1,5 +1,6 @@
 """The layout of a sheet where it is unmistakable, and the possible readings where it is not."""
 
+import re
 from itertools import permutations
 
 import numpy as np
@@ -10,8 +11,8 @@ from priormerge.files.sheet import Sheet
 from priormerge.files.words import (
     COUNT_WORDS,
     LABEL_WORDS,
+    MEASURE_WORDS,
     SIZE_WORDS,
-    is_number,
     is_only,
     mentions,
 )
@@ -46,22 +47,22 @@ def _readings(sheet: Sheet) -> list[str]:
         [at for at in columns if sheet.kinds[at] == kind] for kind in ("whole", "decimal")
     )
     if not whole and not decimal:
-        is_faulty = any(is_number(cell) for at in columns for cell in sheet.first_cells[at][:1])
-        is_counted = any(is_only(sheet.names[at], COUNT_WORDS) for at in columns)
-        return ["counts"] if is_faulty and is_counted else ["labels"]
+        return _readings_of_text(sheet, columns)
     text = sheet.of_kind("text")
     if sheet.options.by is not None:
         text = [at for at in text if at != sheet.find(sheet.options.by)]
     named = [at for at in whole + decimal if mentions(sheet.names[at], COUNT_WORDS)]
     if text and len(named) == 1 and (named[0] in whole or not whole):
-        return ["counts"]
+        # One of many species or sites may itself be called N.
+        return ["counts", "table"] if len(text) == 1 and len(whole) > 2 else ["counts"]
     if decimal:
-        if len(decimal) == 1 and not whole and _are_shares(sheet, decimal[0]):
+        is_counted = is_only(sheet.names[decimal[0]], COUNT_WORDS)
+        if len(decimal) == 1 and not whole and (is_counted or _are_shares(sheet, decimal[0])):
             return ["values", "counts"]
         names_labels = any(mentions(sheet.names[at], LABEL_WORDS) for at in columns if at in text)
         return ["values", "labels", *["counts"] * bool(whole)] if names_labels else ["values"]
     if len(whole) == 1:
-        return ["counts"] if _is_tally(sheet, text) else ["values", "labels", "counts"]
+        return ["counts"] if _is_tally(sheet, text, whole[0]) else ["values", "labels", "counts"]
     if len(whole) == 2 and not text:
         if any(
             mentions(sizes, SIZE_WORDS) and mentions(labels, COUNT_WORDS | LABEL_WORDS)
@@ -74,8 +75,26 @@ def _readings(sheet: Sheet) -> list[str]:
     if text:
         return ["table", "counts", "values", "labels"]
     if len(sheet.rows) == 1:
-        return ["counts", "values", "labels"]
+        return ["counts", "table", "values", "labels"]
     return ["allocations"] if _are_partitions(sheet, whole) else ["table", "allocations", "values"]
+
+
+def _readings_of_text(sheet: Sheet, columns: list[int]) -> list[str]:
+    """Labels, unless a column looks like numbers that are spoilt or left out."""
+    for column in columns:
+        cells = sheet.first_cells[column]
+        if is_only(sheet.names[column], COUNT_WORDS) and cells and cells[0][0].isdigit():
+            return ["counts"]
+        decimals = sum(bool(re.fullmatch(r"\W?\d+[.,]\d+ ?%?", cell)) for cell in cells)
+        if len(columns) == 1 and 4 * decimals > len(cells):
+            return ["values", "labels"]
+    is_named = any(mentions(sheet.names[at], LABEL_WORDS) for at in columns)
+    lacks_data = any(sheet.names[at] for at in sheet.of_kind("empty"))
+    return (
+        ["values", "labels"]
+        if lacks_data and not (is_named or sheet.options.columns)
+        else ["labels"]
+    )
 
 
 def _are_shares(sheet: Sheet, column: int) -> bool:
@@ -86,9 +105,9 @@ def _are_shares(sheet: Sheet, column: int) -> bool:
     return bool(is_within and np.isclose(numbers.sum(), [1, 100], rtol=1e-3).any())
 
 
-def _is_tally(sheet: Sheet, text: list[int]) -> bool:
+def _is_tally(sheet: Sheet, text: list[int], numbers: int) -> bool:
     """Whether a column of whole numbers stands beside labels that are each listed once."""
-    if len(text) != 1:
+    if len(text) != 1 or mentions(sheet.names[numbers], MEASURE_WORDS):
         return False
     name, cells = sheet.names[text[0]], sheet.columns[text[0]]
     return (not name or mentions(name, LABEL_WORDS)) and cells.n_unique() == len(cells)

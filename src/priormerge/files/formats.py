@@ -45,7 +45,9 @@ def text_grid(content: bytes, options: Options) -> TextGrid:
         raise InputError("The file is empty.")
     # Each of these decodings is one-to-one, so labels that differ as bytes differ as text.
     text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
-    text = (text or "").replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+    if text is None:  # Latin-1 decodes any bytes, so only memory can have run out
+        raise MemoryError
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
     if control := re.search(r"[\x00-\x08]", text[:4096]) or (
         "\0" in text and re.search("\0", text)
     ):

@@ -2,15 +2,18 @@
 
 import os
 
+import numpy as np
 import polars as pl
 
 from priormerge import limits
-from priormerge.errors import InputError
+from priormerge.columns import EXACT_INTEGERS
+from priormerge.errors import InputError, LimitError
 from priormerge.files.detection import detect_layout
 from priormerge.files.formats import text_grid
 from priormerge.files.grid import Grid, check_size
 from priormerge.files.options import Options
 from priormerge.files.sheet import Sheet
+from priormerge.files.sources import check_file
 from priormerge.files.tidying import to_sheet
 from priormerge.files.writing import FilePath
 
@@ -51,16 +54,22 @@ def plain_values(path: FilePath, options: Options) -> Sheet | None:
     is_candidate = options.layout in (None, "values") and options.by is options.sheet is None
     if not (is_candidate and path != "-" and os.path.isfile(path)):
         return None
-    if not _HEAD_BYTES < os.path.getsize(path) <= limits.FILE_BYTES:
+    if os.path.getsize(path) <= _HEAD_BYTES:
         return None
     try:
+        check_file(path)
         grid = _NumberGrid(path, options)
         top = to_sheet(grid.top, options)
         if grid.has_old_line_ends or "," in (options.decimal, top.evident_mark):
             return None
         if top.of_kind("text") or (options.layout or detect_layout(top)) != "values":
             return None
+        # The top must be beyond doubt as text, and must not round as floats.
+        if not (np.abs(top.numbers(range(len(top.columns)))) < EXACT_INTEGERS).all():
+            return None
         sheet = to_sheet(grid, options)
+    except LimitError:
+        raise
     except (InputError, OSError, pl.exceptions.PolarsError):
         return None
     # What the columns hold was judged on their text, which the numbers no longer show.

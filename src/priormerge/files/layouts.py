@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from priormerge.arrays import Ints
-from priormerge.columns import Labels
+from priormerge.arrays import Floats, Ints
+from priormerge.columns import EXACT_INTEGERS, Labels
 from priormerge.errors import InputError
 from priormerge.files import choosing
 from priormerge.files.result import Reading, counted
@@ -21,6 +21,7 @@ def read_values(sheet: Sheet) -> Reading:
     columns = choosing.value_columns(sheet)
     sheet.notes.insert(0, f"column{'s' * (len(columns) > 1)} {sheet.listed(columns)}")
     values = sheet.numbers(columns)
+    _refuse_merged_integers(sheet, columns, values)
     filled = None
     if any(sheet.columns[column].has_nulls() for column in columns):
         filled = _noted(sheet, np.asarray(~np.isnan(values).any(axis=1)))
@@ -116,6 +117,17 @@ def summed(labels: Labels, codes: Ints, counts: Ints) -> Data:
     """The data in which `labels[codes[i]]` was seen `counts[i]` times, repeats being added."""
     present, groups = np.unique(codes, return_inverse=True)
     return Data.from_labelled_counts(labels[present], np.bincount(groups, weights=counts))
+
+
+def _refuse_merged_integers(sheet: Sheet, columns: list[int], values: Floats) -> None:
+    for place, column in enumerate(columns):
+        if sheet.columns[column].dtype.is_float():
+            continue
+        large = np.abs(values[:, place]) >= EXACT_INTEGERS
+        exact = sheet.columns[column].filter(large).cast(pl.Int128, strict=False).drop_nulls()
+        if exact.n_unique() > exact.cast(pl.Float64).n_unique():
+            fault = "is too large to tell from its neighbours. Subtract a common offset"
+            sheet.refuse(large, [column], fault)
 
 
 def _is_reversed(sheet: Sheet, columns: list[int], pairs: Ints) -> bool:

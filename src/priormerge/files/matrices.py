@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from priormerge.arrays import Ints
 from priormerge.errors import InputError
 from priormerge.files import choosing
 from priormerge.files.layouts import numbered, summed
@@ -14,8 +15,10 @@ from priormerge.files.result import Reading, counted
 from priormerge.files.sheet import Sheet
 from priormerge.files.words import (
     LABEL_WORDS,
+    MAYBE_TOTAL,
     SAMPLE_WORDS,
     TOTAL,
+    is_run,
     mentions,
     shown,
     words,
@@ -31,11 +34,7 @@ def read_table(sheet: Sheet) -> Reading:
     if not columns:
         raise InputError("No column holds counts.")
     counts = sheet.counts(columns)
-    if len(columns) > 2 and TOTAL.fullmatch(sheet.names[columns[-1]]):
-        wrong = counts[:, :-1].sum(axis=1) != counts[:, -1]
-        sheet.refuse(wrong, columns[-1:], "is not the sum of its row. Delete the column")
-        columns, counts = columns[:-1], counts[:, :-1]
-        sheet.note("1 totals column skipped")
+    columns, counts = _without_total(sheet, columns, counts)
     if unused := [at for at in sheet.of_kind("text") if at not in (naming, *columns)]:
         sheet.note(f"text in column {sheet.listed(unused)} not used")
     where, reason = _orientation(sheet, naming, columns)
@@ -58,6 +57,25 @@ def read_table(sheet: Sheet) -> Reading:
     return _samples(sheet, column_names, row_names, counts.T)
 
 
+def _without_total(sheet: Sheet, columns: list[int], counts: Ints) -> tuple[list[int], Ints]:
+    """Drop a column called Total, once its numbers prove that it is one."""
+    for place, column in enumerate(columns if len(columns) > 2 else []):
+        if MAYBE_TOTAL.fullmatch(name := sheet.names[column]):
+            wrong = counts.sum(axis=1) != 2 * counts[:, place]
+            if not wrong.any():
+                sheet.note("1 totals column skipped")
+                return columns[:place] + columns[place + 1 :], np.delete(counts, place, axis=1)
+            if column == columns[-1] and TOTAL.fullmatch(name) and name[0].isupper():
+                sheet.refuse(wrong, [column], "is not the sum of its row. Delete the column")
+    return columns, counts
+
+
+def _has_numbered_rows(sheet: Sheet) -> bool:
+    """Whether the first column is row names, or a run of numbers too long to be chance."""
+    cells = sheet.first_cells[0]
+    return sheet.has_row_names or (len(sheet.columns) > 2 and len(cells) > 5 and is_run(cells))
+
+
 def table_parts(sheet: Sheet) -> tuple[int | None, list[int]]:
     """The column that names the rows, if there is one, and the columns of counts."""
     naming = None
@@ -70,8 +88,8 @@ def table_parts(sheet: Sheet) -> tuple[int | None, list[int]]:
     is_corner = not re.search(r"\d", sheet.names[0]) and not any(
         words(name)[:1] == corner[:1] for name in sheet.names[1:]
     )
-    names_rows = sheet.has_row_names or (
-        is_corner and mentions(sheet.names[0], LABEL_WORDS | SAMPLE_WORDS)
+    names_rows = _has_numbered_rows(sheet) or (
+        is_corner and mentions(sheet.names[0], LABEL_WORDS | SAMPLE_WORDS | {"year"})
     )
     if names_rows and naming is None:
         naming = 0
@@ -107,7 +125,11 @@ def named_side(sheet: Sheet, naming: int | None, columns: list[int]) -> int:
 
 
 def read_allocations(sheet: Sheet) -> Reading:
-    every = choosing.free_columns(sheet, "whole", "decimal", "text")
+    every = [
+        at
+        for at in sheet.of_kind("whole", "decimal", "text")
+        if at or not _has_numbered_rows(sheet)
+    ]
     columns = choosing.given_columns(sheet) or every
     if len(columns) < 2:
         raise InputError("Allocations have a row for each draw and a column for each observation.")
@@ -115,7 +137,7 @@ def read_allocations(sheet: Sheet) -> Reading:
     sheet.refuse(np.isnan(numbers), columns, "is empty, but every observation needs a cluster")
     inexact = (numbers != np.floor(numbers)) | (np.abs(numbers) >= 2**53)
     sheet.refuse(inexact, columns, "is not the whole number of a cluster")
-    if sheet.has_row_names and columns is every:
+    if columns is every and _has_numbered_rows(sheet):
         sheet.note(f"column {sheet.name(0)} names the draws")
     allocations = numbers.astype(np.int64, order="C")
     notes = ("draws in rows", *sheet.notes)

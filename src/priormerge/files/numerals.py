@@ -34,8 +34,13 @@ def to_numbers(
     is_plain = plain.null_count() == cells.null_count()
     if is_plain and (given or evident) == ".":
         return plain, None
-    if is_plain and not cells.str.contains(".", literal=True).any():
+    has_points = cells.str.contains(".", literal=True).any()
+    if is_plain and not has_points:
         return plain, None
+    if (given or evident) == "," and not has_points:  # a short cut for large files
+        plain = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if plain.null_count() == cells.null_count():
+            return plain, "decimal commas"
     fits = {mark: cells.str.contains(pattern) for mark, pattern in NUMBER_WITH.items()}
     shows = {mark: int((fits[mark] & ~fits[other]).sum()) for mark, other in _OTHER_MARK.items()}
     doubtful = cells.filter(cells.str.contains(ONE_GROUP))
@@ -61,12 +66,15 @@ def _likely_mark(doubtful: pl.Series, total: int, whole: bool, separator: str | 
     has_comma = doubtful.str.contains(",", literal=True)
     has_bare_numbers = len(doubtful) < total
     if not has_comma.any():
-        if not whole or separator in (",", None):
+        # What writes 950 rather than 950.000 would write 1.2 rather than 1.200.
+        is_padded = len(doubtful) < 0.9 * total and doubtful.str.ends_with("0").any()
+        if separator in (",", None) or not (whole or is_padded):
             return "."
-        if has_bare_numbers:
+        if whole and has_bare_numbers:
             return ","
     elif has_comma.all():
-        if whole and (has_bare_numbers or not doubtful.str.ends_with("000").all()):
+        may_be_decimals = separator == ";" or doubtful.str.ends_with("000").all()
+        if whole and (has_bare_numbers or not may_be_decimals):
             return "."
         if not whole and separator == ";" and not has_bare_numbers:
             return ","

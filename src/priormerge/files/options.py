@@ -1,6 +1,7 @@
 """What the user says about a file."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 from priormerge.errors import InputError
 from priormerge.files.result import LAYOUTS
@@ -36,15 +37,19 @@ class Options:
             if (given := getattr(self, name)) not in (None, *choices):
                 listed = ", ".join(map(repr, choices))
                 raise InputError(f"--{name} must be one of {listed}, not {given!r}.")
-        if self.skip is not None and self.skip < 0:
-            raise InputError(f"--skip cannot be negative, but is {self.skip}.")
+        for column in self.named_columns:
+            if not isinstance(column, str | Integral):
+                raise InputError(f"A column is a name or a position from 1, not {column!r}.")
+        if self.skip is not None and not (isinstance(self.skip, Integral) and self.skip >= 0):
+            raise InputError(f"--skip must be a whole number, 0 or more, not {self.skip!r}.")
         mark = self.separator_character
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
             raise InputError("--separator must be one ASCII character, tab, space or none.")
 
     @property
     def separator_character(self) -> str | None:
-        return _SEPARATOR_NAMES.get(self.separator or "", self.separator)
+        given = str(self.separator)
+        return None if self.separator is None else _SEPARATOR_NAMES.get(given, given)
 
     @property
     def named_columns(self) -> list[Column]:

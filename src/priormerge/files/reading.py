@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from priormerge.errors import InputError
@@ -83,7 +83,10 @@ def load(
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the path of a file, not {type(path).__name__}.")
-    columns = () if column is None else (column,) if isinstance(column, Column) else tuple(column)
+    if isinstance(column, Iterable) and not isinstance(column, str):
+        columns = tuple(column)
+    else:
+        columns = () if column is None else (column,)
     options = Options(layout, columns, by, labels, samples, header, skip, separator, decimal, sheet)
     cells = plain_values(path, options) or to_sheet(to_grid(read_bytes(path), options), options)
     return _interpret(cells)

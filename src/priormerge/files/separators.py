@@ -9,15 +9,18 @@ from itertools import dropwhile, islice
 from priormerge.errors import InputError, LimitError
 from priormerge.files.delimited import TextGrid, lines
 from priormerge.files.grid import HEAD_ROWS, Rows
-from priormerge.files.header import is_heading
 from priormerge.files.options import NO_SEPARATOR, Options
 from priormerge.files.words import (
+    HEADING_WORDS,
     ONE_GROUP,
     folded,
     is_comment,
     is_content,
+    is_heading,
     is_number,
+    is_run,
     is_text,
+    mentions,
     shown,
 )
 
@@ -35,6 +38,14 @@ def find_separator(text: str, options: Options) -> str:
         split = _split(text, separator)
         if split and split.is_table(top[-1], options) and (best is None or split.beats(best)):
             best = split
+    if best and best.separator == "," and not options.named_columns:
+        rows, has_names = best.body, any(map(is_heading, best.body[0]))
+        is_wording = all(", " in line for line in top[-len(rows) :] if "," in line)
+        if is_wording and len(rows) > 1 and not (has_names or any(map(is_number, rows[-1]))):
+            raise InputError(
+                f"{shown(top[-1])} may be one label or several columns. "
+                "Give --separator none or --separator ','."
+            )
     return best.separator if best else NO_SEPARATOR
 
 
@@ -50,8 +61,10 @@ class _Split:
         """Whether splitting is more plausible than one column of labels that hold the separator."""
         wanted = {folded(name) for name in options.named_columns}
         mark = re.escape(self.separator)
-        is_quoted = re.search(f'^".*"{mark}|{mark}".*"$', last_line)
-        if is_quoted or any(folded(cell) in wanted for row in self.body[:10] for cell in row):
+        is_quoted = re.search(f'^"[^"]*"{mark}|{mark}"[^"]*"$', last_line)
+        is_named = any(folded(cell) in wanted for row in self.body[:10] for cell in row)
+        starts = [row[0] for row in self.body[1:]]
+        if is_quoted or is_named or (len(starts) > 3 and is_run(starts)):
             return True
         split = [row for row in self.body if len(row) > 1]
         share = len(split) / len(self.body)
@@ -62,14 +75,19 @@ class _Split:
         if self.separator == "|":
             return has_header
         if self.separator == " ":
-            needs_columns = any(name.isdigit() and name != "1" for name in wanted)
-            return needs_columns or (has_header if options.layout == "labels" else has_numbers)
+            if any(name.isdigit() and name != "1" for name in wanted):
+                return True
+            if len(set(starts)) == 1 and len(last) == 2 and last[1].isdigit():  # sp 1, sp 2, ...
+                is_prefix = not options.layout and is_heading(starts[0])
+                if len(starts) > 1 and (is_prefix or options.layout == "labels"):
+                    return False
+            return has_header if options.layout == "labels" else has_numbers
         if has_numbers or (self.separator == "\t" and share > 0.5):
             return True
         if any(map(is_heading, first)):
             return share >= 0.9 or not self.titles
         is_under_a_name = self.titles and (
-            is_heading(name := self.titles[-1][0]) or " " not in name
+            mentions(name := self.titles[-1][0], HEADING_WORDS) or " " not in name
         )
         return share >= 0.9 and not is_under_a_name
 
@@ -118,10 +136,16 @@ def _is_column_of_numbers(top: list[str], options: Options) -> bool:
     if re.match(r"[+\-]?[\d.]+[,;\t ]\W*\d", heading):  # a row of several numbers
         return False
     names_two = heading.count(mark) == 1 and not re.fullmatch('"[^"]*"', heading)
+    if options.layout == "values" and ", " in heading:  # as in "Body mass, g"
+        wanted = {folded(name) for name in options.named_columns}
+        names_two = not wanted.isdisjoint(map(folded, heading.split(",")))
     if any(mark not in line for line in body):
         return not (names_two and mark == ",")
     if names_two or any(str(name) == "2" for name in options.named_columns):
         return False
+    starts = [line.partition(mark)[0] for line in body[:8]]
+    if options.layout is None and len(starts) == 8 and starts[0] == "1" and is_run(starts[:3]):
+        return False  # it may be a histogram under a title
     if options.layout == "values" or (heading and (options.layout or " " not in heading)):
         return True
     if options.layout == "counts" and all(re.match(ONE_GROUP, x.replace(" ", ",")) for x in body):

@@ -69,11 +69,6 @@ class Sheet:
     def of_kind(self, *kinds: str) -> list[int]:
         return [column for column, kind in enumerate(self.kinds) if kind in kinds]
 
-    def counts_rows(self, column: int) -> bool:
-        """Whether a column is 1, 2, 3, ... or 0, 1, 2, ..."""
-        cells = self.first_cells[column]
-        return any(cells == [str(i + first) for i in range(len(cells))] for first in (0, 1))
-
     def name(self, column: int) -> str:
         """A column's name or position, for messages."""
         return shown(self.names[column]) if self.names[column] else str(column + 1)
@@ -139,7 +134,8 @@ class Sheet:
 
     def text(self, column: int) -> pl.Series:
         """A column as labels. Two spellings that look the same are made the same."""
-        cells = self.columns[column].cast(pl.String)
+        cells = self.columns[column]
+        cells = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
         if (cells.str.len_bytes() == cells.str.len_chars()).all():
             return cells
         return cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)

@@ -5,14 +5,19 @@ import io
 import os
 import sys
 import zlib
+from collections import deque
+from collections.abc import Iterator
 from typing import BinaryIO
+
+import numpy as np
 
 from priormerge import limits
 from priormerge.errors import InputError
 from priormerge.files.writing import FilePath
 
 _CHUNK_BYTES = 2**22
-# A larger expansion is measured before it is kept, so that refusing a bomb costs no memory.
+_SAMPLED_BYTES = 2**16
+# More than this is measured before it is kept, so that refusing it costs no memory.
 _UNMEASURED_BYTES = 2**26
 
 
@@ -20,38 +25,55 @@ def read_bytes(path: FilePath) -> bytes:
     """The content of `path`, or of standard input for "-"."""
     try:
         if path == "-":
-            content = _within_limit(sys.stdin.buffer)
+            content = _piped(sys.stdin.buffer)
         elif os.path.isfile(path):
-            limits.refuse_above(limits.FILE_BYTES, os.path.getsize(path), "bytes in a file")
+            check_file(path)
             with open(path, "rb") as stream:
                 content = stream.read()
         else:
             with open(path, "rb") as stream:
-                content = _within_limit(stream)
+                content = _piped(stream)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     return _gunzip(content) if content.startswith(b"\x1f\x8b") else content
 
 
-def _within_limit(stream: BinaryIO) -> bytes:
-    content = io.BytesIO()
+def check_file(path: FilePath) -> None:
+    """Refuse a file with too many bytes or lines, without holding it in memory."""
+    size = os.path.getsize(path)
+    limits.refuse_above(limits.FILE_BYTES, size, "bytes in a file")
+    with open(path, "rb") as stream:
+        start = stream.read(_SAMPLED_BYTES)
+        # Counting takes time, so it is done only if the start of the file makes it worthwhile.
+        if 2 * size * start.count(b"\n") > limits.LISTED_OBSERVATIONS * len(start):
+            stream.seek(0)
+            deque(_chunks(stream, limits.FILE_BYTES, "bytes in a file"), maxlen=0)
+
+
+def _chunks(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> Iterator[bytes]:
+    size = lines = 0
     while chunk := stream.read(_CHUNK_BYTES):
-        limits.refuse_above(limits.FILE_BYTES, content.tell() + len(chunk), "bytes of input")
-        content.write(chunk)
+        size += len(chunk)
+        lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+        limits.refuse_above(limit, size, what)
+        limits.refuse_above(limits.LISTED_OBSERVATIONS, lines, "lines")
+        yield chunk
+
+
+def _piped(stream: BinaryIO) -> bytes:
+    content = io.BytesIO()
+    content.writelines(_chunks(stream, limits.FILE_BYTES, "bytes of input"))
     return content.getvalue()
 
 
 def _gunzip(packed: bytes) -> bytes:
     try:
         with gzip.open(io.BytesIO(packed)) as stream:
-            start = stream.read(_UNMEASURED_BYTES)
-            size, lines = len(start), start.count(b"\n")
-            while chunk := stream.read(_CHUNK_BYTES):
-                size, lines = size + len(chunk), lines + chunk.count(b"\n")
-                limits.refuse_above(limits.DECOMPRESSED_BYTES, size, "decompressed bytes")
-                limits.refuse_above(limits.LISTED_OBSERVATIONS, lines, "lines")
-            if size == len(start):
-                return start
+            content = stream.read(_UNMEASURED_BYTES)
+            if not stream.read(1):
+                return content
+            stream.seek(0)
+            size = sum(map(len, _chunks(stream, limits.DECOMPRESSED_BYTES, "decompressed bytes")))
             stream.seek(0)
             return stream.read(size)
     except (OSError, EOFError, zlib.error) as error:

@@ -17,7 +17,9 @@ ONE_GROUP = r"^[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 COMMENT = r"^(?:#+ |```|sep=.?$)"
 
 _NUMBER = re.compile("|".join(NUMBER_WITH.values()))
-_NO_VALUE = re.compile(r"(?i)[+\-]?(nan|inf|infinity|∞)|n/?a|null|none|[\-–—.?]|#[a-z/0]+[!?]|#n/a")
+_NO_VALUE = re.compile(
+    r"(?i)[+\-]?(nan|inf|infinity|∞)|n/?a|null|none|missing|unknown|[\-–—.?]|#[a-z/0]+[!?]|#n/a"
+)
 
 
 def _vocabulary(text: str) -> frozenset[str]:
@@ -26,19 +28,27 @@ def _vocabulary(text: str) -> frozenset[str]:
 
 LABEL_WORDS = _vocabulary(
     "species specie spp taxon taxa otu asv gene word token lemma label clonotype kmer cluster "
-    "allele haplotype"
+    "allele haplotype art arten espèce espece especie espécie soort gatunek вид wort mot palabra"
 )
 SAMPLE_WORDS = _vocabulary(
-    "site sample plot quadrat transect station location locality library patient donor subject"
+    "site sample plot quadrat transect station location locality library patient donor subject "
+    "standort fläche probe parcelle sitio parcela muestra"
 )
-COUNT_WORDS = _vocabulary("count n abundance freq frequency frequencies clone read individual")
+COUNT_WORDS = _vocabulary(
+    "count n abundance freq frequency frequencies clone read individual occurrence anzahl "
+    "häufigkeit effectif abondance abundancia frecuencia cantidad aantal"
+)
+MEASURE_WORDS = _vocabulary("age year height length width weight mass size area depth time score")
 SIZE_WORDS = _vocabulary("j r times size seen")
-INDEX_WORDS = _vocabulary("id index row draw iter iteration unnamed")
+INDEX_WORDS = _vocabulary("id index row draw iter iteration unnamed rowname")
 HEADING_WORDS = (LABEL_WORDS | SAMPLE_WORDS | COUNT_WORDS | INDEX_WORDS) | _vocabulary(
     "name type kind class category group value observation sequence title item code genus cdr "
-    "tree plant animal bird colour color variant genotype term author"
+    "tree plant animal bird colour color variant genotype term author sp scientific common "
+    "latin baum nom nombre nome"
 )
-TOTAL = re.compile(r"(?i)(grand |row |column )?(totals?|sum|summe|gesamt|totale|totaal):?")
+TOTAL = re.compile(r"(?i)(grand |row |column )?(totals?|sum|summe|gesamt|totale|totaal|итого):?")
+# These may also be labels, so only their sums can show them to be totals.
+MAYBE_TOTAL = re.compile(rf"{TOTAL.pattern}( .*)?|all( .*)?|insgesamt|somme|suma|合计|合計")
 
 
 @lru_cache(maxsize=2**14)
@@ -61,6 +71,18 @@ def is_comment(cell: str) -> bool:
     return re.match(COMMENT, cell) is not None
 
 
+def is_remark(cell: str) -> bool:
+    """Whether `cell` starts as a comment may, but a label such as a hashtag may too."""
+    return cell.startswith(("#", "%", "//"))
+
+
+def is_run(cells: list[str]) -> bool:
+    """Whether `cells` are consecutive whole numbers."""
+    if not cells or not re.fullmatch("[0-9]{1,9}", cells[0]):
+        return False
+    return all(cell == str(number) for number, cell in enumerate(cells, int(cells[0])))
+
+
 def is_content(row: list[str]) -> bool:
     """Whether `row` is neither empty nor a comment, nor a bare hash between comments."""
     return bool("".join(row).strip("#")) and not is_comment(row[0])
@@ -77,6 +99,11 @@ def mentions(name: str, vocabulary: frozenset[str]) -> bool:
 
 def is_only(name: str, vocabulary: frozenset[str]) -> bool:
     return bool(words(name)) and vocabulary.issuperset(words(name))
+
+
+def is_heading(cell: str) -> bool:
+    """Whether `cell` is made only of words that usually name columns, such as `Species name`."""
+    return len(cell) > 1 and is_only(cell, HEADING_WORDS) and not re.search(r"\d", cell)
 
 
 def folded(name: object) -> str:

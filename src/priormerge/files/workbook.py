@@ -17,7 +17,9 @@ from priormerge.files.words import folded, shown
 # A sheet of up to this many rows, beside a longer one, is a cover or a note.
 _NOTE_ROWS = 3
 _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
-_ERROR_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>]* t="e"')
+_ERROR_CELL = re.compile(
+    rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?: t="e"|><f>[^<]*</f><v(?: ?/|></v)>)'
+)
 
 
 def workbook_grid(content: bytes, options: Options) -> Grid:
@@ -77,7 +79,7 @@ def _chosen_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:
 def _cells(book: fastexcel.ExcelReader, name: str, markup: bytes) -> pl.DataFrame:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    # fastexcel gives cells such as #DIV/0! as empty, and they must not pass for a count of 0.
+    # fastexcel gives #DIV/0! and formulas never computed as empty, which must not pass for 0.
     errors = [(_column_number(at) - 1, int(row) - 1) for at, row in _ERROR_CELL.findall(markup)]
     columns = []
     for place, text, numbers in zip(sheet.selected_columns, sheet.to_polars(), exact, strict=True):
