@@ -78,7 +78,7 @@ def test_counts(loaded, content, expected):
         ("site,mass\nA,\nB,\n", ["values", "labels"]),
         (
             "Moths\n" + "".join(f"{j},{40 // j}\n" for j in (1, 2, 3, 5, 6, 7, 8, 9)),
-            ["histogram", "values"],
+            ["values", "counts"],
         ),
     ],
 )
