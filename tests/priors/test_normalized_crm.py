@@ -139,3 +139,17 @@ def test_refusals():
     with pytest.raises(pm.InputError, match="from_density"):
         pm.NormalizedCRM(jumps=3)
     assert pm.NormalizedCRM(jumps=pm.GammaJumps(alpha=1), base=stats.poisson(3)).gamma_form()
+
+
+def test_a_concentration_of_1e_minus_8():
+    # As alpha × c falls, a beta process becomes the Dirichlet process with that concentration.
+    prior = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=5e-9, concentration=2))
+    posterior = prior.posterior(pm.Data.from_counts([6, 3, 1]))
+    assert posterior.new_value_probability == pytest.approx(1e-9, rel=1e-6, abs=0)
+    assert prior.simulate(100, rng=0).k == 1
+
+
+def test_a_latent_variable_past_floating_point_is_a_solver_error():
+    prior = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=1e-13, concentration=2))
+    with pytest.raises(pm.SolverError, match="too small"):
+        prior.posterior(pm.Data.from_counts([6, 3, 1])).latent.quantile(0.5)

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from priormerge.checks import finite_number, whole_number
@@ -17,6 +16,7 @@ from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.laws.log_u import LogU
 from priormerge.priors.prior import GammaFormPrior
+from priormerge.priors.roots import falling_root
 from priormerge.priors.special import harmonic, harmonic_complement
 
 _LOG_RANGE = math.log(1e-15), math.log(9e29)
@@ -60,7 +60,7 @@ def fit_generalized_gamma(data: Data) -> tuple[float, float]:
     def best_alpha(sigma: float) -> float:
         # Both families put V near kσ + the concentration, so their optima are close.
         guess = max(_best_excess(data, sigma) - sigma, 0.1)
-        log_alpha = _falling_root(
+        log_alpha = falling_root(
             lambda log_alpha: LogU(math.exp(log_alpha), sigma, n, k).alpha_score(),
             math.log(guess),
             0.1,
@@ -88,7 +88,7 @@ def match_clusters(build: Callable[[float], GammaFormPrior], clusters: float, n:
     def expected(log_x: float) -> float:
         return build(math.exp(log_x)).expected_clusters(n)
 
-    log_x = _falling_root(lambda log_x: math.log(clusters / expected(log_x)), 0.0, 2.0, _LOG_RANGE)
+    log_x = falling_root(lambda log_x: math.log(clusters / expected(log_x)), 0.0, 2.0, _LOG_RANGE)
     if log_x in _LOG_RANGE:
         side, change = ("least", "Lower") if log_x < 0 else ("most", "Raise")
         raise InputError(
@@ -130,7 +130,7 @@ def _best_excess(data: Data, sigma: float) -> float:
         new = harmonic(excess / sigma, k - 1) / sigma if sigma else (k - 1) / theta
         return float(np.log(new / harmonic(excess + (1 - sigma), n - 1)))
 
-    return math.exp(_falling_root(score, math.log(k) / 2, 2.0, _LOG_RANGE))
+    return math.exp(falling_root(score, math.log(k) / 2, 2.0, _LOG_RANGE))
 
 
 def _count_score(data: Data, sigma: float) -> float:
@@ -143,18 +143,4 @@ def _best_sigma(score: Callable[[float], float], guess: float, step: float) -> f
     if score(float(expit(_LOGIT_RANGE[0]))) < _FLAT:
         return 0.0
     start = logit(guess) if guess else _LOGIT_RANGE[0]
-    return float(expit(_falling_root(lambda x: score(float(expit(x))), start, step, _LOGIT_RANGE)))
-
-
-def _falling_root(
-    function: Callable[[float], float], start: float, step: float, bounds: tuple[float, float]
-) -> float:
-    """Where `function` falls through 0, searching out from `start`; else the bound reached."""
-    function = cache(function)
-    sign = 1 if function(start) > 0 else -1
-    while start != bounds[sign > 0]:
-        end = min(max(start + sign * step, bounds[0]), bounds[1])
-        if sign * function(end) <= 0:
-            return brentq(function, start, end, xtol=1e-10)
-        start, step = end, 4 * step
-    return start
+    return float(expit(falling_root(lambda x: score(float(expit(x))), start, step, _LOGIT_RANGE)))

@@ -22,8 +22,8 @@ from priormerge.measures.jumps.tilted import TiltedLaws, discovered
 if TYPE_CHECKING:
     from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
 
-# Wide enough for a power like s^-1.99999 to decay.
-_EDGES = np.concatenate([-(4.0 ** np.arange(12, 0, -1)), [0.0], 4.0 ** np.arange(1, 13)])
+# Wide enough for a power like s^-1.99999 to decay, and for the log U of a concentration of 1e-8.
+_EDGES = np.concatenate([-(4.0 ** np.arange(17, 0, -1)), [0.0], 4.0 ** np.arange(1, 13)])
 
 
 class Jumps(ABC):

@@ -171,6 +171,7 @@ def resolve(
             0, np.zeros(0, np.int64), edges[:0], edges[:0], chebyshev.nodes(edges[:0], edges[:0])
         )
     rows, left, right, peaks = _locate(log_integrand, count, edges, log_factor, everywhere)
+    _require_every_row(rows, count)
     before = np.full(len(rows), np.inf)
     done = []
     while len(rows):
@@ -187,6 +188,7 @@ def resolve(
         rows, before = np.tile(rows[split], 2), np.tile(rough[split], 2)
         left, right = chebyshev.halves(left[split], right[split])
     rows, left, right, log_values = (np.concatenate(part) for part in zip(*done, strict=True))
+    _require_every_row(rows, count)
     order = np.argsort(rows + 1j * left)
     return Panels(count, rows[order], left[order], right[order], log_values[order])
 
@@ -228,6 +230,11 @@ def _locate(
     rows, left, right, top = (np.concatenate(part) for part in zip(*done, strict=True))
     matters = everywhere | (top > peaks[rows] - NEGLIGIBLE)
     return rows[matters], left[matters], right[matters], peaks
+
+
+def _require_every_row(rows: Ints, count: int) -> None:
+    if not np.bincount(rows, minlength=count).all():
+        raise SolverError("an integral lies among jumps too small for floating point")
 
 
 def _refuse_too_many(panels: int, count: int) -> None:

@@ -53,7 +53,7 @@ def tabulate(terms: Terms, start: float, n: int, k: int) -> LatentTable:
     modes = modes[heights > peak - _DEPTH]
     ends = _ends(terms, modes[[0, -1]], peak, least_spread)
     # However wide the law, its features near the mode are about 1 wide.
-    ladder = np.outer([-1, 1], 4.0 ** np.arange(2, 11)).ravel()
+    ladder = np.outer([-1, 1], 4.0 ** np.arange(2, 17)).ravel()
     low, high = ends - log_mode
     ladder = ladder[(low < 2 * ladder) & (2 * ladder < high)]
     edges = np.unique(np.concatenate([[low, high], modes - log_mode, ladder]))
@@ -84,7 +84,7 @@ def tabulate(terms: Terms, start: float, n: int, k: int) -> LatentTable:
 
 
 def _modes(terms: Terms, start: float, least_spread: float) -> Floats:
-    for reach in (32, 1024, 2**20):
+    for reach in (32, 1024, 2**20, 2**32):
         steps = np.geomspace(2, reach, round(np.log2(reach)))
         grid = start + np.concatenate([-steps[::-1], [0], steps])
         slopes = terms(grid)[:, 1]

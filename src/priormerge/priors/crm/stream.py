@@ -15,6 +15,7 @@ from priormerge.measures.data import Data
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import TiltedLaws, discovered
 from priormerge.measures.subsampling import subsamples
+from priormerge.priors.roots import falling_root
 
 
 @dataclass(eq=False)
@@ -33,7 +34,10 @@ class Stream:
         """The counts after `more` further observations. A jump keeps its index; some count 0."""
         while more > (ready := int(self._unobserved.sum())):
             self.counts, more = self.counts + self._unobserved, more - ready
-            self._advance(more, rng)
+            if len(self.counts):
+                self._advance(more, rng)
+            else:
+                self._begin(rng)
         # Hits in one stretch of time come in a random order.
         taken = np.zeros_like(self.counts)
         if more:
@@ -42,10 +46,24 @@ class Stream:
         self.counts, self._unobserved = self.counts + taken, self._unobserved - taken
         return self.counts
 
+    def _begin(self, rng: np.random.Generator) -> None:
+        """Go straight to the first hit, which comes after t with probability e^(-ψ(t))."""
+        level = np.log(rng.standard_exponential())
+
+        def shortfall(log_time: float) -> float:
+            hit = discovered(self.jumps, self.log_time, np.array([log_time]))
+            return float(level - hit.log_totals[0])
+
+        start = level - np.log(self.jumps.mean)
+        self.log_time = np.array([falling_root(shortfall, start, 2.0, (start - 1, np.inf))])
+        self.counts, self._unobserved = np.zeros(1, np.int64), np.ones(1, np.int64)
+        law = TiltedLaws(self.jumps, np.ones(1), self.log_time)
+        self.log_sizes = self.jumps.log_size(law.panels.draw(np.zeros(1, np.int64), rng))
+
     def _advance(self, wanted: int, rng: np.random.Generator) -> None:
         """Wait for about as long as the wanted hits should take."""
         unseen_rate = TiltedLaws(self.jumps, np.ones(1), self.log_time).log_tau
-        hits = wanted + 3 * wanted**0.5 if len(self.counts) else 1.0
+        hits = wanted + 3 * wanted**0.5
         log_wait = np.log([hits]) - logsumexp(np.append(self.log_sizes, unseen_rate))
         fresh = discovered(self.jumps, self.log_time, log_wait)
         expected = float(np.exp(fresh.log_totals[0]))
