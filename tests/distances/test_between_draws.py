@@ -122,6 +122,9 @@ def test_refusals():
     many = pm.Draws(np.ones((10_000, 1)), np.zeros((10_000, 1)))
     with pytest.raises(pm.LimitError, match="pairs of draws"):
         pm.wasserstein_bl(many, many)
+    plane = pm.Draws(np.ones((1000, 150)), np.zeros((1000, 150, 2)))
+    with pytest.raises(pm.LimitError, match="atoms in both sets"):
+        pm.wasserstein_bl(plane, plane)
 
 
 def test_a_square_array_is_a_metric_on_numbered_places():

@@ -25,6 +25,7 @@ from priormerge.transport.general import solve
 Row = Callable[[int, range], Floats]
 
 _SINGLE_RANKS, _POOLS_AN_OCTAVE = 1000, 128
+_DENSE_ATOMS = 200_000  # the work grows as their square
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def wasserstein_bl(
     """The least mean BL distance over all ways of pairing `draws` with `other`.
 
     BL is exact for every pair of draws, and so is the transport between the sets, whose sizes may
-    differ. `metric` is as in `distance`.
+    differ. `metric` is as in `distance`. With one, or in R^d, the two sets may hold 200,000 atoms
+    in all, and some tens of thousands take minutes.
 
     Labels never seen have no names of their own, so they are paired as W_BL pairs them: from the
     largest weight down, and past the thousandth in pools of 0.5% of the rank. Filler is never
@@ -112,6 +114,8 @@ def _row_for(draws: Draws, scale: float, metric: Metric | None) -> Row:
 
 def _dense_row(draws: Draws, scale: float, metric: Metric | None) -> Row:
     check_dense_size(*np.sort(draws.sizes)[-2:])
+    advice = "Off the line each pair of draws is a transport problem: use fewer or coarser draws."
+    limits.refuse_above(_DENSE_ATOMS, len(draws.weights), "atoms in both sets", advice)
     measures = [(draws.atoms[a:b], draws.weights[a:b]) for a, b in pairwise(draws.offsets)]
     return lambda index, columns: np.array(
         [dense_distance(*measures[index], *measures[other], scale, metric) for other in columns]
