@@ -51,9 +51,8 @@ def find_top(grid: Grid, options: Options) -> Top:
         names = table.names(place)
         return Top(index + 1, len(names), names, is_guess)
     if index and options.header is None:  # numpy.savetxt writes the header as a comment
-        names = (
-            "".join(grid.head[index - 1]).lstrip("# ").split((grid.separator or "").strip() or None)
-        )
+        comment = "".join(grid.head[index - 1]).lstrip("# ")
+        names = comment.split(None if table.is_spaced else grid.separator)
         if len(names) == width and table.wanted & set(map(folded, names)):
             return Top(index, width, [name.strip() for name in names])
     return Top(index, width, None, is_guess)
@@ -153,7 +152,7 @@ class _Table:
             if is_dated or self._is_surely_header(place + 1):
                 return True
         if self.is_spaced and len(row) > self.width:
-            return sum(map(is_text, row)) > self.width - len(self.numeric) + 1 or is_text(row[-1])
+            return is_text(row[-1]) or len(self.numeric) == self.width
         if self.is_wanted(place):
             return False
         if (self.is_spaced or " " in first) and len(row) < self.width - 1:
@@ -233,8 +232,9 @@ class _Table:
         corner, *rest = row = self.rows[place]
         if is_number(corner):
             # A sampler, too, may start with each observation in a cluster of its own.
-            others = [other for other in self.rows[place + 1 :] if len(set(other)) == len(other)]
-            may_be = len(row) >= 5 and is_run(row) and corner in ("0", "1") and not others
+            below = self.rows[place + 1 :]
+            is_odd = bool(below) and all(len(set(other)) < len(other) for other in below)
+            may_be = is_odd and len(row) >= 5 and corner in ("0", "1") and is_run(row)
             is_sure = corner == "0" and len(row) >= 8
         elif len(set(row)) < len(row) or not all(row) or corner in self._first_cells_below(place):
             return False

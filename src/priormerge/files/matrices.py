@@ -50,6 +50,8 @@ def read_table(sheet: Sheet) -> Reading:
         row_names = [f"row {number}" for number in range(1, len(counts) + 1)]
     else:
         cells = sheet.text(naming)
+        if sheet.kinds[naming] != "text":
+            sheet.note(f"column {sheet.name(naming)} names the rows")
         sheet.refuse(cells.is_null().to_numpy(), [naming], "is empty, so the row has no name")
         row_names = cells.to_list()
     if where == "rows":
@@ -125,11 +127,8 @@ def named_side(sheet: Sheet, naming: int | None, columns: list[int]) -> int:
 
 
 def read_allocations(sheet: Sheet) -> Reading:
-    every = [
-        at
-        for at in sheet.of_kind("whole", "decimal", "text")
-        if at or not _has_numbered_rows(sheet)
-    ]
+    is_numbered = _has_numbered_rows(sheet)
+    every = [at for at in sheet.of_kind("whole", "decimal", "text") if at or not is_numbered]
     columns = choosing.given_columns(sheet) or every
     if len(columns) < 2:
         raise InputError("Allocations have a row for each draw and a column for each observation.")
@@ -137,7 +136,7 @@ def read_allocations(sheet: Sheet) -> Reading:
     sheet.refuse(np.isnan(numbers), columns, "is empty, but every observation needs a cluster")
     inexact = (numbers != np.floor(numbers)) | (np.abs(numbers) >= 2**53)
     sheet.refuse(inexact, columns, "is not the whole number of a cluster")
-    if columns is every and _has_numbered_rows(sheet):
+    if is_numbered and columns is every:
         sheet.note(f"column {sheet.name(0)} names the draws")
     allocations = numbers.astype(np.int64, order="C")
     notes = ("draws in rows", *sheet.notes)

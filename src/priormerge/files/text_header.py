@@ -43,7 +43,9 @@ def count_titles(rows: Rows, set_off: int) -> int:
         if rows.count(row) > 1 or any(map(_names_labels, rows[titles:place])):
             break
         is_clear = all(map(_is_prose, rows[titles:place])) or 0 < place == set_off
-        if (is_clear and place and _has_name(row)) or (place == 1 and _names_labels(row)):
+        # A title of one word has a capital, and is longer than the start of "My name is".
+        is_under_word = place == 1 and re.match(r"[A-Z].{3}", rows[0][0]) and _names_labels(row)
+        if (is_clear and place and any(map(is_heading, row))) or is_under_word:
             return place
         if place == titles and _is_title(row, rows[place + 1 :], place < set_off):
             titles += 1
@@ -68,10 +70,6 @@ def refuse_unlikely_start(columns: list[pl.Series]) -> None:
         is_lone = column[0] is not None and (column == column[0]).sum() == 1
         if is_lone and column.is_unique().sum() * _UNLIKELY <= column.count():
             raise in_doubt([str(other[0] or "") for other in columns])
-
-
-def _has_name(row: list[str]) -> bool:
-    return any(map(is_heading, row))
 
 
 def _names_labels(row: list[str]) -> bool:
