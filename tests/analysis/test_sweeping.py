@@ -47,3 +47,14 @@ def test_a_plain_list_gives_flat_arrays():
 def test_bad_grids_are_named(keywords, cause):
     with pytest.raises(pm.InputError, match=cause):
         pm.sweep(REFERENCE, DATA, **keywords)
+
+
+@pytest.mark.parametrize("family", ["ngg", "py"])
+def test_priors_that_share_a_batch_keep_their_own_distances(family):
+    reference = pm.PitmanYor(theta=2, sigma=0.3)
+    result = pm.sweep(reference, DATA, alpha=[0.1, 2, 500], sigma=[0, 0.3], family=family)
+    for prior, batched in zip(result.priors, result.distances, strict=True):
+        alone = pm.distance(reference, prior, DATA)
+        assert batched.upper == pytest.approx(alone.upper, rel=1e-4, abs=0)
+        assert batched.predictive == pytest.approx(alone.predictive, rel=1e-8, abs=0)
+        assert abs(batched.adapted - alone.adapted) <= batched.error + alone.error

@@ -10,7 +10,7 @@ import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.checks import finite_number, positive_number
-from priormerge.distances.between_posteriors import distance, distances
+from priormerge.distances.between_posteriors import distance, distances, distances_to
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
@@ -68,6 +68,12 @@ class Settings:
     def distance(self, pair: Pair, data: Data) -> Distance:
         """The distance between one pair of posteriors."""
         return distance(*pair, data, scale=self.scale, rtol=self.rtol, metric=self.metric)
+
+    def distances_to(self, prior: Prior, others: Sequence[Prior], data: Data) -> list[Distance]:
+        """The distance from one posterior to each of many."""
+        return distances_to(
+            prior, others, data, scale=self.scale, rtol=self.rtol, metric=self.metric
+        )
 
     def distances(self, pairs: Sequence[Pair], datasets: Iterable[Data]) -> list[list[Distance]]:
         """For each pair, its distance given each data set, computed in batches."""

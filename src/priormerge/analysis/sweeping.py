@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import Prior
 
 _FAMILIES = {"dp": DirichletProcess, "ngg": NormalizedGeneralizedGamma, "py": PitmanYor}
-_PRIORS_A_TASK = 4
+_PRIORS_A_TASK = 12
 # The default grid is finest near the reference, where the edge of the merged region tends to be.
 _NEARBY_FACTORS = (0.1, 0.25, 0.5, 0.8, 0.9, 1, 1.1, 1.25, 2, 4, 10)
 _NEARBY_STEPS = (-0.2, -0.1, -0.03, -0.01, 0.01, 0.03, 0.1, 0.2)
@@ -139,12 +140,18 @@ def sweep(
     elif not (alpha is None and sigma is None and family is None):
         raise InputError("Give either a list of priors or a grid (alpha, sigma, family), not both.")
     others = checked_priors(priors, least=1)
-    tasks = [
-        (reference, others[start : start + _PRIORS_A_TASK], data, settings)
-        for start in range(0, len(others), _PRIORS_A_TASK)
+    # A task runs down one column of the grid, since priors with one sigma can share a batch.
+    stride = len(grid.sigma) if grid else 1
+    columns = [range(column, len(others), stride) for column in range(stride)]
+    places = [
+        column[start : start + _PRIORS_A_TASK]
+        for column in columns
+        for start in range(0, len(column), _PRIORS_A_TASK)
     ]
-    parts = run_tasks(_distances_from, tasks, jobs, progress)
-    distances = tuple(distance for part in parts for distance in part)
+    tasks = [(reference, [others[place] for place in part], data) for part in places]
+    parts = run_tasks(settings.distances_to, tasks, jobs, progress)
+    found = dict(zip(chain(*places), chain(*parts), strict=True))
+    distances = tuple(found[place] for place in range(len(others)))
     return Sweep(reference, others, distances, grid, tolerance)
 
 
@@ -182,9 +189,3 @@ def _member(family: str, alpha: float, sigma: float, reference: Prior) -> Prior:
     if family == "py":
         return PitmanYor(theta=alpha, sigma=sigma, base=reference.base)
     return NormalizedGeneralizedGamma(alpha=alpha, sigma=sigma, base=reference.base)
-
-
-def _distances_from(
-    reference: Prior, others: Sequence[Prior], data: Data, settings: Settings
-) -> list[Distance]:
-    return [settings.distance((reference, other), data) for other in others]

@@ -1,6 +1,6 @@
 """`distance`: W_AD and the bracket on W_BL between the posteriors of two priors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.distances.adapted import adapted_between
 from priormerge.distances.bounds.bracket import all_bounds
+from priormerge.distances.lineup import Lineup
 from priormerge.distances.means import mean_measures, predictive_distance
 from priormerge.distances.pairs import PosteriorPair
 from priormerge.distances.result import Distance, Method
@@ -60,8 +61,7 @@ def distances(
     From rtol = 0.01 on, the searches for sharp bounds are shorter too. The bounds remain valid.
     """
     a, b = as_prior(a), as_prior(b)
-    if not isinstance(rtol, Real) or not 1e-10 <= float(rtol) < 1:
-        raise InputError(f"rtol must be at least 1e-10 and below 1, not {rtol!r}.")
+    _check_rtol(rtol)
     space = space_for(a.base, b.base, scale, metric)
     checked = (checked_data(data, a, b) for data in datasets)
     first, second = a.gamma_form(), b.gamma_form()
@@ -74,6 +74,28 @@ def distances(
         pair = PosteriorPair(first, second, space, space.place(batch, rtol))
         found.update(zip(positions, _solved(pair, batch, space, rtol), strict=True))
     return [found[position] for position in range(len(found))]
+
+
+def distances_to(
+    a: Prior, others: Sequence[Prior], data: Data, *, scale: float, rtol: float, metric: Any
+) -> list[Distance]:
+    """`distance` from `a` to each of `others`. On labels, those that share σ share a batch."""
+    first, forms = a.gamma_form(), [form for other in others if (form := other.gamma_form())]
+    is_small = data.n > 0 and len(data.sizes) * len(others) <= _CLASSES_PER_BATCH
+    on_labels = all(prior.base is None for prior in (a, *others))
+    one = np.ones(1)
+    kinds = {(form.sigma, form.latent_law(one, one).is_random[0]) for form in forms}
+    if not (first and len(forms) == len(others) and len(kinds) == 1 and is_small and on_labels):
+        return [distance(a, b, data, scale=scale, rtol=rtol, metric=metric) for b in others]
+    _check_rtol(rtol)
+    space, batch = space_for(None, None, scale, metric), [data] * len(others)
+    pair = PosteriorPair(first, Lineup(forms), space, space.place(batch, rtol))
+    return _solved(pair, batch, space, rtol)
+
+
+def _check_rtol(rtol: float) -> None:
+    if not isinstance(rtol, Real) or not 1e-10 <= float(rtol) < 1:
+        raise InputError(f"rtol must be at least 1e-10 and below 1, not {rtol!r}.")
 
 
 def checked_data(data: Data | None, *priors: Prior) -> Data:

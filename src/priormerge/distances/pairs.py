@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
+from priormerge.distances.lineup import Lineup
 from priormerge.distances.quadrature import Estimate, Integrand, expectation, normal_rule
 from priormerge.distances.spaces import Placed, Space
 from priormerge.measures.gamma.gaps import mean_one_gap
@@ -130,7 +131,7 @@ class PosteriorPair:
     """Two priors and S data sets, with the laws of V and V′ in each."""
 
     def __init__(
-        self, first: GammaFormPrior, second: GammaFormPrior, space: Space, placed: Placed
+        self, first: GammaFormPrior, second: GammaFormPrior | Lineup, space: Space, placed: Placed
     ) -> None:
         self.priors, self.space, self.placed = (first, second), space, placed
         self.histograms = placed.histograms
