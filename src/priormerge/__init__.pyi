@@ -17,7 +17,7 @@ from .distances.between_draws import wasserstein_bl as wasserstein_bl
 from .distances.between_intensities import AdaptedDistance as AdaptedDistance
 from .distances.between_intensities import adapted_distance as adapted_distance
 from .distances.between_posteriors import distance as distance
-from .distances.between_posteriors import distances as distances
+from .distances.between_posteriors import distance_batch as distance_batch
 from .distances.coupled import CoupledDistance as CoupledDistance
 from .distances.coupled import coupled_distance as coupled_distance
 from .distances.result import Distance as Distance
@@ -39,7 +39,6 @@ from .measures.jumps import GeneralizedGammaJumps as GeneralizedGammaJumps
 from .measures.jumps import Jumps as Jumps
 from .measures.jumps import StableBetaJumps as StableBetaJumps
 from .measures.jumps import extended_wasserstein as extended_wasserstein
-from .measures.metrics import DistanceMatrix as DistanceMatrix
 from .priors.crm.intensity_posterior import IntensityPosterior as IntensityPosterior
 from .priors.dirichlet import DirichletProcess as DirichletProcess
 from .priors.fitting import BoundaryFit as BoundaryFit
@@ -52,3 +51,4 @@ from .report import figures as figures
 from .report.page import html_report as html_report
 from .report.page import write_report as write_report
 from .transport.bounded import bounded_lipschitz as bounded_lipschitz
+from .transport.metrics import DistanceMatrix as DistanceMatrix

@@ -79,7 +79,7 @@ def test_a_batch_agrees_with_single_distances(base):
     x = np.round(np.random.default_rng(0).normal(size=300), 1)
     datasets = [pm.Data.from_values(x[:n]) for n in (300, 0, 7, 1, 60)]
     for a, b in itertools.combinations(priors(2, 0.4, base)[1:], 2):
-        for data, found in zip(datasets, pm.distances(a, b, datasets, rtol=0.01), strict=True):
+        for data, found in zip(datasets, pm.distance_batch(a, b, datasets, rtol=0.01), strict=True):
             single = pm.distance(a, b, data)
             assert found.n == data.n
             assert abs(found.adapted - single.adapted) <= found.error + single.error

@@ -145,3 +145,8 @@ def test_the_plane_has_no_preferred_unit(unit):
 
 def test_a_metric_gets_the_rows_of_a_nested_list_as_arrays():
     assert pm.bounded_lipschitz([[0, 1]], [[1, 1.5]], metric=lambda x, y: abs(x - y).sum()) == 1.5
+
+
+def test_a_bare_square_array_is_a_metric_on_its_rows():
+    table = np.array([[0, 0.5, 3], [0.5, 0, 3], [3, 3, 0]])
+    assert pm.bounded_lipschitz([0], [1, 2], metric=table) == pytest.approx((0.5 + 2) / 2)

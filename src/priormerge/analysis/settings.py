@@ -10,7 +10,7 @@ import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.checks import finite_number, positive_number
-from priormerge.distances.between_posteriors import distance, distances, distances_to
+from priormerge.distances.between_posteriors import distance, distance_batch, distances_to
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
@@ -83,7 +83,7 @@ class Settings:
         for batch in _batches(datasets):
             distinct, positions = without_repeats(batch)
             for pair, result in zip(pairs, results, strict=True):
-                found = distances(
+                found = distance_batch(
                     *pair, distinct, scale=self.scale, rtol=self.rtol, metric=self.metric
                 )
                 result.extend(found[position] for position in positions)

@@ -13,19 +13,18 @@ import numpy as np
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number
-from priormerge.distances.spaces import as_metric
 from priormerge.errors import InputError
 from priormerge.measures.draws import FILLER, Draws
 from priormerge.transport.bounded import dense_distance, sorted_distance
 from priormerge.transport.compiled import kernel
 from priormerge.transport.costs import Metric, check_dense_size
 from priormerge.transport.general import solve
+from priormerge.transport.metrics import as_metric
 
 # Given a draw's index and a range of others, the BL distances from the one to the others.
 Row = Callable[[int, range], Floats]
 
 _SINGLE_RANKS, _POOLS_AN_OCTAVE = 1000, 128
-_DENSE_ATOMS = 200_000  # the work grows as their square
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def _row_for(draws: Draws, scale: float, metric: Metric | None) -> Row:
 def _dense_row(draws: Draws, scale: float, metric: Metric | None) -> Row:
     check_dense_size(*np.sort(draws.sizes)[-2:])
     advice = "Off the line each pair of draws is a transport problem: use fewer or coarser draws."
-    limits.refuse_above(_DENSE_ATOMS, len(draws.weights), "atoms in both sets", advice)
+    limits.refuse_above(limits.DENSE_ATOMS, len(draws.weights), "atoms in both sets", advice)
     measures = [(draws.atoms[a:b], draws.weights[a:b]) for a, b in pairwise(draws.offsets)]
     return lambda index, columns: np.array(
         [dense_distance(*measures[index], *measures[other], scale, metric) for other in columns]

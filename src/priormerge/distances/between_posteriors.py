@@ -44,10 +44,10 @@ def distance(
             best where both intensities are random, and a continuous base in R^d limits it too.
         metric: A function of two points, or a `DistanceMatrix`. Euclidean by default.
     """
-    return distances(a, b, [as_data(data)], scale=scale, rtol=rtol, metric=metric)[0]
+    return distance_batch(a, b, [as_data(data)], scale=scale, rtol=rtol, metric=metric)[0]
 
 
-def distances(
+def distance_batch(
     a: Prior,
     b: Prior,
     datasets: Iterable[Data],

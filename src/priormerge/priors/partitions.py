@@ -9,7 +9,6 @@ from priormerge.arrays import Floats
 from priormerge.measures.data import Data
 from priormerge.priors.special import log_rising
 
-_LARGEST_N = 50_000  # the work grows as n²
 _STATES_AT_ONCE = 250
 
 
@@ -22,7 +21,7 @@ def cluster_probabilities(
     log_weight: Callable[[Floats, Floats], Floats], sigma: float, n: int
 ) -> Floats:
     """P(k clusters) = W(n, k) S(n, k) for k = 1..n."""
-    limits.refuse_above(_LARGEST_N, n, "observations", "Use expected_clusters.")
+    limits.refuse_above(limits.CLUSTER_PROBABILITIES, n, "observations", "Use expected_clusters.")
     blocks = np.split(np.arange(1.0, n + 1), range(_STATES_AT_ONCE, n, _STATES_AT_ONCE))
     log_weights = np.concatenate([log_weight(np.full(len(k), float(n)), k) for k in blocks])
     return np.exp(np.minimum(log_weights + _log_stirling_numbers(sigma, n), 0))

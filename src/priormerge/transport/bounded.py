@@ -13,6 +13,7 @@ from priormerge.errors import InputError
 from priormerge.transport.compiled import kernel
 from priormerge.transport.costs import Metric, capped_costs
 from priormerge.transport.line import sweep
+from priormerge.transport.metrics import as_metric
 from priormerge.transport.sorting import sort_with_order
 
 _WORTH_A_THREAD = 50_000
@@ -38,7 +39,7 @@ def bounded_lipschitz(
     are used as given, and are 1/len by default. On the line the time is about linear; elsewhere a
     dense transport problem is solved, of at most `limits.DENSE_COSTS` pairs of points.
     """
-    scale = positive_number("scale", scale)
+    scale, metric = positive_number("scale", scale), as_metric(metric)
     x, y = _points(x, "x values", metric), _points(y, "y values", metric)
     unit = 1.0
     if x_weights is None and y_weights is None and len(x) and len(y):

@@ -2,16 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from priormerge.checks import positive_number
 from priormerge.distances.spaces.space import Labels, Placed, Space
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base, WeightedPoints
-from priormerge.measures.metrics import DistanceMatrix
-from priormerge.transport.costs import Metric
+from priormerge.transport.metrics import as_metric
 
-__all__ = ["Placed", "Space", "as_metric", "space_for"]
+__all__ = ["Placed", "Space", "space_for"]
 
 
 def space_for(
@@ -44,8 +41,3 @@ def space_for(
     from priormerge.distances.spaces.points import PointSpace
 
     return PointSpace(base, other_base, scale, as_metric(metric))
-
-
-def as_metric(metric: Any) -> Metric | None:
-    """A square array or data frame becomes a `DistanceMatrix`; anything else is left as it is."""
-    return DistanceMatrix(metric) if np.ndim(metric) == 2 else metric

@@ -14,9 +14,9 @@ from priormerge.distances.spaces.space import Arranged, Arrangement, Blend, Spac
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base, WeightedPoints
 from priormerge.measures.data import Data
-from priormerge.measures.metrics import check_metric
 from priormerge.transport.costs import Metric, capped_costs, check_dense_size
 from priormerge.transport.general import Solution, solve
+from priormerge.transport.metrics import check_metric
 
 _CHECKED_POINTS = 40
 _LEAVES_PER_POINT = 4

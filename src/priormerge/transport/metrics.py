@@ -37,6 +37,11 @@ class DistanceMatrix:
         return self.matrix[np.ix_(self.rows(x), self.rows(y))]
 
 
+def as_metric(metric: Any) -> Any:
+    """A square array or data frame becomes a `DistanceMatrix`; anything else is left as it is."""
+    return DistanceMatrix(metric) if np.ndim(metric) == 2 else metric
+
+
 def check_metric(distances: Floats) -> None:
     """Refuse a table that is no metric: every bound rests on the triangle inequality.
 
