@@ -25,6 +25,8 @@ def test_the_example_has_its_published_size():
     [
         ("j n_j\n1 1346\n2 57\n3 2\n9 2\n", None),
         ('times,species\n1,"1,346"\n2,57\n3,2\n9,2\n', None),
+        ("n_j,j\n1346,1\n57,2\n2,3\n2,9\n", None),
+        ("j,n_j,Remarks\n1,1346,ok\n2,57,ok\n3,2,\n9,2,ok\n", "histogram"),
         ("species,times\n1346,1\n57,2\n2,3\n2,9\n", None),
         ("1\t1346\n2\t57\n3\t2\n4\t0\n9\t2\n", "histogram"),
         ("A title here\n1,1346\n2,57\n3,2\n9,2\n", "histogram"),
@@ -180,3 +182,24 @@ def test_allocations_are_draws_by_observations(loaded, tmp_path):
 def test_faults_are_named(loaded, content, options, message):
     with pytest.raises(InputError, match=message):
         loaded(content, **options)
+
+
+def test_the_name_that_says_only_times_seen_is_that_column(loaded):
+    assert histogram(loaded("n_j,j\n1420,1\n50,2\n9,3\n1,17\n").data) == {
+        1: 1420,
+        2: 50,
+        3: 9,
+        17: 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "flag"),
+    [
+        ("j,n_j,Remarks\n1,1420,checked\n2,50,checked\n", "--layout histogram"),
+        ("n_j,j\n1,17\n9,3\n50,2\n1420,1\n", "--column twice"),
+    ],
+)
+def test_a_histogram_that_could_be_something_else_is_asked_about(loaded, content, flag):
+    with pytest.raises(InputError, match=flag):
+        loaded(content)

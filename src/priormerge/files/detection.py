@@ -52,6 +52,12 @@ def _readings(sheet: Sheet) -> list[str]:
     if sheet.options.by is not None:
         text = [at for at in text if at != sheet.find(sheet.options.by)]
     named = [at for at in whole + decimal if mentions(sheet.names[at], COUNT_WORDS)]
+    names_histogram = len(whole) == 2 and any(
+        mentions(sizes, SIZE_WORDS) and mentions(labels, COUNT_WORDS | LABEL_WORDS)
+        for sizes, labels in permutations(sheet.names[at] for at in whole)
+    )
+    if names_histogram and text and not any(mentions(sheet.names[at], LABEL_WORDS) for at in text):
+        return ["histogram", "counts"]  # the text may be remarks, or labels
     if text and len(named) == 1 and (named[0] in whole or not whole):
         # One of many species or sites may itself be called N.
         return ["counts", "table"] if len(text) == 1 and len(whole) > 2 else ["counts"]
@@ -64,12 +70,7 @@ def _readings(sheet: Sheet) -> list[str]:
     if len(whole) == 1:
         return ["counts"] if _is_tally(sheet, text, whole[0]) else ["values", "labels", "counts"]
     if len(whole) == 2 and not text:
-        if any(
-            mentions(sizes, SIZE_WORDS) and mentions(labels, COUNT_WORDS | LABEL_WORDS)
-            for sizes, labels in permutations(sheet.names[at] for at in whole)
-        ):
-            return ["histogram"]
-        return ["histogram", "table", "counts", "values"]
+        return ["histogram"] if names_histogram else ["histogram", "table", "counts", "values"]
     if _is_table(sheet):
         return ["table"]
     if text:

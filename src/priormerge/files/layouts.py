@@ -12,7 +12,7 @@ from priormerge.errors import InputError
 from priormerge.files import choosing
 from priormerge.files.result import Reading, counted
 from priormerge.files.sheet import Sheet
-from priormerge.files.words import SIZE_WORDS, mentions
+from priormerge.files.words import SIZE_WORDS, share_in
 from priormerge.measures.data import Data, ValuesOnLine
 
 
@@ -132,16 +132,18 @@ def _refuse_merged_integers(sheet: Sheet, columns: list[int], values: Floats) ->
 
 def _is_reversed(sheet: Sheet, columns: list[int], pairs: Ints) -> bool:
     """Whether the times seen are in the second column."""
-    first_named, second_named = (mentions(sheet.names[at], SIZE_WORDS) for at in columns)
+    # In `j, n_j` both names speak of the times seen, but the first speaks of nothing else.
+    first_share, second_share = (share_in(sheet.names[at], SIZE_WORDS) for at in columns)
+    first_named, second_named = first_share > second_share, second_share > first_share
     rises = [bool((np.diff(side) > 0).all()) for side in pairs.T]
     first, second = (np.unique(side) for side in pairs.T)
-    if rises[0] or len(second) < len(pairs):
-        return all(rises) and second_named and not first_named
-    if len(first) < len(pairs) or (second_named and not first_named):
+    if len(second) < len(pairs) or (rises[0] and not second_named):
+        return False
+    if len(first) < len(pairs) or (second_named and (rises[1] or not rises[0])):
         return True
     # Times seen usually start 1, 2, 3, ...; numbers of labels do so only by chance.
     runs = [np.sum(side == np.arange(1, len(side) + 1)) for side in (first, second)]
-    if runs[1] > runs[0] and not first_named:
+    if second_named or (runs[1] > runs[0] and not first_named):
         raise InputError(
             "The times seen may be in either column. Give --column twice: first the times seen, "
             "then how many labels."

@@ -97,6 +97,11 @@ def mentions(name: str, vocabulary: frozenset[str]) -> bool:
     return not vocabulary.isdisjoint(words(name))
 
 
+def share_in(name: str, vocabulary: frozenset[str]) -> float:
+    """The share of the words in `name` that are in `vocabulary`."""
+    return sum(word in vocabulary for word in words(name)) / max(len(words(name)), 1)
+
+
 def is_only(name: str, vocabulary: frozenset[str]) -> bool:
     return bool(words(name)) and vocabulary.issuperset(words(name))
 
