@@ -214,7 +214,7 @@ def command_help():
     )
 
 
-def reading():
+def _reading(name, attribute, rtol):
     path = inputs.values_file(10**7)
 
     def by_polars():
@@ -223,10 +223,18 @@ def reading():
         return polars.read_csv(path).height
 
     return Race(
-        Side("`read`, 10,000,000 values", lambda: pm.read(path, layout="values").n),
+        Side(name, lambda: getattr(pm.read(path, layout="values"), attribute)),
         Side("`polars.read_csv`", by_polars),
-        Terms(0, times_as_long=1.5),
+        Terms(rtol, times_as_long=1.5),
     )
+
+
+def reading():
+    return _reading("`read`, 10,000,000 values, not yet sorted", "n", rtol=0)
+
+
+def reading_sorted():
+    return _reading("the same, with the sort that any distance needs", "k", rtol=None)
 
 
 def first_run():
@@ -261,5 +269,6 @@ BENCHMARKS = [
     command_example,
     command_help,
     reading,
+    reading_sorted,
     first_run,
 ]
