@@ -74,7 +74,7 @@ def pairing_gain(
     logs = np.log([given.first.rate, given.second.rate])
     spreads = np.sqrt((logs - (logs @ weights)[..., None]) ** 2 @ weights)
     error[rows] = np.minimum(_CURVATURE * spreads.prod(axis=0), quantile_value[rows])
-    widest = np.zeros(len(pair.rows))
+    most_saved, widest = error.copy(), np.zeros(len(pair.rows))
     widest[rows] = spreads.max(axis=0)
     for size in pair.space.pairing_sizes:
         rows = rows[error[rows] > allowed[rows]]
@@ -98,7 +98,9 @@ def pairing_gain(
         step = 2 * _reach(size) * widest[rows] / (size - 1)
         error[rows] += np.minimum(_BEND * step**2, _MOST_SAVED) * quantile_value[rows]
         earlier[rows] = saving
-    return Estimate(np.minimum(gain, quantile_value), np.minimum(error, quantile_value))
+    # No grid is finer than the widest laws need; what they may save at most still holds.
+    error = np.minimum(error, np.maximum(most_saved, gain))
+    return Estimate(np.minimum(gain, quantile_value), error)
 
 
 def _reach(size: int) -> float:

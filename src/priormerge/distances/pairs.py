@@ -20,6 +20,8 @@ from priormerge.priors.prior import GammaFormPrior
 
 #: With no data c = V, and below this its square is no longer a 64-bit number.
 SMALLEST_LATENT = 1e-140
+#: The error in a quantile of V, as a share of its spread.
+_QUANTILE_ERROR = 1e-7
 NEW, SEEN = 0, 1
 
 
@@ -200,11 +202,21 @@ class PosteriorPair:
 
     @cached_property
     def unresolved(self) -> Floats:
-        """The chance that, with no data, both V are too small to be told apart."""
-        chance = np.zeros(len(self.rows))
-        rows = np.flatnonzero(self.both_random & (self.histograms.n == 0))
-        if rows.size and self.priors[0] != self.priors[1]:
+        """Half of the distance that may be lost, or made up, by the rounding of two random V.
+
+        Their quantiles carry an error, and with no data both may be too small to be told apart.
+        """
+        lost = np.zeros(len(self.rows))
+        rows = np.flatnonzero(self.both_random)
+        if not rows.size or self.priors[0] == self.priors[1]:
+            return lost
+        given = self.at_scores(rows, np.array([-1.0, 1.0]))
+        differ = given.log_rate_ratio.any(axis=1)  # one law on both sides has one error
+        for side in (given.first, given.second):
+            spread = np.diff(np.log(side.rate))[:, 0] / 2
+            lost[rows] += differ * (_QUANTILE_ERROR * spread + 4e-15 * side.new[:, 1])
+        if (rows := rows[self.histograms.n[rows] == 0]).size:
             scores, weights = normal_rule(7.0, 281)
             larger = np.maximum(*(law.at_scores(rows, scores) for law in self.laws))
-            chance[rows] = (larger < 1e6 * SMALLEST_LATENT) @ weights
-        return chance
+            lost[rows] += (larger < 1e6 * SMALLEST_LATENT) @ weights
+        return lost

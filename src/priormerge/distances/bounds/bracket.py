@@ -37,7 +37,7 @@ def all_bounds(
         Method.LOWERED: adapted.lowered.high + unresolved,
         Method.DIAMETER: np.full(count, 2.0),
     }
-    lower = {Method.MEANS: np.maximum(means.distance.low, 0.0)}
+    lower = {Method.MEANS: means.distance.low}
 
     def still_open() -> tuple[Ints, Floats]:
         least, greatest = np.min([*upper.values()], axis=0), np.max([*lower.values()], axis=0)
@@ -64,7 +64,5 @@ def all_bounds(
     rows, tolerance = still_open()
     if rows.size:
         add(lower, Method.TOTAL_MASS, rows, total_mass(pair, rows, tolerance, sharp))
-    lower = {
-        method: values - unresolved * (method != Method.MEANS) for method, values in lower.items()
-    }
+    lower = {method: np.maximum(values - unresolved, 0.0) for method, values in lower.items()}
     return Bounds(lower, upper)
