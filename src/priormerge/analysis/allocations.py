@@ -8,7 +8,6 @@ import numpy as np
 
 from priormerge.analysis.choosing import Choice, matched_choice
 from priormerge.analysis.settings import (
-    ROUGH_RTOL,
     Pair,
     Settings,
     Verdict,
@@ -24,6 +23,7 @@ from priormerge.analysis.tables import DISTANCE_COLUMNS, Row, Tabular
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import finite_numbers
+from priormerge.distances.quadrature import ROUGH_RTOL
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior

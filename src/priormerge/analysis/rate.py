@@ -7,8 +7,8 @@ import numpy as np
 
 from priormerge.analysis.curve import Curve
 from priormerge.analysis.outlook import keeps_apart, theoretical_slope
-from priormerge.analysis.settings import ROUGH_RTOL
 from priormerge.arrays import Floats
+from priormerge.distances.quadrature import ROUGH_RTOL
 from priormerge.measures.data import Data
 
 # Slopes are measured over the sizes within this factor of the largest.

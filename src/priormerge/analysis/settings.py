@@ -11,6 +11,7 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.checks import finite_number, positive_number
 from priormerge.distances.between_posteriors import distance, distance_batch, distances_to
+from priormerge.distances.quadrature import ROUGH_RTOL
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
@@ -21,8 +22,6 @@ Pair = tuple[Prior, Prior]
 Scale = float | Literal["sd"]
 Verdict = Literal["merged", "apart", "undecided"]
 
-# Subsamples and simulated futures differ among themselves by more than this.
-ROUGH_RTOL = 1e-2
 # A batch of data sets is closed once it holds this many distinct values or count classes.
 _BATCH_ENTRIES = 500_000
 

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from priormerge.arrays import Floats
 from priormerge.distances.adapted import adapted_between
 from priormerge.distances.bounds.bracket import all_bounds
 from priormerge.distances.lineup import Lineup
 from priormerge.distances.means import mean_measures, predictive_distance
 from priormerge.distances.pairs import PosteriorPair
-from priormerge.distances.result import Distance, Method
+from priormerge.distances.result import Distance
 from priormerge.distances.spaces import Space, space_for
-from priormerge.errors import InputError, SolverError
+from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.prior import Prior, as_prior
 
@@ -131,13 +130,7 @@ def _solved(pair: PosteriorPair, batch: list[Data], space: Space, rtol: float) -
     adapted, means = adapted_between(pair, rtol), mean_measures(pair, rtol)
     predictive = predictive_distance(pair, rtol)
     bounds = all_bounds(pair, adapted, means, float(space.base_distance(rtol).high), rtol)
-    lower, lower_methods = _best(bounds.lower, 1)
-    upper, upper_methods = _best(bounds.upper, -1)
-    if not (lower <= upper).all():
-        raise SolverError("The bounds on the distance cross, so a numerical error was misjudged.")
     columns = {
-        "lower": lower,
-        "upper": upper,
         "adapted": adapted.total.value,
         "jumps": adapted.jumps,
         "atoms": np.maximum(adapted.total.value - adapted.jumps, 0.0),
@@ -150,17 +143,9 @@ def _solved(pair: PosteriorPair, batch: list[Data], space: Space, rtol: float) -
         Distance(
             n=data.n,
             k=data.k,
-            lower_method=lower_methods[row],
-            upper_method=upper_methods[row],
             space=space.name,
             scale=float(space.scale),
-            **{name: float(column[row]) for name, column in columns.items()},
+            **bounds.best(row) | {name: float(column[row]) for name, column in columns.items()},
         )
         for row, data in enumerate(batch)
     ]
-
-
-def _best(bounds: dict[Method, Floats], sign: int) -> tuple[Floats, list[str]]:
-    values, names = np.array([*bounds.values()]), [str(method) for method in bounds]
-    winners = (sign * values).argmax(axis=0)
-    return values[winners, np.arange(len(winners))], [names[winner] for winner in winners]

@@ -7,6 +7,7 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.distances.pairs import Given, PosteriorPair
 from priormerge.distances.quadrature import Estimate
+from priormerge.priors.special import total_seen_shape
 
 _ODDS_ERROR = 1e-9
 
@@ -47,7 +48,7 @@ def predictive_distance(pair: PosteriorPair, rtol: float) -> Estimate:
         latent = law.at_scores(pair.rows, np.zeros(1))[:, 0]
         rows = np.flatnonzero(law.is_random & (n > 0))
         if rows.size:
-            seen_shape = (n - k + k * (1 - prior.sigma))[rows]
+            seen_shape = total_seen_shape(n[rows], k[rows], prior.sigma)
             latent[rows] = prior.new_value_odds(n[rows], k[rows]) * seen_shape
         latents.append(latent[:, None])
     given = pair.given(pair.rows, *latents)

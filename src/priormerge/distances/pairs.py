@@ -17,6 +17,7 @@ from priormerge.distances.spaces import Placed, Space
 from priormerge.measures.gamma.gaps import mean_one_gap
 from priormerge.measures.histograms import Histograms
 from priormerge.priors.prior import GammaFormPrior
+from priormerge.priors.special import total_seen_shape
 
 #: With no data c = V, and below this its square is no longer a 64-bit number.
 SMALLEST_LATENT = 1e-140
@@ -35,9 +36,7 @@ class Side:
 
     @cached_property
     def seen_shape(self) -> Floats:
-        """n − kσ, summed so that it keeps its digits when k = n and σ is near 1."""
-        n, k = self.histograms.n[:, None], self.histograms.k[:, None]
-        return (n - k) + k * (1 - self.sigma)
+        return total_seen_shape(self.histograms.n, self.histograms.k, self.sigma)[:, None]
 
     @cached_property
     def rate(self) -> Floats:

@@ -13,9 +13,11 @@ from scipy.special import ndtr, ndtri
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
+from priormerge.priors.laws.latent import WIDEST_SCORE
 
+#: The cheap mode starts here. Subsamples and simulated futures differ among themselves by more.
+ROUGH_RTOL = 1e-2
 _FIRST_REACH = 3
-_LAST_REACH = 7
 _FINEST_STEP = 2.0**-12
 _LEAST_STEP = 1e-12
 _MOST_STEPS = 4000
@@ -58,8 +60,8 @@ Integrand = Callable[[Ints, Floats], Estimate]
 
 
 def is_sharp(rtol: float) -> bool:
-    """From rtol = 0.01 on, as for random subsamples, searches for sharper bounds are kept short."""
-    return rtol < 1e-2
+    """Whether searches for sharper bounds are made in full, rather than kept short."""
+    return rtol < ROUGH_RTOL
 
 
 def normal_rule(reach: float, size: int) -> tuple[Floats, Floats]:
@@ -108,12 +110,12 @@ def _between_steps(
 
     On even scores, a staircase can pass for a smooth curve.
     """
-    scores = np.arange(-_LAST_REACH, _LAST_REACH, 1 / 16 if is_sharp(rtol) else 1 / 4)
+    scores = np.arange(-WIDEST_SCORE, WIDEST_SCORE, 1 / 16 if is_sharp(rtol) else 1 / 4)
     levels = levels[(levels > _LEAST_STEP) & (levels < 1 - _LEAST_STEP)]
     edges = np.union1d(levels[:: 1 + len(levels) // _MOST_STEPS], np.append(ndtr(scores), 1.0))
     rows, chances = np.array([row]), np.diff(edges)
     inside = ndtri(edges[:-1] + chances * np.array([[0.25], [0.5], [0.75]]))
-    found = integrand(rows, inside.clip(-_LAST_REACH, _LAST_REACH).ravel())
+    found = integrand(rows, inside.clip(-WIDEST_SCORE, WIDEST_SCORE).ravel())
     first, whole, second = np.split(found.value, 3, axis=-1)
     own_error = np.broadcast_to(found.error, found.value.shape) @ np.tile(chances / 3, 3)
     halves = (first + second) / 2
@@ -150,7 +152,7 @@ def _refine(
         local, tail, allowed, interpolation = (
             part[:, unsettled] for part in (local, tail, allowed, interpolation)
         )
-        if scores[-1] < _LAST_REACH and (tail > allowed / 4)[judged].any():
+        if scores[-1] < WIDEST_SCORE and (tail > allowed / 4)[judged].any():
             beyond = scores[-1] + np.arange(step, 1 + step / 2, step)
             below, above = np.split(sample(np.concatenate([-beyond[::-1], beyond])), 2, axis=-1)
             samples = np.concatenate([below, samples, above], axis=-1)

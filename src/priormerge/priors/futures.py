@@ -11,6 +11,7 @@ from priormerge.columns import number_labels
 from priormerge.measures.base import Base
 from priormerge.measures.data import Data
 from priormerge.priors.arrivals import NEW, Gains, arrive
+from priormerge.priors.special import total_seen_shape
 
 
 class Tally(ABC):
@@ -50,7 +51,7 @@ class Totals(Tally):
         self.simulated = 0  # the counts drawn so far, which the time grows with
 
     def classes(self, sigma: float) -> tuple[Floats, Ints]:
-        return np.array([self.n - self.k + self.k * (1 - sigma)]), np.array([min(self.k, 1)])
+        return np.array([total_seen_shape(self.n, self.k, sigma)]), np.array([min(self.k, 1)])
 
     def add(self, gains: Gains) -> None:
         self.n += gains.observations

@@ -16,7 +16,7 @@ from priormerge.priors.laws.hyperprior import dirichlet_log_weight
 from priormerge.priors.laws.latent import FixedLaw, InvertedLaw, LatentLaw, SharedLaw
 from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
 from priormerge.priors.prior import GammaFormPrior
-from priormerge.priors.special import expm1_excess, harmonic, log_rising
+from priormerge.priors.special import expm1_excess, harmonic, log_rising, total_seen_shape
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +87,7 @@ class PitmanYor(GammaFormPrior):
         return SharedLaw(InvertedLaw(offsets, gamma.value), index)
 
     def new_value_odds(self, n: Floats, k: Floats) -> Floats:
-        repeats = np.where(n > 0, n - k + k * (1 - self.sigma), 1)
+        repeats = np.where(n > 0, total_seen_shape(n, k, self.sigma), 1)
         return np.where(n > 0, (self.theta + k * self.sigma) / repeats, np.inf)
 
     def log_partition_weight(self, n: Floats, k: Floats) -> Floats:

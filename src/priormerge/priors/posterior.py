@@ -30,6 +30,7 @@ from priormerge.measures.sampling import (
 from priormerge.priors.futures import LabelTally, Totals, ValueTally
 from priormerge.priors.laws.latent import LatentLaw
 from priormerge.priors.laws.latent_u import LatentU
+from priormerge.priors.special import total_seen_shape
 
 if TYPE_CHECKING:
     from priormerge.priors.prior import GammaFormPrior, Prior
@@ -252,7 +253,7 @@ class GammaFormPosterior(Posterior):
 
     @property
     def _seen_shape(self) -> float:
-        return self.data.n - self.data.k + self.data.k * (1 - self.prior.sigma)
+        return total_seen_shape(self.data.n, self.data.k, self.prior.sigma)
 
     @cached_property
     def _law_of_v(self) -> LatentLaw:

@@ -92,3 +92,8 @@ def _series(x: Real, coefficients: Sequence[float]) -> Real:
     for coefficient in reversed(coefficients):
         total = total * x + coefficient
     return total
+
+
+def total_seen_shape(n: Any, k: Any, sigma: float) -> Any:
+    """n - kσ, of numbers or arrays, summed so as to keep its digits when k = n and σ nears 1."""
+    return n - k + k * (1 - sigma)

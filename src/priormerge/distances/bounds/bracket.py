@@ -1,6 +1,8 @@
 """The best of all the bounds that apply, each rounded outward by its numerical error."""
 
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from priormerge.distances.means import Means
 from priormerge.distances.pairs import PosteriorPair
 from priormerge.distances.quadrature import is_sharp
 from priormerge.distances.result import Method
+from priormerge.errors import SolverError
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,23 @@ class Bounds:
 
     lower: dict[Method, Floats]
     upper: dict[Method, Floats]
+
+    def best(self, row: int) -> dict[str, Any]:
+        """The two bounds that win for one data set, and their names, as fields of a `Distance`."""
+        below = max(self.lower, key=lambda method: self.lower[method][row])
+        above = min(self.upper, key=lambda method: self.upper[method][row])
+        lower, upper = float(self.lower[below][row]), float(self.upper[above][row])
+        every = (values[row] for side in (self.lower, self.upper) for values in side.values())
+        if lower > upper or any(map(math.isnan, every)):
+            raise SolverError(
+                "The bounds on the distance cross, so a numerical error was misjudged."
+            )
+        return {
+            "lower": lower,
+            "upper": upper,
+            "lower_method": str(below),
+            "upper_method": str(above),
+        }
 
 
 def all_bounds(

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from priormerge.distances.bounds.bracket import Bounds
 from priormerge.distances.general_crm.costs import Costs, expected_costs
 from priormerge.distances.general_crm.pair import GeneralPair
 from priormerge.distances.general_crm.totals import integral_gap
@@ -11,7 +12,6 @@ from priormerge.distances.general_crm.variance import variance_bound
 from priormerge.distances.quadrature import Estimate
 from priormerge.distances.result import Distance, Method
 from priormerge.distances.spaces import Placed, Space
-from priormerge.errors import SolverError
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior
 
@@ -37,16 +37,12 @@ def general_distance(
         lower = {Method.MEANS: max(float(means.low), 0.0), Method.PIECES: float(costs.pieces.low)}
         upper = {Method.MATCHED: float(costs.matched.high), Method.DIAMETER: 2.0}
         _sharpen(lower, upper, pair, placed, float(base_distance.high), rtol)
-    lower_method = max(lower, key=lower.__getitem__)
-    upper_method = min(upper, key=upper.__getitem__)
-    if not lower[lower_method] <= upper[upper_method]:
-        raise SolverError("The bounds on the distance cross, so a numerical error was misjudged.")
+    bounds = Bounds(*({name: np.array([x]) for name, x in side.items()} for side in (lower, upper)))
     adapted, exists = costs.unseen_gap + base_distance, math.nan if data.n else 1.0
     return Distance(
         n=data.n,
         k=data.k,
-        lower=lower[lower_method],
-        upper=upper[upper_method],
+        **bounds.best(0),
         adapted=exists * float(adapted.value),
         jumps=exists * float(costs.unseen_gap.value),
         atoms=exists * float(base_distance.value),
@@ -54,8 +50,6 @@ def general_distance(
         predictive=float(predictive.value),
         predictive_error=float(predictive.error),
         mean_bound=float(means.value),
-        lower_method=str(lower_method),
-        upper_method=str(upper_method),
         space=space.name,
         scale=float(space.scale),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.general_crm.sides import Parts, side_of
-from priormerge.distances.quadrature import Estimate, expectation
+from priormerge.distances.quadrature import Estimate, expectation, normal_rule
 from priormerge.measures.data import Data
 from priormerge.priors.crm.given_u import in_chunks
 from priormerge.priors.prior import Prior
@@ -26,9 +26,8 @@ class GeneralPair:
         self.data, self.sides = data, (side_of(first, data), side_of(second, data))
         self._is_random = any(side.is_random for side in self.sides)
         # These are the scores that `expectation` starts from.
-        self._scores = np.arange(-3.0, 4.0) if self._is_random else np.zeros(1)
-        densities = np.exp(-(self._scores**2) / 2)
-        self.rough, self.rough_weights = self.given(self._scores), densities / densities.sum()
+        self._scores, self.rough_weights = normal_rule(*((3.0, 7) if self._is_random else (0.0, 1)))
+        self.rough = self.given(self._scores)
 
     @property
     def quadrature_error(self) -> float:

@@ -8,7 +8,7 @@ from priormerge.arrays import Floats
 from priormerge.distances.bounds.wrapped import Complexes, best_wave, frequencies
 from priormerge.distances.general_crm.pair import GeneralPair
 from priormerge.distances.general_crm.sides import Parts
-from priormerge.distances.quadrature import Estimate
+from priormerge.distances.quadrature import Estimate, is_sharp
 from priormerge.measures.data import Data
 
 
@@ -28,7 +28,7 @@ def integral_gap(pair: GeneralPair, seen_sign: int, to_beat: float, rtol: float)
     spread = math.sqrt((variances @ weights).max())
     if 2 * spread < to_beat:
         return 0.0
-    harmonics = 48 if data.n == 0 and rtol < 1e-2 else 12
+    harmonics = 48 if data.n == 0 and is_sharp(rtol) else 12
     frequency = frequencies(np.clip([8 * spread], 1e-12, 12.0), harmonics)
     rough_gap = weights @ gap(*pair.rough, frequency[0])[0]
     wave = best_wave(rough_gap[None], frequency)[0]

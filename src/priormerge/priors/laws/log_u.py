@@ -10,7 +10,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
 from priormerge.priors.laws.latent import InvertedLaw
 from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
-from priormerge.priors.special import expm1_excess, softplus_step
+from priormerge.priors.special import expm1_excess, softplus_step, total_seen_shape
 
 _STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)
 _REACH = 36.0  # in logs: the share of an integral left out is about e^-36
@@ -70,7 +70,7 @@ class LogU:
             return special.expit(self.modes[rows, None] + t)
 
         new = self.offsets.expect(lambda rows, t: self.value(rows, t) * share(rows, t))
-        return new / self.offsets.expect(share) / (self.n - self.k + self.k * (1 - self.sigma))
+        return new / self.offsets.expect(share) / total_seen_shape(self.n, self.k, self.sigma)
 
     def log_partition_weight(self) -> Floats:
         growth = np.logaddexp(0, self.modes)
@@ -95,7 +95,7 @@ class LogU:
                 return 1 - alpha / k * growth * special.exprel(np.minimum(sigma * growth, 300))
             excess = expm1_excess(sigma * growth) * (1 - sigma) / sigma
             excess += expm1_excess((sigma - 1) * growth)
-            return ((n - k + k * (1 - sigma)) * special.expit(y) - alpha * excess) / (n - k) - 1
+            return (total_seen_shape(n, k, sigma) * special.expit(y) - alpha * excess) / (n - k) - 1
 
         return float(self.offsets.expect(score)[0])
 
