@@ -130,22 +130,21 @@ def _solved(pair: PosteriorPair, batch: list[Data], space: Space, rtol: float) -
     adapted, means = adapted_between(pair, rtol), mean_measures(pair, rtol)
     predictive = predictive_distance(pair, rtol)
     bounds = all_bounds(pair, adapted, means, float(space.base_distance(rtol).high), rtol)
-    columns = {
-        "adapted": adapted.total.value,
-        "jumps": adapted.jumps,
-        "atoms": np.maximum(adapted.total.value - adapted.jumps, 0.0),
-        "error": adapted.total.error,
-        "predictive": predictive.value,
-        "predictive_error": predictive.error,
-        "mean_bound": means.distance.value,
-    }
+    total = adapted.total
     return [
         Distance(
             n=data.n,
             k=data.k,
+            adapted=float(total.value[row]),
+            jumps=float(adapted.jumps[row]),
+            atoms=max(float(total.value[row] - adapted.jumps[row]), 0.0),
+            error=float(total.error[row]),
+            predictive=float(predictive.value[row]),
+            predictive_error=float(predictive.error[row]),
+            mean_bound=float(means.distance.value[row]),
             space=space.name,
             scale=float(space.scale),
-            **bounds.best(row) | {name: float(column[row]) for name, column in columns.items()},
+            **bounds.best(row),
         )
         for row, data in enumerate(batch)
     ]
