@@ -20,9 +20,9 @@ from priormerge.distances.coupled import CoupledDistance
 from priormerge.distances.means import mean_measures
 from priormerge.distances.pairs import PosteriorPair
 from priormerge.distances.result import Method
-from priormerge.distances.spaces import space_for
 from priormerge.measures.data import Data
 from priormerge.priors.prior import GammaFormPrior
+from priormerge.spaces import space_for
 
 SIZES = (0, 1, 10, 100, 1000, 10_000)
 SPACES = ("labels", "line", "line") * 6 + ("plane",)

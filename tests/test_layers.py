@@ -10,7 +10,18 @@ import pytest
 import priormerge as pm
 
 SOURCE = Path(pm.__file__).parent
-LAYERS = ["cli", "report", "files", "analysis", "distances", "priors", "measures", "transport"]
+LAYERS = [
+    "cli",
+    "report",
+    "files",
+    "analysis",
+    "distances",
+    "priors",
+    "spaces",
+    "measures",
+    "transport",
+    "numerics",
+]
 NAMED_PRIORS = ("dirichlet", "generalized_gamma", "pitman_yor", "normalized_crm")
 ALSO_FORBIDDEN = {
     "files": ("priormerge.distances",),

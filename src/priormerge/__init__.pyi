@@ -25,7 +25,6 @@ from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import SolverError as SolverError
 from .files.examples import example as example
-from .files.prior_strings import parse_prior as parse_prior
 from .files.reading import load as load
 from .files.reading import read as read
 from .measures.bases import WeightedPoints as WeightedPoints
@@ -39,14 +38,15 @@ from .measures.jumps import GeneralizedGammaJumps as GeneralizedGammaJumps
 from .measures.jumps import Jumps as Jumps
 from .measures.jumps import StableBetaJumps as StableBetaJumps
 from .measures.jumps import extended_wasserstein as extended_wasserstein
-from .priors.crm.intensity_posterior import IntensityPosterior as IntensityPosterior
+from .posteriors.intensity_posterior import IntensityPosterior as IntensityPosterior
+from .posteriors.posterior import Posterior as Posterior
 from .priors.dirichlet import DirichletProcess as DirichletProcess
 from .priors.fitting import BoundaryFit as BoundaryFit
 from .priors.generalized_gamma import NormalizedGeneralizedGamma as NormalizedGeneralizedGamma
 from .priors.normalized_crm import NormalizedCRM as NormalizedCRM
 from .priors.pitman_yor import PitmanYor as PitmanYor
-from .priors.posterior import Posterior as Posterior
 from .priors.prior import Prior as Prior
+from .priors.strings import parse_prior as parse_prior
 from .report import figures as figures
 from .report.page import html_report as html_report
 from .report.page import write_report as write_report

@@ -6,7 +6,7 @@ from scipy import integrate, special, stats
 
 import priormerge as pm
 from priormerge.distances.bounds.wrapped import best_wave, frequencies
-from priormerge.distances.spaces.line_cells import least_cell_bound
+from priormerge.spaces.line_cells import least_cell_bound
 
 NORMAL = stats.norm(0, 1)
 RNG = np.random.default_rng(0)

@@ -6,9 +6,9 @@ from scipy import special, stats
 import priormerge as pm
 from priormerge.distances.couplings.marginals import RankedGamma, Thinned, marginals
 from priormerge.distances.couplings.ranks import RankedPair, draw_arrivals
-from priormerge.distances.couplings.sites import sites_for
-from priormerge.distances.spaces import space_for
 from priormerge.measures.bases import as_base
+from priormerge.spaces import space_for
+from priormerge.spaces.sites import sites_for
 
 DP, NGG, PY = pm.DirichletProcess, pm.NormalizedGeneralizedGamma, pm.PitmanYor
 NORMAL, WIDE = stats.norm(0, 1), stats.norm(1, 2)

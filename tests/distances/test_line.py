@@ -8,7 +8,7 @@ from scipy import stats
 import priormerge as pm
 from priormerge.distances.adapted import adapted_given
 from priormerge.distances.pairs import PosteriorPair
-from priormerge.distances.spaces import space_for
+from priormerge.spaces import space_for
 
 VALUES = np.round(np.random.default_rng(0).normal(1, 2, 30), 1)
 DATA = pm.Data.from_values(VALUES)

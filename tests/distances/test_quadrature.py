@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from priormerge.distances.quadrature import Estimate, expectation
 from priormerge.errors import SolverError
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import expectation
 
 PLACES = np.linspace(-2.5, 2.5, 41)
 INTEGRANDS = {

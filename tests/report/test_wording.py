@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import priormerge as pm
-from priormerge.files.prior_strings import parse_prior
+from priormerge.priors.strings import parse_prior
 from priormerge.report import text, waits, wording
 from priormerge.report.printable import printable
 

@@ -23,9 +23,9 @@ from priormerge.analysis.tables import DISTANCE_COLUMNS, Row, Tabular
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import finite_numbers
-from priormerge.distances.quadrature import ROUGH_RTOL
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
+from priormerge.numerics.expectation import ROUGH_RTOL
 from priormerge.priors.prior import Prior
 
 _PARTITIONS_A_TASK = 1_000

@@ -11,9 +11,9 @@ from priormerge import limits
 from priormerge.analysis.outlook import theoretical_slope
 from priormerge.analysis.rate import LEVEL_SLOPE, log_slope
 from priormerge.analysis.settings import Pair, Settings, entries_of
-from priormerge.distances.quadrature import ROUGH_RTOL
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data
+from priormerge.numerics.expectation import ROUGH_RTOL
 from priormerge.priors.prior import Prior
 
 Outcome = Literal["already", "simulated", "extrapolated", "beyond horizon", "undecided", "never"]

@@ -15,7 +15,7 @@ from priormerge.checks import whole_number
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
-from priormerge.priors.posterior import Posterior
+from priormerge.posteriors.posterior import Posterior
 from priormerge.priors.prior import Prior
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from priormerge.analysis.curve import Curve
 from priormerge.analysis.outlook import keeps_apart, theoretical_slope
 from priormerge.arrays import Floats
-from priormerge.distances.quadrature import ROUGH_RTOL
 from priormerge.measures.data import Data
+from priormerge.numerics.expectation import ROUGH_RTOL
 
 # Slopes are measured over the sizes within this factor of the largest.
 _WINDOW = 10

@@ -11,11 +11,11 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.checks import finite_number, positive_number
 from priormerge.distances.between_posteriors import distance, distance_batch, distances_to
-from priormerge.distances.quadrature import ROUGH_RTOL
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
 from priormerge.measures.subsampling import histogram_of
+from priormerge.numerics.expectation import ROUGH_RTOL
 from priormerge.priors.prior import Prior, as_prior
 
 Pair = tuple[Prior, Prior]

@@ -13,10 +13,10 @@ from priormerge.analysis.settings import Scale, centre_and_spread
 from priormerge.cli.options import Source
 from priormerge.errors import InputError
 from priormerge.files.examples import example
-from priormerge.files.prior_strings import parse_prior
 from priormerge.files.result import Reading
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior
+from priormerge.priors.strings import parse_prior
 from priormerge.report import text, wording
 
 

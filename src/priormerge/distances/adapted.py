@@ -7,8 +7,9 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.distances.pairing import pairing_gain
 from priormerge.distances.pairs import NEW, SEEN, Given, PosteriorPair
-from priormerge.distances.quadrature import Estimate, is_sharp
-from priormerge.distances.spaces.space import Blend
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import is_sharp
+from priormerge.spaces.space import Blend
 
 #: Where both intensities are random, W_AD is sought to this share and no further.
 BOTH_RANDOM_RTOL = 5e-3

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priormerge.arrays import Floats
-from priormerge.distances.spaces import space_for
 from priormerge.errors import InputError
 from priormerge.measures.intensity import POINTS, Intensity, RandomIntensity
 from priormerge.measures.jumps import Jumps, extended_wasserstein
+from priormerge.spaces import space_for
 from priormerge.transport.costs import capped_costs, check_dense_size
 from priormerge.transport.general import solve
 from priormerge.transport.metrics import as_metric

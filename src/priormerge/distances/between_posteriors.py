@@ -12,10 +12,10 @@ from priormerge.distances.lineup import Lineup
 from priormerge.distances.means import mean_measures, predictive_distance
 from priormerge.distances.pairs import PosteriorPair
 from priormerge.distances.result import Distance
-from priormerge.distances.spaces import Space, space_for
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.prior import Prior, as_prior
+from priormerge.spaces import Space, space_for
 
 # A batch shares NumPy's overhead. These keep its arrays to some tens of megabytes.
 _CLASSES_PER_BATCH = 12_000

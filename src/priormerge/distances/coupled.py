@@ -11,12 +11,12 @@ from priormerge.arrays import Floats, Seed
 from priormerge.checks import whole_number
 from priormerge.distances.between_posteriors import checked_data
 from priormerge.distances.couplings.schemes import Outcome, Simulation, check_work
-from priormerge.distances.couplings.sites import sites_for
-from priormerge.distances.spaces import Space, space_for
 from priormerge.errors import LimitError
 from priormerge.measures.data import Data
-from priormerge.priors.laws.latent import WIDEST_SCORE
+from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.priors.prior import Prior, as_prior
+from priormerge.spaces import Space, space_for
+from priormerge.spaces.sites import sites_for
 
 #: If this many times the value may have been lost, it is no estimate of anything.
 _MOST_HIDDEN = 3.0

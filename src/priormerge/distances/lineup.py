@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priormerge.arrays import Floats, Ints
-from priormerge.priors.laws.latent import LatentLaw
+from priormerge.posteriors.latent import LatentLaw
 from priormerge.priors.prior import GammaFormPrior
 
 

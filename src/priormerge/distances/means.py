@@ -6,8 +6,8 @@ import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.distances.pairs import Given, PosteriorPair
-from priormerge.distances.quadrature import Estimate
-from priormerge.priors.special import total_seen_shape
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.special import total_seen_shape
 
 _ODDS_ERROR = 1e-9
 

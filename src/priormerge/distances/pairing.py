@@ -13,7 +13,8 @@ from scipy.special import ndtr
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import Given, PosteriorPair
-from priormerge.distances.quadrature import Estimate, normal_rule
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import normal_rule
 
 #: AD's mixed derivative in log c and log c′ is about 1 at most, and a correlation can fall by 2.
 _CURVATURE = 2.0

@@ -12,12 +12,13 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.lineup import Lineup
-from priormerge.distances.quadrature import Estimate, Integrand, expectation, normal_rule
-from priormerge.distances.spaces import Placed, Space
 from priormerge.measures.gamma.gaps import mean_one_gap
 from priormerge.measures.histograms import Histograms
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import Integrand, expectation, normal_rule
+from priormerge.numerics.special import total_seen_shape
 from priormerge.priors.prior import GammaFormPrior
-from priormerge.priors.special import total_seen_shape
+from priormerge.spaces import Placed, Space
 
 #: With no data c = V, and below this its square is no longer a 64-bit number.
 SMALLEST_LATENT = 1e-140

@@ -10,11 +10,11 @@ from priormerge.arrays import Floats
 from priormerge.checks import prior_parameter
 from priormerge.measures.data import Data
 from priormerge.measures.univariate import Univariate, is_univariate
+from priormerge.numerics.special import harmonic
+from priormerge.posteriors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
 from priormerge.priors import fitting
-from priormerge.priors.laws.hyperprior import Hyperprior, as_hyperprior, dirichlet_log_weight
-from priormerge.priors.laws.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
+from priormerge.priors.hyperprior import Hyperprior, as_hyperprior, dirichlet_log_weight
 from priormerge.priors.prior import GammaFormPrior
-from priormerge.priors.special import harmonic
 
 
 @dataclass(frozen=True, kw_only=True)

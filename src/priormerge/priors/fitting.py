@@ -14,10 +14,10 @@ from scipy.special import expit, logit
 from priormerge.checks import finite_number, whole_number
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
-from priormerge.priors.laws.log_u import LogU
+from priormerge.numerics.roots import falling_root
+from priormerge.numerics.special import harmonic, harmonic_complement
+from priormerge.priors.log_u import LogU
 from priormerge.priors.prior import GammaFormPrior
-from priormerge.priors.roots import falling_root
-from priormerge.priors.special import harmonic, harmonic_complement
 
 _LOG_RANGE = math.log(1e-15), math.log(9e29)
 _LOGIT_RANGE = logit(1e-9), logit(1 - 1e-15)

@@ -9,10 +9,10 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.checks import discount, prior_parameter
 from priormerge.measures.data import Data
+from priormerge.posteriors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
+from priormerge.posteriors.latent_u import LatentU
 from priormerge.priors import fitting
-from priormerge.priors.laws.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
-from priormerge.priors.laws.latent_u import LatentU
-from priormerge.priors.laws.log_u import LogU
+from priormerge.priors.log_u import LogU
 from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import GammaFormPrior
 

@@ -6,7 +6,7 @@ from typing import Any
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
 from priormerge.measures.jumps import Jumps
-from priormerge.priors.crm.posterior import CRMPosterior, GammaCRMPosterior
+from priormerge.posteriors.crm_posterior import CRMPosterior, GammaCRMPosterior
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
 from priormerge.priors.prior import GammaFormPrior, Prior

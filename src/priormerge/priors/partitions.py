@@ -7,7 +7,7 @@ import numpy as np
 from priormerge import limits
 from priormerge.arrays import Floats
 from priormerge.measures.data import Data
-from priormerge.priors.special import log_rising
+from priormerge.numerics.special import log_rising
 
 _STATES_AT_ONCE = 250
 

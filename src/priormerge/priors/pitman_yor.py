@@ -11,12 +11,12 @@ from priormerge.arrays import Floats, Ints
 from priormerge.checks import discount, finite_number, prior_parameter
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
+from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
+from priormerge.numerics.special import expm1_excess, harmonic, log_rising, total_seen_shape
+from priormerge.posteriors.latent import FixedLaw, InvertedLaw, LatentLaw, SharedLaw
 from priormerge.priors import fitting
-from priormerge.priors.laws.hyperprior import dirichlet_log_weight
-from priormerge.priors.laws.latent import FixedLaw, InvertedLaw, LatentLaw, SharedLaw
-from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
+from priormerge.priors.hyperprior import dirichlet_log_weight
 from priormerge.priors.prior import GammaFormPrior
-from priormerge.priors.special import expm1_excess, harmonic, log_rising, total_seen_shape
 
 
 @dataclass(frozen=True, kw_only=True)

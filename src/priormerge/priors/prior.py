@@ -14,10 +14,10 @@ from priormerge.measures.data import Data, as_data
 from priormerge.measures.draws import Draws
 from priormerge.measures.sampling import Method
 from priormerge.measures.univariate import number_text
-from priormerge.priors.laws.latent import LatentLaw
-from priormerge.priors.laws.latent_u import LatentU
+from priormerge.posteriors.latent import LatentLaw
+from priormerge.posteriors.latent_u import LatentU
+from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
 from priormerge.priors.partitions import cluster_probabilities, log_count_factor
-from priormerge.priors.posterior import GammaFormPosterior, Posterior
 
 
 class Prior(ABC):

@@ -14,9 +14,9 @@ from priormerge.distances.bounds.totals import integral_gap, total_mass
 from priormerge.distances.bounds.variance import fluctuation
 from priormerge.distances.means import Means
 from priormerge.distances.pairs import PosteriorPair
-from priormerge.distances.quadrature import is_sharp
 from priormerge.distances.result import Method
 from priormerge.errors import SolverError
+from priormerge.numerics.expectation import is_sharp
 
 
 @dataclass(frozen=True, eq=False)

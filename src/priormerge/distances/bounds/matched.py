@@ -4,9 +4,9 @@ import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.distances.pairs import Given, PosteriorPair
-from priormerge.distances.quadrature import Estimate
 from priormerge.measures.gamma.gaps import jump_gap
 from priormerge.measures.gamma.laws import gamma_w1
+from priormerge.numerics.estimate import Estimate
 
 _CLOSED_FORM_ERROR = 1e-8
 

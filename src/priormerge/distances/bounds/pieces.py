@@ -13,9 +13,10 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import Given, PosteriorPair, Side
-from priormerge.distances.quadrature import Estimate, is_sharp
 from priormerge.measures.gamma.gaps import jump_crossings
 from priormerge.measures.gamma.tails import integrated_tail
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import is_sharp
 
 _SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _WEIGHTS /= _WEIGHTS.sum()

@@ -10,8 +10,9 @@ from scipy import special
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.bounds.wrapped import Complexes, best_wave, frequencies
 from priormerge.distances.pairs import Given, PosteriorPair, Side
-from priormerge.distances.quadrature import Estimate, normal_rule
 from priormerge.measures.gamma.laws import gamma_w1
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import normal_rule
 
 _SCORES, _WEIGHTS = normal_rule(3.0, 9)
 _PERIOD_IN_SPREADS = 8.0

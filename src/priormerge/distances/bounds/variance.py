@@ -9,9 +9,9 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import NEW, SEEN, Given, PosteriorPair, Side
-from priormerge.distances.quadrature import Estimate
-from priormerge.distances.spaces.space import Blend
 from priormerge.measures.gamma.gaps import squared_gap
+from priormerge.numerics.estimate import Estimate
+from priormerge.spaces.space import Blend
 
 
 def fluctuation(pair: PosteriorPair, rows: Ints, rtol: float) -> Floats:

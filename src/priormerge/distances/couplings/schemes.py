@@ -25,10 +25,10 @@ from priormerge.distances.couplings.ranks import (
     RankedPair,
     draw_arrivals,
 )
-from priormerge.distances.couplings.sites import Routes, Sites
 from priormerge.errors import SolverError
 from priormerge.measures.data import Data
 from priormerge.priors.prior import GammaFormPrior, Prior
+from priormerge.spaces.sites import Routes, Sites
 
 # A count class with more labels than cells is drawn as its numbers in cells of the normal score.
 _CELLS = 256

@@ -9,11 +9,11 @@ from priormerge.distances.general_crm.costs import Costs, expected_costs
 from priormerge.distances.general_crm.pair import GeneralPair
 from priormerge.distances.general_crm.totals import integral_gap
 from priormerge.distances.general_crm.variance import variance_bound
-from priormerge.distances.quadrature import Estimate
 from priormerge.distances.result import Distance, Method
-from priormerge.distances.spaces import Placed, Space
 from priormerge.measures.data import Data
+from priormerge.numerics.estimate import Estimate
 from priormerge.priors.prior import Prior
+from priormerge.spaces import Placed, Space
 
 _CLOSE_ENOUGH = 0.95  # once lower/upper is above this, the dearer bounds are not tried
 

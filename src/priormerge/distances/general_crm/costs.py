@@ -9,9 +9,9 @@ from priormerge.arrays import Floats
 from priormerge.distances.bounds.matched import cost_of_moving
 from priormerge.distances.general_crm.pair import GeneralPair
 from priormerge.distances.general_crm.sides import Parts
-from priormerge.distances.quadrature import Estimate
 from priormerge.measures.jumps.batches import Batch, Mixture
 from priormerge.measures.jumps.gaps import Cuts, tail_gaps
+from priormerge.numerics.estimate import Estimate
 
 
 @dataclass(frozen=True, eq=False)

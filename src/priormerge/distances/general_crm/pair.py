@@ -6,9 +6,10 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.general_crm.sides import Parts, side_of
-from priormerge.distances.quadrature import Estimate, expectation, normal_rule
 from priormerge.measures.data import Data
-from priormerge.priors.crm.given_u import in_chunks
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import expectation, normal_rule
+from priormerge.posteriors.given_u import in_chunks
 from priormerge.priors.prior import Prior
 
 _ROUNDING = 1e-12  # in sums of masses that come to 1

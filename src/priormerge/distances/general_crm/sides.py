@@ -10,7 +10,7 @@ from priormerge.arrays import Floats
 from priormerge.distances.pairs import SMALLEST_LATENT
 from priormerge.measures.data import Data
 from priormerge.measures.jumps.batches import Batch, GammaJumpBatch, GammaLawBatch
-from priormerge.priors.crm.posterior import CRMPosterior
+from priormerge.posteriors.crm_posterior import CRMPosterior
 from priormerge.priors.prior import GammaFormPrior, Prior
 
 

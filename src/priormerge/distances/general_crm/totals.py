@@ -8,8 +8,9 @@ from priormerge.arrays import Floats
 from priormerge.distances.bounds.wrapped import Complexes, best_wave, frequencies
 from priormerge.distances.general_crm.pair import GeneralPair
 from priormerge.distances.general_crm.sides import Parts
-from priormerge.distances.quadrature import Estimate, is_sharp
 from priormerge.measures.data import Data
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import is_sharp
 
 
 def integral_gap(pair: GeneralPair, seen_sign: int, to_beat: float, rtol: float) -> float:

@@ -11,10 +11,10 @@ from scipy.special import ndtr
 from priormerge.arrays import Floats
 from priormerge.distances.general_crm.pair import GeneralPair
 from priormerge.distances.general_crm.sides import Parts
-from priormerge.distances.quadrature import Estimate
-from priormerge.distances.spaces import Placed
-from priormerge.distances.spaces.space import Blend
 from priormerge.measures.jumps.gaps import tail_gaps
+from priormerge.numerics.estimate import Estimate
+from priormerge.spaces import Placed
+from priormerge.spaces.space import Blend
 
 _SCORES = np.linspace(-6.0, 6.0, 33)
 _NORMAL_WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.sqrt(2 * np.pi) * (_SCORES[1] - _SCORES[0])

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.blocks import in_blocks
-from priormerge.measures.halley import Derivatives, rising_roots
+from priormerge.numerics.blocks import in_blocks
+from priormerge.numerics.halley import Derivatives, rising_roots
 
 _ORDERS = np.arange(1.0, 17.0)
 _EXPONENTIAL_SERIES = (-1.0) ** _ORDERS / special.factorial(_ORDERS)

@@ -16,8 +16,8 @@ from scipy.special import log_expit
 from priormerge.arrays import Floats
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
-from priormerge.measures.jumps.panels import LOG_TINY, Panels, resolve
 from priormerge.measures.jumps.tilted import TiltedLaws, discovered
+from priormerge.numerics.panels import LOG_TINY, Panels, resolve
 
 if TYPE_CHECKING:
     from priormerge.measures.jumps.gamma import GeneralizedGammaJumps

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import expm1, gammaincc, gammainccinv, log1p
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures import chebyshev
 from priormerge.measures.gamma import tails as gamma_tails
-from priormerge.measures.jumps.panels import Panels
 from priormerge.measures.jumps.tilted import TiltedLaws
+from priormerge.numerics import chebyshev
+from priormerge.numerics.panels import Panels
 
 
 class Tails(ABC):

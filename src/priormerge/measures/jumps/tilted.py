@@ -10,7 +10,7 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.measures.jumps.panels import Panels, resolve
+from priormerge.numerics.panels import Panels, resolve
 
 if TYPE_CHECKING:
     from priormerge.measures.jumps.base import Jumps

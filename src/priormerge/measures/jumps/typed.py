@@ -12,10 +12,10 @@ from scipy.special import expit, log_expit
 from priormerge.arrays import Floats
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
-from priormerge.measures import chebyshev
 from priormerge.measures.jumps.asymptotes import Asymptote
 from priormerge.measures.jumps.base import Jumps
 from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
+from priormerge.numerics import chebyshev
 
 # Panels from 1e-60 to 1e60, offset so that no node is a round number, where a formula may be 0/0.
 SCAN = np.arange(-138.0, 139.0) + 1 / math.pi

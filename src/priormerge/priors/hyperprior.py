@@ -10,15 +10,15 @@ from scipy import special
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError, SolverError
 from priormerge.measures.univariate import Univariate
-from priormerge.priors.laws.latent import SMALLEST, DiscreteLaw, InvertedLaw
-from priormerge.priors.laws.numeric_law import NumericLaw, find_modes, ladder_edges
-from priormerge.priors.special import (
+from priormerge.numerics.numeric_law import NumericLaw, find_modes, ladder_edges
+from priormerge.numerics.special import (
     Real,
     log1p_shortfall,
     log_rising,
     softplus_step,
     stirling_remainder,
 )
+from priormerge.posteriors.latent import SMALLEST, DiscreteLaw, InvertedLaw
 
 _LARGEST = 1e100  # from here on, α may as well be infinite
 _EPSILON = np.finfo(float).eps

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from priormerge.errors import InputError
-from priormerge.files.calls import Argument, Call
+from priormerge.priors.calls import Argument, Call
 
 _ALIASES = {"normal": "norm", "gaussian": "norm"}
 _MULTIVARIATE = ("multivariate_normal", "multivariate_t", "dirichlet")

@@ -7,7 +7,7 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.priors.laws.panels import (
+from priormerge.numerics.law_panels import (
     DEPTH,
     DIFFERENTIATE,
     INTEGRATE,

@@ -14,7 +14,6 @@ from priormerge import limits
 from priormerge.arrays import Floats, Seed
 from priormerge.checks import number_of_draws, whole_number
 from priormerge.errors import InputError, SolverError
-from priormerge.measures.blocks import in_blocks
 from priormerge.measures.data import Data
 from priormerge.measures.draws import Draws
 from priormerge.measures.jumps.tilted import discovered
@@ -25,12 +24,13 @@ from priormerge.measures.sampling import (
     sample_crm,
     sample_total_masses,
 )
-from priormerge.priors.crm.given_u import GivenU, in_chunks
-from priormerge.priors.crm.mixing import Mixing
-from priormerge.priors.crm.stream import Stream
-from priormerge.priors.laws.latent import WIDEST_SCORE
-from priormerge.priors.laws.latent_u import LatentU
-from priormerge.priors.posterior import GammaFormPosterior, Posterior
+from priormerge.numerics.blocks import in_blocks
+from priormerge.numerics.expectation import WIDEST_SCORE
+from priormerge.posteriors.given_u import GivenU, in_chunks
+from priormerge.posteriors.latent_u import LatentU
+from priormerge.posteriors.mixing import Mixing
+from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
+from priormerge.posteriors.stream import Stream
 
 if TYPE_CHECKING:
     from priormerge.priors.normalized_crm import NormalizedCRM

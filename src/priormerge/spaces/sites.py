@@ -8,13 +8,13 @@ from typing import cast
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.spaces import Space
-from priormerge.distances.spaces.line import Line
-from priormerge.distances.spaces.points import PointArrangement, PointSpace
-from priormerge.distances.spaces.space import Blend, count_classes
 from priormerge.measures.base import Base
 from priormerge.measures.bases import WeightedPoints
 from priormerge.measures.data import Data
+from priormerge.spaces import Space
+from priormerge.spaces.line import Line
+from priormerge.spaces.points import PointArrangement, PointSpace
+from priormerge.spaces.space import Blend, count_classes
 from priormerge.transport.costs import CAP, capped_costs
 from priormerge.transport.general import solve
 from priormerge.transport.line import optimal_flow, sweep

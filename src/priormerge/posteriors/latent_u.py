@@ -9,8 +9,8 @@ from scipy import special
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import number_of_draws
 from priormerge.errors import InputError
-from priormerge.priors.laws.latent import WIDEST_SCORE
-from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
+from priormerge.numerics.expectation import WIDEST_SCORE
+from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
 
 
 class LatentU:

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from priormerge.errors import InputError
-from priormerge.files.calls import Argument, Call, parse_call
-from priormerge.files.distribution_strings import scipy_value
 from priormerge.measures.data import Data
+from priormerge.priors.calls import Argument, Call, parse_call
 from priormerge.priors.dirichlet import DirichletProcess
+from priormerge.priors.distribution_strings import scipy_value
 from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
 from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import Prior

@@ -14,7 +14,7 @@ import numpy as np
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
-from priormerge.priors.special import log_rising
+from priormerge.numerics.special import log_rising
 
 NEW = -1
 _SURPLUS = 3000  # about the most observations that are cheap to take back one by one

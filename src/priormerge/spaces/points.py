@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from priormerge.arrays import Floats
-from priormerge.distances.quadrature import Estimate, is_sharp
-from priormerge.distances.spaces.point_tree import PointTree
-from priormerge.distances.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base, WeightedPoints
 from priormerge.measures.data import Data
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import is_sharp
+from priormerge.spaces.point_tree import PointTree
+from priormerge.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
 from priormerge.transport.costs import Metric, capped_costs, check_dense_size
 from priormerge.transport.general import Solution, solve
 from priormerge.transport.metrics import check_metric

@@ -8,9 +8,9 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.priors.laws.latent import InvertedLaw
-from priormerge.priors.laws.numeric_law import NumericLaw, ladder_edges
-from priormerge.priors.special import expm1_excess, softplus_step, total_seen_shape
+from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
+from priormerge.numerics.special import expm1_excess, softplus_step, total_seen_shape
+from priormerge.posteriors.latent import InvertedLaw
 
 _STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)
 _REACH = 36.0  # in logs: the share of an integral left out is about e^-36

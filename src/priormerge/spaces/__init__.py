@@ -3,9 +3,9 @@
 from typing import Any
 
 from priormerge.checks import positive_number
-from priormerge.distances.spaces.space import Labels, Placed, Space
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base, WeightedPoints
+from priormerge.spaces.space import Labels, Placed, Space
 from priormerge.transport.metrics import as_metric
 
 __all__ = ["Placed", "Space", "space_for"]
@@ -35,9 +35,9 @@ def space_for(
         ):
             raise InputError("A base measure on named points needs a metric between them.")
         if base.dimension == 1:
-            from priormerge.distances.spaces.line import Line
+            from priormerge.spaces.line import Line
 
             return Line(base, other_base, scale)
-    from priormerge.distances.spaces.points import PointSpace
+    from priormerge.spaces.points import PointSpace
 
     return PointSpace(base, other_base, scale, as_metric(metric))

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.priors.laws.numeric_law import NumericLaw
+from priormerge.numerics.expectation import WIDEST_SCORE
+from priormerge.numerics.numeric_law import NumericLaw
 
 SMALLEST = 1e-300
-WIDEST_SCORE = 7.0
 
 
 class LatentLaw(ABC):

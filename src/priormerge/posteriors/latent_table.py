@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 
 from priormerge.arrays import Floats
 from priormerge.errors import SolverError
-from priormerge.measures import chebyshev
+from priormerge.numerics import chebyshev
 
 # At each log u, a row: the log density of log U, up to a constant; its slope; then any
 # further smooth functions to tabulate.

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from priormerge.arrays import Floats
-from priormerge.distances.quadrature import Estimate
-from priormerge.distances.spaces.line_cells import least_cell_bound
-from priormerge.distances.spaces.line_grid import LineGrid
-from priormerge.distances.spaces.line_kernels import spreading_slack
-from priormerge.distances.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base
 from priormerge.measures.data import Data
+from priormerge.numerics.estimate import Estimate
+from priormerge.spaces.line_cells import least_cell_bound
+from priormerge.spaces.line_grid import LineGrid
+from priormerge.spaces.line_kernels import spreading_slack
+from priormerge.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
 from priormerge.transport.line import optimal_flow
 
 _MOST_ROUNDS = 12

@@ -11,10 +11,10 @@ from priormerge.arrays import Floats, Ints
 from priormerge.measures.data import Data
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import TiltedLaws
-from priormerge.priors.crm.given_u import GivenU, in_chunks
-from priormerge.priors.crm.latent import LatentTable, tabulate
-from priormerge.priors.laws.latent import WIDEST_SCORE
-from priormerge.priors.laws.latent_u import LatentU
+from priormerge.numerics.expectation import WIDEST_SCORE
+from priormerge.posteriors.given_u import GivenU, in_chunks
+from priormerge.posteriors.latent_table import LatentTable, tabulate
+from priormerge.posteriors.latent_u import LatentU
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from priormerge.measures.data import Data
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import TiltedLaws, discovered
 from priormerge.measures.subsampling import subsamples
-from priormerge.priors.roots import falling_root
+from priormerge.numerics.roots import falling_root
 
 
 @dataclass(eq=False)

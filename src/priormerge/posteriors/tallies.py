@@ -10,8 +10,8 @@ from priormerge.arrays import Floats, Ints
 from priormerge.columns import number_labels
 from priormerge.measures.base import Base
 from priormerge.measures.data import Data
-from priormerge.priors.arrivals import NEW, Gains, arrive
-from priormerge.priors.special import total_seen_shape
+from priormerge.numerics.special import total_seen_shape
+from priormerge.posteriors.arrivals import NEW, Gains, arrive
 
 
 class Tally(ABC):

@@ -9,8 +9,8 @@ from numpy.polynomial.chebyshev import chebval
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.measures import chebyshev
-from priormerge.measures.blocks import in_blocks
+from priormerge.numerics import chebyshev
+from priormerge.numerics.blocks import in_blocks
 
 LogIntegrand = Callable[[Ints, Floats], Floats]
 

@@ -9,7 +9,7 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.measures import chebyshev
+from priormerge.numerics import chebyshev
 
 # (rows (R,), t (R, Q)) -> (R, Q): the log density of each row, up to a constant, at its points.
 LogDensity = Callable[[Ints, Floats], Floats]

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.quadrature import Estimate
-from priormerge.distances.spaces.convexity import ConvexMemory, ends_first
 from priormerge.measures.data import Data
 from priormerge.measures.histograms import Histograms
+from priormerge.numerics.estimate import Estimate
+from priormerge.spaces.convexity import ConvexMemory, ends_first
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,6 @@ fast, except at kinks. Fourth differences find those, give the error, and say wh
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,10 @@ from scipy.special import ndtr, ndtri
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.priors.laws.latent import WIDEST_SCORE
+from priormerge.numerics.estimate import Estimate
+
+#: A latent variable is followed this many standard deviations out, on the normal scale.
+WIDEST_SCORE = 7.0
 
 #: The cheap mode starts here. Subsamples and simulated futures differ among themselves by more.
 ROUGH_RTOL = 1e-2
@@ -23,37 +25,6 @@ _LEAST_STEP = 1e-12
 _MOST_STEPS = 4000
 #: How much larger than its last value the integrand is allowed to be in the tail beyond.
 _TAIL_GROWTH = 20.0
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """Values, each within its numerical error of the truth."""
-
-    value: Floats
-    error: Floats
-
-    @classmethod
-    def rounded(cls, value: Floats, relative_error: float = 1e-14) -> "Estimate":
-        """Values from a closed form, whose only error is a relative one."""
-        return cls(value, relative_error * np.abs(value))
-
-    @classmethod
-    def stack(cls, parts: "list[Estimate]") -> "Estimate":
-        return cls(np.stack([p.value for p in parts]), np.stack([p.error for p in parts]))
-
-    @property
-    def low(self) -> Floats:
-        return self.value - self.error
-
-    @property
-    def high(self) -> Floats:
-        return self.value + self.error
-
-    def __add__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value + other.value, self.error + other.error)
-
-    def __getitem__(self, index: object) -> "Estimate":
-        return Estimate(self.value[index], self.error[index])  # type: ignore[call-overload]
 
 
 Integrand = Callable[[Ints, Floats], Estimate]

@@ -17,9 +17,9 @@ from priormerge.measures.data import Data
 from priormerge.measures.intensity import Intensity
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import TiltedLaws
-from priormerge.priors.crm.mixing import Mixing
-from priormerge.priors.laws.latent import WIDEST_SCORE
-from priormerge.priors.laws.latent_u import LatentU
+from priormerge.numerics.expectation import WIDEST_SCORE
+from priormerge.posteriors.latent_u import LatentU
+from priormerge.posteriors.mixing import Mixing
 
 
 @dataclass(frozen=True, eq=False)

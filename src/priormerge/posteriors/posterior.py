@@ -27,10 +27,10 @@ from priormerge.measures.sampling import (
     sample_crm,
     sample_total_masses,
 )
-from priormerge.priors.futures import LabelTally, Totals, ValueTally
-from priormerge.priors.laws.latent import LatentLaw
-from priormerge.priors.laws.latent_u import LatentU
-from priormerge.priors.special import total_seen_shape
+from priormerge.numerics.special import total_seen_shape
+from priormerge.posteriors.latent import LatentLaw
+from priormerge.posteriors.latent_u import LatentU
+from priormerge.posteriors.tallies import LabelTally, Totals, ValueTally
 
 if TYPE_CHECKING:
     from priormerge.priors.prior import GammaFormPrior, Prior

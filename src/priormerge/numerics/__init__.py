@@ -1,0 +1,1 @@
+"""Panels, roots, special functions and expectations, on plain arrays."""

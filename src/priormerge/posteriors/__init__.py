@@ -1,0 +1,1 @@
+"""Posteriors: given their latent variable, mixed over it, and carried into the future."""

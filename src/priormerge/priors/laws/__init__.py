@@ -1,1 +1,0 @@
-"""The laws of the latent variables U and V."""
