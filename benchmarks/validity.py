@@ -122,7 +122,7 @@ class Trial:
         a, b, data = problem.a, problem.b, problem.data
         space = space_for(a.base, b.base, problem.scale)
         rtol = 1e-2 if problem.space == "plane" else RTOL
-        pair = PosteriorPair(a, b, space, space.place([data], rtol))
+        pair = PosteriorPair(a, b, space.holding([data], rtol))
         adapted, means = adapted_between(pair, rtol), mean_measures(pair, rtol)
         bounds: Bounds = all_bounds(
             pair, adapted, means, float(space.base_distance(rtol).high), rtol

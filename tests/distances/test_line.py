@@ -105,7 +105,7 @@ def test_two_kinds_agree_with_dense_transport(sigmas, latents, swapping_pays):
     priors = [pm.PitmanYor(theta=1, sigma=s, base=b) for s, b in zip(sigmas, bases, strict=True)]
     data = pm.Data.from_values([0.0] * 9 + [0.3, 0.5, 0.55, 1.0, 1.0, 4.0])
     space = space_for(priors[0].base, priors[1].base)
-    pair = PosteriorPair(*priors, space, space.place([data]))
+    pair = PosteriorPair(*priors, space.holding([data]))
     given = pair.given(np.zeros(1, int), *np.reshape(latents, (2, 1, 1)))
     found = adapted_given(pair, given, 1e-5, 1e-4)[0, 0, 0]
 

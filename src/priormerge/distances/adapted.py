@@ -34,7 +34,7 @@ def adapted_between(pair: PosteriorPair, rtol: float) -> Adapted:
     """W_AD for each data set of the batch."""
     tolerance = max(rtol, BOTH_RANDOM_RTOL)
     swap_rtol = tolerance / 8
-    swaps = all(prior.sigma > 0 for prior in pair.priors) and bool(pair.placed.arrangements)
+    swaps = all(prior.sigma > 0 for prior in pair.priors) and pair.space.has_geometry
     # Where kinds may be swapped, the split into two terms can jump from one V to the next.
     terms = pair.expect(
         lambda given: adapted_given(pair, given, rtol, swap_rtol),
@@ -59,7 +59,7 @@ def adapted_given(pair: PosteriorPair, given: Given, rtol: float, swap_rtol: flo
     moved = pair.mean_distance(given, rtol / 2)
     jumps = Estimate.rounded((given.kind_plan * given.kind_cost).sum(axis=(0, 1)), _GAP_ERROR)
     total = jumps + moved
-    if pair.placed.arrangements:
+    if pair.space.has_geometry:
         _allow_swaps(pair, given, total, jumps.value, swap_rtol)
     has_data = given.first.seen_shape > 0
     least_cost = np.where(has_data, given.kind_cost.min(axis=(0, 1)), given.kind_cost[NEW, NEW])
@@ -81,7 +81,7 @@ def _allow_swaps(
     delta = (cost[NEW, SEEN] - cost[NEW, NEW]) + (cost[SEEN, NEW] - cost[SEEN, SEEN])
     seen = given.seen_difference
     both_signs = np.minimum(
-        *(pair.placed.over_atoms(given.rows, np.maximum(sign * seen, 0.0)) for sign in (1, -1))
+        *(pair.space.over_atoms(given.rows, np.maximum(sign * seen, 0.0)) for sign in (1, -1))
     )
     staying = np.minimum(plan[NEW, NEW], plan[SEEN, SEEN])
     reach = delta * np.where(delta > 0, both_signs * (not pair.space.same_base), staying)
@@ -90,7 +90,8 @@ def _allow_swaps(
     total.error[is_small] += np.abs(reach[is_small]) / 2
     first, second = given.first, given.second
     for at in zip(*np.nonzero(~is_small), strict=True):
-        solved, jumps[at] = pair.placed.arrangements[given.rows[at[0]]].two_kinds(
+        solved, jumps[at] = pair.space.two_kinds(
+            given.rows[at[0]],
             Blend(first.new[at], 0.0, first.seen[at]),
             Blend(0.0, second.new[at], second.seen[at]),
             Blend(given.surplus[at], 0.0, seen[at])

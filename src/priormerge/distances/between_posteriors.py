@@ -70,7 +70,7 @@ def distance_batch(
         return [general_distance(a, b, data, space, rtol) for data in checked]
     found: dict[int, Distance] = {}
     for positions, batch in _batches(checked, on_labels=a.base is None):
-        pair = PosteriorPair(first, second, space, space.place(batch, rtol))
+        pair = PosteriorPair(first, second, space.holding(batch, rtol))
         found.update(zip(positions, _solved(pair, batch, space, rtol), strict=True))
     return [found[position] for position in range(len(found))]
 
@@ -88,7 +88,7 @@ def distances_to(
         return [distance(a, b, data, scale=scale, rtol=rtol, metric=metric) for b in others]
     _check_rtol(rtol)
     space, batch = space_for(None, None, scale, metric), [data] * len(others)
-    pair = PosteriorPair(first, Lineup(forms), space, space.place(batch, rtol))
+    pair = PosteriorPair(first, Lineup(forms), space.holding(batch, rtol))
     return _solved(pair, batch, space, rtol)
 
 

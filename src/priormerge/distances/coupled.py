@@ -75,7 +75,7 @@ def coupled_distance(
     check_work(draws, 0)
     generator = np.random.default_rng(rng)
     if (a.gamma_form() or a) == (b.gamma_form() or b):
-        space.place([data])  # the data must still suit the base
+        space.holding([data])  # the data must still suit the base
         return CoupledDistance(0.0, 0.0, 0.0, draws)
     scores = np.clip(generator.standard_normal(draws), -WIDEST_SCORE, WIDEST_SCORE)
     outcomes = _outcomes(a, b, space, Simulation(data, scores, normalized, generator))

@@ -33,7 +33,7 @@ def mean_measures(pair: PosteriorPair, rtol: float) -> Means:
     means = pair.expect(parts, rtol / 8)
     at_singleton, per_repeat = means.value[:2] / np.maximum([k, n - k], 1)
     seen = at_singleton[:, None] + (pair.histograms.sizes - 1) * per_repeat[:, None]
-    found = pair.placed.bounded_lipschitz(
+    found = pair.space.bounded_lipschitz(
         pair.rows, means.value[2, :, None], seen[:, None], rtol / 2
     )
     error = found.error[:, 0] + 2 * means.error.sum(axis=0)

@@ -18,7 +18,7 @@ from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import Integrand, expectation, normal_rule
 from priormerge.numerics.special import total_seen_shape
 from priormerge.priors.prior import GammaFormPrior
-from priormerge.spaces import Placed, Space
+from priormerge.spaces import Space
 
 #: With no data c = V, and below this its square is no longer a 64-bit number.
 SMALLEST_LATENT = 1e-140
@@ -133,10 +133,10 @@ class PosteriorPair:
     """Two priors and S data sets, with the laws of V and V′ in each."""
 
     def __init__(
-        self, first: GammaFormPrior, second: GammaFormPrior | Lineup, space: Space, placed: Placed
+        self, first: GammaFormPrior, second: GammaFormPrior | Lineup, space: Space
     ) -> None:
-        self.priors, self.space, self.placed = (first, second), space, placed
-        self.histograms = placed.histograms
+        self.priors, self.space = (first, second), space
+        self.histograms = space.histograms
         self.rows = np.arange(len(self.histograms))
         n, k = self.histograms.n, self.histograms.k
         self.laws = first.latent_law(n, k), second.latent_law(n, k)
@@ -198,7 +198,7 @@ class PosteriorPair:
     def mean_distance(self, given: Given, rtol: float) -> Estimate:
         """BL between the two mean measures given (V, V′)."""
         seen = given.seen_difference
-        return self.placed.bounded_lipschitz(given.rows, given.second.new, seen, rtol)
+        return self.space.bounded_lipschitz(given.rows, given.second.new, seen, rtol)
 
     @cached_property
     def unresolved(self) -> Floats:

@@ -5,10 +5,10 @@ from typing import Any
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base, WeightedPoints
-from priormerge.spaces.space import Labels, Placed, Space
+from priormerge.spaces.space import Blend, LabelSpace, Space
 from priormerge.transport.metrics import as_metric
 
-__all__ = ["Placed", "Space", "space_for"]
+__all__ = ["Blend", "Space", "space_for"]
 
 
 def space_for(
@@ -19,7 +19,7 @@ def space_for(
     if base is None and other_base is None:
         if metric is not None:
             raise InputError("A metric needs priors with a base measure on its points.")
-        return Labels(scale)
+        return LabelSpace(scale)
     if base is None or other_base is None:
         raise InputError(
             "Only one of the priors has a base measure. Give both a base, or neither for labels."
@@ -35,9 +35,9 @@ def space_for(
         ):
             raise InputError("A base measure on named points needs a metric between them.")
         if base.dimension == 1:
-            from priormerge.spaces.line import Line
+            from priormerge.spaces.line import LineSpace
 
-            return Line(base, other_base, scale)
+            return LineSpace(base, other_base, scale)
     from priormerge.spaces.points import PointSpace
 
     return PointSpace(base, other_base, scale, as_metric(metric))

@@ -1,18 +1,15 @@
 """The real line, where BL is a sweep over a grid that is refined until its error is certified."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.errors import InputError
-from priormerge.measures.bases import Base
 from priormerge.measures.data import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.spaces.line_cells import least_cell_bound
 from priormerge.spaces.line_grid import LineGrid
 from priormerge.spaces.line_kernels import spreading_slack
-from priormerge.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
+from priormerge.spaces.space import Blend, MetricSpace, Sites, count_classes
 from priormerge.transport.line import optimal_flow
 
 _MOST_ROUNDS = 12
@@ -20,27 +17,22 @@ _MOST_PARTS = 16
 _MOST_ADDED_NODES = 4_000_000
 
 
-class Line(Space):
+class LineSpace(MetricSpace):
     """Real values at distance |x − y| / scale."""
 
-    def __init__(self, base: Base, other_base: Base, scale: float) -> None:
-        super().__init__("line", scale, base == other_base, pairing_sizes=(3, 6, 12, 24, 48))
-        self.bases = (base,) if self.same_base else (base, other_base)
+    name = "line"
+    pairing_sizes = (3, 6, 12, 24, 48)
 
-    def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Arranged:
-        arrangements = [LineArrangement(self._grid(data)) for data in datasets]
-        return Arranged(datasets, arrangements, self.same_base)
-
-    def _grid(self, data: Data) -> LineGrid:
+    def _sites_of(self, data: Data, rtol: float) -> "LineSites":
         if data.n and data.points is None:
             raise InputError("The priors have a base measure, but the data are labels. Drop it.")
         points = np.zeros(0) if data.points is None else data.points
         if points.ndim > 1:
             raise InputError(f"The data have dimension {points.shape[1]}, but the bases have 1.")
-        return LineGrid.of(points, count_classes(data), self.bases, self.scale)
+        return LineSites(LineGrid.of(points, count_classes(data), self.bases, self.scale))
 
 
-class LineArrangement(Arrangement):
+class LineSites(Sites):
     """One data set on the line. Its grid only ever gets finer."""
 
     def __init__(self, grid: LineGrid) -> None:

@@ -1,6 +1,5 @@
 """R^d and users' own metric spaces, where BL is a dense transport problem."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -14,7 +13,7 @@ from priormerge.measures.data import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp
 from priormerge.spaces.point_tree import PointTree
-from priormerge.spaces.space import Arranged, Arrangement, Blend, Space, count_classes
+from priormerge.spaces.space import Blend, MetricSpace, Sites, count_classes
 from priormerge.transport.costs import Metric, capped_costs, check_dense_size
 from priormerge.transport.general import Solution, solve
 from priormerge.transport.metrics import check_metric
@@ -27,22 +26,19 @@ _VALIDATIONS = 6
 _SPREADS = 4.0
 
 
-class PointSpace(Space):
+class PointSpace(MetricSpace):
     """Points with a metric, Euclidean by default. A continuous base becomes Sobol points."""
 
     def __init__(self, base: Base, other_base: Base, scale: float, metric: Metric | None) -> None:
-        name = f"R^{base.dimension}" if metric is None else "metric"
-        same_base = base == other_base
-        super().__init__(name, scale, same_base, (2, 4, 8, 16, 32) if same_base else (2, 4, 8))
-        self.bases = (base,) if self.same_base else (base, other_base)
-        self.metric = metric
+        super().__init__(base, other_base, scale, metric)
+        self.name = f"R^{base.dimension}" if metric is None else "metric"
+        self.pairing_sizes = (2, 4, 8, 16, 32) if self.same_base else (2, 4, 8)
 
     def costs(self, x: Any, y: Any) -> Floats:
         return capped_costs(x, y, self.scale, self.metric)
 
-    def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Arranged:
-        arrangements = [PointArrangement(self, data, rtol) for data in datasets]
-        return Arranged(datasets, arrangements, self.same_base)
+    def _sites_of(self, data: Data, rtol: float) -> "PointSites":
+        return PointSites(self, data, rtol)
 
     def base_size(self, k: int, rtol: float) -> int:
         """How many points stand for a continuous base; fewer if each distance is a Python call."""
@@ -74,7 +70,7 @@ class Support:
         return masses
 
 
-class PointArrangement(Arrangement):
+class PointSites(Sites):
     """One data set among the points of the bases."""
 
     def __init__(self, space: PointSpace, data: Data, rtol: float) -> None:

@@ -12,9 +12,10 @@ from priormerge.measures.base import Base
 from priormerge.measures.bases import WeightedPoints
 from priormerge.measures.data import Data
 from priormerge.spaces import Space
-from priormerge.spaces.line import Line
-from priormerge.spaces.points import PointArrangement, PointSpace
-from priormerge.spaces.space import Blend, count_classes
+from priormerge.spaces import points as point_space
+from priormerge.spaces.line import LineSpace
+from priormerge.spaces.points import PointSpace
+from priormerge.spaces.space import Blend, MetricSpace, count_classes
 from priormerge.transport.costs import CAP, capped_costs
 from priormerge.transport.general import solve
 from priormerge.transport.line import optimal_flow, sweep
@@ -123,10 +124,10 @@ class PointSites(Sites):
 def sites_for(space: Space, data: Data, rng: np.random.Generator) -> Sites:
     """The sites of a space other than labels."""
     # Placing the data checks them, and the rough mode keeps a base in R^d to few points.
-    arrangement = space.place([data], rtol=1e-2).arrangements[0]
-    if isinstance(space, Line):
+    arrangement = cast(MetricSpace, space).holding([data], rtol=1e-2).sites[0]
+    if isinstance(space, LineSpace):
         return _on_line(space.bases[0], space.bases[-1], data, space.scale)
-    return _on_points(cast(PointSpace, space), cast(PointArrangement, arrangement), data, rng)
+    return _on_points(cast(PointSpace, space), cast(point_space.PointSites, arrangement), data, rng)
 
 
 def _on_line(base: Base, other_base: Base, data: Data, scale: float) -> LineSites:
@@ -154,7 +155,7 @@ def _on_line(base: Base, other_base: Base, data: Data, scale: float) -> LineSite
 
 
 def _on_points(
-    space: PointSpace, arrangement: PointArrangement, data: Data, rng: np.random.Generator
+    space: PointSpace, arrangement: point_space.PointSites, data: Data, rng: np.random.Generator
 ) -> PointSites:
     points, nothing = arrangement.points, np.zeros(len(data.sizes) + 1)
     bases = np.array(

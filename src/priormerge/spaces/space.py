@@ -2,16 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
+from priormerge.measures.base import Base
 from priormerge.measures.data import Data
 from priormerge.measures.histograms import Histograms
 from priormerge.numerics.estimate import Estimate
 from priormerge.spaces.convexity import ConvexMemory, ends_first
+from priormerge.transport.costs import Metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +27,100 @@ class Blend:
     seen: Floats
 
 
-class Arrangement(ABC):
-    """One data set and the two base measures, laid out for transport."""
+class Space(ABC):
+    """Where observations live, with the unit of distance and the two priors' base measures.
+
+    `holding` puts a batch of data sets in it. A row is the position of one in that batch.
+    """
+
+    name: str
+    #: How finely each law of V may be cut, in turn, to seek a better coupling than by quantiles.
+    pairing_sizes: tuple[int, ...]
+    #: Whether some values are nearer to each other than others. Labels are not.
+    has_geometry: bool
+    histograms: Histograms
+
+    def __init__(self, scale: float, same_base: bool, metric: Metric | None = None) -> None:
+        self.scale, self.same_base, self.metric = scale, same_base, metric
+        self._base_distances: dict[float, Estimate] = {}  # shared with every copy
+
+    def holding(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Self:
+        """The same space with these data sets in it. Data that do not suit it are refused."""
+        held = copy(self)
+        held.histograms = Histograms.of(datasets)
+        return held
+
+    def over_atoms(self, rows: Ints, per_class: Floats) -> Floats:
+        """The sum over the observed atoms of a quantity (R, Q, C) given for each count class."""
+        return np.einsum("rqc,rc->rq", per_class, self.histograms.multiplicities[rows])
+
+    def base_distance(self, rtol: float) -> Estimate:
+        """BL(P₀, P₀′)."""
+        if self.same_base:
+            return Estimate.rounded(np.zeros(()))
+        if rtol not in self._base_distances:
+            found = self.holding([Data.empty()], rtol).bounded_lipschitz(
+                np.zeros(1, int), np.ones((1, 1)), np.zeros((1, 1, 1)), rtol
+            )
+            self._base_distances[rtol] = found[0, 0]
+        return self._base_distances[rtol]
+
+    @abstractmethod
+    def bounded_lipschitz(
+        self, rows: Ints, other_new: Floats, seen_difference: Floats, rtol: float
+    ) -> Estimate:
+        """BL between two mean measures, for R rows and Q columns.
+
+        `other_new` (R, Q) is the second one's weight on its base, and `seen_difference` (R, Q, C)
+        the first one's weight less the second one's at an atom of each count class.
+        """
+
+    def two_kinds(
+        self,
+        row: int,
+        source: Blend,
+        target: Blend,
+        difference: Blend,
+        kind_cost: Floats,
+        rtol: float,
+    ) -> tuple[Estimate, float]:
+        """The least cost of d∧2 + kind_cost[new or seen, new or seen], and its second part.
+
+        The error leaves out that of the base measures, which `bounded_lipschitz` reports.
+        Only a space with a geometry has this problem.
+        """
+        raise NotImplementedError(f"On {self.name}, a seen value is far from every other.")
+
+    def fluctuation(self, row: int, variance: Blend, variation: Blend) -> float:
+        """A bound on E BL(ξ), for a centred ξ that is independent on disjoint sets.
+
+        Var ξ(A) ≤ variance(A), and E|∫ f dξ| ≤ ∫ |f| d variation, uniformly over f.
+        Without a geometry nothing cancels, and the bound is the whole variation.
+        """
+        multiplicities = self.histograms.multiplicities[row]
+        return float(variation.new + variation.other_new + variation.seen @ multiplicities)
+
+
+class LabelSpace(Space):
+    """Different labels are at distance 2, and the base measure is "a label never seen"."""
+
+    name = "labels"
+    pairing_sizes = (4, 8, 16, 32, 64, 128)
+    has_geometry = False
+
+    def __init__(self, scale: float) -> None:
+        super().__init__(scale, same_base=True)
+
+    def bounded_lipschitz(
+        self, rows: Ints, other_new: Floats, seen_difference: Floats, rtol: float
+    ) -> Estimate:
+        """Total variation."""
+        moved = self.over_atoms(rows, np.abs(seen_difference))
+        return Estimate.rounded(moved + np.abs(self.over_atoms(rows, seen_difference)))
+
+
+class Sites(ABC):
+    """One data set and both base measures on finitely many places: a metric space's inner state."""
 
     @abstractmethod
     def bounded_lipschitz(
@@ -36,60 +132,40 @@ class Arrangement(ABC):
     def two_kinds(
         self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
     ) -> tuple[Estimate, float]:
-        """The least cost of d∧2 + kind_cost[new or seen, new or seen], and its second part.
-
-        The error leaves out that of the base measures, which `bounded_lipschitz` reports.
-        """
+        """As `Space.two_kinds`."""
 
     @abstractmethod
     def fluctuation(self, variance: Blend, variation: Blend) -> float:
-        """A bound on E BL(ξ), for a centred ξ that is independent on disjoint sets.
-
-        Var ξ(A) ≤ variance(A), and E|∫ f dξ| ≤ ∫ |f| d variation, uniformly over f.
-        """
+        """As `Space.fluctuation`."""
 
 
-class Placed:
-    """A batch of data sets as labels, where BL is total variation."""
+class MetricSpace(Space):
+    """A space with a geometry, where each data set has `Sites` of its own and is solved alone."""
 
-    #: One for each data set; none for labels, which need only the histograms.
-    arrangements: Sequence[Arrangement] = ()
-
-    def __init__(self, datasets: Sequence[Data]) -> None:
-        self.histograms = Histograms.of(datasets)
-
-    def bounded_lipschitz(
-        self, rows: Ints, other_new: Floats, seen_difference: Floats, rtol: float
-    ) -> Estimate:
-        """BL between two mean measures, for R rows and Q columns.
-
-        `other_new` (R, Q) is the second one's weight on its base, and `seen_difference` (R, Q, C)
-        the first one's weight less the second one's at an atom of each count class.
-        """
-        moved = self.over_atoms(rows, np.abs(seen_difference))
-        return Estimate.rounded(moved + np.abs(self.over_atoms(rows, seen_difference)))
-
-    def over_atoms(self, rows: Ints, per_class: Floats) -> Floats:
-        """The sum over the observed atoms of a quantity (R, Q, C) given for each count class."""
-        return np.einsum("rqc,rc->rq", per_class, self.histograms.multiplicities[rows])
-
-
-class Arranged(Placed):
-    """A batch of data sets in a metric space, solved one by one."""
+    has_geometry = True
+    sites: Sequence[Sites]
 
     def __init__(
-        self, datasets: Sequence[Data], arrangements: Sequence[Arrangement], same_base: bool
+        self, base: Base, other_base: Base, scale: float, metric: Metric | None = None
     ) -> None:
-        super().__init__(datasets)
-        self.arrangements, self._same_base = arrangements, same_base
+        super().__init__(scale, base == other_base, metric)
+        self.bases = (base,) if self.same_base else (base, other_base)
         self._memories: dict[tuple[int, float], ConvexMemory] = {}
+
+    @abstractmethod
+    def _sites_of(self, data: Data, rtol: float) -> Sites: ...
+
+    def holding(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Self:
+        held = super().holding(datasets, rtol)
+        held.sites, held._memories = [self._sites_of(data, rtol) for data in datasets], {}
+        return held
 
     def bounded_lipschitz(
         self, rows: Ints, other_new: Floats, seen_difference: Floats, rtol: float
     ) -> Estimate:
         # Both measures have mass one. This spares subtracting two nearly equal base weights.
         surplus = -self.over_atoms(rows, seen_difference)
-        other_new = other_new * (not self._same_base)
+        other_new = other_new * (not self.same_base)
         by_class = seen_difference * self.histograms.multiplicities[rows, None]
         masses = np.dstack([surplus, 2 * other_new, by_class])
         found = np.empty((*surplus.shape, 2))
@@ -98,42 +174,23 @@ class Arranged(Placed):
             for column in ends_first(surplus.shape[1]):
                 at = index, column
                 problem = surplus[at], other_new[at], seen_difference[at], rtol
-                solve = partial(self.arrangements[row].bounded_lipschitz, *problem)
+                solve = partial(self.sites[row].bounded_lipschitz, *problem)
                 found[at] = memory.value(masses[at], solve)
         return Estimate(found[..., 0], found[..., 1])
 
+    def two_kinds(
+        self,
+        row: int,
+        source: Blend,
+        target: Blend,
+        difference: Blend,
+        kind_cost: Floats,
+        rtol: float,
+    ) -> tuple[Estimate, float]:
+        return self.sites[row].two_kinds(source, target, difference, kind_cost, rtol)
 
-@dataclass(eq=False)
-class Space(ABC):
-    """Where observations live, with the unit of distance and the two priors' base measures."""
-
-    name: str
-    scale: float
-    same_base: bool
-    #: How finely each law of V may be cut, in turn, to seek a better coupling than by quantiles.
-    pairing_sizes: tuple[int, ...]
-
-    @abstractmethod
-    def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Placed:
-        """The data sets, checked and made ready for `bounded_lipschitz`."""
-
-    def base_distance(self, rtol: float) -> Estimate:
-        """BL(P₀, P₀′)."""
-        if self.same_base:
-            return Estimate.rounded(np.zeros(()))
-        one = np.ones((1, 1))
-        placed = self.place([Data.empty()], rtol)
-        return placed.bounded_lipschitz(np.zeros(1, int), one, 0 * one[..., None], rtol)[0, 0]
-
-
-class Labels(Space):
-    """Different labels are at distance 2, and the base measure is "a label never seen"."""
-
-    def __init__(self, scale: float) -> None:
-        super().__init__("labels", scale, same_base=True, pairing_sizes=(4, 8, 16, 32, 64, 128))
-
-    def place(self, datasets: Sequence[Data], rtol: float = 1e-4) -> Placed:
-        return Placed(datasets)
+    def fluctuation(self, row: int, variance: Blend, variation: Blend) -> float:
+        return self.sites[row].fluctuation(variance, variation)
 
 
 def count_classes(data: Data) -> Ints:

@@ -48,7 +48,7 @@ def all_bounds(
     pair: PosteriorPair, adapted: Adapted, means: Means, base_distance: float, rtol: float
 ) -> Bounds:
     """A bound is skipped only where the bracket is already closed, to within `rtol`."""
-    count, on_labels, sharp = len(pair.rows), not pair.placed.arrangements, is_sharp(rtol)
+    count, on_labels, sharp = len(pair.rows), not pair.space.has_geometry, is_sharp(rtol)
     matched = matched_coupling(pair, base_distance, rtol)
     unresolved = 2 * pair.unresolved
     upper = {

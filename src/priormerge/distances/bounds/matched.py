@@ -26,7 +26,7 @@ def matched_coupling(pair: PosteriorPair, base_distance: float, rtol: float) -> 
         atoms = gamma_w1(first.shapes, difference, log_rate[..., None]) / first.rate[..., None]
         unseen = first.new * jump_gap(first.sigma, second.sigma, log_rate, given.log_new_ratio)
         moved = cost_of_moving(base_distance, first.new, second.new, unseen)
-        total = pair.placed.over_atoms(given.rows, atoms) + unseen + moved
+        total = pair.space.over_atoms(given.rows, atoms) + unseen + moved
         parts = np.concatenate([[total, unseen], np.moveaxis(atoms * is_real, -1, 0)])
         return Estimate.rounded(parts, _CLOSED_FORM_ERROR)
 

@@ -26,7 +26,7 @@ def fluctuation(pair: PosteriorPair, rows: Ints, rtol: float) -> Floats:
             leaving_new = np.maximum(sign * given.surplus, 0.0) if same_base else side.new
             leaving = leaving_new, np.maximum(sign * given.seen_difference, 0.0)
             variance = _weighted(side, squares.transpose(axes), *leaving)
-            seen = pair.placed.over_atoms(given.rows, np.moveaxis(variance[1:], 0, -1))
+            seen = pair.space.over_atoms(given.rows, np.moveaxis(variance[1:], 0, -1))
             spreads.append(np.sqrt(variance[0] + seen))
             # By Cauchy–Schwarz, E √M(A) ≤ √(E ρ · E M(A)/ρ). With ρ² = M(X) little is lost.
             variances.append(variance / np.maximum(spreads[-1], 1e-150))
@@ -39,8 +39,8 @@ def fluctuation(pair: PosteriorPair, rows: Ints, rtol: float) -> Floats:
     return np.array(
         [
             min(
-                pair.placed.arrangements[row].fluctuation(
-                    _blend(variances[side, :, at], side), _blend(variations[side, :, at], side)
+                pair.space.fluctuation(
+                    row, _blend(variances[side, :, at], side), _blend(variations[side, :, at], side)
                 )
                 for side in (0, 1)
             )

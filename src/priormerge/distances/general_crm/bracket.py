@@ -13,7 +13,7 @@ from priormerge.distances.result import Distance, Method
 from priormerge.measures.data import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.priors.prior import Prior
-from priormerge.spaces import Placed, Space
+from priormerge.spaces import Space
 
 _CLOSE_ENOUGH = 0.95  # once lower/upper is above this, the dearer bounds are not tried
 
@@ -22,21 +22,21 @@ def general_distance(
     first: Prior, second: Prior, data: Data, space: Space, rtol: float
 ) -> Distance:
     """The bracket on W_BL, and W_AD if there are no data; otherwise that is not known to exist."""
-    placed, base_distance = space.place([data], rtol), space.base_distance(rtol / 2)
+    space, base_distance = space.holding([data], rtol), space.base_distance(rtol / 2)
     if first == second:
         means = predictive = zero = Estimate.rounded(np.zeros(()))
         costs = Costs(zero, zero, zero, zero)
         lower, upper = {Method.MEANS: 0.0}, {Method.MATCHED: 0.0}
     else:
         pair = GeneralPair(first, second, data)
-        costs = expected_costs(pair, float(base_distance.high), not placed.arrangements, rtol)
+        costs = expected_costs(pair, float(base_distance.high), not space.has_geometry, rtol)
         means, predictive = (
-            _between_means(placed, data, weights, space.same_base, rtol)
+            _between_means(space, data, weights, space.same_base, rtol)
             for weights in (costs.weights, _predictive_weights(pair))
         )
         lower = {Method.MEANS: max(float(means.low), 0.0), Method.PIECES: float(costs.pieces.low)}
         upper = {Method.MATCHED: float(costs.matched.high), Method.DIAMETER: 2.0}
-        _sharpen(lower, upper, pair, placed, float(base_distance.high), rtol)
+        _sharpen(lower, upper, pair, space, float(base_distance.high), rtol)
     bounds = Bounds(*({name: np.array([x]) for name, x in side.items()} for side in (lower, upper)))
     adapted, exists = costs.unseen_gap + base_distance, math.nan if data.n else 1.0
     return Distance(
@@ -59,16 +59,16 @@ def _sharpen(
     lower: dict[Method, float],
     upper: dict[Method, float],
     pair: GeneralPair,
-    placed: Placed,
+    space: Space,
     base_distance: float,
     rtol: float,
 ) -> None:
     def is_open() -> bool:
         return max(lower.values()) < _CLOSE_ENOUGH * min(upper.values())
 
-    if placed.arrangements and is_open():
-        upper[Method.VARIANCE] = variance_bound(pair, placed, base_distance)
-    if not placed.arrangements and pair.data.n and is_open():
+    if space.has_geometry and is_open():
+        upper[Method.VARIANCE] = variance_bound(pair, space, base_distance)
+    if not space.has_geometry and pair.data.n and is_open():
         lower[Method.UNSEEN_MASS] = integral_gap(pair, -1, max(lower.values()), rtol)
     if is_open():
         lower[Method.TOTAL_MASS] = integral_gap(pair, 1, max(lower.values()), rtol)
@@ -88,11 +88,11 @@ def _predictive_weights(pair: GeneralPair) -> Estimate:
 
 
 def _between_means(
-    placed: Placed, data: Data, weights: Estimate, same_base: bool, rtol: float
+    space: Space, data: Data, weights: Estimate, same_base: bool, rtol: float
 ) -> Estimate:
     """BL from the second side's weight on its base, followed by the differences by class."""
     seen = weights.value[1:] if data.n else np.zeros(1)
-    found = placed.bounded_lipschitz(
+    found = space.bounded_lipschitz(
         np.zeros(1, np.int64), weights.value[None, :1], seen[None, None], rtol / 2
     )[0, 0]
     misplaced = weights.error[1:] @ data.multiplicities + weights.error[0] * (not same_base)

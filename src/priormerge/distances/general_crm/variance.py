@@ -13,7 +13,7 @@ from priormerge.distances.general_crm.pair import GeneralPair
 from priormerge.distances.general_crm.sides import Parts
 from priormerge.measures.jumps.gaps import tail_gaps
 from priormerge.numerics.estimate import Estimate
-from priormerge.spaces import Placed
+from priormerge.spaces import Space
 from priormerge.spaces.space import Blend
 
 _SCORES = np.linspace(-6.0, 6.0, 33)
@@ -22,7 +22,7 @@ _RANKS = np.exp(np.arange(-40.0, 60.1, 0.5))
 _RTOL = 1e-2
 
 
-def variance_bound(pair: GeneralPair, placed: Placed, base_distance: float) -> float:
+def variance_bound(pair: GeneralPair, space: Space, base_distance: float) -> float:
     """An upper bound on W_BL that falls with the spread of the posteriors, unlike their gaps."""
 
     def moments(first: Parts, second: Parts) -> Estimate:
@@ -36,7 +36,7 @@ def variance_bound(pair: GeneralPair, placed: Placed, base_distance: float) -> f
             paired = first.seen.inverse_tails(levels) - second.seen.inverse_tails(levels)
             squares = (paired - seen_difference.reshape(-1, 1)) ** 2 * _NORMAL_WEIGHTS
             variances = np.vstack([variances, _sum_from_above(squares).reshape(count, -1).T])
-            means = placed.bounded_lipschitz(
+            means = space.bounded_lipschitz(
                 np.zeros(1, np.int64), np.zeros((1, count)), seen_difference[None], _RTOL / 10
             )[0]
         moved = means.high + new * base_distance + pair.quadrature_error
@@ -47,7 +47,7 @@ def variance_bound(pair: GeneralPair, placed: Placed, base_distance: float) -> f
     means = pair.expect(moments, _RTOL, judged=3).high
     seen = means[3:] if pair.data.n else np.zeros(1)
     variance, variation = Blend(means[2], 0.0, seen), Blend(means[1], 0.0, np.sqrt(seen))
-    return float(means[0] + placed.arrangements[0].fluctuation(variance, variation))
+    return float(means[0] + space.fluctuation(0, variance, variation))
 
 
 def _sum_from_above(terms: Floats) -> Floats:
