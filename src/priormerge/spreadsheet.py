@@ -21,6 +21,12 @@ def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
     return text.getvalue()
 
 
+def csv_bytes(rows: Sequence[Mapping[str, object]]) -> bytes:
+    """`csv_text` as a file. Excel reads accents only after a byte order mark, so they get one."""
+    text = csv_text(rows)
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
+
+
 def _cell(value: object) -> object:
     if isinstance(value, str):
         # The csv module leaves a lone carriage return unquoted, and it would start a new row.

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -153,3 +154,60 @@ def test_a_refused_forecast_leaves_the_comparison(command):
     record = command("compare", *arguments).json
     assert record["pairs"][0]["verdict"] == "merged"
     assert "past the limit" in record["forecasts"][0]["problem"]
+
+
+@pytest.mark.parametrize("name", ["compare", "distance", "sweep"])
+def test_by_default_the_unit_does_not_matter(command, name):
+    uppers = []
+    for unit in (1, 1000):
+        write("x.csv", VALUES * unit)
+        record = command(name, "x.csv", "--layout", "values", *on_line(unit), "--json").json
+        assert record["scale"] == pytest.approx(unit * VALUES.std(ddof=1))
+        uppers.append(record.get("pairs", record.get("sweep"))[0]["upper"])
+    assert uppers[0] == pytest.approx(uppers[1], rel=1e-4)
+
+
+def test_compare_takes_the_spread_only_when_it_chooses_the_priors():
+    data = pm.Data.from_values(VALUES)
+    chosen = pm.compare(None, data, n=[])
+    assert chosen.scale == pytest.approx(VALUES.std(ddof=1))
+    assert pm.compare(chosen.priors, data, n=[]).scale == 1
+    assert pm.compare(None, pm.Data.from_values([2.5, 2.5]), n=[]).scale == 1
+
+
+def test_without_repeats_no_wait_is_printed(command):
+    write("h.txt", ["1 80"])
+    priors = "-p", "dp(alpha=1)", "-p", "py(theta=1, sigma=0.5)"
+    arguments = "compare", "h.txt", "--layout", "histogram", *priors, "--report", "r.html"
+    for words in (command(*arguments).words, Path("r.html").read_text("utf-8")):
+        assert "unlikely to help" in words
+        assert "no wait is estimated" in words
+        assert "should bring" not in words
+        assert "median" not in words
+
+
+def test_nothing_is_promised_of_priors_that_a_refit_would_move(command):
+    write("h.txt", ["1000 5"])
+    arguments = "forecast", "h.txt", "--layout", "histogram", "-p", "dp(alpha=1)", "-p"
+    assert "No further data can part" in command(*arguments, "dp(alpha=0.5)").words
+    words = command(*arguments, "dp(fit)").words
+    assert "No further data" not in words
+    assert "refitted to further data could part" in words
+
+
+def test_a_wide_error_is_printed_as_an_interval():
+    priors = [pm.DirichletProcess(alpha=alpha) for alpha in (1, 2)]
+    result = pm.compare(priors, pm.Data.from_counts([3, 1]))
+    (pair,) = result.pairs
+    wide = replace(pair.distance, adapted=0.146, error=0.146)
+    result = replace(result, pairs=(replace(pair, distance=wide),))
+    for table in (pm.html_report(result), result._repr_html_()):
+        assert "<td>0 to 0.30</td>" in table
+
+
+def test_accents_get_the_mark_that_excel_needs(command):
+    for site, start in (("forêt", b"\xef\xbb\xbfsample,"), ("forest", b"sample,")):
+        write("t.csv", ["site,a,b", f"{site},20,3", "bog,1,30"])
+        command("compare", "t.csv", "--samples", "rows", *DIRICHLET, "--csv", "out.csv")
+        assert Path("out.csv").read_bytes().startswith(start)
+        assert site in Path("out.csv").read_text("utf-8-sig")

@@ -24,6 +24,9 @@ def raising(error):
     [
         (["compare"], 1, "Give a FILE"),
         (["compare", "--bogus"], 2, "--bogus"),
+        (["compare", *EXAMPLE, "--tolerance", "1", "--tolerance=2"], 2, "given 2 times"),
+        (["sweep", *EXAMPLE, "--alpha", "1", "--theta", "2"], 2, "given 2 times"),
+        (["fit", "x.csv", "--header", "--no-header"], 2, "given 2 times"),
         (["nope"], 2, "nope"),
         (["compare", *EXAMPLE, "--tolerance", "x"], 2, "--tolerance"),
         (["compare", *EXAMPLE, "--tolerance", "nan"], 1, "tolerance"),

@@ -85,3 +85,11 @@ def test_the_progress_bar_waits_for_long_work(monkeypatch):
         while not sys.stderr.getvalue() and time.monotonic() < deadline:
             time.sleep(0.01)
     assert "50%" in sys.stderr.getvalue()
+
+
+def test_figures_ignore_the_backend_and_the_style_of_a_notebook(tmp_path):
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
+    surroundings = {"MPLBACKEND": "not_installed", "MATPLOTLIBRC": str(tmp_path), "PATH": ""}
+    done = run("compare", *SMALL, "--plot", tmp_path / "p.png", env=os.environ | surroundings)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")

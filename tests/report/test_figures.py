@@ -84,3 +84,10 @@ def test_allocations_are_grouped_by_their_clusters(priors):
     clusters, means = line(drawn(pm.figures.allocations, result), "A vs B").get_data()
     assert list(clusters) == [2, 3]
     assert means == pytest.approx([(upper[0] + upper[2]) / 2, upper[1]])
+
+
+def test_a_style_with_tex_does_not_reach_the_names(samples, comparison, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with matplotlib.rc_context({"text.usetex": True}):
+        drawn(pm.figures.samples, samples)
+        drawn(pm.figures.curves, comparison)

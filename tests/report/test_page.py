@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import priormerge as pm
-from priormerge.report import text
+from priormerge import digits
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def test_the_page_has_each_part(opened, comparison):
     for part in ("Verdicts", "Forecast", "Each sample", "A paragraph for your paper", "Settings"):
         assert part in headings
     distance = comparison.pairs[0].distance
-    extent = f"between {text.down(distance.lower)} and {text.up(distance.upper)}"
+    extent = f"between {digits.down(distance.lower)} and {digits.up(distance.upper)}"
     assert extent in page.inner_text(".finding.apart")
     for part in (extent, "Catalano and Lavenant", "dp(alpha=2)", "n = 46", "more observations"):
         assert part in page.inner_text("blockquote")

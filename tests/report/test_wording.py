@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import priormerge as pm
+from priormerge import digits
 from priormerge.priors.strings import parse_prior
 from priormerge.report import text, waits, wording
 from priormerge.report.printable import printable
@@ -15,8 +16,14 @@ from priormerge.report.printable import printable
 
 @given(st.floats(1e-300, 2))
 def test_bounds_are_rounded_outward_and_no_further(value):
-    assert value * 0.99 <= float(text.down(value)) <= value <= float(text.up(value)) <= value * 1.01
-    assert len(Decimal(text.up(value)).as_tuple().digits) <= 3
+    assert (
+        value * 0.99
+        <= float(digits.down(value))
+        <= value
+        <= float(digits.up(value))
+        <= value * 1.01
+    )
+    assert len(Decimal(digits.up(value)).as_tuple().digits) <= 3
 
 
 @pytest.mark.parametrize(
@@ -33,8 +40,8 @@ def test_a_bracket_shows_its_verdict(bounds, shown):
 
 
 def test_nearly_certain_does_not_read_as_certain():
-    assert text.chance(0.9999912).startswith("0.99999")
-    assert text.percent(0.9999) == "99.99%"
+    assert digits.chance(0.9999912).startswith("0.99999")
+    assert digits.percent(0.9999) == "99.99%"
 
 
 def test_only_computed_parameters_are_shortened():
@@ -70,7 +77,7 @@ def test_a_hump_is_described():
     (pair,) = pm.compare(priors, pm.Data.from_histogram({1: 5000})).pairs
     sentences = " ".join(wording.findings(pair))
     assert f"from about n = {pair.rate.merged_from:,} to the end" in sentences
-    assert f"peaks at {text.up(pair.curve.upper.max())} near n = {pair.rate.peak_n}." in sentences
+    assert f"peaks at {digits.up(pair.curve.upper.max())} near n = {pair.rate.peak_n}." in sentences
 
 
 @pytest.mark.parametrize(
@@ -91,8 +98,8 @@ def test_without_repeats_the_line_is_not_said_to_stay_apart(forecast):
     on_labels = replace(forecast, needs_repeats=True)
     on_line = replace(on_labels, distance=replace(forecast.distance, space="line"))
     names = text.Names(forecast.priors)
-    assert "not expected to merge" in waits.findings(on_labels, names)[0]
-    assert "only if their bases are close" in waits.findings(on_line, names)[0]
+    assert "not expected to merge" in waits.findings(on_labels, names)[1]
+    assert "only if their bases are close" in waits.findings(on_line, names)[1]
 
 
 def test_a_forecast_says_whose_future_never_merges(forecast):
@@ -103,4 +110,6 @@ def test_a_forecast_says_whose_future_never_merges(forecast):
         replace(forecast, scenarios=(first, never)), text.Names(forecast.priors)
     )
     assert sentences[0].startswith("If the future follows B, in practice they never merge")
-    assert sentences[1].startswith(f"If it follows A, about {text.roughly(first.additional)} more")
+    assert sentences[1].startswith(
+        f"If it follows A, about {digits.roughly(first.additional)} more"
+    )

@@ -16,6 +16,7 @@ from priormerge.analysis.settings import (
     Settings,
     Verdict,
     checked_tolerance,
+    natural_scale,
     pairs_of,
     verdict_of,
 )
@@ -59,6 +60,7 @@ class PairComparison(Tabular):
                 "peak_n": rate.peak_n,
                 "stalled": rate.is_stalled,
                 "scale": self.distance.scale,
+                "predictive_error": self.distance.predictive_error,
             }
         ]
 
@@ -90,7 +92,7 @@ def compare(
     *,
     keep_order: bool = False,
     n: Any = None,
-    scale: Scale = 1.0,
+    scale: Scale | None = None,
     rtol: float = 1e-4,
     metric: Any = None,
     replicates: int | None = None,
@@ -108,11 +110,15 @@ def compare(
         keep_order: Files are often sorted, so curves are means over random orders unless this is
             set. The distance and the verdict do not depend on the order.
         n: The sizes on the curves. The whole data set is always added.
+        scale: Numbers more than 2 x `scale` apart count as fully different. By default 1, or
+            "sd", the spread of the data, if the priors are chosen here.
 
     The other arguments are those of `merging_curve`.
     """
     data = as_data(data)
     tolerance = checked_tolerance(tolerance)
+    if scale is None:
+        scale = natural_scale(data) if priors is None and metric is None else 1.0
     settings = Settings.of(data, scale, rtol, metric)
     choice = choose_priors(priors, data)
     if n is not None and not isinstance(n, str):

@@ -89,6 +89,11 @@ class Settings:
         return results
 
 
+def natural_scale(data: Data | None) -> Scale:
+    """The scale under which the unit of the data does not matter: "sd", if they have a spread."""
+    return "sd" if data is not None and data.points is not None and data.k > 1 else 1.0
+
+
 def verdict_of(lower: float, upper: float, tolerance: float) -> Verdict:
     """`merged` if the distance is surely within the tolerance, `apart` if it surely is not."""
     if upper <= tolerance:

@@ -74,7 +74,7 @@ class Sweep(DistanceArrays):
 
     @property
     def merged(self) -> NDArray[np.bool_]:
-        """The region in which the choice between a prior and the reference does not matter."""
+        """Which priors are within the tolerance of the reference."""
         return self.verdicts == "merged"
 
     @property
@@ -99,6 +99,7 @@ class Sweep(DistanceArrays):
             | place
             | distance_cells(distance)
             | {"verdict": str(verdict), "scale": distance.scale}
+            | {"predictive_error": distance.predictive_error}
             for prior, place, distance, verdict in zip(
                 self.priors, places, self.distances, self.verdicts.flat, strict=True
             )

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from priormerge import digits
 from priormerge.arrays import Floats
 from priormerge.distances.result import Distance
 from priormerge.spreadsheet import csv_text
@@ -16,6 +17,13 @@ Row = dict[str, Any]
 
 DISTANCE_COLUMNS = ("lower", "upper", "adapted", "jumps", "atoms", "error", "predictive")
 _ROWS_DISPLAYED = 100
+_ROUNDED_OUTWARD = {"lower": digits.down, "upper": digits.up}
+_ERROR_OF = {
+    "adapted": "error",
+    "jumps": "error",
+    "atoms": "error",
+    "predictive": "predictive_error",
+}
 
 
 class Tabular(ABC):
@@ -38,14 +46,17 @@ class Tabular(ABC):
         return pandas.DataFrame(self.rows())
 
     def to_csv(self) -> str:
-        """The table as CSV text that is safe to open in a spreadsheet."""
+        """The table as CSV text that is safe to open in a spreadsheet.
+
+        Save it with `encoding="utf-8-sig"` for Excel, which otherwise garbles accents.
+        """
         return csv_text(self.rows())
 
     def _repr_html_(self) -> str:
         rows = self.rows()
         header = "".join(f"<th>{escape(column)}</th>" for row in rows[:1] for column in row)
         body = "".join(
-            "<tr>" + "".join(f"<td>{_html_cell(value)}</td>" for value in row.values()) + "</tr>"
+            "<tr>" + "".join(f"<td>{_html_cell(row, column)}</td>" for column in row) + "</tr>"
             for row in rows[:_ROWS_DISPLAYED]
         )
         caption = ""
@@ -88,7 +99,12 @@ def distance_cells(distance: Distance | None) -> Row:
     }
 
 
-def _html_cell(value: object) -> str:
-    if value is None:
-        return ""
-    return f"{value:.4g}" if isinstance(value, float) else escape(str(value))
+def _html_cell(row: Row, column: str) -> str:
+    value = row[column]
+    if not isinstance(value, float):
+        return "" if value is None else escape(str(value))
+    if column in _ROUNDED_OUTWARD:
+        return _ROUNDED_OUTWARD[column](value)
+    if column in _ERROR_OF and row.get(_ERROR_OF[column]) is not None:
+        return digits.known(value, row[_ERROR_OF[column]])
+    return f"{value:.4g}"

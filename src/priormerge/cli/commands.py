@@ -12,6 +12,7 @@ from priormerge.cli.options import (
     Priors,
     Seed,
     Source,
+    StrictCommand,
     TableOutput,
     Yardstick,
     option,
@@ -53,7 +54,7 @@ def priormerge(
     """
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_option_groups
 def compare(
     source: Source,
@@ -79,7 +80,7 @@ def compare(
     run.compare(keep_order, forecast)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_option_groups
 def distance(
     source: Source,
@@ -91,7 +92,7 @@ def distance(
     _start(source, output, priors, yardstick).distance()
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_option_groups
 def forecast(
     source: Source,
@@ -108,12 +109,12 @@ def forecast(
     seed: Seed = 0,
     jobs: Jobs = 1,
 ) -> None:
-    """How many more observations until the choice of prior stops mattering?"""
+    """How many more observations until the posteriors merge?"""
     run = _start(source, output, priors, yardstick, seed=seed, jobs=jobs)
     run.forecast(level=level, futures=futures, horizon=horizon)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_option_groups
 def predict(
     source: Source,
@@ -130,7 +131,7 @@ def predict(
     _start(source, output, priors, seed=seed, jobs=jobs).predict(more, level)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_option_groups
 def sweep(
     source: Source,
@@ -149,7 +150,7 @@ def sweep(
     family: Annotated[str | None, option("The grid's family: dp, ngg or py.", "NAME")] = None,
     jobs: Jobs = 1,
 ) -> None:
-    """Over which parameters does the choice of prior not matter?
+    """Which parameters give nearly the same posterior?
 
     Measures from the first --prior to a grid, which by default surrounds it, or to further priors.
     """
@@ -157,14 +158,14 @@ def sweep(
     run.sweep(alpha, sigma, family)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_option_groups
 def fit(source: Source, output: TableOutput) -> None:
     """Fit the three families by maximum partition likelihood."""
     _start(source, output).fit()
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_option_groups
 def clusters(
     output: TableOutput,
@@ -184,7 +185,7 @@ def clusters(
     _start(Source(), output, priors).clusters(sizes, probabilities)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @with_option_groups
 def regime(
     output: Output,

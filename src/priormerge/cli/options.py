@@ -3,11 +3,13 @@
 import dataclasses
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
+from typer.core import TyperCommand
 
 # What the help shows as the value of an option that takes none.
 SWITCH = " "
@@ -78,13 +80,14 @@ class Yardstick:
         float, option("The distance within which two posteriors have merged.", "X")
     ] = 0.02
     scale: Annotated[
-        str,
+        str | None,
         option(
-            "Values more than 2 x scale apart count as fully different. 'sd' is the data's spread.",
+            "Values more than 2 x scale apart count as fully different. By default 'sd', the "
+            "data's spread.",
             "X|sd",
             "--scale",
         ),
-    ] = "1"
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,17 @@ class Output(TableOutput):
 
     plot: Annotated[str | None, _output("Draw the figures: .png, .pdf or .svg.", "FILE")] = None
     report: Annotated[str | None, _output("Write one self-contained HTML page.", "FILE")] = None
+
+
+class StrictCommand(TyperCommand):
+    """A command that refuses an option given twice, where Typer would keep the last value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(list(args))[-1]
+        for each, times in Counter(given).items():
+            if times > 1 and not each.multiple and (not each.is_flag or each.secondary_opts):
+                raise BadParameter(f"it takes one value, but was given {times} times", ctx, each)
+        return super().parse_args(ctx, args)
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -15,7 +15,7 @@ from priormerge.files.writing import check_destination, write_whole
 from priormerge.report.contents import compose
 from priormerge.report.document import Document, Provenance
 from priormerge.report.printable import printable
-from priormerge.spreadsheet import csv_text
+from priormerge.spreadsheet import csv_bytes
 
 _IMAGE_FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "tif", "tiff")
 
@@ -64,10 +64,12 @@ class Destinations:
 
     def _content(self, kind: str, document: Document, rows: list[Row]) -> bytes | str:
         if kind == "csv":
-            return csv_text(rows)
+            return csv_bytes(rows)
         from priormerge.report.images import image_of
         from priormerge.report.page import page_of
 
+        # No backend is needed, and one inherited from a notebook may not be installed here.
+        os.environ.pop("MPLBACKEND", None)
         # Matplotlib works without a writable cache, but complains of it at length.
         logging.getLogger("matplotlib").setLevel(logging.ERROR)
         if kind == "report":

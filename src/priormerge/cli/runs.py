@@ -14,6 +14,7 @@ from priormerge.analysis.settings import (
     Pair,
     Settings,
     checked_tolerance,
+    natural_scale,
     pairs_of,
 )
 from priormerge.analysis.sweeping import sweep
@@ -57,11 +58,13 @@ class Run:
         self.destinations = Destinations(output, source.file)
         yardstick = yardstick or Yardstick()
         self.tolerance = checked_tolerance(yardstick.tolerance)
-        self.scale = parse_scale(yardstick.scale)
+        scale = None if yardstick.scale is None else parse_scale(yardstick.scale)
         self.seed, self.jobs = seed, jobs
         self.priors = NamedPriors.parse(priors)
         with progress_bar("Reading"):
             self.reading, self.account = read_source(source)
+        data = self.reading.data if self.reading else None
+        self.scale = natural_scale(data) if scale is None else scale
         if jobs > 1 or jobs < 0:
             start_workers(jobs)
 

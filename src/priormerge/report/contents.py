@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from priormerge import digits
 from priormerge.analysis.allocations import AllocationComparison
 from priormerge.analysis.choosing import Choice
 from priormerge.analysis.comparison import Comparison
@@ -23,7 +24,7 @@ from priormerge.report.text import Names
 def compose(results: Sequence[object], provenance: Provenance) -> Document:
     """The priors, and then each result in turn. Forecasts share a section."""
     choice, scale = choice_of(results), scale_note_of(results)
-    names = Names(choice.priors)
+    names = Names(choice.priors, choice.used_data or bool(provenance.prior_note))
     parts = []
     if choice.priors:
         key = Table(["", "prior"], names.key, words=["", "prior"])
@@ -38,10 +39,12 @@ def compose(results: Sequence[object], provenance: Provenance) -> Document:
         elif result is forecasts[0]:
             parts.append(sections.forecasts(forecasts, names, is_detail=has_comparison))
 
-    for_paper = paper.paragraph(results, choice, list(filter(None, [provenance.prior_note, scale])))
+    for_paper = paper.paragraph(
+        results, choice, names, list(filter(None, [provenance.prior_note, scale]))
+    )
     settings = {f"Prior {text.letter(at)}": str(prior) for at, prior in enumerate(choice.priors)}
     if tolerances := [each.tolerance for each in results if hasattr(each, "tolerance")]:
-        settings["Tolerance"] = text.setting(tolerances[0])
+        settings["Tolerance"] = digits.setting(tolerances[0])
     if scale and (distance := distance_of(results)):
         settings["Scale"] = repr(float(distance.scale)).removesuffix(".0")
     settings |= {**provenance.settings, "Version": f"priormerge {version('priormerge')}"}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from functools import partial
 
+from priormerge import digits
 from priormerge.analysis.allocations import AllocationComparison
 from priormerge.analysis.samples import Sample, SampleComparison, SamplePair
 from priormerge.report import figures, text, wording
@@ -43,7 +44,7 @@ def samples(result: SampleComparison) -> Section:
 def _row(sample: Sample, pair: SamplePair | None, tolerance: float) -> list[str]:
     cells = [sample.name, f"{sample.n:,}", f"{sample.k:,}"]
     if pair is None:
-        return [*cells, text.MISSING, text.MISSING, "no result" if sample.n else "empty"]
+        return [*cells, digits.MISSING, digits.MISSING, "no result" if sample.n else "empty"]
     bounds = text.bracket(pair.distance.lower, pair.distance.upper, tolerance)
     return [*cells, *bounds, pair.verdict + ", stalled" * pair.is_stalled]
 
@@ -64,17 +65,17 @@ def allocations(result: AllocationComparison, names: Names) -> Section:
             names.pair(pair.priors),
             *text.bracket(pair.mean("lower"), pair.mean("upper"), pair.tolerance),
             pair.verdict,
-            f"{text.down(pair.interval('lower')[0])} to {text.up(pair.interval('upper')[1])}",
+            f"{digits.down(pair.interval('lower')[0])} to {digits.up(pair.interval('upper')[1])}",
         ]
         for pair in result.pairs
     ]
-    spread = f"{text.percent(result.pairs[0].level)} of draws"
+    spread = f"{digits.percent(result.pairs[0].level)} of draws"
     columns = ["pair", "mean lower", "mean upper", "verdict", spread]
     clusters = result.clusters
     blocks: list[str | Table | Finding] = [
         f"{wording.PARTITION_OBSERVED} {wording.FOR_MIXTURE_POSTERIORS}",
         f"The draws have {clusters.min():,} to {clusters.max():,} clusters, and "
-        f"{text.amount(clusters.mean())} on average.",
+        f"{digits.amount(clusters.mean())} on average.",
         Table(columns, rows, words=["pair", "verdict"]),
         wording.tolerance_note(result.tolerance, on_labels=True),
     ]

@@ -13,12 +13,12 @@ _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"Creation
 
 def image_of(pictures: Sequence[Picture], file_format: str) -> bytes:
     """The pictures in one figure, each under the last."""
-    from matplotlib import rc_context
+    from matplotlib import style
     from matplotlib.figure import Figure
 
     heights = [picture.height for picture in pictures]
     content = io.BytesIO()
-    with rc_context({"svg.hashsalt": "priormerge"}), warnings.catch_warnings():
+    with style.context(["default", {"svg.hashsalt": "priormerge"}]), warnings.catch_warnings():
         # The tables give in full any name that the font lacks letters for.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from priormerge import digits
 from priormerge.analysis.allocations import AllocationComparison
 from priormerge.analysis.choosing import Choice
 from priormerge.analysis.comparison import Comparison
@@ -26,7 +27,7 @@ _OUTCOMES = {
 }
 
 
-def paragraph(results: Sequence[object], choice: Choice, notes: Sequence[str]) -> str:
+def paragraph(results: Sequence[object], choice: Choice, names: Names, notes: Sequence[str]) -> str:
     """The method and the findings; empty if nothing was compared. `notes` follow the priors."""
     compared = [
         each
@@ -35,7 +36,6 @@ def paragraph(results: Sequence[object], choice: Choice, notes: Sequence[str]) -
     ]
     if not compared:
         return ""
-    names = Names(choice.priors)
     priors = [
         f"({letter}) {_FAMILIES.get(prior.partition('(')[0], 'the prior')} {prior}"
         for letter, prior in names.key
@@ -46,7 +46,7 @@ def paragraph(results: Sequence[object], choice: Choice, notes: Sequence[str]) -
         f"Bernoulli, 2026), with bounds computed by priormerge {version('priormerge')}. "
         "The distance runs from "
         "0 to 2, and we count two posteriors as merged if it is at most "
-        f"{text.setting(compared[0].tolerance)}.",
+        f"{digits.setting(compared[0].tolerance)}.",
         f"We compared {text.listed(priors)}.",
     ]
     if choice.used_data:
@@ -81,12 +81,9 @@ def _comparison(result: Comparison, names: Names) -> list[str]:
 def _forecasts(results: Sequence[Forecast], names: Names) -> list[str]:
     sentences = []
     for result in results:
-        if result.outcome != "already":
-            first, *rest = waits.waits(result, names)
+        if result.outcome != "already" and waits.has_wait(result):
+            first, *rest = waits.findings(result, names)
             sentences += [f"For {_both(result.priors, names)}, {text.lowered(first)}", *rest]
-    if doubtful := [each for each in results if each.needs_repeats]:
-        pairs = "; ".join(_both(each.priors, names) for each in doubtful)
-        sentences.append(f"A caveat applies to {pairs}. {waits.repeats_caveat(doubtful[0])}")
     method = "We simulated further data from each posterior, and report median waits."
     return [method, *sentences] if sentences else []
 
@@ -103,7 +100,7 @@ def _samples(result: SampleComparison) -> list[str]:
 def _allocations(result: AllocationComparison, names: Names) -> list[str]:
     sentences = [
         f"We used {counted(len(result.clusters), 'draw')} of the partition of n = {result.n:,} "
-        f"observations, with {text.amount(result.clusters.mean())} clusters on average.",
+        f"observations, with {digits.amount(result.clusters.mean())} clusters on average.",
         wording.PARTITION_OBSERVED,
     ]
     for pair in result.pairs:

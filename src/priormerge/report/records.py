@@ -44,11 +44,12 @@ def json_text(results: Sequence[object], provenance: Provenance, facts: Record) 
     if distance := distance_of(results):
         note = wording.scale_note(distance)
         record |= {"space": distance.space, "scale": distance.scale, "scale_note": note}
+    names = Names(choice.priors, choice.used_data or bool(provenance.prior_note))
     for result in results:
         if hasattr(result, "tolerance"):
             record["tolerance"] = result.tolerance
         if isinstance(result, Forecast | NoForecast):
-            record.setdefault("forecasts", []).append(_forecast(result, Names(choice.priors)))
+            record.setdefault("forecasts", []).append(_forecast(result, names))
         else:
             record |= _record(result)
     return json.dumps(_plain(record), allow_nan=False)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from priormerge import digits
 from priormerge.analysis.choosing import Boundary
 from priormerge.analysis.comparison import Comparison, PairComparison
 from priormerge.analysis.forecasting import Forecast
@@ -73,8 +74,9 @@ def _distance_blocks(
     for pair in pairs:
         each = pair.distance
         bounds = text.bracket(each.lower, each.upper, pair.tolerance)
-        terms = map(text.nearest, (each.jumps, each.atoms, each.predictive))
-        rows.append([names.pair(pair.priors), *bounds, pair.verdict, text.up(each.adapted), *terms])
+        terms = [digits.known(x, each.error) for x in (each.adapted, each.jumps, each.atoms)]
+        predictive = digits.known(each.predictive, each.predictive_error)
+        rows.append([names.pair(pair.priors), *bounds, pair.verdict, *terms, predictive])
     columns = ["pair", "lower", "upper", "verdict", "W_AD", "jumps", "atoms", "predictive"]
     return [
         Table(columns, rows, words=["pair", "verdict"]),
@@ -95,7 +97,7 @@ def forecasts(results: Sequence[Forecast | NoForecast], names: Names, is_detail:
         )
         for each in results
     ]
-    made = [each for each in results if isinstance(each, Forecast)]
+    made = [each for each in results if isinstance(each, Forecast) and waits.has_wait(each)]
     waiting = [each for each in made if each.outcome != "already"]
     if waiting:
         blocks += [_scenarios(waiting, names), waits.note(waiting[0])]
@@ -115,8 +117,8 @@ def _scenarios(results: Sequence[Forecast], names: Names) -> Table:
         [
             names.pair(each.priors),
             names.of(scenario.prior),
-            text.roughly(scenario.additional),
-            *text.rough_range(*scenario.interval),
+            digits.roughly(scenario.additional),
+            *digits.rough_range(*scenario.interval),
             scenario.outcome,
         ]
         for each in results
@@ -131,14 +133,14 @@ def implications(result: Implications, names: Names) -> Section:
     rows = [
         [
             names.of(each.prior),
-            text.chance(each.new_value_probability),
-            " to ".join(map(text.chance, each.new_value_interval)),
-            text.amount(each.new_values),
-            " to ".join(map(text.amount, each.new_values_interval)),
+            digits.chance(each.new_value_probability),
+            " to ".join(map(digits.chance, each.new_value_interval)),
+            digits.amount(each.new_values),
+            " to ".join(map(digits.amount, each.new_values_interval)),
         ]
         for each in result.predictions
     ]
-    interval = f"{text.percent(result.level)} interval"
+    interval = f"{digits.percent(result.level)} interval"
     note = (
         "P(new) is the chance that the next observation is a value not seen so far, and its "
         "interval is for the share of the population not yet seen. New values are those expected "
@@ -159,7 +161,7 @@ def implications(result: Implications, names: Names) -> Section:
 
 
 def sweep(result: Sweep, names: Names) -> Section:
-    """The distance to each prior of a sweep, and where the choice does not matter."""
+    """The distance to each prior of a sweep, and which have merged."""
     columns, places = ["prior"], [[text.prior_text(prior)] for prior in result.priors]
     title, height = f"Distance from {names.of(result.reference)}", height_for_rows(len(places))
     caption = "Each bar runs from the lower bound to the upper bound."
@@ -167,7 +169,7 @@ def sweep(result: Sweep, names: Names) -> Section:
         columns, height = [wording.first_axis(result), "sigma"], 4.4
         places = [[text.parameter(a), text.parameter(s)] for a in grid.alpha for s in grid.sigma]
         title += f" to {grid.family} priors"
-        caption = "The upper bound over the grid. Within the outline, the choice does not matter."
+        caption = "The upper bound over the grid. Within the outline, it is within the tolerance."
     rows = [
         [*place, *text.bracket(each.lower, each.upper, result.tolerance), str(verdict)]
         for place, each, verdict in zip(places, result.distances, result.verdicts.flat, strict=True)
@@ -186,8 +188,8 @@ def fits(result: Fits) -> Section:
         [
             text.prior_text(fit.prior),
             f"{fit.log_likelihood:,.2f}",
-            text.amount(fit.expected_clusters or 0),
-            text.chance(fit.new_value_probability or 0),
+            digits.amount(fit.expected_clusters or 0),
+            digits.chance(fit.new_value_probability or 0),
         ]
         for fit in result.fits
         if fit.prior
@@ -210,13 +212,13 @@ def clusters(result: Clusters, names: Names) -> list[Section]:
     """The number of clusters that each prior expects, and its law."""
     letters = [letter for letter, _ in names.key]
     rows = [
-        [f"{n:,}", *(text.amount(value) if value >= 1000 else f"{value:.2f}" for value in values)]
+        [f"{n:,}", *(digits.amount(value) if value >= 1000 else f"{value:.2f}" for value in values)]
         for n, *values in zip(result.sizes, *result.expected, strict=True)
     ]
     sections = [Section("Expected clusters among n observations", [Table(["n", *letters], rows)])]
     if result.probabilities:
         rows = [
-            [f"{k:,}", *map(text.chance, chances)]
+            [f"{k:,}", *map(digits.chance, chances)]
             for k, chances in enumerate(zip(*result.probabilities, strict=True), start=1)
             if max(chances) >= _LEAST_PROBABILITY
         ]
@@ -231,8 +233,12 @@ def regimes(result: Regimes, names: Names) -> Section:
     rows, curves = [], {}
     for regime in result.regimes:
         last, rate, pair = regime.curve.last, regime.rate, names.pair(regime.curve.priors)
-        bounds = text.down(last.lower), text.up(last.upper), text.up(last.adapted)
-        slopes = map(text.slope, (rate.slope, rate.adapted_slope, rate.theoretical_slope))
+        bounds = (
+            digits.down(last.lower),
+            digits.up(last.upper),
+            digits.known(last.adapted, last.error),
+        )
+        slopes = map(digits.slope, (rate.slope, rate.adapted_slope, rate.theoretical_slope))
         rows.append([pair, regime.k, *bounds, *slopes])
         curves[f"{pair}, k = {regime.k}"] = regime.curve
     columns = ["pair", "k", "lower", "upper", "W_AD", "slope", "W_AD slope", "theory"]

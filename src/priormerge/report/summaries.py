@@ -42,6 +42,7 @@ class Distances(Tabular):
             {"first": str(pair.priors[0]), "second": str(pair.priors[1])}
             | distance_cells(pair.distance)
             | {"verdict": pair.verdict, "scale": pair.distance.scale}
+            | {"predictive_error": pair.distance.predictive_error}
             for pair in self.pairs
         ]
 

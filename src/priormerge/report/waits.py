@@ -2,9 +2,9 @@
 
 import math
 
+from priormerge import digits
 from priormerge.analysis.forecasting import Forecast, Scenario
 from priormerge.files.result import counted
-from priormerge.report import text
 from priormerge.report.text import Names
 
 _GOAL = "the upper bound within the tolerance"
@@ -12,28 +12,19 @@ _GOAL = "the upper bound within the tolerance"
 _ALIKE = 1.2
 
 
+def has_wait(result: Forecast) -> bool:
+    """Whether the wait is worth stating. Simulated futures repeat, which these data may not."""
+    has_no_repeat = 1 < result.distance.n == result.distance.k
+    return result.outcome == "already" or not (result.needs_repeats or has_no_repeat)
+
+
 def findings(result: Forecast, names: Names) -> list[str]:
-    """How many more observations, and how far to trust that."""
-    return [repeats_caveat(result)] * result.needs_repeats + waits(result, names)
-
-
-def repeats_caveat(result: Forecast) -> str:
-    """What a forecast rests on when almost no value has repeated."""
-    # Each prior keeps some weight on its base, which is harmless if the data come from it.
-    outlook = "can merge only if their bases are close to the law of the data"
-    if result.distance.space == "labels":
-        outlook = "are not expected to merge"
-    return (
-        f"Nearly every observation so far was a new value, and while that lasts these priors "
-        f"{outlook}. The posteriors expect repeats to come, and a forecast holds only if they do."
-    )
-
-
-def waits(result: Forecast, names: Names) -> list[str]:
     """The wait under each posterior and, for two Dirichlet processes, the guarantee."""
     quicker, slower = sorted(result.scenarios, key=lambda scenario: scenario.additional)
     if result.outcome == "already":
         sentences = ["The distance is already within the tolerance."]
+    elif not has_wait(result):
+        sentences = _why_no_wait(result)
     elif quicker.outcome == slower.outcome and slower.additional <= _ALIKE * quicker.additional:
         sentences = [f"If the future follows either posterior, {_wait(slower, result.interval)}"]
     else:
@@ -41,16 +32,34 @@ def waits(result: Forecast, names: Names) -> list[str]:
             f"If the future follows {names.of(slower.prior)}, {_wait(slower, slower.interval)}",
             f"If it follows {names.of(quicker.prior)}, {_wait(quicker, quicker.interval)}",
         ]
-    if result.guarantee == 0:
-        sentences.append("No further data can part them again.")
-    elif result.guarantee is not None and math.isfinite(result.guarantee):
-        more = f"{result.guarantee:,.0f} more"
-        sentences.append(
-            f"Later data could part them, but not once there are {more} observations."
-            if result.outcome == "already"
-            else f"Whatever the new data are, {more} are enough."
-        )
+    return sentences + _guarantee(result, names.are_fitted)
+
+
+def _why_no_wait(result: Forecast) -> list[str]:
+    so_far = "Nothing has" if result.distance.n == result.distance.k else "Almost nothing has"
+    sentences = [f"{so_far} repeated so far, so no wait is estimated: it would rest on repeats."]
+    if result.needs_repeats:
+        # Each prior keeps some weight on its base, which is harmless if the data come from it.
+        outlook = "can merge only if their bases are close to the law of the data"
+        if result.distance.space == "labels":
+            outlook = "are not expected to merge"
+        sentences.append(f"While that lasts, these priors {outlook}.")
     return sentences
+
+
+def _guarantee(result: Forecast, are_fitted: bool) -> list[str]:
+    if result.guarantee is None or math.isinf(result.guarantee):
+        return []
+    more = f"{result.guarantee:,.0f} more"
+    if result.guarantee == 0 and are_fitted:
+        return ["Priors refitted to further data could part again."]
+    if result.guarantee == 0:
+        claim = "No further data can part them again"
+    elif result.outcome == "already":
+        claim = f"Later data could part them, but not once there are {more} observations"
+    else:
+        claim = f"Whatever the new data are, {more} are enough"
+    return [f"{claim}, as long as the parameters stay as they are."]
 
 
 def note(result: Forecast) -> str:
@@ -58,19 +67,19 @@ def note(result: Forecast) -> str:
     futures = counted(len(result.scenarios[0].futures), "future")
     return (
         f"Each prior simulated {futures} from its own posterior, until the upper bound first fell "
-        f"within the tolerance of {text.setting(result.tolerance)}. The waits are medians."
+        f"within the tolerance of {digits.setting(result.tolerance)}. The waits are medians."
     )
 
 
 def _wait(scenario: Scenario, interval: tuple[float, float]) -> str:
-    low, high = text.rough_range(*interval)
+    low, high = digits.rough_range(*interval)
     spread = f"{low} or more" if math.isinf(interval[1]) else f"{low} to {high}"
     estimate = (
-        f"about {text.roughly(scenario.additional)} more observation"
+        f"about {digits.roughly(scenario.additional)} more observation"
         f"{'s' * (scenario.additional != 1)} should bring {_GOAL} "
-        f"({text.percent(scenario.level)} interval: {spread})"
+        f"({digits.percent(scenario.level)} interval: {spread})"
     )
-    horizon = text.roughly(scenario.horizon)
+    horizon = digits.roughly(scenario.horizon)
     return {
         "simulated": f"{estimate}.",
         "extrapolated": f"{estimate}; this extends a simulation of {horizon} observations, so "

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
+from priormerge import digits
 from priormerge.analysis.allocations import PairOverDraws
 from priormerge.analysis.choosing import Boundary, Choice
 from priormerge.analysis.comparison import PairComparison
@@ -95,8 +96,8 @@ def scale_note(distance: Distance) -> str | None:
     if distance.space == "labels":
         return None
     return (
-        f"The scale is {text.setting(distance.scale)}: values more than 2 x scale = "
-        f"{text.setting(2 * distance.scale)} apart count as fully different."
+        f"The scale is {digits.setting(distance.scale)}: values more than 2 x scale = "
+        f"{digits.setting(2 * distance.scale)} apart count as fully different."
     )
 
 
@@ -104,7 +105,8 @@ def tolerance_note(tolerance: float, on_labels: bool) -> str:
     """How to read a distance and a verdict."""
     note = (
         "The distance W_BL runs from 0 (the same) to 2 (nothing in common), and lies between lower "
-        f"and upper. A pair has merged if upper is within the tolerance, {text.setting(tolerance)}"
+        "and upper. A pair has merged if upper is within the tolerance, "
+        f"{digits.setting(tolerance)}"
     )
     if not on_labels or tolerance >= 2:
         return f"{note}."
@@ -118,10 +120,7 @@ def adapted_note(distances: Sequence[Distance]) -> str:
         "W_AD = jumps + atoms is the upper bound of Catalano and Lavenant; predictive is the "
         "distance between the two predictive distributions."
     ]
-    errors = [each.predictive_error for each in distances]
-    errors += [each.error for each in distances if each.has_adapted]
-    if max(errors):
-        sentences.append(f"Their numerical error is at most {text.up(max(errors), 1)}.")
+    sentences.append("Only known digits are given, or else an interval.")
     if not all(each.has_adapted for each in distances):
         sentences.append("A dash stands where W_AD is not known to exist.")
     return " ".join(sentences)
@@ -137,10 +136,10 @@ def extent(lower: float, upper: float, tolerance: float) -> str:
 
 def verdict(lower: float, upper: float, tolerance: float, what: str = "The distance") -> str:
     """The bracket and what follows from it."""
-    limit = f"the tolerance of {text.setting(tolerance)}"
+    limit = f"the tolerance of {digits.setting(tolerance)}"
     meaning = {
-        "merged": f"within {limit}: the choice between these priors does not matter at that level",
-        "apart": f"above {limit}: the choice between these priors matters",
+        "merged": f"within {limit}",
+        "apart": f"above {limit}",
         "undecided": f"and these bounds do not show whether it is within {limit}",
     }[verdict_of(lower, upper, tolerance)]
     return f"{what} is {extent(lower, upper, tolerance)}, {meaning}."
@@ -174,7 +173,7 @@ def stalled(rate: Rate) -> str:
 
 def _size(size: int, most: int) -> str:
     """A size read off a curve, which has no more than three digits to give."""
-    return f"{min(float(text.up(size)), most):,.0f}"
+    return f"{min(float(digits.up(size)), most):,.0f}"
 
 
 def _speed(pair: PairComparison) -> list[str]:
@@ -183,12 +182,12 @@ def _speed(pair: PairComparison) -> list[str]:
         return ["No rate can be measured from these sizes."]
     measured = (
         f"From n = {rate.slope_from:,} to {pair.distance.n:,} the upper bound has log-log slope "
-        f"{text.slope(rate.slope)} ± {max(math.ceil(100 * rate.slope_error), 1) / 100:.2f}, and "
-        f"k grows like n^{text.slope(rate.growth)}."
+        f"{digits.slope(rate.slope)} ± {max(math.ceil(100 * rate.slope_error), 1) / 100:.2f}, and "
+        f"k grows like n^{digits.slope(rate.growth)}."
     )
     if math.isnan(rate.theoretical_slope):
         return [measured, "Theory gives no rate for this pair."]
-    exponent = text.slope(rate.theoretical_slope)
+    exponent = digits.slope(rate.theoretical_slope)
     if float(exponent) == 0:
         return [measured, "If k keeps to that, theory does not promise that the distance falls."]
     is_for_any_data = None not in map(dirichlet_alpha, pair.priors)
@@ -202,10 +201,10 @@ def _shape(pair: PairComparison) -> str:
         if rate.is_monotone:
             return "The upper bound never rises by more than noise and rounding explain."
         return "The upper bound never exceeds its start, but does not fall throughout."
-    start = f"from {text.up(curve.upper[0])} at n = {curve.n[0]:,}"
+    start = f"from {digits.up(curve.upper[0])} at n = {curve.n[0]:,}"
     if rate.peak_n == n:
         return f"The upper bound rises {start}, and is greatest at the end of the data."
-    peak = f"{text.up(rate.peak_upper)} near n = {_size(rate.peak_n, n)}"
+    peak = f"{digits.up(rate.peak_upper)} near n = {_size(rate.peak_n, n)}"
     return f"The upper bound rises first, {start}, and peaks at {peak}."
 
 
@@ -234,7 +233,7 @@ def over_samples(pairs: Sequence[SamplePair], samples: int) -> list[str]:
 def over_draws(pair: PairOverDraws) -> list[str]:
     """The verdict on the mean over a sampler's draws, and how the draws vary."""
     what = "Averaged over the draws, the distance"
-    shares = [f"{word} in {text.percent(share)}" for word, share in pair.shares.items() if share]
+    shares = [f"{word} in {digits.percent(share)}" for word, share in pair.shares.items() if share]
     return [
         verdict(pair.mean("lower"), pair.mean("upper"), pair.tolerance, what),
         f"The verdict is {text.listed(shares)} of the draws.",
@@ -242,12 +241,12 @@ def over_draws(pair: PairOverDraws) -> list[str]:
 
 
 def merged_region(sweep: Sweep, names: Names) -> list[str]:
-    """Where in a sweep the choice of prior does not matter."""
+    """Where in a sweep the distance is within the tolerance."""
     merged, undecided = (int((sweep.verdicts == word).sum()) for word in ("merged", "undecided"))
     sentences = [
-        f"The choice does not matter for {merged:,} of the {counted(len(sweep.priors), 'prior')} "
-        f"tried: their distance from {names.of(sweep.reference)} is within the tolerance of "
-        f"{text.setting(sweep.tolerance)}."
+        f"For {merged:,} of the {counted(len(sweep.priors), 'prior')} "
+        f"tried, the distance from {names.of(sweep.reference)} is within the tolerance of "
+        f"{digits.setting(sweep.tolerance)}."
     ]
     if undecided:
         sentences.append(f"For {undecided:,} more the bounds do not decide.")

@@ -78,6 +78,9 @@ def terms(
     for (name, values), style in zip(parts.items(), styles, strict=True):
         name += " (exactly 0)" * (not values.any())
         ax.plot(curve.n[shown], canvas.positive(values[shown]), label=name, **style)
+    low, high = (curve.adapted + sign * curve.error for sign in (-1, 1))
+    band = low[shown].clip(min=limits[0]), high[shown]
+    ax.fill_between(curve.n[shown], *band, color="0.85", linewidth=0, zorder=0)
     if not curve.last.has_adapted:
         canvas.say(ax, r"$W_\mathrm{AD}$ is not known to exist for this pair.")
     ax.set_title(canvas.literal(title or label), fontsize="medium")

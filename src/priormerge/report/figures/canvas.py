@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from priormerge import digits
 from priormerge.arrays import Floats
-from priormerge.report import text
 from priormerge.report.printable import printable
 from priormerge.report.text import Names
 
@@ -88,7 +88,7 @@ def mark_tolerance(ax: Axes, tolerance: float | None, vertical: bool = False) ->
     """A dotted line at the tolerance."""
     if tolerance:
         draw = ax.axvline if vertical else ax.axhline
-        label = f"tolerance {text.setting(tolerance)}"
+        label = f"tolerance {digits.setting(tolerance)}"
         draw(tolerance, color=GREY, linestyle=":", linewidth=1.2, label=label)
 
 
@@ -99,6 +99,8 @@ def say(ax: Axes, words: str) -> None:
 
 def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool = False) -> Axes:
     """Add the legend, and under the axes the key to the priors and the notes."""
+    from matplotlib.text import Text
+
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(which="both", labelsize="small")
     if entries := len(ax.get_legend_handles_labels()[1]):
@@ -128,4 +130,7 @@ def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool
         color=GREY,
         annotation_clip=False,
     )
+    # Priors and users' names are not TeX, whatever the user's style says.
+    for words in ax.findobj(Text):
+        words.set_usetex(False)
     return ax

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from priormerge import digits
 from priormerge.analysis.sweeping import Sweep
 from priormerge.report import text, wording
 from priormerge.report.figures import canvas
@@ -22,7 +23,7 @@ _MOST_TICKS = 13
 
 
 def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
-    """A heat map of the upper bound, with an outline around where the choice does not matter.
+    """A heat map of the upper bound, with an outline around the priors that have merged.
 
     A question mark stands where the bounds do not decide. A list of priors gets a bar for each.
     """
@@ -44,7 +45,7 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
     if result.tolerance:
         bar.ax.axhline(result.tolerance, color="black", linewidth=2)
     if result.merged.any():
-        label = f"merged: within {text.setting(result.tolerance)}"
+        label = f"merged: within {digits.setting(result.tolerance)}"
         ax.plot(*_outline(result.merged), color="black", linewidth=2, clip_on=False, label=label)
     if (undecided := result.verdicts == "undecided").any():
         ax.plot(*np.nonzero(undecided), "k", linestyle="", marker="$?$", label="undecided")

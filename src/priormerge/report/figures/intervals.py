@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from priormerge import digits
 from priormerge.analysis.forecasting import Forecast
 from priormerge.analysis.inference import Implications
 from priormerge.analysis.samples import SampleComparison
 from priormerge.distances.result import Distance
-from priormerge.report import text, wording
+from priormerge.report import wording
 from priormerge.report.figures import canvas
 from priormerge.report.samples import by_pair, fullest, is_chosen_by_sample, with_pooled
 from priormerge.report.text import Names
@@ -92,7 +93,9 @@ def forecast(
         ax.hlines(row, low, high, colour, linewidth=2)
         face = "white" if scenario.outcome == "extrapolated" else colour
         ax.plot(scenario.additional, row, "o", color=colour, markerfacecolor=face)
-    note = f"Medians and {text.percent(rows[0][2].level)} intervals. Open markers are extrapolated."
+    note = (
+        f"Medians and {digits.percent(rows[0][2].level)} intervals. Open markers are extrapolated."
+    )
     repeats = "The waits hold only if values come to repeat."
     needs_repeats = any(each.needs_repeats for each in results)
     scale = wording.scale_note(results[0].distance)
@@ -107,7 +110,7 @@ def new_values(result: Implications, ax: Axes | None = None) -> Axes:
         ax.hlines(row, *each.new_values_interval, canvas.colour(row), linewidth=2)
         ax.plot(each.new_values, row, "o", color=canvas.colour(row))
     ax.set_xlabel(f"new values in {result.more:,} more observations")
-    return canvas.finish(ax, names, f"Means and {text.percent(result.level)} intervals.")
+    return canvas.finish(ax, names, f"Means and {digits.percent(result.level)} intervals.")
 
 
 def _decades(ax: Axes, floor: float, top: float, label: str) -> tuple[float, float]:
