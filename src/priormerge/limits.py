@@ -10,6 +10,7 @@ DENSE_COSTS = 5 * 10**7
 DRAWN_ATOMS = 2 * 10**8
 DENSE_ATOMS = 200_000  # in two sets of draws off the line; the work grows as their square
 CLUSTER_PROBABILITIES = 50_000  # the largest n; the work grows as its square
+CRM_CLUSTER_PROBABILITIES = 2_000  # the same for a general CRM
 CURVE_POINTS = 10**6
 SWEPT_PRIORS = 10**5
 

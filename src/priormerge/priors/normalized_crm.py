@@ -9,6 +9,7 @@ from priormerge.measures.jumps import Jumps
 from priormerge.posteriors.crm_posterior import CRMPosterior, GammaCRMPosterior
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
+from priormerge.priors.partitions import CRMLaw, PartitionLaw
 from priormerge.priors.prior import GammaFormPrior, Prior
 
 
@@ -48,6 +49,11 @@ class NormalizedCRM(Prior):
         return NormalizedGeneralizedGamma(
             alpha=form.concentration, sigma=form.sigma, base=self.base
         )
+
+    @property
+    def partition_law(self) -> PartitionLaw:
+        named = self.gamma_form()
+        return named.partition_law if named else CRMLaw(self.jumps)
 
     def posterior(self, data: Data | None = None) -> CRMPosterior | GammaCRMPosterior:
         return self._posterior(self._checked(data))

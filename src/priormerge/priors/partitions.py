@@ -1,30 +1,156 @@
-"""Probabilities of partitions, for priors under which they are a weight W(n, k) times a product."""
+"""The law that a prior puts on partitions: which observations tie with which."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln
 
 from priormerge import limits
 from priormerge.arrays import Floats
-from priormerge.measures.data import Data
+from priormerge.checks import whole_number
+from priormerge.measures.histograms import Histograms
+from priormerge.measures.jumps import Jumps
 from priormerge.numerics.special import log_rising
+from priormerge.posteriors.latent import distinct_states
+from priormerge.priors.over_u import integrate_over_u, log_terms
 
 _STATES_AT_ONCE = 250
+_MIXED_IN = 1e-2  # of the density of log U, so that no integrand is mere rounding
 
 
-def log_count_factor(sigma: float, data: Data) -> float:
-    """Σ log (1 - σ)_(n_i - 1)."""
-    return float(log_rising(1 - sigma, data.sizes.astype(np.float64) - 1) @ data.multiplicities)
+class PartitionLaw(ABC):
+    """An exchangeable law on partitions. A partition counts only through its histogram."""
+
+    @abstractmethod
+    def log_probability(self, histograms: Histograms) -> Floats:
+        """(S,): the log probability that observations, in a given order, tie in each way.
+
+        This is the exchangeable partition probability function.
+        """
+
+    @abstractmethod
+    def new_value_odds(self, histograms: Histograms) -> Floats:
+        """(S,): w / (1 - w), with w the chance that the next value is new; inf without data."""
+
+    @abstractmethod
+    def cluster_probabilities(self, n: int) -> Floats:
+        """P(k clusters among n observations) for k = 1..n."""
 
 
-def cluster_probabilities(
-    log_weight: Callable[[Floats, Floats], Floats], sigma: float, n: int
-) -> Floats:
-    """P(k clusters) = W(n, k) S(n, k) for k = 1..n."""
-    limits.refuse_above(limits.CLUSTER_PROBABILITIES, n, "observations", "Use expected_clusters.")
-    blocks = np.split(np.arange(1.0, n + 1), range(_STATES_AT_ONCE, n, _STATES_AT_ONCE))
-    log_weights = np.concatenate([log_weight(np.full(len(k), float(n)), k) for k in blocks])
-    return np.exp(np.minimum(log_weights + _log_stirling_numbers(sigma, n), 0))
+@dataclass(frozen=True, eq=False)
+class GibbsLaw(PartitionLaw):
+    """A partition has probability V(n, k) Π (1 - σ)_(n_i - 1), as under every named prior.
+
+    Given that the next value is a repeat, it repeats value i with chance ∝ n_i - σ.
+    """
+
+    sigma: float
+    _log_weight: Callable[[Floats, Floats], Floats]
+    _odds: Callable[[Floats, Floats], Floats]
+
+    def log_weight(self, n: ArrayLike, k: ArrayLike) -> Floats:
+        """log V(n, k), for numbers or arrays that broadcast, with 1 <= k <= n."""
+        n, k = np.broadcast_arrays(np.asarray(n, float), np.asarray(k, float))
+        sizes, clusters, index = distinct_states(n.ravel(), k.ravel())
+        blocks = [slice(at, at + _STATES_AT_ONCE) for at in range(0, len(sizes), _STATES_AT_ONCE)]
+        logs = [self._log_weight(sizes[block], clusters[block]) for block in blocks]
+        return np.where(n > 1, np.concatenate([[], *logs])[index].reshape(n.shape), 0.0)
+
+    def log_probability(self, histograms: Histograms) -> Floats:
+        factors = log_rising(1 - self.sigma, histograms.sizes - 1.0) * histograms.multiplicities
+        return self.log_weight(histograms.n, histograms.k) + factors.sum(axis=1)
+
+    def new_value_odds(self, histograms: Histograms) -> Floats:
+        return self._odds(histograms.n, histograms.k)
+
+    def cluster_probabilities(self, n: int) -> Floats:
+        """P(k clusters among n observations) for k = 1..n, each good to about 1e-8, relative."""
+        n = whole_number("n", n, 1)
+        limits.refuse_above(
+            limits.CLUSTER_PROBABILITIES, n, "observations", "Use expected_clusters."
+        )
+        logs = self.log_weight(n, np.arange(1, n + 1)) + _log_stirling_numbers(self.sigma, n)
+        return np.exp(np.minimum(logs, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class CRMLaw(PartitionLaw):
+    """A partition has probability ∫ u^(n-1) e^(-ψ(u)) Π τ_(n_i)(u) du / Γ(n).
+
+    After James, Lijoi and Prünster (2009). The logarithm is good to about 1e-9 times k.
+    """
+
+    jumps: Jumps
+
+    def log_probability(self, histograms: Histograms) -> Floats:
+        from scipy.sparse import csr_array
+
+        logs, has_ties = np.zeros(len(histograms)), histograms.n > 1
+        if not has_ties.any():
+            return logs
+        batch = histograms[has_ties]
+        rows, columns = np.nonzero(batch.multiplicities)
+        sizes, classes = np.unique(batch.sizes[rows, columns], return_inverse=True)
+        counts = csr_array((batch.multiplicities[rows, columns], (rows, classes)))
+        logs[has_ties] = counts @ gammaln(sizes) - gammaln(batch.n)
+        logs[has_ties] += integrate_over_u(
+            partial(log_terms, self.jumps, sizes.astype(np.float64)),
+            lambda terms: counts @ terms[1:] - terms[0],
+            np.log(batch.n.mean() / self.jumps.mean),
+        )
+        return logs
+
+    def new_value_odds(self, histograms: Histograms) -> Floats:
+        ones = np.ones((len(histograms), 1))
+        both = Histograms(
+            np.append(histograms.n, histograms.n + 1),
+            np.append(histograms.k, histograms.k + 1),
+            np.tile(np.hstack([histograms.sizes, ones]), (2, 1)),
+            np.block([[histograms.multiplicities, 0 * ones], [histograms.multiplicities, ones]]),
+        )
+        before, after = self.log_probability(both).reshape(2, -1)
+        with np.errstate(divide="ignore"):
+            return 1 / np.expm1(np.maximum(before - after, 0))
+
+    def cluster_probabilities(self, n: int) -> Floats:
+        """P(k clusters among n observations) for k = 1..n, each within about 1e-8."""
+        n = whole_number("n", n, 1)
+        limits.refuse_above(
+            limits.CRM_CLUSTER_PROBABILITIES, n, "observations", "Use expected_clusters."
+        )
+        logs = integrate_over_u(
+            partial(log_terms, self.jumps, np.arange(1.0, n + 1)),
+            _log_cluster_densities,
+            np.log(n / self.jumps.mean),
+        )
+        return np.maximum(np.exp(logs[1:]) - _MIXED_IN * np.exp(logs[0]), 0)
+
+
+def _log_cluster_densities(terms: Floats) -> Floats:
+    """The log density of log U; then its joint density with each number of clusters.
+
+    By time u, Poisson(ψ(u)) labels have been seen, each m times with chance u^m τ_m(u) / m! ψ(u).
+    The chance that k such counts add up to n is a coefficient of the k-th power of their
+    generating function, read off a circle small enough for higher powers not to fold back.
+    """
+    psi, n = terms[0], len(terms) - 1
+    sizes = np.arange(1, n + 1)[:, None]
+    log_radius, points = np.log(1e-3) / n, 4 * n
+    damped = np.exp(terms[1:] - np.log(sizes * psi) + sizes * log_radius)
+    generating = np.fft.rfft(np.vstack([0 * psi, damped]), points, axis=0)
+    reader = 1j ** (np.arange(2 * n + 1) % 4) * np.r_[1, np.full(2 * n - 1, 2), 1] * 1e3 / points
+    log_poisson = sizes * np.log(psi) - psi - gammaln(sizes + 1)
+    chances, power = np.zeros(log_poisson.shape), np.ones(generating.shape, complex)
+    for row in range(np.flatnonzero((log_poisson > -50).any(axis=1)).max(initial=0) + 1):
+        power *= generating
+        chances[row] = (reader @ power).real
+    joint = np.log(n * np.maximum(chances, 1e-13)) + log_poisson
+    marginal = np.logaddexp.reduce(joint)
+    return np.vstack([marginal, np.logaddexp(joint, marginal + np.log(_MIXED_IN))])
 
 
 def _log_stirling_numbers(sigma: float, n: int) -> Floats:

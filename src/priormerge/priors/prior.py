@@ -12,12 +12,13 @@ from priormerge.measures.base import Base
 from priormerge.measures.bases import as_base
 from priormerge.measures.data import Data, as_data
 from priormerge.measures.draws import Draws
+from priormerge.measures.histograms import Histograms
 from priormerge.measures.sampling import Method
 from priormerge.measures.univariate import number_text
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
-from priormerge.priors.partitions import cluster_probabilities, log_count_factor
+from priormerge.priors.partitions import GibbsLaw, PartitionLaw
 
 
 class Prior(ABC):
@@ -38,6 +39,29 @@ class Prior(ABC):
     @abstractmethod
     def gamma_form(self) -> "GammaFormPrior | None":
         """The same prior in the form that the named priors share, if it has one."""
+
+    @property
+    @abstractmethod
+    def partition_law(self) -> PartitionLaw:
+        """The law of the ties among the observations."""
+
+    def log_likelihood(self, data: Data) -> float:
+        """The log probability that the observations, in a given order, tie as they do.
+
+        It depends on the counts alone, not on the base, and is what `fit` maximises.
+        """
+        return float(self.partition_law.log_probability(Histograms.of([as_data(data)]))[0])
+
+    def cluster_probabilities(self, n: int) -> Floats:
+        """P(k clusters among n observations) for k = 1..n."""
+        return self.partition_law.cluster_probabilities(n)
+
+    def expected_clusters(self, n: int) -> float:
+        """The expected number of clusters among n observations.
+
+        Clusters are the distinct values, unless the base has atoms: then some share a value.
+        """
+        return self.posterior().expected_new_values(whole_number("n", n))
 
     def posterior(self, data: Data | None = None) -> Posterior:
         """The posterior given `data`; without data, the prior in the same form."""
@@ -156,30 +180,12 @@ class GammaFormPrior(Prior):
     def gamma_form(self) -> "GammaFormPrior":
         return self
 
+    @property
+    def partition_law(self) -> GibbsLaw:
+        return GibbsLaw(self.sigma, self.log_partition_weight, self.new_value_odds)
+
     def posterior(self, data: Data | None = None) -> GammaFormPosterior:
         return self._posterior(self._checked(data))
 
     def _posterior(self, data: Data) -> GammaFormPosterior:
         return GammaFormPosterior(self, data)
-
-    def expected_clusters(self, n: int) -> float:
-        """The expected number of clusters among n observations, good to about 1e-9.
-
-        Clusters are the distinct values, unless the base has atoms: then some share a value.
-        """
-        return self.posterior().expected_new_values(whole_number("n", n))
-
-    def cluster_probabilities(self, n: int) -> Floats:
-        """P(k clusters among n observations) for k = 1..n, each good to about 1e-8, relative."""
-        return cluster_probabilities(self.log_partition_weight, self.sigma, whole_number("n", n, 1))
-
-    def log_likelihood(self, data: Data) -> float:
-        """The log probability that the observations, in a given order, tie as they do.
-
-        It depends on the counts alone, not on the base, and is what `fit` maximises.
-        """
-        data = as_data(data)
-        if data.n <= 1:
-            return 0.0
-        weight = self.log_partition_weight(np.array([float(data.n)]), np.array([float(data.k)]))
-        return float(weight[0]) + log_count_factor(self.sigma, data)
