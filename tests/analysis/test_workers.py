@@ -1,7 +1,10 @@
 import os
+import subprocess
+import sys
 
 import joblib
 import numpy as np
+import pytest
 from distributed import Client, LocalCluster
 
 import priormerge as pm
@@ -43,3 +46,22 @@ def test_progress_counts_up_to_the_total():
     calls = []
     assert run_tasks(pow, [(2, 3), (3, 2)], None, lambda *call: calls.append(call)) == [8, 9]
     assert calls == [(0, 2), (1, 2), (2, 2)]
+
+
+def test_a_base_hidden_in_a_closure_reaches_the_workers_unchanged():
+    # In a new process, since an earlier pickle could have taught this one to send a Normal.
+    script = """if __name__ == "__main__":
+        import joblib
+        from scipy import stats
+        from priormerge.analysis.workers import run_tasks
+
+        def means(base):
+            return lambda shift: (lambda: float(base.mean()) + shift)
+
+        for backend in ("multiprocessing", "loky"):
+            with joblib.parallel_config(backend=backend):
+                found = run_tasks(means(stats.Normal(mu=20, sigma=5)), [(0,), (1,)], 2, None)
+            print([mean() for mean in found])
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.splitlines() == 2 * ["[20.0, 21.0]"]

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats._distr_params import distcont, distdiscrete
 
 import priormerge as pm
 from priormerge.measures.bases import as_base
@@ -56,6 +57,55 @@ def test_sobol_points_have_the_law_of_the_draws(law):
         for points in (base.quadrature(4096)[0], base.sample(200_000, rng=0))
     ]
     assert means[0] == pytest.approx(means[1], abs=0.015)
+
+
+SLOW_FAMILIES = ("studentized_range", "levy_stable", "kstwo", "ksone", "gausshyper")
+FAMILIES = {
+    name: shapes
+    for name, shapes in distcont + distdiscrete
+    if isinstance(name, str) and name not in SLOW_FAMILIES
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_scipy_family_draws_from_its_distribution_function():
+    wrong = []
+    for name, shapes in FAMILIES.items():
+        family = getattr(stats, name)
+        base = as_base(family(*shapes, 3.25, *([] if hasattr(family, "pmf") else [2])))
+        draws = np.sort(base.sample(200, rng=0))
+        gaps = base.cdf(draws[10::20]) - np.mean(draws[:, None] <= draws[10::20], axis=0)
+        if not np.abs(gaps).max() < 0.14:
+            wrong.append(name)
+    assert len(FAMILIES) > 100
+    assert wrong == []
+
+
+def test_a_circular_law_lies_on_one_turn_around_its_centre():
+    base = as_base(stats.vonmises(4, loc=3))
+    assert base.cdf([-50, 3, 50]) == pytest.approx([0, 0.5, 1])
+
+
+def test_discrete_coordinates_keep_their_fractions():
+    listed = stats.rv_discrete(values=([0.5, 2.25], [0.3, 0.7]))
+    draws = as_base([stats.poisson(3, loc=0.25), listed]).sample(2000, rng=0)
+    assert draws.mean(axis=0) == pytest.approx([3.25, 1.725], abs=0.1)
+    assert set(draws[:, 0] % 1) == {0.25}
+
+
+def test_a_family_that_draws_one_array_a_coordinate():
+    draws = as_base(stats.normal_inverse_gamma(mu=-10, a=5, b=8)).sample(4000, rng=0)
+    assert draws.mean(axis=0) == pytest.approx([-10, 2], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "bits", [lambda: np.random.PCG64(1).jumped(), lambda: np.random.Philox(key=5)]
+)
+def test_sobol_points_follow_the_state_of_the_generator(bits):
+    base, generator = as_base(stats.norm()), np.random.Generator(bits())
+    first, second = (base.quadrature(8, generator)[0] for _ in range(2))
+    assert np.array_equal(first, base.quadrature(8, np.random.Generator(bits()))[0])
+    assert not np.array_equal(first, second)
 
 
 def test_equal_laws_are_equal_however_they_are_spelled():

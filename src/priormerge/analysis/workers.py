@@ -1,5 +1,6 @@
 """Running independent tasks, in this process or through joblib."""
 
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ import numpy as np
 
 from priormerge.arrays import Seed
 from priormerge.errors import InputError
+from priormerge.measures.univariate import make_normals_picklable
 
 Progress = Callable[[int, int], None]
 Result = TypeVar("Result")
@@ -32,10 +34,7 @@ def run_tasks(
     if total <= 1 or (jobs in (None, 1) and "joblib" not in sys.modules):
         outcomes = (function(*task) for task in tasks)
     else:
-        from joblib import Parallel, delayed
-
-        parallel = Parallel(n_jobs=jobs, return_as="generator")
-        outcomes = parallel(delayed(function)(*task) for task in tasks)
+        outcomes = _through_joblib(function, tasks, jobs)
     results = []
     if progress:
         progress(0, total)
@@ -44,6 +43,29 @@ def run_tasks(
         if progress:
             progress(len(results), total)
     return results
+
+
+def _through_joblib(
+    function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], jobs: int | None
+) -> Iterable[Result]:
+    import cloudpickle
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    make_normals_picklable()
+    if get_active_backend()[0].supports_return_generator:
+        parallel = Parallel(n_jobs=jobs, return_as="generator")
+        return parallel(delayed(function)(*task) for task in tasks)
+    # The multiprocessing backend answers all at once, and cannot send a lambda by itself.
+    calls = (delayed(_run_pickled)(cloudpickle.dumps((function, task))) for task in tasks)
+    return map(pickle.loads, Parallel(n_jobs=jobs)(calls))
+
+
+def _run_pickled(call: bytes) -> bytes:
+    import cloudpickle
+
+    function, task = pickle.loads(call)
+    return cloudpickle.dumps(function(*task))
 
 
 def task_seeds(rng: Seed, count: int) -> list[np.random.SeedSequence]:

@@ -118,7 +118,7 @@ class DiscreteBase(WeightedPoints):
         super().__init__(points + distribution.location, weights)
 
     def sample(self, size: int, rng: Seed) -> Floats:
-        if self.misplaced_mass < 1e-12:  # SciPy rounds the draws of a listed law to integers
+        if self.misplaced_mass < 1e-12:
             return super().sample(size, rng)
         return self.distribution.sample(size, rng)
 

@@ -22,7 +22,9 @@ def sobol_points(size: int, dimension: int, rng: Seed) -> Floats:
     """Scrambled Sobol points, strictly inside the unit cube."""
     from scipy.stats import qmc
 
-    engine = qmc.Sobol(dimension, rng=np.random.default_rng(rng))
+    # Given a generator, SciPy would scramble by its first seed and ignore its state.
+    seed = rng if isinstance(rng, int | np.integer) else np.random.default_rng(rng).integers(2**63)
+    engine = qmc.Sobol(dimension, rng=np.random.default_rng(seed))
     return engine.random_base2((size - 1).bit_length())[:size] + 2.0**-31
 
 
@@ -32,7 +34,7 @@ class MultivariateBase(Base):
     def __init__(self, distribution: Any) -> None:
         self.distribution = distribution
         self.family = type(distribution).__name__.removesuffix("_frozen")
-        trial = np.asarray(distribution.rvs(size=2, random_state=0), dtype=float)
+        trial = self._draw(2, 0)
         if trial.ndim > 2 or not np.isfinite(trial).all():
             raise InputError(f"The base {self.family} does not give finite vectors.")
         self.dimension = trial.size // 2
@@ -40,8 +42,7 @@ class MultivariateBase(Base):
         self.has_atoms = hasattr(distribution, "pmf") or point_mass
 
     def sample(self, size: int, rng: Seed) -> Floats:
-        draws = self.distribution.rvs(size=size, random_state=np.random.default_rng(rng))
-        return np.asarray(draws, dtype=float).reshape(size, self.dimension)
+        return self._draw(size, rng).reshape(size, self.dimension)
 
     def quadrature(self, size: int, rng: Seed = 0) -> tuple[Floats, Floats]:
         """Quasi-Monte Carlo points; plain draws for a family with no known map from the cube."""
@@ -60,6 +61,12 @@ class MultivariateBase(Base):
         if not is_normal:
             offsets *= np.sqrt(law.df / special.chdtri(law.df, cube[:, -1:]))
         return centre + offsets, weights
+
+    def _draw(self, size: int, rng: Seed) -> Floats:
+        draws = self.distribution.rvs(size=size, random_state=np.random.default_rng(rng))
+        if isinstance(draws, tuple):  # one array for each coordinate
+            draws = np.stack(draws, axis=-1)
+        return np.asarray(draws, dtype=float)
 
     def __str__(self) -> str:
         values = (getattr(self.distribution, name) for name in _PARAMETERS.get(self.family, ()))

@@ -1,6 +1,7 @@
 """One adapter over SciPy's frozen distributions and its newer random variables."""
 
 import copyreg
+import sys
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from priormerge.arrays import Floats, Seed
 from priormerge.errors import InputError
+
+_CIRCULAR = ("vonmises_line", "wrapcauchy")
 
 
 def is_univariate(candidate: object) -> bool:
@@ -20,6 +23,24 @@ def number_text(value: Any) -> str:
     if np.ndim(value):
         return f"[{', '.join(number_text(item) for item in value)}]"
     return repr(float(value)).removesuffix(".0")
+
+
+def make_normals_picklable() -> None:
+    """Keep `stats.Normal` from losing its parameters on its way to another process.
+
+    SciPy unpickles every Normal as the standard one. It may be hidden in a mixture or in a user's
+    closure, so the remedy is registered for the type.
+    """
+    if stats := sys.modules.get("scipy.stats"):
+        for kind in (stats.Normal, *stats.Normal.__subclasses__()):
+            copyreg.pickle(kind, lambda normal: (_blank_normal, (type(normal),), vars(normal)))
+
+
+def _blank_normal(kind: type) -> object:
+    import scipy.stats  # noqa: F401
+
+    make_normals_picklable()  # this process may pass it on, as a cluster's scheduler does
+    return object.__new__(kind)
 
 
 class Univariate:
@@ -39,8 +60,8 @@ class Univariate:
                     f"({distribution.shapes})."
                 )
             distribution = distribution.freeze()
-        self.distribution = distribution
         self._frozen = hasattr(distribution, "ppf")
+        self.distribution = _unwrapped(distribution) if self._frozen else distribution
         self._parameters = _frozen_parameters(distribution) if self._frozen else {}
         is_normal = type(distribution).__name__ == "Normal"
         self.location = distribution.mu if is_normal else self._parameters.get("loc", 0.0)
@@ -86,9 +107,19 @@ class Univariate:
 
     def sample(self, size: int, rng: Seed) -> Floats:
         generator = np.random.default_rng(rng)
-        if self._frozen:
-            return np.asarray(self.distribution.rvs(size, random_state=generator), dtype=float)
-        return np.asarray(self.distribution.sample(size, rng=generator), dtype=float)
+        if not self._frozen:
+            return np.asarray(self.distribution.sample(size, rng=generator), dtype=float)
+        from scipy import stats
+
+        family = self.distribution.dist
+        if hasattr(family, "xk"):  # SciPy would round the values of a listed law to integers
+            return self.ppf(1 - generator.random(size))
+        if self.is_discrete and self.location:  # and it would round the shift too
+            return self.location + self.centred().sample(size, generator)
+        # The circular families' own `rvs` wraps the draws away from where the cdf puts them.
+        rvs = stats.rv_continuous.rvs if family.name in _CIRCULAR else type(family).rvs
+        draws = rvs(family, **self._parameters, size=size, random_state=generator)
+        return np.asarray(draws, dtype=float)
 
     def _call(self, frozen_name: str, new_name: str, argument: ArrayLike) -> Floats:
         method = getattr(self.distribution, frozen_name if self._frozen else new_name)
@@ -99,11 +130,7 @@ class Univariate:
         return np.floor(x) if self.is_discrete and not self._frozen else x
 
     def __getstate__(self) -> dict[str, Any]:
-        from scipy import stats
-
-        # SciPy unpickles every Normal as the standard one, which would silently change the base
-        # measure in worker processes. It may be nested in a mixture, so the type is registered.
-        copyreg.pickle(stats.Normal, lambda normal: (object.__new__, (type(normal),), vars(normal)))
+        make_normals_picklable()
         return vars(self)
 
     def __str__(self) -> str:
@@ -140,6 +167,15 @@ class Univariate:
 
     def __hash__(self) -> int:
         return hash(self.support)
+
+
+def _unwrapped(frozen: Any) -> Any:
+    """SciPy's von Mises has a cdf that rises past 1; take the one turn around its centre."""
+    if frozen.dist.name != "vonmises":
+        return frozen
+    from scipy import stats
+
+    return stats.vonmises_line(*frozen.args, **frozen.kwds)
 
 
 def _frozen_parameters(frozen: Any) -> dict[str, Any]:
