@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import priormerge as pm
 
@@ -31,6 +32,45 @@ def test_shared_atoms_and_column_vectors():
     assert columns.integrate(lambda x: x).tolist() == [5, 19]
     equally_long = pm.Draws([[[1], [0]], [[1], [2]]], [[[5], [6]], [[5], [7]]])
     assert equally_long.integrate(lambda x: x).tolist() == [5, 19]
+
+
+def sticks_and_atoms(components=4):
+    rng = np.random.default_rng(0)
+    weights = rng.dirichlet(np.ones(components), (2, 3))
+    return weights, rng.normal(size=(*weights.shape, 2))
+
+
+@pytest.mark.parametrize("components", [2, 4, 6])
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda posterior: posterior,
+        lambda posterior: posterior.stack(sample=("chain", "draw")),  # as az.extract does
+        lambda posterior: posterior.transpose("draw", ..., "chain"),
+    ],
+)
+def test_labelled_arrays_are_read_by_their_dimensions(arrange, components):
+    weights, atoms = sticks_and_atoms(components)
+    variables = {
+        "w": (("chain", "draw", "w_dim_0"), weights),
+        "mu": (("chain", "draw", "mu_dim_0", "mu_dim_1"), atoms),
+        "grid": ("grid_dim_0", np.arange(components)),
+    }
+    posterior = arrange(xr.Dataset(variables))
+    found = pm.Draws(posterior.w, posterior.mu).integrate(lambda x: x[:, 1])
+    assert np.sort(found) == pytest.approx(np.sort((weights * atoms[..., 1]).sum(-1), axis=None))
+    found = pm.Draws(posterior.w, posterior.grid).integrate(lambda x: x)
+    assert np.sort(found) == pytest.approx(np.sort(weights @ np.arange(components), axis=None))
+
+
+@pytest.mark.parametrize("kept", [1, 0.98])
+def test_plain_arrays_with_a_draw_in_each_column_are_refused(kept):
+    weights, atoms = sticks_and_atoms()
+    for columns in (kept * weights[0].T, kept * weights.transpose(2, 0, 1)):
+        with pytest.raises(pm.InputError, match="transpose"):
+            pm.Draws(columns, np.zeros(columns.shape))
+    with pytest.raises(pm.InputError, match="atoms need them too"):
+        pm.Draws(xr.DataArray(weights[0].T, dims=("k", "sample")), atoms[0, ..., 0].T)
 
 
 def test_text_atoms_are_labels():
