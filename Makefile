@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint check-install benchmark figures
+.PHONY: demo test test-floors lint check-install benchmark figures
 
 demo: .venv/.installed
 	$(BIN)/priormerge compare --example naegleria
 
 test: .venv/.installed-dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
+
+# Every dependency at the oldest version that pyproject.toml allows. TESTS narrows the run.
+test-floors: build/floors/.installed
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 build/floors/bin/pytest -q $(or $(TESTS),-n auto)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -43,3 +47,10 @@ figures: .venv/.installed
 .venv/.installed-dev: pyproject.toml | .venv/bin/python
 	$(INSTALL) --editable ".[dev]"
 	touch $@ .venv/.installed
+
+build/floors/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear build/floors
+	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml >build/floors/pins.txt
+	build/floors/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+	    --constraint build/floors/pins.txt --editable ".[test]"
+	touch $@
