@@ -92,7 +92,8 @@ def guaranteed_size(
     low, high = 0.0, np.ceil(2 * envelope / tolerance) if tolerance else math.inf
     if math.isinf(high):
         return math.inf
-    # It has one peak at most, so zoom in on its last fall through the tolerance, or on the peak.
+    # It is concave in log((α′ + n) / (α + n)), so it has one peak at most. Zoom in on its last
+    # fall through the tolerance, or on the peak.
     while True:
         inner = np.floor(np.expm1(np.linspace(math.log1p(low), math.log1p(high), 200)))
         sizes = np.concatenate([inner, np.floor(np.linspace(low, high, 200))])
