@@ -64,7 +64,9 @@ def whole_number(name: str, value: object, least: int = 0) -> int:
     return int(number)
 
 
-def number_of_draws(size: object) -> int:
+def number_of_draws(size: object, atoms: float = 0) -> int:
+    """A number of draws within the limits, if each is to list at least so many atoms."""
     count = whole_number("size", size, least=1)
-    limits.refuse_above(limits.DRAWN_ATOMS, count, "draws")
+    limits.refuse_above(limits.DRAWN_ATOMS, count * atoms, "atoms", "Use fewer draws.")
+    limits.refuse_above(limits.DRAWS, count, "draws")
     return count

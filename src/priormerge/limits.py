@@ -7,6 +7,7 @@ DECOMPRESSED_BYTES = 2 * 10**9
 OBSERVATIONS = 10**15
 LISTED_OBSERVATIONS = 10**8
 DENSE_COSTS = 5 * 10**7
+DRAWS = 10**7
 DRAWN_ATOMS = 2 * 10**8
 DENSE_ATOMS = 200_000  # in two sets of draws off the line; the work grows as their square
 CLUSTER_PROBABILITIES = 50_000  # the largest n; the work grows as its square

@@ -119,3 +119,27 @@ def test_jumps_with_a_heavy_power_tail_have_their_laplace_transform(power):
     values = np.exp(-u * masses)
     expected = np.exp(-jumps.scaled().laplace_exponent(u))
     assert values.mean() == pytest.approx(expected, abs=4 * values.std() / np.sqrt(4000))
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [pm.PitmanYor(theta=5, sigma=0.4, base=stats.norm()), pm.NormalizedCRM(jumps=JUMPS[3])],
+    ids=str,
+)
+def test_a_huge_sample_is_refused_before_anything_is_drawn(prior):
+    rng = np.random.default_rng(0)
+    state, posterior = rng.bit_generator.state, prior.posterior(pm.Data.from_values([1, 2]))
+    for draw, size in [
+        (prior.sample, 10**8),
+        (posterior.sample, 10**7),
+        (posterior.sample_unseen_mass, 10**8),
+    ]:
+        with pytest.raises(pm.LimitError, match="past the limit"):
+            draw(size, rng)
+    assert rng.bit_generator.state == state
+
+
+def test_new_values_are_drawn_without_following_each_seen_one():
+    data = pm.Data.from_histogram({1: 2 * 10**8, 2: 10**8})
+    posterior = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=20, concentration=3)).posterior(data)
+    assert_mean(posterior.sample_new_values(data.n, 60, rng=0), 60 * np.log(2))

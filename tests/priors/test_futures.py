@@ -98,6 +98,6 @@ def test_impossible_futures_are_refused():
 
 def test_too_many_draws_of_a_far_future_are_refused():
     posterior = pm.PitmanYor(theta=50, sigma=0.7).posterior(pm.Data.from_counts([5, 2, 1]))
-    with pytest.raises(pm.LimitError, match="Use fewer draws"):
+    with pytest.raises(pm.LimitError, match="Look less far"):
         posterior.sample_new_values(10**12, 2000, rng=0)
     assert posterior.sample_new_values(10**12, 3, rng=0).min() > 10**8

@@ -25,7 +25,7 @@ from priormerge.measures.jumps import Jumps
 
 Method = Literal["ferguson-klass", "compound-poisson"]
 
-_FEWEST_JUMPS = 40.0  # expected, so that no draw is left without one
+FEWEST_JUMPS = 40.0  # expected, so that no draw is left without one
 _DEFAULT_TOLERANCE, _DEFAULT_SHARE = 1e-3, 0.01  # the latter of the total mass's spread
 _DEFAULT_JUMPS, _DEFAULT_JUMPS_A_DRAW = 2e7, 2e5
 _FEWEST_FILLERS, _AMPLE_FILLERS = 16, 2**13
@@ -73,7 +73,7 @@ def sample_crm(
         raise InputError(f"method must be one of {get_args(Method)}, not {method!r}.")
     size, fixed_count = len(batch.masses), fixed.count if fixed else 0
     advice = "Use fewer draws."
-    limits.refuse_above(limits.DRAWN_ATOMS, size * (fixed_count + _FEWEST_JUMPS), "atoms", advice)
+    limits.refuse_above(limits.DRAWN_ATOMS, size * (fixed_count + FEWEST_JUMPS), "atoms", advice)
     groups = _groups(batch)
     tolerance, most = _budget(groups, size, tolerance)
     horizon = _horizon(groups, tolerance, most)
@@ -223,7 +223,7 @@ def _budget(groups: list[_Group], size: int, tolerance: float | None) -> tuple[f
 
 def _horizon(groups: list[_Group], tolerance: float, most: float) -> float:
     """The expected number of jumps a draw that meets the tolerance, to within 2%, or `most`."""
-    fewest, most = _FEWEST_JUMPS, max(most, _FEWEST_JUMPS)
+    fewest, most = FEWEST_JUMPS, max(most, FEWEST_JUMPS)
     while most > 1.02 * fewest:
         middle = math.sqrt(fewest * most)
         if _truncation_error(groups, middle) > tolerance:

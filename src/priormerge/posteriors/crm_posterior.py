@@ -18,6 +18,7 @@ from priormerge.measures.data import Data
 from priormerge.measures.draws import Draws
 from priormerge.measures.jumps.tilted import discovered
 from priormerge.measures.sampling import (
+    FEWEST_JUMPS,
     CrmBatch,
     FixedAtoms,
     Method,
@@ -30,7 +31,7 @@ from priormerge.posteriors.given_u import GivenU, in_chunks
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.mixing import Mixing
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
-from priormerge.posteriors.stream import Stream
+from priormerge.posteriors.stream import Stream, count_new_values
 
 if TYPE_CHECKING:
     from priormerge.priors.normalized_crm import NormalizedCRM
@@ -82,8 +83,8 @@ class CRMPosterior(Posterior):
         tolerance: float | None = None,
         method: Method = "ferguson-klass",
     ) -> Draws:
-        generator, size = np.random.default_rng(rng), number_of_draws(size)
-        limits.refuse_above(limits.DRAWN_ATOMS, size * self.data.k, "atoms", "Use fewer draws.")
+        size = number_of_draws(size, self.data.k + FEWEST_JUMPS)
+        generator = np.random.default_rng(rng)
         jumps, data, atoms = self.prior.jumps, self.data, self._seen_atoms()
         if data.n == 0:
             batch, seen = CrmBatch(jumps, np.ones(size), np.full(size, jumps.mean)), None
@@ -126,6 +127,17 @@ class CRMPosterior(Posterior):
         return in_blocks(
             lambda *times: discovered(self.prior.jumps, *times).log_totals, log_u, log_waits
         )
+
+    def _future_totals(
+        self, more: int, size: int, rng: np.random.Generator
+    ) -> Iterator[tuple[int, int]]:
+        if self.data.n == 0:
+            yield from super()._future_totals(more, size, rng)
+            return
+        log_u, log_totals, _, seen = self._masses(size, rng)
+        for state in zip(log_u, np.log(seen) + log_totals, strict=True):
+            new = count_new_values(self.prior.jumps, *state, more, rng)
+            yield self.data.k + new, new
 
     def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
         limits.refuse_above(limits.LISTED_OBSERVATIONS, self.data.k, "distinct values to follow")

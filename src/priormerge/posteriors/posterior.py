@@ -21,6 +21,7 @@ from priormerge.measures.data import Data
 from priormerge.measures.draws import FILLER, Draws
 from priormerge.measures.jumps import GeneralizedGammaJumps
 from priormerge.measures.sampling import (
+    FEWEST_JUMPS,
     CrmBatch,
     FixedAtoms,
     Method,
@@ -114,7 +115,7 @@ class Posterior(ABC):
                     limits.LISTED_OBSERVATIONS,
                     counts / len(totals) * size,
                     "counts to simulate",
-                    "Use fewer draws, or look less far.",
+                    "Look less far ahead.",
                 )
         return np.array(totals) - self.data.k
 
@@ -215,8 +216,8 @@ class GammaFormPosterior(Posterior):
         tolerance: float | None = None,
         method: Method = "ferguson-klass",
     ) -> Draws:
-        generator, size = np.random.default_rng(rng), number_of_draws(size)
-        limits.refuse_above(limits.DRAWN_ATOMS, size * self.data.k, "atoms", "Use fewer draws.")
+        size = number_of_draws(size, self.data.k + FEWEST_JUMPS)
+        generator = np.random.default_rng(rng)
         base, sigma = self.prior.base, self.prior.sigma
         # A prior with no scaled form is the average of its posteriors after one observation.
         imagines_one = self.data.n < self.prior.first_n

@@ -81,3 +81,11 @@ class Stream:
         self.log_sizes = np.append(self.log_sizes, log_sizes)
         self.counts = np.append(self.counts, rows)
         self.log_time = np.logaddexp(self.log_time, log_wait)
+
+
+def count_new_values(
+    jumps: Jumps, log_u: float, log_seen_mass: float, more: int, rng: np.random.Generator
+) -> int:
+    """The new values in `more` observations. All seen values are hit as one jump would be."""
+    stream = Stream(jumps, np.array([log_u]), np.array([log_seen_mass]), np.ones(1, np.int64))
+    return int(np.count_nonzero(stream.observe(more, rng))) - 1
