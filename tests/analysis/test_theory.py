@@ -41,7 +41,7 @@ def test_the_guaranteed_size_matches_a_scan_of_every_size(seed):
     rng = np.random.default_rng(seed)
     alphas, base_distance = 10 ** rng.uniform(-1, 2.5, 2), rng.choice([0, 0.3, 2])
     bounds = theory.dirichlet_guarantee(*alphas, np.arange(20_000), base_distance)
-    for tolerance in (0.1, bounds[0], bounds.max() * (1 - 1e-9), bounds.max() * (1 + 1e-9)):
+    for tolerance in (0.1, *np.outer([bounds[0], bounds.max()], [1 - 1e-9, 1 + 1e-9]).ravel()):
         expected = np.flatnonzero(bounds > tolerance).max(initial=-1) + 1
         if expected < len(bounds):
             assert theory.guaranteed_size(*alphas, tolerance, base_distance) == expected

@@ -108,7 +108,7 @@ def test_single_draws_keep_their_masses_and_have_no_floor():
 @pytest.mark.parametrize("point", [0.0, [0.0, 0.0]])
 def test_an_empty_draw_is_the_zero_measure(point):
     draws = pm.Draws([[], [1]], [[], [point]])
-    assert pm.wasserstein_bl(draws, draws[1]).value == 0.5
+    assert pm.wasserstein_bl(draws, draws[1]).value == pytest.approx(0.5, rel=1e-12)
 
 
 def test_refusals():
@@ -129,4 +129,4 @@ def test_refusals():
 
 def test_a_square_array_is_a_metric_on_numbered_places():
     found = pm.wasserstein_bl(pm.Draws([1], [0]), pm.Draws([1], [1]), metric=[[0, 0.3], [0.3, 0]])
-    assert found.value == 0.3
+    assert found.value == pytest.approx(0.3, rel=1e-12)

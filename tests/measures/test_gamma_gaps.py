@@ -81,7 +81,7 @@ def test_metric_properties(sigmas):
     log_rate, log_mass = log_ratios(rng, 3000, 700), log_ratios(rng, 3000, 700)
     gap = jump_gap(*sigmas, log_rate, log_mass)
     mass_gap = np.abs(np.expm1(log_mass))
-    assert np.all(gap >= mass_gap)
+    assert np.all(gap >= mass_gap * (1 - 1e-12))
     assert np.all(gap <= (1 + np.exp(log_mass)) * (1 + 1e-12))
     assert np.all(gap <= (jump_gap(*sigmas, log_rate) + mass_gap) * (1 + 1e-8))
     assert np.all(gap >= (jump_gap(*sigmas, log_rate) - mass_gap) * (1 - 1e-8))

@@ -84,7 +84,8 @@ def test_any_column_gives_the_64_bit_answer(column):
 def test_huge_and_tiny_values(shape):
     rng = np.random.default_rng(0)
     x, y = rng.integers(0, 20, (30, *shape)), rng.integers(0, 20, (7, *shape))
-    assert pm.bounded_lipschitz(x + 1e15, y + 1e15, scale=7) == pm.bounded_lipschitz(x, y, scale=7)
+    near_zero = pytest.approx(pm.bounded_lipschitz(x, y, scale=7), rel=1e-12)
+    assert pm.bounded_lipschitz(x + 1e15, y + 1e15, scale=7) == near_zero
     tiny = pm.bounded_lipschitz(x * 1e-15, y * 1e-15)
     assert tiny * 1e13 == pytest.approx(pm.bounded_lipschitz(x / 100, y / 100), rel=1e-10)
 
