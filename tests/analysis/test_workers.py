@@ -4,7 +4,6 @@ import sys
 
 import joblib
 import numpy as np
-import pytest
 from distributed import Client, LocalCluster
 
 import priormerge as pm
