@@ -4,7 +4,7 @@ import pytest
 
 from priormerge.errors import SolverError
 from priormerge.measures.gamma.tails import integrated_tail, inverse_tail, tail
-from priormerge.numerics.halley import rising_roots
+from priormerge.numerics.roots import rising_roots
 
 SIGMAS = [0.0, 1e-14, 1e-6, 0.3, 0.5, 0.51, 0.9, 0.999]
 POINTS = np.array([1e-200, 1e-12, 1e-3, 0.4, 0.999, 1.0, 1.001, 3.0, 40.0, 600.0])

@@ -10,12 +10,13 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import special
 
 from priormerge.arrays import Floats
 from priormerge.checks import discount, finite_number, prior_parameter, whole_number
 from priormerge.errors import InputError
 from priormerge.measures.gamma.gaps import jump_gap
+from priormerge.numerics.roots import falling_root
 
 __all__ = [
     "MergingRate",
@@ -37,7 +38,7 @@ __all__ = [
 def jump_constant() -> float:
     """C = ∫ |Γ(0, t) − e^(−t)| dt = 0.563. For two Dirichlet processes, n·J → C·|α′ − α|."""
     # The integrand changes sign once, and is the derivative of t Γ(0, t).
-    crossing = optimize.brentq(lambda t: special.exp1(t) - math.exp(-t), 0.1, 1.0)
+    crossing = falling_root(lambda t: special.exp1(t) - math.exp(-t), 0.4, 0.1, (0.1, 1.0))
     return float(2 * crossing * special.exp1(crossing))
 
 

@@ -17,7 +17,7 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.gamma.tails import mills_ratio, tail_area
-from priormerge.numerics.halley import Derivatives, rising_roots
+from priormerge.numerics.roots import Derivatives, rising_roots
 
 # Below these differences (that of σ in units of 1 − σ), subtracting loses more digits than the
 # derivative at the midpoint does. Either way about ten are left.

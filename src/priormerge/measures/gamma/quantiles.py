@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.numerics.halley import Derivatives, rising_roots
+from priormerge.numerics.roots import Derivatives, rising_roots
 
 LARGE_SHAPE = 12.0
 _TERMS = 14

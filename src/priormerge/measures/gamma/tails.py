@@ -15,7 +15,7 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.numerics.blocks import in_blocks
-from priormerge.numerics.halley import Derivatives, rising_roots
+from priormerge.numerics.roots import Derivatives, rising_roots
 
 _ORDERS = np.arange(1.0, 17.0)
 _EXPONENTIAL_SERIES = (-1.0) ** _ORDERS / special.factorial(_ORDERS)

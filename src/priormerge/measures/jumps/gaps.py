@@ -10,6 +10,7 @@ from priormerge.measures.gamma import gaps as gamma_gaps
 from priormerge.measures.jumps.base import Jumps
 from priormerge.measures.jumps.batches import QuadratureBatch, Tails, in_every_block
 from priormerge.measures.jumps.tilted import TiltedLaws
+from priormerge.numerics.roots import roots_between
 
 
 def extended_wasserstein(first: Jumps, second: Jumps) -> float:
@@ -93,21 +94,13 @@ def _crossings(first: Tails, second: Tails) -> tuple[Ints, Floats]:
     signed = np.abs(values) > 1e-14 * (first.means + second.means)[rows]
     rows, points, values = rows[signed], points[signed], values[signed]
     index = np.flatnonzero((rows[1:] == rows[:-1]) & ((values[1:] > 0) != (values[:-1] > 0)))
-    rows, kept, newest = rows[index], points[index], points[index + 1]
-    at_kept, at_newest = values[index], values[index + 1]
-    active = np.arange(len(rows))
-    for _ in range(60):  # the Illinois form of false position
-        a, b, at_a, at_b = kept[active], newest[active], at_kept[active], at_newest[active]
-        point = b - at_b * (b - a) / (at_b - at_a)
-        value = difference(rows[active], point)
-        crossed = (value > 0) != (at_b > 0)
-        kept[active], at_kept[active] = np.where(crossed, b, a), np.where(crossed, at_b, at_a / 2)
-        newest[active], at_newest[active] = point, value
-        area_at_stake = np.abs(value * (point - kept[active]))
-        active = active[area_at_stake > 1e-13 * (first.means + second.means)[rows[active]]]
-        if not len(active):
-            break
-    return rows, newest
+    rows = rows[index]
+    return rows, roots_between(
+        lambda crossings, at: difference(rows[crossings], at),
+        (points[index], points[index + 1]),
+        (values[index], values[index + 1]),
+        area=1e-13 * (first.means + second.means)[rows],
+    )
 
 
 def _near_misses(rows: Ints, points: Floats, values: Floats) -> tuple[Ints, Floats]:
