@@ -5,6 +5,8 @@ from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.curve import Curve as Curve
 from .analysis.curve import merging_curve as merging_curve
+from .analysis.extrapolation import Extrapolation as Extrapolation
+from .analysis.extrapolation import extrapolate as extrapolate
 from .analysis.forecasting import Forecast as Forecast
 from .analysis.forecasting import forecast as forecast
 from .analysis.inference import implications as implications

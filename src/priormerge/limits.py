@@ -14,6 +14,7 @@ CLUSTER_PROBABILITIES = 50_000  # the largest n; the work grows as its square
 CRM_CLUSTER_PROBABILITIES = 2_000  # the same for a general CRM
 CURVE_POINTS = 10**6
 SWEPT_PRIORS = 10**5
+EXTRAPOLATED_SIZES = 1000
 
 
 def refuse_above(limit: int, size: float, what: str, advice: str = "") -> None:
