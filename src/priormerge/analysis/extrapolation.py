@@ -276,7 +276,7 @@ def _new_shares(found: Abundances, more: Floats, doubt: _Doubt) -> tuple[Floats,
 def _new_labels(found: Abundances, more: Ints, n: int, doubt: _Doubt) -> Floats:
     """Rows of estimates, lower ends and upper ends, with a column for each of `more`."""
     last = CHECKED_FOLD * float(n)
-    sizes = np.unique(np.append(more, [last / 2, last]))
+    sizes = np.union1d(more.astype(np.float64), [last / 2, last])
     value, draws = _new_shares(found, sizes, doubt)
     counts = _binomial(sizes[:, None], draws, doubt.future)
     low, high = doubt.ends(counts).round()
