@@ -8,6 +8,7 @@ OBSERVATIONS = 10**15
 LISTED_OBSERVATIONS = 10**8
 DENSE_COSTS = 5 * 10**7
 DRAWS = 10**7
+SEARCHED_PAIRS = 10**9  # of points in one transport problem in R^d, where no costs are stored
 DRAWN_ATOMS = 2 * 10**8
 DENSE_ATOMS = 200_000  # in two sets of draws off the line; the work grows as their square
 CLUSTER_PROBABILITIES = 50_000  # the largest n; the work grows as its square

@@ -99,7 +99,7 @@ def test_tiny_distances_beside_large_ones():
     assert found * 1e13 == pytest.approx(expected / 2, rel=1e-9)
 
 
-def test_a_shift_of_3000_points_in_the_plane_is_past_pots_default_iteration_cap():
+def test_a_shift_of_3000_points_in_the_plane_costs_its_length():
     x = np.random.default_rng(0).random((3000, 2)) / 2
     assert pm.bounded_lipschitz(x, x + np.array([0.3, 0.4])) == pytest.approx(0.5, rel=1e-9)
 
@@ -131,10 +131,12 @@ def test_bad_input_is_refused_by_name(arguments, cause):
         pm.bounded_lipschitz(**{"x": [0, 1], "y": [2]} | arguments)
 
 
-def test_the_dense_limit_counts_distinct_points():
-    x = np.random.default_rng(0).normal(size=(10_000, 2))
-    with pytest.raises(pm.LimitError):
+def test_the_limit_counts_distinct_points():
+    x = np.random.default_rng(0).normal(size=(40_000, 2))
+    with pytest.raises(pm.LimitError, match="pairs of points"):
         pm.bounded_lipschitz(x, x + 1)
+    with pytest.raises(pm.LimitError, match="transport costs"):
+        pm.bounded_lipschitz(x, x + 1, metric=lambda a, b: abs(a - b).sum())
     assert pm.bounded_lipschitz(x.round(), x.round() + 100) == 2
 
 

@@ -15,7 +15,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
 from priormerge.measures.draws import FILLER, Draws
-from priormerge.transport.bounded import dense_distance, sorted_distance
+from priormerge.transport.bounded import general_distance, sorted_distance
 from priormerge.transport.compiled import kernel
 from priormerge.transport.costs import Metric, check_dense_size
 from priormerge.transport.general import solve
@@ -117,7 +117,7 @@ def _dense_row(draws: Draws, scale: float, metric: Metric | None) -> Row:
     limits.refuse_above(limits.DENSE_ATOMS, len(draws.weights), "atoms in both sets", advice)
     measures = [(draws.atoms[a:b], draws.weights[a:b]) for a, b in pairwise(draws.offsets)]
     return lambda index, columns: np.array(
-        [dense_distance(*measures[index], *measures[other], scale, metric) for other in columns]
+        [general_distance(*measures[index], *measures[other], scale, metric) for other in columns]
     )
 
 

@@ -12,6 +12,7 @@ from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.transport.compiled import kernel
 from priormerge.transport.costs import Metric, capped_costs
+from priormerge.transport.flows import flow_among, flow_for_costs
 from priormerge.transport.line import sweep
 from priormerge.transport.metrics import as_metric
 from priormerge.transport.sorting import sort_with_order
@@ -36,8 +37,8 @@ def bounded_lipschitz(
     Between probability measures it runs from 0 to 2.
 
     Points are numbers, rows of an (n, d) array, or anything that `metric(a, b)` accepts. Weights
-    are used as given, and are 1/len by default. On the line the time is about linear; elsewhere a
-    dense transport problem is solved, of at most `limits.DENSE_COSTS` pairs of points.
+    are used as given, and are 1/len by default. On the line the time is about linear. R^d takes
+    `limits.SEARCHED_PAIRS` pairs of distinct points, and a metric `limits.DENSE_COSTS`.
     """
     scale, metric = positive_number("scale", scale), as_metric(metric)
     x, y = _points(x, "x values", metric), _points(y, "y values", metric)
@@ -60,7 +61,7 @@ def bounded_lipschitz(
             with ThreadPoolExecutor(2) as threads:
                 first, second = threads.map(_sorted, *sides)
         return sorted_distance(*first, *second, scale) / unit
-    return dense_distance(x, source, y, target, scale, metric) / unit
+    return general_distance(x, source, y, target, scale, metric) / unit
 
 
 @kernel
@@ -85,26 +86,21 @@ def sorted_distance(x: Floats, source: Floats, y: Floats, target: Floats, scale:
     return sweep(gaps[1:size], weights[:size])
 
 
-def dense_distance(
+def general_distance(
     x: Any, source: Floats, y: Any, target: Floats, scale: float, metric: Metric | None
 ) -> float:
-    """BL in any space: transport, with one more point at distance 1 to make up the masses."""
-    from priormerge.transport.general import solve
-
+    """BL in R^d, or under any metric."""
     (x, source), (y, target) = _without_ties(x, source), _without_ties(y, target)
     if metric is None:
         # Mass common to both sides stays put. A user's metric is still asked, so a NaN shows.
         points, net = _without_ties(np.concatenate([x, y]), np.concatenate([source, -target]))
-        x, source, y, target = points[net > 0], net[net > 0], points[net < 0], -net[net < 0]
-    cost = capped_costs(x, y, scale, metric)
-    if np.array_equal(source, target) and not cost.diagonal().any():
+        return flow_among(points, net, scale).value
+    costs = capped_costs(x, y, scale, metric)
+    if np.array_equal(source, target) and not costs.diagonal().any():
         return 0.0
-    surplus = source.sum() - target.sum()
-    if surplus > 0:
-        cost, target = np.column_stack([cost, np.ones(len(x))]), np.append(target, surplus)
-    elif surplus < 0:
-        cost, source = np.vstack([cost, np.ones(len(y))]), np.append(source, -surplus)
-    return solve(source, target, cost).value
+    if not (source.all() and target.all()):
+        costs = costs[np.ix_(source > 0, target > 0)]
+    return flow_for_costs(np.append(source, -target), costs).value
 
 
 def _without_ties(points: Any, weights: Floats) -> tuple[Any, Floats]:

@@ -12,6 +12,7 @@ from priormerge.arrays import Floats
 from priormerge.errors import InputError
 
 CAP = 2.0
+FEWER_POINTS = "Use fewer distinct points, by rounding or subsampling."
 
 
 @runtime_checkable
@@ -30,7 +31,7 @@ def check_dense_size(rows: int, columns: int) -> None:
         limits.DENSE_COSTS,
         rows * columns,
         f"transport costs ({rows:,} by {columns:,})",
-        "Use fewer distinct points, by rounding or subsampling.",
+        FEWER_POINTS,
     )
 
 
