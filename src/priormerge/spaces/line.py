@@ -50,7 +50,7 @@ class LineSites(Sites):
             if last is not first:
                 weights += other_new * (first.masses - last.masses)
                 shares += other_new * (first.shares - last.shares)
-                base_error += other_new * (first.error + last.error)
+                base_error += abs(other_new) * (first.error + last.error)
             # Under one unit across, BL is homogeneous: enlarge it past the rounding of the masses.
             unit = min(float(grid.gaps.sum()), 1.0) or 1.0
             gaps = grid.gaps / unit if unit < 1 else grid.gaps
@@ -63,7 +63,7 @@ class LineSites(Sites):
             root = np.cbrt(slack)
             parts = np.ceil(root * np.sqrt(3 * root.sum() / max(allowed, 1e-6 * excess)) - 0.2)
             self.grid = grid.subdivided(np.clip(parts, 1, _MOST_PARTS).astype(np.int64))
-        rounding = 1e-14 * (abs(surplus) + value + other_new)
+        rounding = 1e-14 * (abs(surplus) + value + abs(other_new))
         return unit * (value + excess / 2), unit * (excess / 2 + rounding) + base_error
 
     def two_kinds(

@@ -86,7 +86,7 @@ def cheapest(
             by_axis[axis, column] = columns[column, axis]
             lows[axis, box] = min(lows[axis, box], columns[column, axis])
             highs[axis, box] = max(highs[axis, box], columns[column, axis])
-    found, sums = np.empty((len(ceilings), count), np.int32), np.empty((len(ceilings), count))
+    found, sums = np.empty((len(ceilings), count), np.int64), np.empty((len(ceilings), count))
     bounds, squares = np.empty(boxes), np.empty(_BOX)
     lucky = 0
     for row in range(len(ceilings)):
@@ -121,10 +121,8 @@ def cheapest(
                 if squares[at] < worst:
                     rank = count - 1
                     while rank and sums[row, rank - 1] > squares[at]:
-                        found[row, rank], sums[row, rank] = (
-                            found[row, rank - 1],
-                            sums[row, rank - 1],
-                        )
+                        found[row, rank] = found[row, rank - 1]
+                        sums[row, rank] = sums[row, rank - 1]
                         rank -= 1
                     found[row, rank], sums[row, rank] = start + at, squares[at]
                     worst = sums[row, count - 1]

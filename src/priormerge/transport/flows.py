@@ -18,7 +18,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.transport.clouds import cheapest, coarsened
 from priormerge.transport.costs import CAP, FEWER_POINTS, Metric, capped_costs, check_dense_size
-from priormerge.transport.simplex import RESOLUTION, Arcs, Network, arcs_below
+from priormerge.transport.simplex import RESOLUTION, Arcs, Network, Nodes, arcs_below
 
 _FEW_PAIRS = 100_000  # up to here it is quicker to list every arc
 _MANY_POINTS, _POINTS_A_CELL = 3000, 6  # from here on a coarser measure is solved first
@@ -135,7 +135,7 @@ def _search(points: Floats, masses: Floats, sources: int, cap: float) -> Network
         if len(arcs.costs) > most:
             losses = arcs.costs - potential[arcs.sources] + potential[arcs.targets]
             arcs = arcs.take(np.argpartition(losses, most)[:most])
-        arcs = Arcs(*map(np.append, arcs, added))
+        arcs = Arcs.joined(arcs, added)
 
 
 def _saving_arcs(points: Floats, sources: int, potential: Floats, least: float, count: int) -> Arcs:
@@ -154,7 +154,7 @@ def _saving_arcs(points: Floats, sources: int, potential: Floats, least: float, 
     return Arcs(tails, heads, _lengths(points, tails, heads))
 
 
-def _lengths(points: Floats, tails: Ints, heads: Ints) -> Floats:
+def _lengths(points: Floats, tails: Nodes, heads: Nodes) -> Floats:
     return np.sqrt(sum((axis[tails] - axis[heads]) ** 2 for axis in points.T))
 
 

@@ -9,9 +9,12 @@ an arc without flow always points towards the hub.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from priormerge.arrays import Floats, Ints
 from priormerge.transport.compiled import kernel
+
+Nodes = NDArray[np.int32]
 
 #: An arc enters the plan if it saves this share of the cap. Smaller savings may be rounding.
 RESOLUTION = 1e-12
@@ -24,9 +27,13 @@ _PARENT, _NEXT, _PREVIOUS, _SIZE = range(4)
 class Arcs(NamedTuple):
     """Arcs from nodes of positive mass to nodes of negative mass."""
 
-    sources: Ints
-    targets: Ints
+    sources: Nodes
+    targets: Nodes
     costs: Floats
+
+    @classmethod
+    def joined(cls, *lists: "Arcs") -> "Arcs":
+        return cls(*(np.concatenate(parts) for parts in zip(*lists, strict=True)))
 
     def take(self, chosen: Ints) -> "Arcs":
         return Arcs(self.sources[chosen], self.targets[chosen], self.costs[chosen])
@@ -72,7 +79,7 @@ class Network:
 
 
 @kernel
-def _scattered_arcs(costs: Floats, cap: float) -> tuple[Ints, Ints, Floats]:
+def _scattered_arcs(costs: Floats, cap: float) -> tuple[Nodes, Nodes, Floats]:
     """Listed so that neighbours share neither end, which gives the simplex a better choice."""
     rows, columns = costs.shape
     # Pages that no arc reaches are never given memory.
@@ -92,12 +99,12 @@ def _scattered_arcs(costs: Floats, cap: float) -> tuple[Ints, Ints, Floats]:
 
 @kernel
 def _optimise(
-    sources: Ints,
-    targets: Ints,
+    sources: Nodes,
+    targets: Nodes,
     arc_costs: Floats,
     cap: float,
     is_source: np.ndarray,
-    links: Ints,
+    links: Nodes,
     flows: Floats,
     costs: Floats,
     potential: Floats,
@@ -109,17 +116,15 @@ def _optimise(
     while not is_optimal:
         is_optimal = True
         for start in range(0, arcs, block):
-            best, most = -1, least
-            for arc in range(np.uint64(start), np.uint64(min(start + block, arcs))):
-                saving = (
-                    potential[np.uint32(sources[arc])]
-                    - potential[np.uint32(targets[arc])]
-                    - arc_costs[arc]
-                )
+            best, most = 0, least
+            for arc in range(start, min(start + block, arcs)):
+                at = np.uint64(arc)  # an unsigned index needs no test for counting from the end
+                drop = potential[np.uint32(sources[at])] - potential[np.uint32(targets[at])]
+                saving = drop - arc_costs[at]
                 if saving > most:
-                    best, most = np.int64(arc), saving
-            if best >= 0:
-                tail, head = np.int64(sources[best]), np.int64(targets[best])
+                    best, most = arc, saving
+            if most > least:
+                tail, head = sources[best], targets[best]
                 _pivot(tail, head, arc_costs[best], is_source, links, flows, costs, potential)
                 is_optimal = False
         # Rounding builds up in the potentials, so they are taken afresh from the tree.
@@ -130,7 +135,8 @@ def _optimise(
             node = links[_NEXT, node]
         for node in range(hub):
             if (potential[node] if is_source[node] else -potential[node]) > cap / 2 + least:
-                tail, head = (node, hub) if is_source[node] else (hub, node)
+                tail = np.int32(node if is_source[node] else hub)
+                head = np.int32(hub if is_source[node] else node)
                 _pivot(tail, head, cap / 2, is_source, links, flows, costs, potential)
                 is_optimal = False
 
@@ -141,7 +147,7 @@ def _pivot(
     head: int,
     cost: float,
     is_source: np.ndarray,
-    links: Ints,
+    links: Nodes,
     flows: Floats,
     costs: Floats,
     potential: Floats,
@@ -188,7 +194,7 @@ def _rehang(
     flow: float,
     cost: float,
     shift: float,
-    links: Ints,
+    links: Nodes,
     flows: Floats,
     costs: Floats,
     potential: Floats,
