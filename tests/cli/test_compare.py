@@ -37,8 +37,8 @@ def test_the_example_compares_the_three_published_fits(command):
     for part in ("n = 959, k = 473", "Susko and Roger", "dp(alpha=369.2)", "The data chose them"):
         assert part in words
     assert "py(theta=46.24, sigma=0.6685)" in words
-    assert "A vs B: apart" in words
-    assert "B vs C: merged" in words
+    assert "Dirichlet (A) is apart from generalized gamma (B) and Pitman-Yor (C)." in words
+    assert "Generalized gamma (B) has merged with Pitman-Yor (C)." in words
     assert "Forecast" not in words
 
 

@@ -9,7 +9,7 @@ TWO = ("-p", "dp(alpha=1)", "-p", "dp(alpha=2)")
 
 
 def replace_the_work(monkeypatch, work):
-    monkeypatch.setattr("priormerge.cli.runs.compare", lambda *arguments, **options: work())
+    monkeypatch.setattr("priormerge.compare", lambda *arguments, **options: work())
 
 
 def raising(error):

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 from priormerge.cli import progress
 
@@ -74,13 +75,13 @@ def test_the_progress_bar_waits_for_long_work(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", Terminal())
     monkeypatch.setattr(progress, "_PATIENCE_SECONDS", 60)
-    with progress.progress_bar("Curves") as advance:
-        advance(1, 2)
+    with closing(progress.ProgressBar()) as bar:
+        bar.stage("Curves")(1, 2)
     assert sys.stderr.getvalue() == ""
 
     monkeypatch.setattr(progress, "_PATIENCE_SECONDS", 0)
-    with progress.progress_bar("Curves") as advance:
-        advance(1, 2)
+    with closing(progress.ProgressBar()) as bar:
+        bar.stage("Curves")(1, 2)
         deadline = time.monotonic() + 30
         while not sys.stderr.getvalue() and time.monotonic() < deadline:
             time.sleep(0.01)

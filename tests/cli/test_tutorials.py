@@ -47,7 +47,7 @@ def test_tutorial(name, command, capsys):
 def test_the_reference_names_every_command_and_option():
     from typer.main import get_command
 
-    from priormerge.cli.commands import app
+    from priormerge.cli.app import app
 
     reference = (DOCS / "command.md").read_text("utf-8")
     for name, each in get_command(app).commands.items():

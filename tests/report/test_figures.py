@@ -7,6 +7,7 @@ from scipy import stats
 import priormerge as pm
 
 pytestmark = pytest.mark.filterwarnings("error")
+PAIR = "dp(alpha=2) vs py(theta=1, sigma=0.25)"
 
 
 def drawn(function, result):
@@ -28,21 +29,23 @@ def test_curves_and_terms_draw_the_numbers(comparison):
     (pair,) = comparison.pairs
     ax = drawn(pm.figures.curves, comparison)
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
-    assert np.array_equal(line(ax, "A vs B").get_ydata(), pair.curve.upper[1:])
+    assert np.array_equal(line(ax, PAIR).get_ydata(), pair.curve.upper[1:])
     assert np.isin(pair.curve.lower[1:], ax.collections[0].get_paths()[0].vertices).all()
-    assert "B: py(theta=1, sigma=0.25)" in ax.texts[-1].get_text()
+    assert ax.get_legend().get_texts()[0].get_text() == PAIR
     ax = drawn(pm.figures.terms, pair)
     assert np.array_equal(line(ax, "jump term").get_ydata(), pair.curve.jumps[1:])
 
 
 def test_zeros_and_nan_on_log_axes(priors, data, comparison):
     same = pm.compare([priors[0], pm.DirichletProcess(alpha=2)], data)
-    assert np.isnan(line(drawn(pm.figures.curves, same), "A vs B (exactly 0)").get_ydata()).all()
+    assert np.isnan(
+        line(drawn(pm.figures.curves, same), "prior A vs prior B (exactly 0)").get_ydata()
+    ).all()
     own = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=1, concentration=2))
     ax = drawn(pm.figures.terms, pm.merging_curve(priors[0], own, data, n=[data.n]))
     assert "not known to exist" in ax.texts[0].get_text()
     ax = drawn(pm.figures.curves, pm.merging_curve(*priors, data, n=[0]))
-    assert len(line(ax, "A vs B").get_xdata()) == 0
+    assert len(line(ax, PAIR).get_xdata()) == 0
 
 
 def test_forecast_marks_each_median_or_says_why_not(forecast, priors, data):
@@ -71,7 +74,7 @@ def test_sample_names_stay_text_and_fit(samples):
 def test_predictions(priors, data):
     prior = pm.DirichletProcess(alpha=1, base=stats.norm())
     result = pm.implications([prior], pm.Data.from_values([-1.0, 2.0]), draws=20)
-    x, chances = line(drawn(pm.figures.predictive, result), "A").get_data()
+    x, chances = line(drawn(pm.figures.predictive, result), "dp(alpha=1)").get_data()
     assert chances == pytest.approx((stats.norm.cdf(x) + (x >= -1) + (x >= 2)) / 3)
     assert drawn(pm.figures.new_values, result).lines[0].get_xdata() == pytest.approx(1 / 3 + 1 / 4)
     with pytest.raises(pm.InputError, match="on the line"):
@@ -81,7 +84,7 @@ def test_predictions(priors, data):
 def test_allocations_are_grouped_by_their_clusters(priors):
     result = pm.compare_allocations(priors, [[1, 1, 2, 2], [1, 2, 3, 3], [1, 1, 1, 2]])
     upper = result.pairs[0].draws["upper"]
-    clusters, means = line(drawn(pm.figures.allocations, result), "A vs B").get_data()
+    clusters, means = line(drawn(pm.figures.allocations, result), PAIR).get_data()
     assert list(clusters) == [2, 3]
     assert means == pytest.approx([(upper[0] + upper[2]) / 2, upper[1]])
 

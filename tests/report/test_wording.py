@@ -9,9 +9,12 @@ from scipy import stats
 
 import priormerge as pm
 from priormerge import digits
+from priormerge.analysis.settings import Judgement
 from priormerge.priors.strings import parse_prior
-from priormerge.report import text, waits, wording
+from priormerge.report import text, verdicts
 from priormerge.report.printable import printable
+from priormerge.report.view import Context
+from priormerge.report.views import compare_view, forecast_view
 
 
 @given(st.floats(1e-300, 2))
@@ -36,7 +39,7 @@ def test_bounds_are_rounded_outward_and_no_further(value):
     ],
 )
 def test_a_bracket_shows_its_verdict(bounds, shown):
-    assert text.bracket(*bounds, tolerance=0.02) == shown
+    assert verdicts.bracket(Judgement(*bounds, 0.02)) == shown
 
 
 def test_nearly_certain_does_not_read_as_certain():
@@ -69,13 +72,13 @@ def test_control_characters_are_spelled_out_and_letters_are_kept():
     ],
 )
 def test_verdicts(lower, upper, words):
-    assert words in wording.verdict(lower, upper, 0.02)
+    assert words in verdicts.sentence(Judgement(lower, upper, 0.02))
 
 
 def test_a_hump_is_described():
     priors = [pm.DirichletProcess(alpha=alpha) for alpha in (10, 20)]
     (pair,) = pm.compare(priors, pm.Data.from_histogram({1: 5000})).pairs
-    sentences = " ".join(wording.findings(pair))
+    sentences = " ".join(compare_view.findings(pair))
     assert f"from about n = {pair.rate.merged_from:,} to the end" in sentences
     assert f"peaks at {digits.up(pair.curve.upper.max())} near n = {pair.rate.peak_n}." in sentences
 
@@ -91,23 +94,23 @@ def test_a_hump_is_described():
 def test_theory_is_quoted_as_a_bound(other, histogram, words):
     priors = [pm.DirichletProcess(alpha=1), parse_prior(other)]
     (pair,) = pm.compare(priors, pm.Data.from_histogram(histogram), replicates=1).pairs
-    assert words in " ".join(wording.findings(pair))
+    assert words in " ".join(compare_view.findings(pair))
 
 
 def test_without_repeats_the_line_is_not_said_to_stay_apart(forecast):
     on_labels = replace(forecast, needs_repeats=True)
     on_line = replace(on_labels, distance=replace(forecast.distance, space="line"))
-    names = text.Names(forecast.priors)
-    assert "not expected to merge" in waits.findings(on_labels, names)[1]
-    assert "only if their bases are close" in waits.findings(on_line, names)[1]
+    context = Context(text.Names(forecast.priors))
+    assert "not expected to merge" in forecast_view.findings(on_labels, context)[1]
+    assert "only if their bases are close" in forecast_view.findings(on_line, context)[1]
 
 
 def test_a_forecast_says_whose_future_never_merges(forecast):
     first, second = forecast.scenarios
     endless = replace(second.futures[0], additional=math.inf, outcome="never")
     never = replace(second, futures=(endless,))
-    sentences = waits.findings(
-        replace(forecast, scenarios=(first, never)), text.Names(forecast.priors)
+    sentences = forecast_view.findings(
+        replace(forecast, scenarios=(first, never)), Context(text.Names(forecast.priors))
     )
     assert sentences[0].startswith("If the future follows B, in practice they never merge")
     assert sentences[1].startswith(

@@ -1,16 +1,19 @@
 """Every pair of a set of priors: do they merge, how fast, and monotonically?"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from priormerge.analysis.choosing import Choice, choose_priors
+from priormerge.analysis.conclusions import Conclusion
 from priormerge.analysis.curve import Curve, trace_curves
 from priormerge.analysis.rate import Rate, merged_from, rate_of
 from priormerge.analysis.settings import (
+    TOLERANCE,
+    Judgement,
     Pair,
     Scale,
     Settings,
@@ -18,10 +21,9 @@ from priormerge.analysis.settings import (
     checked_tolerance,
     natural_scale,
     pairs_of,
-    verdict_of,
 )
-from priormerge.analysis.tables import Row, Tabular, distance_cells
-from priormerge.analysis.workers import Progress
+from priormerge.analysis.tables import Row, Tabular, conclusion_cells, distance_cells
+from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Seed
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data, as_data
@@ -31,19 +33,54 @@ _CLOSER_LOOKS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class PairComparison(Tabular):
-    """Two priors: their distance given all the data, its curve, and what the curve shows."""
+class PairDistance(Tabular):
+    """Two priors: their distance given all the data, and its verdict."""
 
     priors: Pair
     distance: Distance
-    curve: Curve
-    rate: Rate
     tolerance: float
+
+    @property
+    def judgement(self) -> Judgement:
+        """The bracket that the verdict rests on."""
+        return Judgement.of(self.distance, self.tolerance)
 
     @property
     def verdict(self) -> Verdict:
         """`merged` if upper <= tolerance, `apart` if lower > tolerance, else `undecided`."""
-        return verdict_of(self.distance.lower, self.distance.upper, self.tolerance)
+        return self.judgement.verdict
+
+    def rows(self) -> list[Row]:
+        return [
+            {"first": str(self.priors[0]), "second": str(self.priors[1])}
+            | distance_cells(self.distance)
+            | {"verdict": self.verdict, "scale": self.distance.scale}
+            | {"predictive_error": self.distance.predictive_error}
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Distances(Tabular):
+    """The distance for every pair of priors, with no curves."""
+
+    pairs: Sequence[PairDistance]
+    choice: Choice
+    tolerance: float
+
+    def rows(self) -> list[Row]:
+        return [row for pair in self.pairs for row in pair.rows()]
+
+
+@dataclass(frozen=True, eq=False)
+class PairComparison(PairDistance):
+    """Two priors: their distance given all the data, its curve, and what the curve shows.
+
+    `conclusions` says, for each reported quantity by name, whether it depends on the prior.
+    """
+
+    curve: Curve
+    rate: Rate
+    conclusions: Mapping[str, Conclusion] = field(default_factory=dict)
 
     def rows(self) -> list[Row]:
         first, second = self.priors
@@ -62,6 +99,7 @@ class PairComparison(Tabular):
                 "scale": self.distance.scale,
                 "predictive_error": self.distance.predictive_error,
             }
+            | conclusion_cells(self.conclusions)
         ]
 
 
@@ -88,7 +126,7 @@ class Comparison(Tabular):
 def compare(
     priors: Sequence[Prior] | None,
     data: Data | None = None,
-    tolerance: float = 0.02,
+    tolerance: float = TOLERANCE,
     *,
     keep_order: bool = False,
     n: Any = None,
@@ -135,8 +173,18 @@ def compare(
         if n is None and (sizes := _just_before(rate.merged_from, curve)):
             (closer,) = trace([curve.priors], sizes)
             rate = replace(rate, merged_from=merged_from(closer, tolerance) or rate.merged_from)
-        pairs.append(PairComparison(curve.priors, curve.last, curve, rate, tolerance))
+        pairs.append(PairComparison(curve.priors, curve.last, tolerance, curve, rate))
     return Comparison(tuple(pairs), choice, data.n, data.k, tolerance, settings.scale)
+
+
+def pair_distances(
+    choice: Choice, data: Data, tolerance: float, scale: Scale, progress: Progress | None = None
+) -> Distances:
+    """The distance and the verdict for every pair of the chosen priors."""
+    settings, pairs = Settings.of(data, scale, 1e-4, None), pairs_of(choice.priors)
+    found = run_tasks(settings.distance, [(pair, data) for pair in pairs], 1, progress)
+    judged = [PairDistance(*each, tolerance) for each in zip(pairs, found, strict=True)]
+    return Distances(judged, choice, tolerance)
 
 
 def _just_before(size: int | None, curve: Curve) -> list[int]:

@@ -154,6 +154,14 @@ class Forecast(Tabular):
         ]
 
 
+@dataclass(frozen=True)
+class NoForecast:
+    """A pair for which a forecast was refused, and why."""
+
+    priors: Pair
+    reason: str
+
+
 def forecast(
     a: Prior,
     b: Prior,

@@ -2,11 +2,23 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from priormerge.analysis.choosing import Choice
 from priormerge.analysis.curve import Curve, curve_of, curve_sizes
-from priormerge.analysis.settings import Settings, checked_priors, is_on_labels
+from priormerge.analysis.rate import Rate, rate_of
+from priormerge.analysis.settings import (
+    TOLERANCE,
+    Pair,
+    Settings,
+    checked_priors,
+    is_on_labels,
+    pairs_of,
+)
+from priormerge.analysis.tables import Row, Tabular
+from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.checks import finite_number, whole_number
 from priormerge.errors import InputError
 from priormerge.limits import OBSERVATIONS
@@ -16,7 +28,34 @@ from priormerge.priors.prior import Prior
 Regime = int | str | Callable[[int], float]
 
 _DEFAULT_LARGEST_SIZE = 10**12
+_POINTS = 60
 _POWER = re.compile(r"n(?:\^(0?\.\d+|[01](?:\.0*)?))?")
+
+
+@dataclass(frozen=True)
+class RegimeCurve:
+    """The curve of one pair while the number of clusters follows the law `k`."""
+
+    k: str
+    curve: Curve
+    rate: Rate
+
+
+@dataclass(frozen=True)
+class Regimes(Tabular):
+    """A curve for each pair of priors and each regime."""
+
+    regimes: Sequence[RegimeCurve]
+    choice: Choice
+
+    def rows(self) -> list[Row]:
+        return [
+            dict(zip(("first", "second"), map(str, regime.curve.priors), strict=True))
+            | {"regime": regime.k}
+            | row
+            for regime in self.regimes
+            for row in regime.curve.rows()
+        ]
 
 
 def regime_curve(a: Prior, b: Prior, k: Regime, n: Any = None, *, rtol: float = 1e-4) -> Curve:
@@ -39,6 +78,20 @@ def regime_curve(a: Prior, b: Prior, k: Regime, n: Any = None, *, rtol: float = 
     datasets = (_even_histogram(size, clusters) for size in sizes)
     (found,) = Settings(scale=1.0, rtol=rtol).distances([(a, b)], datasets)
     return curve_of((a, b), [dict(zip(sizes, found, strict=True))], is_averaged=False)
+
+
+def regimes_of(
+    choice: Choice, laws: Sequence[str], largest: int, progress: Progress | None = None
+) -> Regimes:
+    """The curve and its slopes, up to `largest`, for each pair of priors and each law of k."""
+    sizes = [round(largest ** (step / _POINTS)) for step in range(_POINTS)] + [largest]
+    tasks = [(pair, law, sizes) for pair in pairs_of(choice.priors) for law in laws]
+    return Regimes(run_tasks(_follow, tasks, 1, progress), choice)
+
+
+def _follow(pair: Pair, law: str, sizes: list[int]) -> RegimeCurve:
+    curve = regime_curve(*pair, int(law) if law.isdecimal() else law, sizes)
+    return RegimeCurve(law, curve, rate_of(curve, Data.empty(), TOLERANCE))
 
 
 def _cluster_law(k: Regime) -> Callable[[int], float]:

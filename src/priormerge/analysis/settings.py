@@ -22,6 +22,8 @@ Pair = tuple[Prior, Prior]
 Scale = float | Literal["sd"]
 Verdict = Literal["merged", "apart", "undecided"]
 
+TOLERANCE = 0.02
+
 # A batch of data sets is closed once it holds this many distinct values or count classes.
 _BATCH_ENTRIES = 500_000
 
@@ -87,6 +89,25 @@ class Settings:
                 )
                 result.extend(found[position] for position in positions)
         return results
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The bracket that a verdict rests on. Every table and sentence on a verdict starts here."""
+
+    lower: float
+    upper: float
+    tolerance: float
+
+    @classmethod
+    def of(cls, distance: Distance, tolerance: float) -> "Judgement":
+        """The judgement of a computed distance."""
+        return cls(distance.lower, distance.upper, tolerance)
+
+    @property
+    def verdict(self) -> Verdict:
+        """`merged` if upper <= tolerance, `apart` if lower > tolerance, else `undecided`."""
+        return verdict_of(self.lower, self.upper, self.tolerance)
 
 
 def natural_scale(data: Data | None) -> Scale:

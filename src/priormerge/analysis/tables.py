@@ -1,10 +1,12 @@
 """What every result can be turned into, given its rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
 from priormerge import digits
+from priormerge.analysis.conclusions import Conclusion
 from priormerge.arrays import Floats
 from priormerge.distances.result import Distance
 from priormerge.spreadsheet import csv_text
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 
 DISTANCE_COLUMNS = ("lower", "upper", "adapted", "jumps", "atoms", "error", "predictive")
+CONCLUSION_PARTS = ("verdict", "change", "change_error", "shift", "shift_error")
 _ROWS_DISPLAYED = 100
 _ROUNDED_OUTWARD = {"lower": digits.down, "upper": digits.up}
 _ERROR_OF = {
@@ -96,6 +99,15 @@ def distance_cells(distance: Distance | None) -> Row:
     return {
         name: None if distance is None else float(getattr(distance, name))
         for name in DISTANCE_COLUMNS
+    }
+
+
+def conclusion_cells(conclusions: Mapping[str, Conclusion]) -> Row:
+    """The columns that every table gives for each conclusion, such as `entropy_verdict`."""
+    return {
+        f"{name}_{part}": getattr(conclusion, part)
+        for name, conclusion in conclusions.items()
+        for part in CONCLUSION_PARTS
     }
 
 

@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     import typer
 
-    from priormerge.cli.commands import app
+    from priormerge.cli.app import app
     from priormerge.report.printable import printable
 
     status = _FAILED

@@ -17,7 +17,7 @@ from priormerge.files.result import Reading
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import parse_prior
-from priormerge.report import text, wording
+from priormerge.report import origins, text
 
 
 def read_source(source: Source) -> tuple[Reading | None, str]:
@@ -35,7 +35,7 @@ def read_source(source: Source) -> tuple[Reading | None, str]:
     if flags := [flag for flag, value in options.items() if value is not None]:
         raise InputError(f"--{flags[0]} says how to read a FILE, but none was given.")
     if name is None:
-        return None, wording.NO_DATA
+        return None, "No data were read: these results are for the priors themselves."
     reading = example(name)
     return reading, f"Read the example {name} as {reading.description}. From {reading.citation}."
 
@@ -55,7 +55,7 @@ class NamedPriors:
     def note(self) -> str | None:
         """Which of them the data chose."""
         fitted = [text.letter(place) for place, prior in enumerate(self.fixed) if prior is None]
-        return wording.fitted_note(fitted) if fitted else None
+        return origins.fitted_note(fitted) if fitted else None
 
     def for_sample(self, data: Data | None) -> list[Prior]:
         """The priors, with those that ask for it fitted to these data."""

@@ -13,6 +13,7 @@ from typer.core import TyperCommand
 
 # What the help shows as the value of an option that takes none.
 SWITCH = " "
+LEVEL = 0.9
 
 
 def _panel(title: str) -> Callable[..., Any]:
@@ -94,6 +95,10 @@ class Yardstick:
 class TableOutput:
     """Where the numbers go."""
 
+    details: Annotated[
+        bool,
+        _output("Also the paper's terms, rates, methods and whole tables.", SWITCH, "--details"),
+    ] = False
     json: Annotated[bool, _output("Print one JSON object and nothing else.", SWITCH, "--json")] = (
         False
     )

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from priormerge.analysis.tables import Row
 from priormerge.cli.options import TableOutput
 from priormerge.errors import InputError
 from priormerge.files.writing import check_destination, write_whole
-from priormerge.report.contents import compose
-from priormerge.report.document import Document, Provenance
+from priormerge.report.composing import Composition, rows_of
+from priormerge.report.document import Picture
 from priormerge.report.printable import printable
+from priormerge.report.view import Record
 from priormerge.spreadsheet import csv_bytes
 
 _IMAGE_FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "tif", "tiff")
@@ -25,7 +25,7 @@ class Destinations:
 
     def __init__(self, output: TableOutput, source_file: str | None) -> None:
         options = asdict(output)
-        self.is_json = options.pop("json")
+        self.is_json, self.with_details = options.pop("json"), options.pop("details")
         self.paths = {kind: path for kind, path in options.items() if path is not None}
         self.inputs = [] if source_file is None else [source_file]
         for kind, path in self.paths.items():
@@ -37,34 +37,35 @@ class Destinations:
         if "plot" in self.paths and self._image_format not in _IMAGE_FORMATS:
             raise InputError(f"The name for --plot must end in .{', .'.join(_IMAGE_FORMATS)}.")
 
-    def deliver(
-        self, results: Sequence[object], rows: list[Row], provenance: Provenance, facts: Row
-    ) -> None:
-        """Write the files, once all of them have been made, and then print."""
-        document = compose(results, provenance)
-        contents = {path: self._content(kind, document, rows) for kind, path in self.paths.items()}
+    def write(self, composition: Composition, table: Sequence[object]) -> None:
+        """Write the files, once all of them have been made. `table` gives the rows of the CSV."""
+        contents = {
+            path: self._content(kind, composition, table) for kind, path in self.paths.items()
+        }
         for path, content in contents.items():
             write_whole(path, content, inputs=self.inputs)
-        if self.is_json:
-            from priormerge.report.records import json_text
 
-            print(json_text(results, provenance, facts), flush=True)
+    def show(self, composition: Composition, facts: Record) -> None:
+        """Print the results as text or JSON, and then which files were written."""
+        if self.is_json:
+            print(composition.json_text(facts), flush=True)
         else:
             from priormerge.report.terminal import show
 
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(errors="backslashreplace")
-            show(document)
-        for path in contents:
+            show(composition.document(), self.with_details)
+        for path in self.paths.values():
             print(f"Wrote {printable(path)}", file=sys.stderr)
 
     @property
     def _image_format(self) -> str:
         return Path(self.paths["plot"]).suffix.lower().removeprefix(".")
 
-    def _content(self, kind: str, document: Document, rows: list[Row]) -> bytes | str:
+    def _content(self, kind: str, composition: Composition, table: Sequence[object]) -> bytes | str:
         if kind == "csv":
-            return csv_bytes(rows)
+            return csv_bytes(rows_of(table))
+        from priormerge.report.canvas import say
         from priormerge.report.images import image_of
         from priormerge.report.page import page_of
 
@@ -72,7 +73,10 @@ class Destinations:
         os.environ.pop("MPLBACKEND", None)
         # Matplotlib works without a writable cache, but complains of it at length.
         logging.getLogger("matplotlib").setLevel(logging.ERROR)
+        document = composition.document()
         if kind == "report":
             return page_of(document)
         pictures = [each for part in document.sections for each in part.pictures]
-        return image_of([each for each in pictures if not each.is_detail], self._image_format)
+        if not (shown := [each for each in pictures if self.with_details or not each.is_detail]):
+            shown = [Picture(lambda ax: say(ax, "These results have no figure."), "", height=1.5)]
+        return image_of(shown, self._image_format)

@@ -1,4 +1,4 @@
-"""Terminal tables, figures and the HTML page."""
+"""One view for each result, and the terminal text, JSON, figures and page made from the views."""
 
 import lazy_loader
 

@@ -4,19 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from priormerge.analysis.settings import Verdict
-
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are text. Columns hold numbers unless named in `words`; only words may be wrapped."""
+    """Cells are text. Columns hold numbers unless named in `words`; only words may be wrapped.
+
+    Without `--details`, a terminal shows only the first rows of a long table, or else those whose
+    places are in `key_rows`, and says how many it left out.
+    """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     words: Sequence[str] = ()
+    key_rows: Sequence[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,22 @@ class Finding:
 
     subject: str
     sentences: Sequence[str]
-    verdict: Verdict | None = None
+    verdict: str | None = None
+
+
+class Detail:
+    """Blocks that a terminal shows only with `--details`. The page always has them."""
+
+    def __init__(self, *blocks: str | Table | Finding) -> None:
+        self.blocks = blocks
+
+
+Block = str | Table | Finding | Detail
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure, drawn only when needed. `--plot` leaves out those that are `is_detail`."""
+    """A figure, drawn only when needed. `--plot` has one that `is_detail` only with `--details`."""
 
     draw: Callable[["Axes"], object]
     caption: str
@@ -43,8 +56,18 @@ class Section:
     """Paragraphs, tables and findings under a heading, and the figures that go with them."""
 
     title: str
-    blocks: Sequence[str | Table | Finding]
+    blocks: Sequence[Block]
     pictures: Sequence[Picture] = ()
+
+    def shown(self, with_details: bool) -> list[str | Table | Finding]:
+        """The blocks to lay out. Empty paragraphs are dropped."""
+        shown: list[str | Table | Finding] = []
+        for block in self.blocks:
+            if not isinstance(block, Detail):
+                shown.append(block)
+            elif with_details:
+                shown += block.blocks
+        return [block for block in shown if block]
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import io
 import warnings
 from collections.abc import Sequence
 
+from priormerge.report.canvas import WIDTH
 from priormerge.report.document import Picture
-from priormerge.report.figures.canvas import WIDTH
 
 # Vector formats stamp the time unless told not to.
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from priormerge.errors import InputError
 from priormerge.files.writing import FilePath, write_whole
-from priormerge.report.contents import compose
+from priormerge.report.composing import Composition
 from priormerge.report.document import Document, Finding, Picture, Provenance, Table
 from priormerge.report.images import image_of
 from priormerge.report.printable import printable
@@ -15,13 +15,13 @@ def html_report(*results: object, source: str | None = None) -> str:
     """The page for these results: verdicts in words, figures, settings and a paragraph for a paper.
 
     Args:
-        results: Any results of `compare`, `forecast`, `implications`, `sweep`, `compare_samples`
-            and `compare_allocations`, for one set of priors, in the order to show them.
+        results: Any results, such as those of `compare`, `forecast`, `implications` and `sweep`,
+            for one set of priors, in the order to show them.
         source: A sentence that says what the data are.
     """
     if not results:
         raise InputError("A report needs at least one result, such as that of compare.")
-    return page_of(compose(results, Provenance(source)))
+    return page_of(Composition(results, Provenance(source)).document())
 
 
 def write_report(path: FilePath, *results: object, source: str | None = None) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
@@ -12,30 +13,51 @@ from rich.text import Text
 from priormerge.report.document import Document, Finding, Table
 from priormerge.report.printable import printable
 
-_VERDICT_STYLES = {"merged": "bold blue", "apart": "bold yellow", "undecided": "bold magenta"}
+_VERDICT_STYLES = {
+    "merged": "bold blue",
+    "robust": "bold blue",
+    "apart": "bold yellow",
+    "sensitive": "bold yellow",
+    "undecided": "bold magenta",
+}
+_LONG_TABLE, _FIRST_ROWS = 15, 10
 _WIDEST_PARAGRAPH = 100
 # A column of words may be wrapped down to this width. Numbers never are.
 _NARROWEST_WORDS = 14
 _GAP = 2
 
 
-def show(document: Document) -> None:
+def show(document: Document, with_details: bool) -> None:
     """Print to standard output."""
     console = Console(highlight=False)
     if document.source:
         _paragraph(console, document.source)
     for section in document.sections:
-        console.print()
-        console.print(Text(printable(section.title), "bold underline"), soft_wrap=True)
-        for place, block in enumerate(section.blocks):
+        blocks = section.shown(with_details)
+        if blocks:
+            console.print()
+            console.print(Text(printable(section.title), "bold underline"), soft_wrap=True)
+        for place, block in enumerate(blocks):
             if place:
                 console.print()
             if isinstance(block, Table):
-                _table(console, block)
+                (_table if with_details else _short_table)(console, block)
             elif isinstance(block, Finding):
                 _finding(console, block)
             else:
                 _paragraph(console, block)
+    if any(each.shown(True) != each.shown(with_details) for each in document.sections):
+        console.print(Text("\nAdd --details for the full results and the methods.", "dim"))
+
+
+def _short_table(console: Console, table: Table) -> None:
+    if len(table.rows) <= _LONG_TABLE:
+        return _table(console, table)
+    places = range(_FIRST_ROWS) if table.key_rows is None else table.key_rows
+    _table(console, replace(table, rows=[table.rows[place] for place in places]))
+    if len(places) < len(table.rows):
+        shown = f"{len(places)} of {len(table.rows):,} rows are shown"
+        _paragraph(console, f"{shown}. --details and --csv give them all.")
 
 
 def _paragraph(console: Console, words: str, indent: str = "") -> None:
@@ -55,7 +77,7 @@ def _paragraph(console: Console, words: str, indent: str = "") -> None:
 def _finding(console: Console, finding: Finding) -> None:
     heading = Text(printable(finding.subject), "bold")
     if finding.verdict:
-        heading.append(": ").append(finding.verdict, _VERDICT_STYLES[finding.verdict])
+        heading.append(": ").append(finding.verdict, _VERDICT_STYLES.get(finding.verdict, "bold"))
     console.print(heading, soft_wrap=True)
     _paragraph(console, " ".join(finding.sentences), indent="  ")
 
@@ -87,5 +109,5 @@ def _table(console: Console, table: Table) -> None:
             overflow="fold",
         )
     for row in rows:
-        laid_out.add_row(*map(Text, row))
+        laid_out.add_row(*(Text(cell, _VERDICT_STYLES.get(cell, "")) for cell in row))
     console.print(laid_out, crop=False)

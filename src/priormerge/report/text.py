@@ -1,4 +1,4 @@
-"""Priors, lists and brackets as text."""
+"""Priors and lists as text."""
 
 import math
 import re
@@ -7,34 +7,39 @@ from dataclasses import dataclass
 from decimal import Decimal
 from string import ascii_uppercase
 
-from priormerge.analysis.settings import Pair, verdict_of
-from priormerge.digits import DIGITS, down, leading_nines, nearest, up
+from priormerge.analysis.settings import Pair
+from priormerge.digits import leading_nines, nearest
 from priormerge.priors.prior import Prior
 
+_FAMILY_TITLES = {"dp": "Dirichlet", "ngg": "generalized gamma", "py": "Pitman-Yor"}
 _PARAMETER_DIGITS = 4
+# A longer string would bury a sentence or a legend, so its letter stands in for it.
+_LONGEST_LABEL = 40
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:e[-+]\d+)?")
 # Nobody types this many digits, so a parameter that has them was computed.
 _COMPUTED_DIGITS = 12
 
 
-def bracket(lower: float, upper: float, tolerance: float) -> tuple[str, str]:
-    """Both bounds rounded outward, with enough digits to show the verdict that they give."""
-    verdict = verdict_of(lower, upper, tolerance)
-    for digits in range(DIGITS, 18):
-        low, high = down(lower, digits), up(upper, digits)
-        if verdict_of(float(low), float(high), tolerance) == verdict:
-            break
-    return low, high
-
-
-def listed(items: Sequence[str]) -> str:
-    """'A', 'A and B', 'A, B and C'."""
+def listed(items: Sequence[str], most: int | None = None) -> str:
+    """'A', 'A and B', 'A, B and C'; past `most` items, 'A, B and 7 more'."""
+    if most is not None and len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def lowered(sentence: str) -> str:
     """A sentence, to follow an opening clause."""
     return sentence[0].lower() + sentence[1:]
+
+
+def capitalised(words: str) -> str:
+    """Words, to open a sentence. A prior string keeps its spelling."""
+    return words if re.match(r"\w+\(", words) else words[0].upper() + words[1:]
+
+
+def family_title(prior: Prior) -> str | None:
+    """The name of the prior's family in words, if it has one."""
+    return _FAMILY_TITLES.get(str(prior).partition("(")[0])
 
 
 def prior_text(prior: Prior) -> str:
@@ -62,10 +67,9 @@ def letter(index: int) -> str:
 
 @dataclass(frozen=True)
 class Names:
-    """The letters by which tables, sentences and figures refer to priors."""
+    """What to call priors: a letter in a table, words in a sentence, a string in a legend."""
 
     priors: tuple[Prior, ...]
-    are_fitted: bool = False
 
     @classmethod
     def among(cls, groups: Iterable[Sequence[Prior]]) -> "Names":
@@ -82,6 +86,42 @@ class Names:
     def pair(self, pair: Pair) -> str:
         """'A vs B'."""
         return " vs ".join(map(self.of, pair))
+
+    def both(self, pair: Pair) -> str:
+        """'A and B'."""
+        return " and ".join(map(self.of, pair))
+
+    def spoken(self, prior: Prior) -> str:
+        """For a sentence: 'Pitman-Yor (B)' if it is the only one of its family, else its label."""
+        titles = list(map(family_title, self.priors))
+        if (title := family_title(prior)) and titles.count(title) == 1:
+            return f"{title} ({self.of(prior)})"
+        return self.label(prior)
+
+    def label(self, prior: Prior) -> str:
+        """For a legend: the prior's string, less a base that all share; 'prior B' if too long."""
+        words = prior_text(prior)
+        if self.shared_base:
+            words = re.sub(r"(, )?base=.*", ")", words)
+        is_unclear = len(words) > _LONGEST_LABEL or self.priors.count(prior) > 1
+        return f"prior {self.of(prior)}" if is_unclear and prior in self.priors else words
+
+    def legend(self, pair: Pair) -> str:
+        """'dp(alpha=1) vs py(theta=1, sigma=0.5)'."""
+        return " vs ".join(map(self.label, pair))
+
+    @property
+    def shared_base(self) -> str | None:
+        """The base as text, if every prior has the same."""
+        bases = {prior_text(prior).partition("base=")[2][:-1] for prior in self.priors}
+        return (bases.pop() or None) if len(bases) == 1 else None
+
+    @property
+    def footnotes(self) -> list[str]:
+        """What the labels leave out, for under a figure."""
+        lettered = [each for each in self.priors if self.label(each) == f"prior {self.of(each)}"]
+        notes = [f"{self.of(each)}: {prior_text(each)}" for each in lettered]
+        return notes + [f"The base is {self.shared_base}."] * bool(self.shared_base)
 
     @property
     def key(self) -> list[tuple[str, str]]:

@@ -8,12 +8,20 @@ from typing import TYPE_CHECKING
 from priormerge.analysis.comparison import Comparison, PairComparison
 from priormerge.analysis.curve import Curve
 from priormerge.errors import InputError
-from priormerge.report import wording
-from priormerge.report.figures import canvas
+from priormerge.report import canvas, verdicts
 from priormerge.report.text import Names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+BRACKETS = (
+    "The line is the upper bound, and the shading reaches down to the lower bound: the distance "
+    "lies within it."
+)
+TERMS = (
+    "The two terms of W_AD. The jump term compares how the posteriors split their mass, and the "
+    "atom term where they put it. Grey shading is the numerical error."
+)
 
 
 def curves(
@@ -22,6 +30,7 @@ def curves(
     *,
     tolerance: float | None = None,
     names: Names | None = None,
+    title: str | None = None,
 ) -> Axes:
     """Each curve's upper bound as a line, shaded down to its lower bound.
 
@@ -30,11 +39,12 @@ def curves(
     Args:
         result: A comparison, one of its pairs, a curve, or curves by their labels.
         tolerance: Where to draw a dotted line; by default at a comparison's own.
-        names: The priors' letters, if they are to match those of a larger report.
+        names: What to call the priors, if they are to match those of a larger report.
     """
     labelled, names = _labelled(result, names)
     tolerance = getattr(result, "tolerance", None) if tolerance is None else tolerance
-    ax, drawn = canvas.axes_or_new(ax), [curve for _, curve in labelled]
+    drawn = [curve for _, curve in labelled]
+    ax = canvas.axes_or_new(ax, canvas.height_for_lines(len(drawn)))
     uppers = [curve.upper[curve.n > 0] for curve in drawn]
     floor, top = canvas.log_limits(
         [*uppers, tolerance or 0], [curve.lower[curve.n > 0] for curve in drawn]
@@ -43,18 +53,20 @@ def curves(
     for index, ((label, curve), upper) in enumerate(zip(labelled, uppers, strict=True)):
         n, lower = curve.n[curve.n > 0], curve.lower[curve.n > 0].clip(min=floor)
         label = canvas.literal(label) + " (exactly 0)" * (not curve.upper.any())
-        style, upper = canvas.line_style(index), canvas.positive(upper)
+        style, upper = canvas.line_style(index, len(drawn)), canvas.positive(upper)
         ax.fill_between(n, lower, upper, color=style["color"], alpha=0.2, linewidth=0)
-        ax.plot(n, upper, label=label, marker="o", markevery=[-1][: len(n)], markersize=4, **style)
+        ax.plot(n, upper, label=label, **style)
         if curve.is_averaged:
             for edge in curve.band("upper"):
                 edge = canvas.positive(edge[curve.n > 0])
                 ax.plot(n, edge, color=style["color"], linewidth=0.4, alpha=0.6)
     canvas.mark_tolerance(ax, tolerance)
+    if title:
+        canvas.entitle(ax, title)
     notes = (
-        wording.SHADING,
+        canvas.SHADING,
         "Hairlines give the range over random orders." * drawn[0].is_averaged,
-        wording.scale_note(drawn[0].last),
+        verdicts.scale_note(drawn[0].last),
     )
     return canvas.finish(ax, names, *notes)
 
@@ -74,7 +86,7 @@ def terms(
     parts = {"jump term": curve.jumps, "atom term": curve.atoms, r"$W_\mathrm{AD}$": curve.adapted}
     limits = canvas.log_limits([curve.adapted[shown]], [part[shown] for part in parts.values()])
     _log_axes(ax, [curve], *limits, r"$W_\mathrm{AD}$ and its terms")
-    styles = [canvas.line_style(1), canvas.line_style(2), {"color": "black", "linewidth": 1}]
+    styles = [canvas.line_style(0, 2), canvas.line_style(1, 2), {"color": "black", "linewidth": 1}]
     for (name, values), style in zip(parts.items(), styles, strict=True):
         name += " (exactly 0)" * (not values.any())
         ax.plot(curve.n[shown], canvas.positive(values[shown]), label=name, **style)
@@ -83,8 +95,8 @@ def terms(
     ax.fill_between(curve.n[shown], *band, color="0.85", linewidth=0, zorder=0)
     if not curve.last.has_adapted:
         canvas.say(ax, r"$W_\mathrm{AD}$ is not known to exist for this pair.")
-    ax.set_title(canvas.literal(title or label), fontsize="medium")
-    return canvas.finish(ax, names, wording.scale_note(curve.last))
+    canvas.entitle(ax, title or label)
+    return canvas.finish(ax, names, verdicts.scale_note(curve.last))
 
 
 def _labelled(
@@ -99,7 +111,7 @@ def _labelled(
     else:
         raise InputError(f"Expected a comparison or curves, not {type(result).__name__}.")
     names = names or Names(result.priors)
-    return [(names.pair(curve.priors), curve) for curve in found], names
+    return [(names.legend(curve.priors), curve) for curve in found], names
 
 
 def _log_axes(ax: Axes, drawn: list[Curve], floor: float, top: float, label: str) -> None:

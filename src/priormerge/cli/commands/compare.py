@@ -1,0 +1,90 @@
+"""`priormerge compare`: every pair of priors, on one data set, each sample, or each draw."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import priormerge as pm
+from priormerge.cli.commands.forecast import forecast_or_reason
+from priormerge.cli.options import (
+    SWITCH,
+    Jobs,
+    Output,
+    Priors,
+    Seed,
+    Source,
+    Yardstick,
+    option,
+)
+
+if TYPE_CHECKING:
+    from priormerge.cli.run import Run
+
+
+def compare(
+    source: Source,
+    output: Output,
+    yardstick: Yardstick,
+    priors: Priors = None,
+    keep_order: Annotated[
+        bool,
+        option("Take the data in the file's order, not in random ones.", SWITCH, "--keep-order"),
+    ] = False,
+    forecast: Annotated[
+        bool,
+        option("Also say how much more data is needed, as --report does.", SWITCH, "--forecast"),
+    ] = False,
+    seed: Seed = 0,
+    jobs: Jobs = 1,
+) -> None:
+    """Does the choice of prior matter, and how fast do the posteriors merge?
+
+    With no --prior, the data choose three. A table or --by adds a row for each sample.
+    """
+    from priormerge.cli.run import running
+
+    with running(source, output, priors, yardstick, seed=seed, jobs=jobs) as run:
+        if run.reading and run.reading.allocations is not None:
+            if keep_order or forecast:
+                raise pm.InputError("Allocations have no curves: drop --keep-order and --forecast.")
+            _compare_draws(run, run.reading.allocations)
+        else:
+            _compare_data(run, keep_order, forecast or output.report is not None)
+
+
+def _compare_data(run: "Run", keep_order: bool, with_forecast: bool) -> None:
+    data = run.required_data
+    if keep_order and data.order is None:
+        raise pm.InputError("--keep-order needs a sequence of observations: counts have no order.")
+    result = pm.compare(
+        run.priors.given(data),
+        data,
+        **run.measuring,
+        keep_order=keep_order,
+        rng=run.seed,
+        progress=run.stage("Curves"),
+    )
+    forecasts = [forecast_or_reason(run, pair.priors) for pair in result.pairs if with_forecast]
+    if not (run.reading and run.reading.samples):
+        return run.deliver(result, *forecasts)
+    each = pm.compare_samples(
+        run.priors.for_sample if run.priors.texts else None,
+        run.reading.samples,
+        data,
+        **run.measuring,
+        progress=run.stage("Samples"),
+    )
+    run.deliver(result, *forecasts, each, table=[each], is_pooled=False)
+
+
+def _compare_draws(run: "Run", allocations: Any) -> None:
+    if run.priors.note:
+        run.priors.given(run.reading.data if run.reading else None)  # a typing error first
+        raise pm.InputError(
+            "The partitions already reflect the sampler's prior, so nothing is fitted to them. "
+            "Give parameters, such as dp(alpha=1) or dp(clusters=6, n=82)."
+        )
+    priors = run.priors.given(None)
+    run.deliver(
+        pm.compare_allocations(
+            priors, allocations, run.tolerance, jobs=run.jobs, progress=run.stage("Draws")
+        )
+    )

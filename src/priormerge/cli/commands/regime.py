@@ -1,0 +1,33 @@
+"""`priormerge regime`: a curve for each pair and each law of k."""
+
+from typing import Annotated
+
+from priormerge.cli.options import (
+    Output,
+    Priors,
+    Source,
+    option,
+)
+
+_ACCOUNT = "No data were read: at each n, the observations are spread evenly over k labels."
+
+
+def regime(
+    output: Output,
+    priors: Priors = None,
+    laws: Annotated[
+        list[str] | None,
+        option("A number, 'log n', 'n^0.5' or 'n'; repeat it for more.", "LAW", "--k"),
+    ] = None,
+    up_to: Annotated[float, option("The largest n.", "N")] = 1e12,
+) -> None:
+    """Curves and slopes from a law for the number of clusters, with no data."""
+    from priormerge.analysis.regimes import regimes_of
+    from priormerge.checks import whole_number
+    from priormerge.cli.run import running
+
+    with running(Source(), output, priors) as run:
+        choice, largest = run.choice(), whole_number("--up-to", up_to, least=1)
+        run.account = _ACCOUNT
+        laws = laws or ["10", "log n", "n^0.5", "n"]
+        run.deliver(regimes_of(choice, laws, largest, run.stage("Curves")))

@@ -1,0 +1,123 @@
+"""What every command does around its own work: check the outputs, read, and deliver."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from priormerge.analysis.choosing import Choice
+from priormerge.analysis.settings import checked_tolerance, natural_scale
+from priormerge.analysis.workers import Progress
+from priormerge.cli.inputs import NamedPriors, parse_scale, read_source
+from priormerge.cli.interrupts import start_workers
+from priormerge.cli.options import Source, TableOutput, Yardstick
+from priormerge.cli.outputs import Destinations
+from priormerge.cli.progress import ProgressBar
+from priormerge.errors import InputError
+from priormerge.measures.data import Data
+from priormerge.report.composing import Composition
+from priormerge.report.document import Provenance
+
+
+class Run:
+    """One call of the command. Use `running`, which keeps a progress bar over all of it.
+
+    Attributes:
+        reading: What was read, if a file or an example was named.
+        account: The sentence that opens the output.
+        priors: Those named with --prior.
+    """
+
+    def __init__(
+        self,
+        bar: ProgressBar,
+        source: Source,
+        output: TableOutput,
+        priors: Sequence[str] | None,
+        yardstick: Yardstick,
+        seed: int | None,
+        jobs: int,
+    ) -> None:
+        self._bar, self.seed, self.jobs = bar, seed, jobs
+        self.destinations = Destinations(output, source.file)
+        self.tolerance = checked_tolerance(yardstick.tolerance)
+        scale = None if yardstick.scale is None else parse_scale(yardstick.scale)
+        self.priors = NamedPriors.parse(priors)
+        self.stage("Reading")
+        self.reading, self.account = read_source(source)
+        data = self.reading.data if self.reading else None
+        self.scale = natural_scale(data) if scale is None else scale
+        self.stage("Preparing the priors")
+        if jobs > 1 or jobs < 0:
+            start_workers(jobs)
+
+    @property
+    def data(self) -> Data | None:
+        """The one data set that was read, pooled if there are samples."""
+        if self.reading and self.reading.allocations is not None:
+            raise InputError("Allocations hold many partitions, and only compare takes them.")
+        return self.reading.data if self.reading else None
+
+    @property
+    def required_data(self) -> Data:
+        """The same, for a command that cannot do without."""
+        if (data := self.data) is None:
+            raise InputError("Give a FILE, or try --example naegleria.")
+        return data
+
+    @property
+    def measuring(self) -> dict[str, Any]:
+        """The keywords that every function which judges distances takes."""
+        return {"tolerance": self.tolerance, "scale": self.scale, "jobs": self.jobs}
+
+    def choice(self, least: int = 2) -> Choice:
+        """The priors named or, if none were, those that the data choose."""
+        return self.priors.choice(self.data, least)
+
+    def stage(self, label: str) -> Progress | None:
+        """Name the work that follows on the progress bar. Returns the library's `progress`."""
+        return self._bar.stage(label)
+
+    def deliver(
+        self,
+        *results: object,
+        table: Sequence[object] | None = None,
+        prior_note: str | None = None,
+        is_pooled: bool = True,
+    ) -> None:
+        """Write the files that were asked for, and print.
+
+        Args:
+            table: The results whose rows go to --csv; by default the first.
+            prior_note: How the data chose the priors, where no result records it.
+            is_pooled: False if the results keep the samples apart.
+        """
+        reading = self.reading
+        data = reading.data if reading else Data.empty()
+        pooled = " The samples are pooled." * bool(is_pooled and reading and reading.samples)
+        settings = {} if self.seed is None else {"Seed": str(self.seed)}
+        provenance = Provenance(self.account + pooled, prior_note or self.priors.note, settings)
+        composition = Composition(results, provenance)
+        self.stage("Writing")
+        self.destinations.write(composition, table or results[:1])
+        self._bar.close()
+        layout = reading.layout if reading else None
+        facts = {"n": data.n, "k": data.k, "layout": layout, "seed": self.seed}
+        self.destinations.show(composition, facts)
+
+
+@contextmanager
+def running(
+    source: Source,
+    output: TableOutput,
+    priors: Sequence[str] | None = None,
+    yardstick: Yardstick | None = None,
+    *,
+    seed: int | None = None,
+    jobs: int = 1,
+) -> Iterator[Run]:
+    """Check the outputs and read the data, and yield the `Run` that delivers the results."""
+    bar = ProgressBar()
+    try:
+        yield Run(bar, source, output, priors, yardstick or Yardstick(), seed, jobs)
+    finally:
+        bar.close()

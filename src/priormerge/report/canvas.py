@@ -1,0 +1,216 @@
+"""What all the figures share: axes, colours, labels and the note underneath."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priormerge import digits
+from priormerge.analysis.settings import Judgement
+from priormerge.arrays import Floats
+from priormerge.report.printable import printable
+from priormerge.report.text import Names
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+WIDTH = 5.0
+GREY = "#555555"
+MOST_NAMED_ROWS = 60
+DISTANCE_LABEL = "distance between the posteriors"
+SHADING = "Lines are upper bounds, shaded down to lower bounds."
+
+# The palette of Okabe and Ito, without its yellow. Dashes and markers repeat what colour says.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))
+_MARKERS = "osD^v"
+_MARKER_GAP = 0.24  # of the axes' diagonal
+_NOTE_WIDTH, _NOTE_LINES, _LABEL_WIDTH = 72, 8, 34
+# A lower bound may be far below anything of interest. Axes follow it only this far.
+_DEEPEST_BRACKET = 100
+
+
+def axes_or_new(ax: Axes | None, height: float = 3.9) -> Axes:
+    """The user's axes, or those of a new pyplot figure."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=(WIDTH, height), layout="constrained")
+    return ax
+
+
+def height_for_rows(rows: int) -> float:
+    """Inches for a figure with a line for each of `rows` things."""
+    return 2.2 + 0.17 * min(rows, MOST_NAMED_ROWS)
+
+
+def height_for_lines(lines: int) -> float:
+    """Inches for a figure whose legend names this many lines."""
+    return 3.9 + 0.17 * lines
+
+
+def colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def marker(index: int) -> str:
+    return _MARKERS[index % len(_MARKERS)]
+
+
+def line_style(index: int, lines: int) -> dict[str, Any]:
+    """The style of one of several lines, such that none hides another that runs along it.
+
+    Each is thinner than the one under it, and they take turns to carry a marker.
+    """
+    return {
+        "color": colour(index),
+        "linestyle": _DASHES[index % len(_DASHES)],
+        "linewidth": 1.2 + 1.6 * (lines - 1 - index) / max(lines - 1, 2),
+        "marker": marker(index),
+        "markevery": (_MARKER_GAP * index / lines, _MARKER_GAP),
+        "markersize": 5,
+        "markerfacecolor": "white",
+    }
+
+
+def literal(words: str) -> str:
+    """Text that Matplotlib shows as it is, rather than as mathematics."""
+    return printable(words).replace("$", r"\$")
+
+
+def short_label(words: str) -> str:
+    """A name cut in the middle to fit beside an axis: names often differ only at the end."""
+    words, half = printable(words), _LABEL_WIDTH // 2
+    return literal(words if len(words) <= _LABEL_WIDTH else f"{words[: half - 1]}…{words[-half:]}")
+
+
+def positive(values: ArrayLike) -> Floats:
+    """The values that a log axis can show, with NaN for the rest."""
+    values = np.asarray(values, dtype=float)
+    return np.where(np.isfinite(values) & (values > 0), values, np.nan)
+
+
+def log_limits(shown: Iterable[ArrayLike], lowers: Iterable[ArrayLike] = ()) -> tuple[float, float]:
+    """Limits for a log axis that hold all that is `shown`, and the lower bounds within reason."""
+    values = np.concatenate([[], *(np.ravel(positive(each)) for each in shown)])
+    if np.isnan(values).all():
+        return 1e-3, 2.0
+    least = np.nanmin(values)
+    deepest = np.nanmin(np.concatenate([[least], *(np.ravel(positive(each)) for each in lowers)]))
+    return max(deepest, least / _DEEPEST_BRACKET) / 1.5, np.nanmax(values) * 1.5
+
+
+def mark_tolerance(ax: Axes, tolerance: float | None, vertical: bool = False) -> None:
+    """A dotted line at the tolerance."""
+    if tolerance:
+        draw = ax.axvline if vertical else ax.axhline
+        label = f"tolerance {digits.setting(tolerance)}"
+        draw(tolerance, color=GREY, linestyle=":", linewidth=1.2, label=label)
+
+
+def entitle(ax: Axes, title: str) -> None:
+    """A title small enough to hold two priors' strings."""
+    ax.set_title("\n".join(map(literal, title.splitlines())), fontsize=8, loc="right")
+
+
+def say(ax: Axes, words: str) -> None:
+    """Words in the middle of axes that have nothing to show."""
+    ax.text(0.5, 0.5, words, transform=ax.transAxes, ha="center", va="center", color=GREY)
+
+
+def brackets(
+    labels: Sequence[str],
+    series: Mapping[str, Mapping[int, Judgement]],
+    tolerance: float,
+    ax: Axes | None,
+) -> Axes:
+    """For each series, a bar from lower to upper bound in each row that it has a distance for."""
+    ax = rows_axes(ax, labels)
+    every = [distance for found in series.values() for distance in found.values()]
+    limits = log_limits(
+        [[each.upper for each in every], tolerance], [[each.lower for each in every]]
+    )
+    floor, _ = decades(ax, *limits, "distance, lower to upper bound")
+    for index, (name, found) in enumerate(series.items()):
+        rows = np.array(list(found)) + 0.6 * ((index + 0.5) / len(series) - 0.5)
+        lower, upper = np.array([(each.lower, each.upper) for each in found.values()]).T
+        shade = colour(index)
+        ax.hlines(rows, lower.clip(min=floor), upper.clip(min=floor), shade, linewidth=1.4)
+        ax.plot(
+            positive(upper), rows, marker(index), color=shade, markersize=3.5, label=literal(name)
+        )
+        for row in rows[upper == 0]:
+            ax.text(floor, row, " 0", color=shade, va="center", fontsize="x-small")
+    mark_tolerance(ax, tolerance, vertical=True)
+    return ax
+
+
+def decades(ax: Axes, floor: float, top: float, label: str) -> tuple[float, float]:
+    """A log x axis of whole decades: a narrow range would get crowded labels between them."""
+    floor, top = 10.0 ** math.floor(math.log10(floor)), 10.0 ** math.ceil(math.log10(top))
+    ax.set(xlim=(floor, top), xscale="log", xlabel=label)
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    return floor, top
+
+
+def rows_axes(ax: Axes | None, labels: Sequence[str]) -> Axes:
+    """Axes with a row for each label, from the top. Past 60, the rows are numbered."""
+    ax = axes_or_new(ax, height_for_rows(len(labels)))
+    if len(labels) <= MOST_NAMED_ROWS:
+        ax.set_yticks(range(len(labels)), map(short_label, labels))
+    else:
+        ax.set_ylabel("row of the table, from 0")
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.grid(color="0.92", linewidth=0.6)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool = False) -> Axes:
+    """Add the legend and the notes, under the axes, where they can hide nothing."""
+    from matplotlib.text import Text
+    from matplotlib.transforms import ScaledTranslation
+
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(which="both", labelsize="small")
+    above_notes: Any = ax.xaxis.label
+    if labels := ax.get_legend_handles_labels()[1]:
+        place: dict[str, Any] = {"ncols": 4, "loc": "lower right", "bbox_to_anchor": (1, 1)}
+        if not legend_above:
+            under_label = ScaledTranslation(0, -0.55, ax.figure.dpi_scale_trans)
+            place = {"loc": "upper right", "bbox_to_anchor": (1, 0), "handlelength": 3.5}
+            place["bbox_transform"] = ax.transAxes + under_label
+            place["ncols"] = max(_NOTE_WIDTH // (max(map(len, labels)) + 10), 1)
+        legend = ax.legend(fontsize=8, frameon=False, borderpad=0, borderaxespad=0.2, **place)
+        above_notes = above_notes if legend_above else legend
+
+    key = names.footnotes if names else []
+    if len(key) > _NOTE_LINES:
+        key = [*key[: _NOTE_LINES - 1], f"and {len(key) - _NOTE_LINES + 1} more priors"]
+    lines = [
+        literal(line)
+        for note in [*key, *filter(None, notes)]
+        for line in textwrap.wrap(note, _NOTE_WIDTH, max_lines=3)
+    ]
+    # It starts under the labels at the left, so long labels do not push it off the page.
+    corner: Any = ax.yaxis.get_tightbbox, above_notes
+    ax.annotate(
+        "\n".join(lines),
+        xy=(0, 0),
+        xycoords=corner,
+        xytext=(0, -6),
+        textcoords="offset points",
+        va="top",
+        fontsize=8,
+        color=GREY,
+        annotation_clip=False,
+    )
+    # Priors and users' names are not TeX, whatever the user's style says.
+    for words in ax.findobj(Text):
+        words.set_usetex(False)
+    return ax

@@ -1,0 +1,76 @@
+"""Where the priors came from, as sentences."""
+
+from collections.abc import Sequence
+
+from priormerge.analysis.choosing import Boundary, Choice
+from priormerge.report import text
+from priormerge.report.view import Record
+
+DATA_CHOSE = "The data chose them, which tends to bring them closer than priors set beforehand."
+
+_CHOICES = {
+    "fitted": "each family was fitted to these data by maximum partition likelihood",
+    "matched": "each family was set to expect as many distinct values as these data hold",
+    "panel": "a standard panel is used, since no family has a fit to these data",
+}
+_CENTRED_PANEL = (
+    "a standard panel is used, on a normal base with the mean and standard deviation of these data"
+)
+_NO_FIT = {
+    "all singletons": "no value was seen twice",
+    "a single species": "only one value was seen",
+}
+
+
+def how_chosen(choice: Choice) -> str:
+    """A clause that says how the data chose the priors."""
+    return _CHOICES[choice.kind] if choice.priors[0].base is None else _CENTRED_PANEL
+
+
+def choice_note(choice: Choice) -> str | None:
+    """What was chosen when no prior was named, and that the data chose it."""
+    if not choice.used_data:
+        return None
+    sentences = [f"No priors were named, so {how_chosen(choice)}."]
+    if choice.kind != "panel" or choice.priors[0].base is not None:
+        sentences.append(DATA_CHOSE)
+    return " ".join(sentences + boundaries(choice.boundaries))
+
+
+def fitted_note(names: Sequence[str]) -> str:
+    """That these of the user's priors were fitted."""
+    priors = "Prior {} was" if len(names) == 1 else "Priors {} were"
+    return (
+        f"{priors.format(text.listed(names))} fitted to these data by maximum partition likelihood."
+    )
+
+
+def reference_note(choice: Choice) -> str:
+    """That the data chose the one prior of a sweep."""
+    return f"No prior was named, so the data chose it: {how_chosen(choice)}, and A is the last."
+
+
+def boundaries(found: Sequence[Boundary]) -> list[str]:
+    """A sentence for each boundary that a fit fell on."""
+    sentences = []
+    for where in dict.fromkeys(each.where for each in found):
+        families = [each.family for each in found if each.where == where]
+        fits = f"The {text.listed(families)} {'fit lies' if len(families) == 1 else 'fits lie'}"
+        meaning = f", at {where}"
+        if where in _NO_FIT:
+            meaning = f" ({where}): {_NO_FIT[where]}, so there is no estimate"
+        sentences.append(f"{fits} on the boundary{meaning}.")
+    return sentences
+
+
+def record(choice: Choice) -> Record:
+    """The JSON keys `priors` and `choice`."""
+    return {
+        "priors": choice.priors,
+        "choice": {
+            "kind": choice.kind,
+            "used_data": choice.used_data,
+            "boundaries": choice.boundaries,
+            "note": choice_note(choice),
+        },
+    }

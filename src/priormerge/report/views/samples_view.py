@@ -1,0 +1,195 @@
+"""The view of a comparison within each of many samples."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+from priormerge import digits
+from priormerge.analysis.choosing import Choice
+from priormerge.analysis.samples import Sample, SampleComparison, SamplePair
+from priormerge.analysis.settings import Judgement
+from priormerge.distances.result import Distance
+from priormerge.files.result import counted
+from priormerge.report import canvas, origins, text, verdicts
+from priormerge.report.document import Block, Detail, Picture, Section, Table
+from priormerge.report.text import Names
+from priormerge.report.view import Context, Record, View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CHOSEN_BY_SAMPLE = (
+    "The priors that depend on the data were chosen anew for each sample, so a letter here names "
+    "a family. The CSV and JSON outputs give each sample's parameters."
+)
+_FIRST_SAMPLES = 8
+_MOST_NAMED = 5
+
+
+class SamplesView(View[SampleComparison]):
+    """Each sample's verdicts, and how they tally."""
+
+    @property
+    def choice(self) -> Choice | None:
+        return _fullest(self.result).choice
+
+    @property
+    def distance(self) -> Distance:
+        return _fullest(self.result).pairs[0].distance
+
+    def answer(self, context: Context) -> list[str]:
+        return [" ".join(self._tallies())]
+
+    def sections(self, context: Context) -> list[Section]:
+        result, everything = self.result, _with_pooled(self.result)
+        found = {
+            name: {id(sample): pair for sample, pair in pairs}
+            for name, pairs in _by_pair(everything).items()
+        }
+        overview = [
+            [*_sizes(sample), *(_verdict(sample, own.get(id(sample))) for own in found.values())]
+            for sample in everything
+        ]
+        kept = [*range(_FIRST_SAMPLES), len(everything) - 1]
+        blocks: list[Block] = [
+            Table(["sample", "n", "k", *found], overview, ["sample", *found], kept),
+            _CHOSEN_BY_SAMPLE * _is_chosen_by_sample(result),
+        ]
+        for name, own in found.items():
+            rows = [_row(sample, own.get(id(sample)), result.tolerance) for sample in everything]
+            table = Table(["sample", *verdicts.COLUMNS], rows, words=["sample", "verdict"])
+            blocks.append(Detail(f"The distance for {name}:", table))
+        blocks += _notes(result.samples, lambda sample: sample.problem)
+        blocks.append(Detail(*_notes(result.samples, _fit_note)))
+        picture = Picture(
+            partial(samples, result),
+            "Each bar runs from the lower bound to the upper bound, which has the marker.",
+            canvas.height_for_rows(len(everything)) + 0.17 * len(found),
+        )
+        return [Section("Each sample", blocks, [picture])]
+
+    def record(self, context: Context) -> Record:
+        return {"samples": list(map(_record, self.result.samples))}
+
+    def method(self, context: Context) -> list[str]:
+        return [verdicts.method(self.result.tolerance)]
+
+    def for_paper(self, context: Context) -> list[str]:
+        anew = ", with the priors that depend on the data chosen anew"
+        opening = "We also made the comparison within each sample"
+        return [f"{opening}{anew * _is_chosen_by_sample(self.result)}.", *self._tallies()]
+
+    def _tallies(self) -> list[str]:
+        sentences, total = [], len(self.result.samples)
+        for name, found in _by_pair(self.result.samples).items():
+            tally = Counter(pair.verdict for _, pair in found)
+            parts = [f"{word} in {count:,}" for word, count in tally.most_common()]
+            if missing := total - len(found):
+                parts.append(f"missing in {missing:,}")
+            sentences.append(
+                f"For {name.replace(' vs ', ' and ')}, the verdict is {text.listed(parts)} of "
+                f"{counted(total, 'sample')}."
+            )
+            if stalled := sum(pair.is_stalled for _, pair in found):
+                sentences.append(
+                    f"In {stalled:,} (stalled), nearly every observation is new, and while that "
+                    "lasts these priors are not expected to merge."
+                )
+        return sentences
+
+
+def _record(sample: Sample) -> Record:
+    return {
+        "name": sample.name,
+        "n": sample.n,
+        "k": sample.k,
+        "problem": sample.problem,
+        **(origins.record(sample.choice) if sample.choice else {"priors": [], "choice": None}),
+        "pairs": [verdicts.record(pair) | {"stalled": pair.is_stalled} for pair in sample.pairs],
+    }
+
+
+def _sizes(sample: Sample) -> list[str]:
+    return [sample.name, f"{sample.n:,}", f"{sample.k:,}"]
+
+
+def _verdict(sample: Sample, pair: SamplePair | None) -> str:
+    if pair is None:
+        return "no result" if sample.n else "empty"
+    return pair.verdict + ", stalled" * pair.is_stalled
+
+
+def _row(sample: Sample, pair: SamplePair | None, tolerance: float) -> list[str]:
+    bounds = digits.MISSING, digits.MISSING
+    if pair:
+        bounds = verdicts.bracket(Judgement.of(pair.distance, tolerance))
+    return [sample.name, *bounds, _verdict(sample, pair)]
+
+
+def _notes(found: Iterable[Sample], note_of: Callable[[Sample], str | None]) -> list[str]:
+    """Each note once, after the samples that it is about."""
+    whose = defaultdict(list)
+    for sample in found:
+        if note := note_of(sample):
+            whose[note].append(sample.name)
+    return [f"{text.listed(names, _MOST_NAMED)}: {note}" for note, names in whose.items()]
+
+
+def _fit_note(sample: Sample) -> str | None:
+    if sample.choice is None or not sample.choice.boundaries:
+        return None
+    sentences = origins.boundaries(sample.choice.boundaries)
+    if sample.choice.kind != "fitted":
+        sentences.append(f"Instead, {origins.how_chosen(sample.choice)}.")
+    return " ".join(sentences)
+
+
+def _with_pooled(result: SampleComparison) -> list[Sample]:
+    """The samples, and then the pooled data if there are any."""
+    return [*result.samples, *filter(None, [result.pooled])]
+
+
+def _by_pair(samples: Iterable[Sample]) -> dict[str, list[tuple[Sample, SamplePair]]]:
+    """For 'A vs B' and so on, each sample's result. Letters go by position: fits differ."""
+    found = defaultdict(list)
+    for sample in samples:
+        letters = map(text.letter, range(len(sample.choice.priors) if sample.choice else 0))
+        for names, pair in zip(combinations(letters, 2), sample.pairs, strict=True):
+            found[" vs ".join(names)].append((sample, pair))
+    return dict(found)
+
+
+def _is_chosen_by_sample(result: SampleComparison) -> bool:
+    """Whether the samples have priors of their own."""
+    first, *rest = (sample.choice.priors for sample in _with_pooled(result) if sample.choice)
+    return any(priors != first for priors in rest)
+
+
+def _fullest(result: SampleComparison) -> Sample:
+    """The pooled data, or else the largest sample that has a result."""
+    return max((each for each in _with_pooled(result)[::-1] if each.pairs), key=lambda each: each.n)
+
+
+def samples(result: SampleComparison, ax: Axes | None = None) -> Axes:
+    """Each sample's bracket for each pair of priors. Past 60 samples, rows are numbered."""
+    everything, example = _with_pooled(result), _fullest(result)
+    row_of = {id(sample): row for row, sample in enumerate(everything)}
+    names = Names(example.choice.priors if example.choice else ())
+    legends = {names.pair(pair.priors): names.legend(pair.priors) for pair in example.pairs}
+    series = {
+        legends.get(name, name): {
+            row_of[id(sample)]: Judgement.of(pair.distance, result.tolerance)
+            for sample, pair in found
+        }
+        for name, found in _by_pair(everything).items()
+    }
+    ax = canvas.brackets([sample.name for sample in everything], series, result.tolerance, ax)
+    if result.pooled:
+        ax.axhline(len(everything) - 1.5, color="0.7", linewidth=0.8)
+    whose = f"Each sample has priors of its own. The legend has those of the row {example.name}."
+    notes = whose * _is_chosen_by_sample(result), verdicts.scale_note(example.pairs[0].distance)
+    return canvas.finish(ax, names, *notes)

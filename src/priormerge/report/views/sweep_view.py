@@ -1,0 +1,157 @@
+"""The view of a sweep."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from priormerge import digits
+from priormerge.analysis.settings import Judgement
+from priormerge.analysis.sweeping import Sweep
+from priormerge.distances.result import Distance
+from priormerge.files.result import counted
+from priormerge.priors.prior import Prior
+from priormerge.report import canvas, text, verdicts
+from priormerge.report.document import Picture, Section, Table
+from priormerge.report.text import Names
+from priormerge.report.view import Context, Record, View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_TICKS = 13
+_NEAREST_ROWS = 12
+
+
+class SweepView(View[Sweep]):
+    """The distance to each prior of a sweep, and which are within the tolerance."""
+
+    @property
+    def priors(self) -> Sequence[Prior]:
+        return [self.result.reference]
+
+    @property
+    def distance(self) -> Distance:
+        return self.result.distances[0]
+
+    def answer(self, context: Context) -> list[str]:
+        result = self.result
+        tally = Counter(map(str, result.verdicts.flat))
+        sentences = [
+            f"For {tally['merged']:,} of the {counted(len(result.priors), 'prior')} tried, the "
+            f"posterior is within the tolerance of {digits.setting(result.tolerance)} of that of "
+            f"{context.names.spoken(result.reference)}."
+        ]
+        if tally["undecided"]:
+            sentences.append(f"For {tally['undecided']:,} more the bounds do not decide.")
+        if ranges := result.merged_ranges:
+            axis = _first_axis(result)
+            places = [
+                f"{axis} = {' to '.join(dict.fromkeys(map(text.parameter, alphas)))} "
+                f"at sigma = {text.parameter(sigma)}"
+                for sigma, *alphas in ranges
+            ]
+            sentences.append(f"The grid points that merge are {'; '.join(places)}.")
+        return [" ".join(sentences)]
+
+    def sections(self, context: Context) -> list[Section]:
+        result = self.result
+        columns, places = ["prior"], [[text.prior_text(prior)] for prior in result.priors]
+        title = f"Distance from {context.names.of(result.reference)}"
+        caption = "Each bar runs from the lower bound to the upper bound."
+        height = canvas.height_for_rows(len(places))
+        if grid := result.grid:
+            columns, height = [_first_axis(result), "sigma"], 4.4
+            places = [
+                [text.parameter(a), text.parameter(s)] for a in grid.alpha for s in grid.sigma
+            ]
+            title += f" to {grid.family} priors"
+            caption = (
+                "The upper bound over the grid. Within the outline, it is within the tolerance."
+            )
+        judged = _judgements(result)
+        rows = [[*place, *verdicts.cells(each)] for place, each in zip(places, judged, strict=True)]
+        nearest = sorted(range(len(rows)), key=lambda place: judged[place].upper)[:_NEAREST_ROWS]
+        table = Table([*columns, *verdicts.COLUMNS], rows, ["prior", "verdict"], sorted(nearest))
+        picture = Picture(partial(sweep, result), caption, height)
+        return [Section(title, [table, verdicts.how_to_read(result.tolerance)], [picture])]
+
+    def record(self, context: Context) -> Record:
+        result = self.result
+        return {"grid": result.grid, "merged_ranges": result.merged_ranges, "sweep": self.rows()}
+
+
+def _judgements(result: Sweep) -> list[Judgement]:
+    return [Judgement.of(distance, result.tolerance) for distance in result.distances]
+
+
+def _first_axis(sweep: Sweep) -> str:
+    """The name of the parameter that `Grid.alpha` holds."""
+    return "theta" if sweep.grid and sweep.grid.family == "py" else "alpha"
+
+
+def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
+    """A heat map of the upper bound, with an outline around the priors that have merged.
+
+    A question mark stands where the bounds do not decide. A list of priors gets a bar for each.
+    """
+    from matplotlib.colors import LogNorm
+
+    names, scale = Names((result.reference,)), verdicts.scale_note(result.distances[0])
+    reference = names.label(result.reference)
+    if result.grid is None:
+        labels = list(map(text.prior_text, result.priors))
+        ax = canvas.brackets(
+            labels,
+            {f"from {reference}": dict(enumerate(_judgements(result)))},
+            result.tolerance,
+            ax,
+        )
+        return canvas.finish(ax, names, scale)
+
+    ax = canvas.axes_or_new(ax, height=4.4)
+    floor, top = canvas.log_limits([result.upper, result.tolerance])
+    shades = result.upper.T.clip(min=floor)
+    image = ax.imshow(shades, "cividis_r", LogNorm(floor, top), aspect="auto", origin="lower")
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
+    bar.set_label("upper bound on the distance")
+    bar.ax.tick_params(which="both", labelsize="small")
+    if result.tolerance:
+        bar.ax.axhline(result.tolerance, color="black", linewidth=2)
+    if result.merged.any():
+        label = f"merged: within {digits.setting(result.tolerance)}"
+        ax.plot(*_outline(result.merged), color="black", linewidth=2, clip_on=False, label=label)
+    if (undecided := result.verdicts == "undecided").any():
+        ax.plot(*np.nonzero(undecided), "k", linestyle="", marker="$?$", label="undecided")
+    for column, row in np.argwhere(result.upper == 0):
+        ax.text(column, row, "★", ha="center", va="center")
+    ax.set_xticks(*_ticks(result.grid.alpha), rotation=45, ha="right", rotation_mode="anchor")
+    ax.set_yticks(*_ticks(result.grid.sigma))
+    ax.set(xlabel=f"{_first_axis(result)} of {result.grid.family}", ylabel="sigma")
+    origin = f"Distances are from {reference}{', at the star' * (result.upper == 0).any().item()}."
+    nowhere = "No prior on this grid has merged with it." * (not result.merged.any())
+    return canvas.finish(ax, names, origin, nowhere, scale, legend_above=True)
+
+
+def _ticks(values: Sequence[float]) -> tuple[range, list[str]]:
+    places = range(0, len(values), math.ceil(len(values) / _MOST_TICKS))
+    return places, [text.parameter(values[place]) for place in places]
+
+
+def _outline(region: NDArray[np.bool_]) -> tuple[list[float], list[float]]:
+    """The edges between the region's cells and the rest, as one line broken by NaN."""
+    x: list[float] = []
+    y: list[float] = []
+    for i, j in np.argwhere(np.diff(region, axis=0, prepend=False, append=False)) - 0.5:
+        x += [i, i, math.nan]
+        y += [j, j + 1, math.nan]
+    for i, j in np.argwhere(np.diff(region, axis=1, prepend=False, append=False)) - 0.5:
+        x += [i, i + 1, math.nan]
+        y += [j, j, math.nan]
+    return x, y
