@@ -59,7 +59,7 @@ def interval(low: float, high: float) -> str:
         return amount(low)
     if math.isinf(high):
         return f"{_at(low, _magnitude(low) - 1, ROUND_FLOOR) if low else 0} or more"
-    place = max(_magnitude(high - low) - 1, _magnitude(max(abs(low), abs(high))) - 5)
+    place = max(_magnitude(high - low) - 1, min(_magnitude(max(abs(low), abs(high))) - DIGITS, 0))
     if float(low).is_integer() and float(high).is_integer():
         place = max(place, 0)
     # In a wide interval the low end keeps two digits of its own, or it would read as 0.

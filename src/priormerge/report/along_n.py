@@ -53,7 +53,7 @@ def curves(
     for index, ((label, curve), upper) in enumerate(zip(labelled, uppers, strict=True)):
         n, lower = curve.n[curve.n > 0], curve.lower[curve.n > 0].clip(min=floor)
         label = canvas.literal(label) + " (exactly 0)" * (not curve.upper.any())
-        style, upper = canvas.line_style(index, len(drawn)), canvas.positive(upper)
+        style, upper = canvas.line_style(index, len(drawn), len(n)), canvas.positive(upper)
         ax.fill_between(n, lower, upper, color=style["color"], alpha=0.2, linewidth=0)
         ax.plot(n, upper, label=label, **style)
         if curve.is_averaged:
@@ -86,7 +86,10 @@ def terms(
     parts = {"jump term": curve.jumps, "atom term": curve.atoms, r"$W_\mathrm{AD}$": curve.adapted}
     limits = canvas.log_limits([curve.adapted[shown]], [part[shown] for part in parts.values()])
     _log_axes(ax, [curve], *limits, r"$W_\mathrm{AD}$ and its terms")
-    styles = [canvas.line_style(0, 2), canvas.line_style(1, 2), {"color": "black", "linewidth": 1}]
+    styles = [
+        *(canvas.line_style(index, 2, shown.sum()) for index in (0, 1)),
+        {"color": "black", "linewidth": 1},
+    ]
     for (name, values), style in zip(parts.items(), styles, strict=True):
         name += " (exactly 0)" * (not values.any())
         ax.plot(curve.n[shown], canvas.positive(values[shown]), label=name, **style)

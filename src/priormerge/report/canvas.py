@@ -29,7 +29,7 @@ SHADING = "Lines are upper bounds, shaded down to lower bounds."
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))
 _MARKERS = "osD^v"
-_MARKER_GAP = 0.24  # of the axes' diagonal
+_MARKERS_A_LINE = 5
 _NOTE_WIDTH, _NOTE_LINES, _LABEL_WIDTH = 72, 8, 34
 # A lower bound may be far below anything of interest. Axes follow it only this far.
 _DEEPEST_BRACKET = 100
@@ -62,17 +62,18 @@ def marker(index: int) -> str:
     return _MARKERS[index % len(_MARKERS)]
 
 
-def line_style(index: int, lines: int) -> dict[str, Any]:
-    """The style of one of several lines, such that none hides another that runs along it.
+def line_style(index: int, lines: int, points: int) -> dict[str, Any]:
+    """The style of one of several lines of `points` points, such that none hides another.
 
     Each is thinner than the one under it, and they take turns to carry a marker.
     """
+    step = max(points // _MARKERS_A_LINE, 1)
     return {
         "color": colour(index),
         "linestyle": _DASHES[index % len(_DASHES)],
         "linewidth": 1.2 + 1.6 * (lines - 1 - index) / max(lines - 1, 2),
         "marker": marker(index),
-        "markevery": (_MARKER_GAP * index / lines, _MARKER_GAP),
+        "markevery": list(range(points - 1 - step * index // lines, -1, -step)),
         "markersize": 5,
         "markerfacecolor": "white",
     }

@@ -89,8 +89,7 @@ def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
 def sentences(pair: Concluded, whose: str) -> list[str]:
     """One pair's conclusions with their changes, for a paper. `whose` is such as 'A and B'."""
     parts = [
-        f"{_title(name)} is {conclusion.verdict}"
-        + f" (change {_change(conclusion)})" * (not math.isnan(conclusion.change))
+        f"{_title(name)} is {conclusion.verdict} (change {_change(conclusion)})"
         for name, conclusion in pair.conclusions.items()
     ]
     return [f"Between {whose}, {text.listed(parts)}."] if parts else []
@@ -130,6 +129,8 @@ def _cell(conclusion: Conclusion | None) -> str:
 def _change(conclusion: Conclusion) -> str:
     """In percent, to the digits that are known and that show its side of the threshold."""
     change, error = conclusion.change, conclusion.change_error
+    if math.isnan(change):
+        return "unknown"
     if change + 2 * error < _NEGLIGIBLE:
         return f"<{digits.percent(_NEGLIGIBLE)}"
     if error > change / 20:

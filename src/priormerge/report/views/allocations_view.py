@@ -127,8 +127,7 @@ def allocations(result: AllocationComparison, ax: Axes | None = None) -> Axes:
     clusters, group, draws = np.unique(result.clusters, return_inverse=True, return_counts=True)
     for index, pair in enumerate(result.pairs):
         lower, upper = (np.bincount(group, pair.draws[end]) / draws for end in ("lower", "upper"))
-        style = canvas.line_style(index, len(result.pairs))
-        style["markevery"] = None
+        style = canvas.line_style(index, len(result.pairs), len(clusters))
         ax.fill_between(clusters, lower, upper, color=style["color"], alpha=0.2, linewidth=0)
         label = canvas.literal(names.legend(pair.priors))
         ax.plot(clusters, upper, label=label, **style)

@@ -91,7 +91,7 @@ def predictive(result: Implications, ax: Axes | None = None) -> Axes:
         raise InputError("Only priors with a base on the line have distribution functions to draw.")
     ax, names, x = canvas.axes_or_new(ax), Names(result.choice.priors), _abscissae(result)
     for index, each in enumerate(result.predictions):
-        style = canvas.line_style(index, len(result.predictions))
+        style = canvas.line_style(index, len(result.predictions), len(x))
         ax.plot(x, each.cdf(x), label=canvas.literal(names.label(each.prior)), **style)
     ax.set(xlabel="x", ylabel="P(next observation ≤ x)", ylim=(-0.02, 1.02))
     return canvas.finish(ax, names)
