@@ -12,7 +12,7 @@ from priormerge import digits
 from priormerge.analysis.settings import Judgement
 from priormerge.priors.strings import parse_prior
 from priormerge.report import text, verdicts
-from priormerge.report.printable import printable
+from priormerge.report.document import printable
 from priormerge.report.view import Context
 from priormerge.report.views import compare_view, forecast_view
 

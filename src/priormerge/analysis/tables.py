@@ -1,7 +1,10 @@
-"""What every result can be turned into, given its rows."""
+"""What every result can be turned into, given its rows: data frames, CSV, a notebook's table."""
 
+import csv
+import io
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +12,6 @@ from priormerge import digits
 from priormerge.analysis.conclusions import Conclusion
 from priormerge.arrays import Floats
 from priormerge.distances.result import Distance
-from priormerge.spreadsheet import csv_text
 
 if TYPE_CHECKING:
     import pandas
@@ -19,6 +21,7 @@ Row = dict[str, Any]
 
 DISTANCE_COLUMNS = ("lower", "upper", "adapted", "jumps", "atoms", "error", "predictive")
 CONCLUSION_PARTS = ("verdict", "change", "change_error", "shift", "shift_error")
+_FORMULA_STARTS = ("=", "+", "-", "@")
 _ROWS_DISPLAYED = 100
 _ROUNDED_OUTWARD = {"lower": digits.down, "upper": digits.up}
 _ERROR_OF = {
@@ -120,3 +123,33 @@ def _html_cell(row: Row, column: str) -> str:
     if column in _ERROR_OF and row.get(_ERROR_OF[column]) is not None:
         return digits.known(value, row[_ERROR_OF[column]])
     return f"{value:.4g}"
+
+
+def csv_text(rows: Sequence[Mapping[str, object]]) -> str:
+    """The rows as CSV with a header. None and NaN are empty cells.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe in front.
+    """
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_csv_cell, columns))
+    writer.writerows([_csv_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue()
+
+
+def csv_bytes(rows: Sequence[Mapping[str, object]]) -> bytes:
+    """`csv_text` as a file. Excel reads accents only after a byte order mark, so they get one."""
+    text = csv_text(rows)
+    return text.encode("ascii" if text.isascii() else "utf-8-sig", errors="replace")
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, str):
+        # The csv module leaves a lone carriage return unquoted, and it would start a new row.
+        value = value.replace("\r\n", "\n").replace("\r", "\n")
+        if value.startswith("\t") or value.lstrip().startswith(_FORMULA_STARTS):
+            return "'" + value
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    return value

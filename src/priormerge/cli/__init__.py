@@ -25,7 +25,7 @@ def _run(arguments: list[str]) -> int:
     import typer
 
     from priormerge.cli.app import app
-    from priormerge.report.printable import printable
+    from priormerge.report.document import printable
 
     status = _FAILED
     try:

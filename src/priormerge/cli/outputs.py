@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from priormerge.analysis.tables import csv_bytes
 from priormerge.cli.options import TableOutput
 from priormerge.errors import InputError
 from priormerge.files.writing import check_destination, write_whole
 from priormerge.report.composing import Composition, rows_of
-from priormerge.report.document import Picture
-from priormerge.report.printable import printable
+from priormerge.report.document import Picture, printable
 from priormerge.report.view import Record
-from priormerge.spreadsheet import csv_bytes
 
 _IMAGE_FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "tif", "tiff")
 
@@ -65,8 +64,7 @@ class Destinations:
     def _content(self, kind: str, composition: Composition, table: Sequence[object]) -> bytes | str:
         if kind == "csv":
             return csv_bytes(rows_of(table))
-        from priormerge.report.canvas import say
-        from priormerge.report.images import image_of
+        from priormerge.report.canvas import image_of, say
         from priormerge.report.page import page_of
 
         # No backend is needed, and one inherited from a notebook may not be installed here.

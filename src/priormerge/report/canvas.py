@@ -1,9 +1,11 @@
-"""What all the figures share: axes, colours, labels and the note underneath."""
+"""What all the figures share: axes, colours, labels, the note underneath, and saving."""
 
 from __future__ import annotations
 
+import io
 import math
 import textwrap
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +15,12 @@ from numpy.typing import ArrayLike
 from priormerge import digits
 from priormerge.analysis.settings import Judgement
 from priormerge.arrays import Floats
-from priormerge.report.printable import printable
+from priormerge.report.document import Picture, printable
 from priormerge.report.text import Names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 WIDTH = 5.0
 GREY = "#555555"
@@ -33,6 +36,9 @@ _MARKERS_A_LINE = 5
 _NOTE_WIDTH, _NOTE_LINES, _LABEL_WIDTH = 72, 8, 34
 # A lower bound may be far below anything of interest. Axes follow it only this far.
 _DEEPEST_BRACKET = 100
+_LONGEST_LEGEND = 66
+# Vector formats stamp the time unless told not to.
+_UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def axes_or_new(ax: Axes | None, height: float = 3.9) -> Axes:
@@ -106,6 +112,20 @@ def log_limits(shown: Iterable[ArrayLike], lowers: Iterable[ArrayLike] = ()) -> 
     return max(deepest, least / _DEEPEST_BRACKET) / 1.5, np.nanmax(values) * 1.5
 
 
+def plain_ticks(axis: Axis) -> None:
+    """On a log axis with its limits set, write 0.01 and 1,000 unless that would take long."""
+    from matplotlib import ticker
+
+    low, high = sorted(axis.get_view_interval())
+    axis.set_minor_formatter(ticker.NullFormatter())
+    if high < 50 * low:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    if low > 1e-5 and high < 1e6:
+        axis.set_major_formatter("{x:,g}")
+    elif high < 50 * low:
+        axis.set_major_formatter("{x:.0e}")
+
+
 def mark_tolerance(ax: Axes, tolerance: float | None, vertical: bool = False) -> None:
     """A dotted line at the tolerance."""
     if tolerance:
@@ -136,7 +156,8 @@ def brackets(
     limits = log_limits(
         [[each.upper for each in every], tolerance], [[each.lower for each in every]]
     )
-    floor, _ = decades(ax, *limits, "distance, lower to upper bound")
+    floor, top = decades(ax, *limits, "distance, lower to upper bound")
+    ax.set_xlim(floor, min(top, max(limits)))
     for index, (name, found) in enumerate(series.items()):
         rows = np.array(list(found)) + 0.6 * ((index + 0.5) / len(series) - 0.5)
         lower, upper = np.array([(each.lower, each.upper) for each in found.values()]).T
@@ -155,7 +176,7 @@ def decades(ax: Axes, floor: float, top: float, label: str) -> tuple[float, floa
     """A log x axis of whole decades: a narrow range would get crowded labels between them."""
     floor, top = 10.0 ** math.floor(math.log10(floor)), 10.0 ** math.ceil(math.log10(top))
     ax.set(xlim=(floor, top), xscale="log", xlabel=label)
-    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    plain_ticks(ax.xaxis)
     return floor, top
 
 
@@ -180,14 +201,21 @@ def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(which="both", labelsize="small")
     above_notes: Any = ax.xaxis.label
-    if labels := ax.get_legend_handles_labels()[1]:
+    handles, labels = ax.get_legend_handles_labels()
+    if labels:
+        labels = [
+            label.replace(" vs ", "\nvs ") if len(label) > _LONGEST_LEGEND else label
+            for label in labels
+        ]
         place: dict[str, Any] = {"ncols": 4, "loc": "lower right", "bbox_to_anchor": (1, 1)}
         if not legend_above:
             under_label = ScaledTranslation(0, -0.55, ax.figure.dpi_scale_trans)
             place = {"loc": "upper right", "bbox_to_anchor": (1, 0), "handlelength": 3.5}
             place["bbox_transform"] = ax.transAxes + under_label
             place["ncols"] = max(_NOTE_WIDTH // (max(map(len, labels)) + 10), 1)
-        legend = ax.legend(fontsize=8, frameon=False, borderpad=0, borderaxespad=0.2, **place)
+        legend = ax.legend(
+            handles, labels, fontsize=8, frameon=False, borderpad=0, borderaxespad=0.2, **place
+        )
         above_notes = above_notes if legend_above else legend
 
     key = names.footnotes if names else []
@@ -215,3 +243,21 @@ def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool
     for words in ax.findobj(Text):
         words.set_usetex(False)
     return ax
+
+
+def image_of(pictures: Sequence[Picture], file_format: str) -> bytes:
+    """The pictures in one figure, each under the last. No backend or global style is involved."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    heights = [picture.height for picture in pictures]
+    content = io.BytesIO()
+    with style.context(["default", {"svg.hashsalt": "priormerge"}]), warnings.catch_warnings():
+        # The tables give in full any name that the font lacks letters for.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure = Figure(figsize=(WIDTH, sum(heights)), layout="constrained")
+        grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
+        for place, picture in enumerate(pictures):
+            picture.draw(figure.add_subfigure(grid[place]).add_subplot())
+        figure.savefig(content, format=file_format, dpi=200, metadata=_UNDATED.get(file_format))
+    return content.getvalue()

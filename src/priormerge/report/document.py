@@ -1,11 +1,16 @@
 """What a report is made of, before it is laid out for a terminal or a page."""
 
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# Controls, line separators, direction overrides, surrogates and unassigned characters.
+_UNPRINTABLE = {"Cc", "Cf", "Cs", "Cn", "Zl", "Zp"}
+_JOINERS = "\u200c\u200d"  # part of the spelling in several scripts
 
 
 @dataclass(frozen=True)
@@ -93,3 +98,15 @@ class Document:
     sections: Sequence[Section]
     for_paper: str
     settings: Mapping[str, str]
+
+
+def printable(text: str) -> str:
+    """The text with each character that could steer a terminal or a layout spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(each)[1:-1]
+        if unicodedata.category(each) in _UNPRINTABLE and each not in _JOINERS
+        else each
+        for each in text
+    )

@@ -5,10 +5,9 @@ from importlib.resources import files
 
 from priormerge.errors import InputError
 from priormerge.files.writing import FilePath, write_whole
+from priormerge.report.canvas import image_of
 from priormerge.report.composing import Composition
-from priormerge.report.document import Document, Finding, Picture, Provenance, Table
-from priormerge.report.images import image_of
-from priormerge.report.printable import printable
+from priormerge.report.document import Document, Finding, Picture, Provenance, Table, printable
 
 
 def html_report(*results: object, source: str | None = None) -> str:

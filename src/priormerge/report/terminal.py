@@ -10,8 +10,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from priormerge.report.document import Document, Finding, Table
-from priormerge.report.printable import printable
+from priormerge.report.document import Document, Finding, Table, printable
 
 _VERDICT_STYLES = {
     "merged": "bold blue",

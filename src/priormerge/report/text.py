@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from string import ascii_uppercase
 
 from priormerge.analysis.settings import Pair
@@ -100,17 +101,22 @@ class Names:
 
     def label(self, prior: Prior) -> str:
         """For a legend: the prior's string, less a base that all share; 'prior B' if too long."""
-        words = prior_text(prior)
-        if self.shared_base:
-            words = re.sub(r"(, )?base=.*", ")", words)
-        is_unclear = len(words) > _LONGEST_LABEL or self.priors.count(prior) > 1
+        words = self._without_base(prior)
+        is_unclear = len(words) > _LONGEST_LABEL or self._strings.count(words) > 1
         return f"prior {self.of(prior)}" if is_unclear and prior in self.priors else words
+
+    def _without_base(self, prior: Prior) -> str:
+        return prior_text(prior).replace(f", base={self.shared_base})", ")")
+
+    @cached_property
+    def _strings(self) -> list[str]:
+        return list(map(self._without_base, self.priors))
 
     def legend(self, pair: Pair) -> str:
         """'dp(alpha=1) vs py(theta=1, sigma=0.5)'."""
         return " vs ".join(map(self.label, pair))
 
-    @property
+    @cached_property
     def shared_base(self) -> str | None:
         """The base as text, if every prior has the same."""
         bases = {prior_text(prior).partition("base=")[2][:-1] for prior in self.priors}

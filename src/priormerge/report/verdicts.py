@@ -78,7 +78,7 @@ def how_to_read(tolerance: float) -> str:
     """The note under a table of `COLUMNS`."""
     return (
         "The distance lies between lower and upper, where 0 is the same and 2 is nothing in "
-        f"common. Merged means at most {digits.setting(tolerance)} (--tolerance)."
+        f"common. Merged means at most {digits.setting(tolerance)} (--tolerance); apart, more."
     )
 
 

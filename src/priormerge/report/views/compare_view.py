@@ -15,6 +15,7 @@ from priormerge.report import along_n, canvas, sensitivity, text, verdicts
 from priormerge.report.document import Detail, Finding, Picture, Section
 from priormerge.report.view import Context, Record, View
 
+_LEAST_SLOPE_ERROR = 0.02
 _TITLE = "Distance between the posteriors"
 _NOT_COUNTS = (
     "That does not cover counts of rare or unseen labels, such as richness: predict compares those."
@@ -167,7 +168,7 @@ def _speed(pair: PairComparison) -> list[str]:
         return ["No rate can be measured from these sizes."]
     measured = (
         f"From n = {rate.slope_from:,} to {pair.distance.n:,} the upper bound has log-log slope "
-        f"{digits.slope(rate.slope)} ± {max(math.ceil(100 * rate.slope_error), 1) / 100:.2f}, and "
+        f"{digits.plus_minus(rate.slope, max(rate.slope_error, _LEAST_SLOPE_ERROR))}, and "
         f"k grows like n^{digits.slope(rate.growth)}."
     )
     if math.isnan(rate.theoretical_slope):

@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from priormerge.spreadsheet import csv_text
+from priormerge.analysis.tables import csv_text
 
 
 def read_back(rows):
