@@ -42,6 +42,7 @@ class Composition:
             notes = self.provenance.prior_note or origins.choice_note(self.choice), self.scale_note
             sections.append(Section("Priors", [key, " ".join(filter(None, notes))]))
         sections += [section for view in self.views for section in view.sections(self.context)]
+        sections = [each for each in sections if each.shown(with_details=True) or each.pictures]
         return Document(self.provenance.source, sections, self._paragraph(), self._settings())
 
     def json_text(self, facts: Record) -> str:

@@ -1,6 +1,7 @@
 """The views of `compare`, and of the distances alone."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 from priormerge import digits
@@ -75,18 +76,16 @@ class ComparisonView(View[Comparison]):
         order = _order_note(pairs[0].curve)
         found = [Finding(names.pair(pair.priors), findings(pair), pair.verdict) for pair in pairs]
         draw = partial(along_n.curves, self.result)
-        pictures = [
-            Picture(draw, f"{along_n.BRACKETS} {order}", canvas.height_for_lines(len(pairs)))
-        ]
-        pictures += [
+        curves = Picture(draw, f"{along_n.BRACKETS} {order}", canvas.height_for_lines(len(pairs)))
+        terms = [
             Picture(partial(along_n.terms, pair, names=names), along_n.TERMS, is_detail=True)
             for pair in pairs
             if pair.distance.has_adapted and pair.distance.adapted > 0
         ]
         return [
-            *[Section(f"Conclusions{pooled}", conclusions)] * bool(conclusions),
-            verdicts.section(pairs, names, f"{_TITLE}{pooled}"),
-            Section(f"Verdicts and rates{pooled}", [Detail(*found, order)], pictures),
+            Section(f"Conclusions{pooled}", conclusions),
+            replace(verdicts.section(pairs, names, f"{_TITLE}{pooled}"), pictures=[curves]),
+            Section(f"Verdicts and rates{pooled}", [Detail(*found, order)], terms),
         ]
 
     def record(self, context: Context) -> Record:
