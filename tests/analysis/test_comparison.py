@@ -149,7 +149,7 @@ def test_values_get_a_base_centred_on_them():
     ("priors", "tolerance", "cause"),
     [
         ([dp(1)], 0.02, "at least 2"),
-        ([dp(1), "dp(alpha=2)"], 0.02, "Expected a prior"),
+        ([dp(1), 2.0], 0.02, "Expected a prior"),
         ([dp(1), dp(2)], float("nan"), "tolerance"),
         ([dp(1), dp(2)], -1, "tolerance"),
     ],

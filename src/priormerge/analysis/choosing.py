@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,13 +10,16 @@ import numpy as np
 from priormerge.analysis.settings import centre_and_spread, checked_priors
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
-from priormerge.priors.dirichlet import DirichletProcess
-from priormerge.priors.fitting import BoundaryFit
-from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
-from priormerge.priors.pitman_yor import PitmanYor
+from priormerge.measures.histograms import Histograms
+from priormerge.priors.families import Family, families, fitted_family
+from priormerge.priors.fitting import BoundaryFit, check_fittable, plausible_discounts
+from priormerge.priors.lineup import log_likelihoods
 from priormerge.priors.prior import Prior
+from priormerge.priors.strings import FitRequest, PriorLike
 
-_FAMILY_NAMES = ("Dirichlet", "generalized gamma", "Pitman-Yor")
+#: A loss of log-likelihood that two free parameters explain by chance one time in twenty.
+REJECTING_SHORTFALL = 3.0
+_PLAUSIBLE_SHORTFALL = 2.0
 _MATCHED_SIGMA = 0.25
 
 
@@ -41,16 +44,21 @@ class Choice:
             "given": by the user;
             "fitted": each family at its maximum partition likelihood;
             "matched": a Dirichlet process, and two priors with sigma > 0 that expect as many
-            distinct values as were seen;
+            distinct values as were seen; on labels, sigma is as large as the data allow;
             "panel": dp(alpha=1), ngg(alpha=1, sigma=0.5) and py(theta=1, sigma=0.25), with, for
             numbers, a normal base that has the data's mean and standard deviation.
         boundaries: The fits that fell on a boundary. They are why labels get another kind than
             "fitted", if they do.
+        shortfalls: For priors chosen from labels, how far each one's log-likelihood is below that
+            of the best fit. Otherwise empty.
+        fitted: The places, among `priors`, of those that are fits to these data.
     """
 
     priors: tuple[Prior, ...]
     kind: Literal["given", "fitted", "matched", "panel"]
     boundaries: tuple[Boundary, ...] = ()
+    shortfalls: tuple[float, ...] = ()
+    fitted: tuple[int, ...] = ()
 
     @property
     def used_data(self) -> bool:
@@ -58,68 +66,124 @@ class Choice:
         return self.kind != "given"
 
     @property
-    def boundary_note(self) -> str | None:
-        """The boundaries as one table cell."""
+    def rejected(self) -> dict[int, float]:
+        """The places of the chosen priors that the data reject, each with its shortfall."""
+        return {at: loss for at, loss in enumerate(self.shortfalls) if loss > REJECTING_SHORTFALL}
+
+    @property
+    def note(self) -> str | None:
+        """The boundaries and the rejected priors, as one table cell."""
         notes = [f"{each.family} fit on the boundary: {each.where}" for each in self.boundaries]
+        notes += [
+            f"the data reject {self.priors[at]}: log-likelihood {loss:,.0f} below the best"
+            for at, loss in self.rejected.items()
+        ]
         return "; ".join(notes) or None
 
 
-def choose_priors(priors: Sequence[Prior] | None, data: Data, least: int = 2) -> Choice:
-    """The priors given or, for None, three chosen from the data.
+def choose_priors(priors: Sequence[PriorLike] | None, data: Data, least: int = 2) -> Choice:
+    """A `Choice` of the priors given or, for None, of three chosen from the data.
 
     Numbers get the panel. Labels get the three fitted families; the panel if no fit exists; and
     the matched priors if every fit is the same Dirichlet process, which leaves nothing to compare.
     """
-    if priors is not None:
-        return Choice(checked_priors(priors, least), "given")
-    if data.n == 0:
-        raise InputError("There are no observations to choose priors from. Name two or more.")
-    if data.points is not None:
-        return Choice(_panel(_normal_base(data)), "panel")
-    try:
-        dirichlet = DirichletProcess.fit(data)
-        others = NormalizedGeneralizedGamma.fit(data), PitmanYor.fit(data)
-    except BoundaryFit as edge:
-        return _without_fit(edge.boundary)
-    boundaries = tuple(
-        Boundary(family, prior.special_case)
-        for family, prior in zip(_FAMILY_NAMES[1:], others, strict=True)
-        if prior.special_case
-    )
-    if all(prior.sigma == 0 for prior in others):
-        # The fitted Dirichlet process itself expects the k observed, so it is the first of these.
-        return Choice(_matched_priors(data.k, data.n), "matched", boundaries)
-    return Choice((dirichlet, *others), "fitted", boundaries)
+    given = None if priors is None else checked_priors(priors, least, data)
+    return choose_for_each(given, [data])[0]
+
+
+def choose_for_each(
+    requests: Sequence[Prior | FitRequest] | None, datasets: Sequence[Data]
+) -> list[Choice]:
+    """`choose_priors` for each data set, with all the fits of a family made at once."""
+    if requests is not None:
+        columns = [
+            [each] * len(datasets)
+            if isinstance(each, Prior)
+            else each.family.fitted(datasets, each.base)
+            for each in requests
+        ]
+        rows = zip(zip(*columns, strict=True), datasets, strict=True)
+        return [Choice(priors, "given", fitted=_fitted(priors, data)) for priors, data in rows]
+    unfitted = [_without_fit(data) for data in datasets]
+    fitted = iter(_from_fits([d for d, found in zip(datasets, unfitted, strict=True) if not found]))
+    return [found or next(fitted) for found in unfitted]
 
 
 def matched_choice(clusters: float, n: int) -> Choice:
     """The matched priors; or the panel, if no prior expects so few or so many clusters."""
     if 1 < clusters < n:
-        return Choice(_matched_priors(clusters, n), "matched")
-    return _without_fit("a single species" if clusters == 1 else "all singletons")
+        return Choice(_matched_priors(clusters, n, _MATCHED_SIGMA), "matched")
+    return _on_boundary("a single species" if clusters == 1 else "all singletons")
 
 
-def _without_fit(where: str) -> Choice:
-    return Choice(_panel(None), "panel", tuple(Boundary(name, where) for name in _FAMILY_NAMES))
+def _defaults() -> list[Family]:
+    return [family for family in families() if family.fit and family.typical and family.matched]
 
 
-def _matched_priors(clusters: float, n: int) -> tuple[Prior, ...]:
+def _fitted(priors: Sequence[Prior], data: Data) -> tuple[int, ...]:
+    return tuple(at for at, prior in enumerate(priors) if fitted_family(prior, data))
+
+
+def _without_fit(data: Data) -> Choice | None:
+    if data.n == 0:
+        raise InputError("There are no observations to choose priors from. Name two or more.")
+    if data.points is not None:
+        return Choice(_panel(_normal_base(data)), "panel")
+    try:
+        check_fittable(data)
+    except BoundaryFit as edge:
+        # On the boundary the best likelihood tends to 1.
+        choice = _on_boundary(edge.boundary)
+        return replace(choice, shortfalls=tuple(-p.log_likelihood(data) for p in choice.priors))
+    return None
+
+
+def _on_boundary(where: str) -> Choice:
+    return Choice(_panel(None), "panel", tuple(Boundary(f.title, where) for f in _defaults()))
+
+
+def _from_fits(datasets: Sequence[Data]) -> list[Choice]:
+    if not datasets:
+        return []
+    defaults = _defaults()
+    fits = list(zip(*(family.fitted(datasets) for family in defaults), strict=True))
+    alike = [at for at, row in enumerate(fits) if not any(getattr(p, "sigma", 1) for p in row)]
+    sigmas = plausible_discounts([datasets[at] for at in alike], _PLAUSIBLE_SHORTFALL)
+    matched = {
+        at: _matched_priors(datasets[at].k, datasets[at].n, sigma)
+        for at, sigma in zip(alike, sigmas, strict=True)
+    }
+    chosen = [matched.get(at, row) for at, row in enumerate(fits)]
+    histograms = Histograms.of(datasets)
+    logs = np.transpose([log_likelihoods(each, histograms) for each in zip(*chosen, strict=True)])
+    return [
+        Choice(
+            chosen[at],
+            "matched" if at in matched else "fitted",
+            tuple(
+                Boundary(family.title, prior.special_case)
+                for family, prior in zip(defaults, fits[at], strict=True)
+                if prior.special_case
+            ),
+            # The matched Dirichlet process is also the fitted one, so the best is among these.
+            tuple((logs[at].max() - logs[at]).tolist()),
+            _fitted(chosen[at], data),
+        )
+        for at, data in enumerate(datasets)
+    ]
+
+
+def _matched_priors(clusters: float, n: int, sigma: float) -> tuple[Prior, ...]:
     """A member of each family that expects this many clusters among n observations."""
     # A generalized gamma expects more than the stable process, which expects under (e n)^sigma.
-    sigma = min(_MATCHED_SIGMA, float(f"{0.6 * math.log(clusters) / (1 + math.log(n)):.1g}"))
-    return (
-        DirichletProcess.from_expected_clusters(clusters, n=n),
-        NormalizedGeneralizedGamma.from_expected_clusters(clusters, n=n, sigma=sigma),
-        PitmanYor.from_expected_clusters(clusters, n=n, sigma=sigma),
+    sigma = min(sigma, float(f"{0.6 * math.log(clusters) / (1 + math.log(n)):.1g}"))
+    return tuple(
+        family.matched(clusters, n, sigma=sigma) for family in _defaults() if family.matched
     )
 
 
 def _panel(base: Any) -> tuple[Prior, ...]:
-    return (
-        DirichletProcess(alpha=1, base=base),
-        NormalizedGeneralizedGamma(alpha=1, sigma=0.5, base=base),
-        PitmanYor(theta=1, sigma=0.25, base=base),
-    )
+    return tuple(family.typical(base=base) for family in _defaults() if family.typical)
 
 
 def _normal_base(data: Data) -> Any:

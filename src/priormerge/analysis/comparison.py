@@ -28,6 +28,7 @@ from priormerge.arrays import Seed
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike
 
 _CLOSER_LOOKS = 10
 
@@ -124,7 +125,7 @@ class Comparison(Tabular):
 
 
 def compare(
-    priors: Sequence[Prior] | None,
+    priors: Sequence[PriorLike] | None,
     data: Data | None = None,
     tolerance: float = TOLERANCE,
     *,

@@ -28,7 +28,7 @@ from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
 from priormerge.measures.subsampling import histogram_of, prefixes, subsamples
-from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike
 
 FIELDS = ("k", *DISTANCE_COLUMNS, "predictive_error", "mean_bound")
 _DEFAULT_POINTS = 60
@@ -92,8 +92,8 @@ class Curve(DistanceArrays):
 
 
 def merging_curve(
-    a: Prior,
-    b: Prior,
+    a: PriorLike,
+    b: PriorLike,
     data: Data,
     n: Any = None,
     *,
@@ -122,7 +122,7 @@ def merging_curve(
         jobs: How many joblib workers. The numbers do not depend on it.
         progress: Called with (done, total) as the work advances.
     """
-    checked_priors([a, b])
+    a, b = checked_priors([a, b], data=data)
     data = as_data(data)
     settings = Settings.of(data, scale, rtol, metric)
     (curve,) = trace_curves(

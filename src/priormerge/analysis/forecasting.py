@@ -27,6 +27,7 @@ from priormerge.distances.result import Distance
 from priormerge.measures.data import Data, as_data
 from priormerge.measures.subsampling import histogram_of
 from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike
 
 _FUTURES_A_TASK = 11
 _MOST_FUTURES = 10**5
@@ -163,8 +164,8 @@ class NoForecast:
 
 
 def forecast(
-    a: Prior,
-    b: Prior,
+    a: PriorLike,
+    b: PriorLike,
     data: Data | None = None,
     tolerance: float = 0.02,
     *,
@@ -189,7 +190,7 @@ def forecast(
 
     The other arguments are those of `merging_curve`.
     """
-    checked_priors([a, b])
+    a, b = checked_priors([a, b], data=data)
     pair, data = (a, b), as_data(data)
     tolerance, level = checked_tolerance(tolerance), checked_level(level)
     settings = Settings.of(data, scale, rtol, metric)

@@ -17,6 +17,7 @@ from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
 from priormerge.posteriors.posterior import Posterior
 from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +33,12 @@ class Prediction:
             mean is simulated too, with a standard error of 1% at most.
     """
 
+    prior: Prior
     posterior: Posterior
     new_value_probability: float
     new_value_interval: tuple[float, float]
     new_values: float
     new_values_interval: tuple[float, float]
-
-    @property
-    def prior(self) -> Prior:
-        """The prior behind the prediction."""
-        return self.posterior.prior
 
     @property
     def is_on_line(self) -> bool:
@@ -90,7 +87,7 @@ class Implications(Tabular):
 
 
 def implications(
-    priors: Sequence[Prior] | None,
+    priors: Sequence[PriorLike] | None,
     data: Data,
     more: float | None = None,
     *,
@@ -130,6 +127,7 @@ def _predict(
     new_values = posterior.sample_new_values(more, draws, rng)
     fewest, most = np.quantile(new_values, ends, method="inverted_cdf")
     return Prediction(
+        prior,
         posterior,
         float(posterior.new_value_probability),
         (float(low_share), float(high_share)),

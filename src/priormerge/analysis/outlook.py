@@ -4,11 +4,9 @@ import math
 
 import numpy as np
 
-from priormerge.analysis import theory
 from priormerge.analysis.settings import Pair
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data
-from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
 from priormerge.priors.prior import Prior
 
 # The share of distinct values seen once is the slope of log k in log n. Above this, k/n is level.
@@ -55,9 +53,7 @@ def _slope_to_dirichlet(prior: Prior, growth: float) -> float:
         return -1.0
     if form is None or math.isnan(growth):
         return math.nan
-    if isinstance(form, NormalizedGeneralizedGamma):
-        return float(theory.rate_exponent(form.sigma, growth))
-    return growth - 1  # V is of order k at most
+    return float(np.maximum(form.latent_growth, growth)) - 1
 
 
 def _lasting_weight(prior: Prior, data: Data) -> float:

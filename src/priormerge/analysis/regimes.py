@@ -23,7 +23,7 @@ from priormerge.checks import finite_number, whole_number
 from priormerge.errors import InputError
 from priormerge.limits import OBSERVATIONS
 from priormerge.measures.data import Data
-from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike
 
 Regime = int | str | Callable[[int], float]
 
@@ -58,7 +58,9 @@ class Regimes(Tabular):
         ]
 
 
-def regime_curve(a: Prior, b: Prior, k: Regime, n: Any = None, *, rtol: float = 1e-4) -> Curve:
+def regime_curve(
+    a: PriorLike, b: PriorLike, k: Regime, n: Any = None, *, rtol: float = 1e-4
+) -> Curve:
     """The distance between two priors on labels, as the number of clusters follows a regime.
 
     Each point is `distance` given n observations spread as evenly as possible over k labels.
@@ -68,7 +70,7 @@ def regime_curve(a: Prior, b: Prior, k: Regime, n: Any = None, *, rtol: float = 
             rounded, and kept between 1 and n.
         n: The sizes. By default 0 and about 60 log-spaced sizes up to 10¹².
     """
-    checked_priors([a, b])
+    a, b = checked_priors([a, b])
     if not is_on_labels([a, b]):
         raise InputError("A regime gives counts and no values, so the priors must have no base.")
     clusters = _cluster_law(k)

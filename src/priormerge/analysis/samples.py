@@ -66,7 +66,7 @@ class Sample:
             {"sample": self.name, "n": self.n, "k": self.k, "first": first, "second": second}
             | distance_cells(pair.distance if pair else None)
             | {"verdict": pair and pair.verdict, "stalled": pair and pair.is_stalled}
-            | {"note": self.problem or (self.choice and self.choice.boundary_note)}
+            | {"note": self.problem or (self.choice and self.choice.note)}
         )
 
 

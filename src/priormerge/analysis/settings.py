@@ -16,7 +16,8 @@ from priormerge.errors import InputError
 from priormerge.measures.data import Data
 from priormerge.measures.subsampling import histogram_of
 from priormerge.numerics.expectation import ROUGH_RTOL
-from priormerge.priors.prior import Prior, as_prior
+from priormerge.priors.prior import Prior
+from priormerge.priors.strings import FitRequest, as_prior, as_request
 
 Pair = tuple[Prior, Prior]
 Scale = float | Literal["sd"]
@@ -135,11 +136,16 @@ def checked_level(level: object) -> float:
     return chance
 
 
-def checked_priors(priors: object, least: int = 2) -> tuple[Prior, ...]:
-    """A collection of priors, as a tuple."""
+def checked_priors(priors: object, least: int = 2, data: Data | None = None) -> tuple[Prior, ...]:
+    """A collection of priors or prior strings, as a tuple of priors. Fits are to `data`."""
+    return tuple(as_prior(each, data) for each in checked_requests(priors, least))
+
+
+def checked_requests(priors: object, least: int = 2) -> tuple[Prior | FitRequest, ...]:
+    """As `checked_priors`, but fits are left for later."""
     if not isinstance(priors, Iterable) or isinstance(priors, str):
         raise InputError(f"Expected a list of priors, not {type(priors).__name__}.")
-    listed = tuple(map(as_prior, priors))
+    listed = tuple(map(as_request, priors))
     if len(listed) < least:
         raise InputError(f"Give at least {least} prior{'s' * (least > 1)}, not {len(listed)}.")
     return listed

@@ -24,11 +24,10 @@ from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.dirichlet import DirichletProcess
-from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
-from priormerge.priors.pitman_yor import PitmanYor
+from priormerge.priors.families import Family, families, family_named, family_of
 from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike
 
-_FAMILIES = {"dp": DirichletProcess, "ngg": NormalizedGeneralizedGamma, "py": PitmanYor}
 _PRIORS_A_TASK = 12
 # The default grid is finest near the reference, where the edge of the merged region tends to be.
 _NEARBY_FACTORS = (0.1, 0.25, 0.5, 0.8, 0.9, 1, 1.1, 1.25, 2, 4, 10)
@@ -36,12 +35,13 @@ _NEARBY_STEPS = (-0.2, -0.1, -0.03, -0.01, 0.01, 0.03, 0.1, 0.2)
 
 
 @dataclass(frozen=True)
-class Grid:
-    """The axes of a sweep. For Pitman-Yor priors, `alpha` holds theta."""
+class SweepGrid:
+    """The axes of a sweep. `alpha` holds the family's concentration, whose name is `axis`."""
 
     family: str
     alpha: tuple[float, ...]
     sigma: tuple[float, ...]
+    axis: str = "alpha"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Sweep(DistanceArrays):
     reference: Prior
     priors: tuple[Prior, ...]
     distances: tuple[Distance, ...]
-    grid: Grid | None
+    grid: SweepGrid | None
     tolerance: float
 
     def array(self, field: str) -> Floats:
@@ -92,8 +92,7 @@ class Sweep(DistanceArrays):
     def rows(self) -> list[Row]:
         places: list[Row] = [{}] * len(self.priors)
         if grid := self.grid:
-            name = "theta" if grid.family == "py" else "alpha"
-            places = [{name: alpha, "sigma": sigma} for alpha in grid.alpha for sigma in grid.sigma]
+            places = [{grid.axis: a, "sigma": s} for a in grid.alpha for s in grid.sigma]
         return [
             {"reference": str(self.reference), "prior": str(prior)}
             | place
@@ -107,9 +106,9 @@ class Sweep(DistanceArrays):
 
 
 def sweep(
-    reference: Prior,
+    reference: PriorLike,
     data: Data | None = None,
-    priors: Sequence[Prior] | None = None,
+    priors: Sequence[PriorLike] | None = None,
     *,
     alpha: Any = None,
     sigma: Any = None,
@@ -126,21 +125,22 @@ def sweep(
     Args:
         alpha, sigma: The axes, which are sorted. An axis left out stays at the reference's value.
             If both are, the grid is laid around the reference. All share its base.
-        family: "ngg", "py" (alpha is then theta) or "dp", or the class. By default "py" for a
-            Pitman-Yor reference and otherwise "ngg". Where sigma = 0 the prior is Dirichlet.
+        family: "ngg", "py" (alpha is then theta), "dp" or another registered family, by name or
+            class. By default the reference's own, or "ngg" if that has no sigma to sweep.
 
     The other arguments are those of `merging_curve`.
     """
-    checked_priors([reference], least=1)
+    (reference,) = checked_priors([reference], 1, data)
     data, tolerance = as_data(data), checked_tolerance(tolerance)
     settings = Settings.of(data, scale, rtol, metric)
     grid = None
     if priors is None:
-        grid = _grid(reference, alpha, sigma, family)
-        priors = [_member(grid.family, a, s, reference) for a in grid.alpha for s in grid.sigma]
+        swept = _swept_family(reference, family)
+        grid = _grid(reference, alpha, sigma, swept)
+        priors = [_member(swept, a, s, reference) for a in grid.alpha for s in grid.sigma]
     elif not (alpha is None and sigma is None and family is None):
         raise InputError("Give either a list of priors or a grid (alpha, sigma, family), not both.")
-    others = checked_priors(priors, least=1)
+    others = checked_priors(priors, 1, data)
     # A task runs down one column of the grid, since priors with one sigma can share a batch.
     stride = len(grid.sigma) if grid else 1
     columns = [range(column, len(others), stride) for column in range(stride)]
@@ -156,25 +156,32 @@ def sweep(
     return Sweep(reference, others, distances, grid, tolerance)
 
 
-def _grid(reference: Prior, alpha: Any, sigma: Any, family: str | type[Prior] | None) -> Grid:
-    family = family or ("py" if isinstance(reference, PitmanYor) else "ngg")
-    name = next((name for name, kind in _FAMILIES.items() if family in (name, kind)), None)
+def _swept_family(reference: Prior, name: object) -> Family:
     if name is None:
-        raise InputError(f'The family must be "dp", "ngg" or "py", not {family!r}.')
-    own_alpha: Any = getattr(reference, "theta", getattr(reference, "alpha", None))
-    own_sigma = 0.0 if name == "dp" else getattr(reference, "sigma", 0.0)
+        own = family_of(reference)
+        name = (own.within or own) if own and own.axes else "ngg"
+    if not (family := family_named(name)).axes:
+        known = ", ".join(each.name for each in families() if each.axes)
+        raise InputError(f"The family must be one of {known}: {family.name} has no axes to sweep.")
+    return family
+
+
+def _grid(reference: Prior, alpha: Any, sigma: Any, family: Family) -> SweepGrid:
+    own, has_sigma = family_of(reference), len(family.axes) > 1
+    place: tuple[Any, float] = own.place(reference) if own and own.axes else (None, 0.0)
+    own_alpha, own_sigma = place[0], place[1] * has_sigma
     if alpha is None and not isinstance(own_alpha, int | float):
         raise InputError(f"Give the values of alpha: {reference} has none of its own.")
     if alpha is None and sigma is None:
         alpha = (own_alpha if own_alpha > 0 else 1.0) * np.array(_NEARBY_FACTORS)
         nearby = np.array([round(own_sigma + step, 12) for step in _NEARBY_STEPS] + [own_sigma])
-        sigma = 0.0 if name == "dp" else nearby[(nearby >= 0) & (nearby < 1)]
+        sigma = nearby[(nearby >= 0) & (nearby < 1)] if has_sigma else 0.0
     alphas = _axis(own_alpha if alpha is None else alpha, "values of alpha")
     sigmas = _axis(own_sigma if sigma is None else sigma, "values of sigma")
-    if name == "dp" and sigmas != (0.0,):
-        raise InputError('A Dirichlet process has no sigma. Use the family "ngg" or "py".')
+    if not has_sigma and sigmas != (0.0,):
+        raise InputError(f'The {family.title} family has no sigma. Use "ngg" or "py".')
     limits.refuse_above(limits.SWEPT_PRIORS, len(alphas) * len(sigmas), "priors in a sweep")
-    return Grid(name, alphas, sigmas)
+    return SweepGrid(family.name, alphas, sigmas, family.axes[0])
 
 
 def _axis(values: Any, what: str) -> tuple[float, ...]:
@@ -184,9 +191,8 @@ def _axis(values: Any, what: str) -> tuple[float, ...]:
     return tuple(axis.tolist())
 
 
-def _member(family: str, alpha: float, sigma: float, reference: Prior) -> Prior:
-    if sigma == 0:
+def _member(family: Family, alpha: float, sigma: float, reference: Prior) -> Prior:
+    member = family.member(alpha, sigma, reference.base)
+    if member.special_case == "the Dirichlet process":
         return DirichletProcess(alpha=alpha, base=reference.base)
-    if family == "py":
-        return PitmanYor(theta=alpha, sigma=sigma, base=reference.base)
-    return NormalizedGeneralizedGamma(alpha=alpha, sigma=sigma, base=reference.base)
+    return member

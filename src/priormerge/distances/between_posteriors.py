@@ -14,7 +14,8 @@ from priormerge.distances.pairs import PosteriorPair
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
-from priormerge.priors.prior import Prior, as_prior
+from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.spaces import Space, space_for
 
 # A batch shares NumPy's overhead. These keep its arrays to some tens of megabytes.
@@ -24,8 +25,8 @@ _GRID_OVERHEAD = 2_000
 
 
 def distance(
-    a: Prior,
-    b: Prior,
+    a: PriorLike,
+    b: PriorLike,
     data: Data | None = None,
     *,
     scale: float = 1.0,
@@ -43,12 +44,13 @@ def distance(
             best where both intensities are random, and a continuous base in R^d limits it too.
         metric: A function of two points, or a `DistanceMatrix`. Euclidean by default.
     """
+    a, b = as_prior(a, data), as_prior(b, data)
     return distance_batch(a, b, [as_data(data)], scale=scale, rtol=rtol, metric=metric)[0]
 
 
 def distance_batch(
-    a: Prior,
-    b: Prior,
+    a: PriorLike,
+    b: PriorLike,
     datasets: Iterable[Data],
     *,
     scale: float = 1.0,

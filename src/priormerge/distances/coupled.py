@@ -14,7 +14,8 @@ from priormerge.distances.couplings.schemes import Outcome, Simulation, check_wo
 from priormerge.errors import LimitError
 from priormerge.measures.data import Data
 from priormerge.numerics.expectation import WIDEST_SCORE
-from priormerge.priors.prior import Prior, as_prior
+from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.spaces import Space, space_for
 from priormerge.spaces.sites import sites_for
 
@@ -43,8 +44,8 @@ class CoupledDistance:
 
 
 def coupled_distance(
-    a: Prior,
-    b: Prior,
+    a: PriorLike,
+    b: PriorLike,
     data: Data | None = None,
     *,
     draws: int = 1000,
@@ -69,7 +70,7 @@ def coupled_distance(
             bounds of `distance` do not apply to those.
         scale, metric: As for `distance`.
     """
-    a, b, draws = as_prior(a), as_prior(b), whole_number("draws", draws, least=2)
+    a, b, draws = as_prior(a, data), as_prior(b, data), whole_number("draws", draws, least=2)
     data = checked_data(data, a, b)
     space = space_for(a.base, b.base, scale, metric)
     check_work(draws, 0)

@@ -94,6 +94,6 @@ def _series(x: Real, coefficients: Sequence[float]) -> Real:
     return total
 
 
-def total_seen_shape(n: Any, k: Any, sigma: float) -> Any:
+def total_seen_shape(n: Any, k: Any, sigma: Any) -> Any:
     """n - kσ, of numbers or arrays, summed so as to keep its digits when k = n and σ nears 1."""
     return n - k + k * (1 - sigma)

@@ -1,13 +1,11 @@
 """Posteriors: what all of them offer, and the one that serves every named prior."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +14,7 @@ from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import number_of_draws, whole_number
 from priormerge.errors import InputError
+from priormerge.measures.base import Base
 from priormerge.measures.bases import WeightedPoints
 from priormerge.measures.data import Data
 from priormerge.measures.draws import FILLER, Draws
@@ -33,17 +32,39 @@ from priormerge.posteriors.latent import LatentLaw
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.tallies import LabelTally, Totals, ValueTally
 
-if TYPE_CHECKING:
-    from priormerge.priors.prior import GammaFormPrior, Prior
-
 _TRIAL_COUNTS = 10**6  # enough to tell what all the draws will take
+
+
+class HasBase(Protocol):
+    """What every posterior needs of its prior."""
+
+    @property
+    def base(self) -> Base | None: ...
+
+
+class GammaForm(HasBase, Protocol):
+    """What `GammaFormPosterior` needs of its prior. `GammaFormPrior` explains each part."""
+
+    @property
+    def sigma(self) -> float: ...
+
+    @property
+    def first_n(self) -> int: ...
+
+    def latent_law(self, n: Floats, k: Floats) -> LatentLaw: ...
+
+    def latent_u(self, n: int, k: int) -> LatentU: ...
+
+    def new_value_odds(self, n: Floats, k: Floats) -> Floats: ...
+
+    def expected_new_values(self, n: int, k: int, more: int) -> float: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior(ABC):
     """A prior's opinion after seeing `data`."""
 
-    prior: Prior
+    prior: HasBase
     data: Data
 
     @property
@@ -166,7 +187,7 @@ class Posterior(ABC):
 class GammaFormPosterior(Posterior):
     """The posterior of a Dirichlet, generalized gamma or Pitman-Yor prior."""
 
-    prior: GammaFormPrior
+    prior: GammaForm
 
     @property
     def new_value_probability(self) -> float:

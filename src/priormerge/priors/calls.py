@@ -1,10 +1,17 @@
-"""The syntax of prior strings: nested calls on numbers and lists. Nothing is ever evaluated."""
+"""The syntax of prior strings: nested calls on numbers, lists and SciPy distributions.
+
+Nothing is ever evaluated.
+"""
 
 import ast
 import math
 import re
 import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from priormerge import limits
 from priormerge.errors import InputError
@@ -21,6 +28,10 @@ _CASED = (
     "nchypergeomwallenius",
     "nhypergeom",
 )
+_ALIASES = {"normal": "norm", "gaussian": "norm"}
+_MULTIVARIATE = ("multivariate_normal", "multivariate_t", "dirichlet")
+# SciPy's newer classes take named parameters only, and differ from the families by letter case.
+_CLASSES = ("Normal", "Uniform", "Logistic", "Binomial")
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,10 @@ class Call:
 
 
 Argument = float | Call | list["Argument"]
+#: For each set of parameters that may be given together, what builds the object from them.
+Spellings = Mapping[str, Callable[..., Any]]
+#: How to read those parameters that need not be numbers.
+Readers = Mapping[str, Callable[[Call], Any]]
 
 
 def parse_call(text: str) -> Call:
@@ -95,3 +110,70 @@ def _argument(node: ast.expr, source: str, depth: int) -> Argument:
     raise InputError(
         f"{ast.get_source_segment(source, node)!r} is not a number, a list or a distribution."
     )
+
+
+def build(call: Call, spellings: Spellings, readers: Readers, **fixed: Any) -> Any:
+    """The object that the call spells."""
+    for parameters, builder in spellings.items():
+        if set(parameters.lower().split()) == set(call.named) and not call.positional:
+            named = {name: _value(name, given, readers) for name, given in call.named.items()}
+            return builder(**named, **fixed)
+    forms = " or ".join(f"({', '.join(f'{name}=' for name in way.split())})" for way in spellings)
+    unknown = sorted(set(call.named) - set(" ".join(spellings).lower().split()))
+    fault = f"There is no parameter {unknown[0]!r}. " if unknown else ""
+    raise InputError(f"{fault}{call.name} takes, by name, {forms}.")
+
+
+def _value(name: str, argument: Argument, readers: Readers) -> Any:
+    if isinstance(argument, Call) and name in readers:
+        return readers[name](argument)
+    if not isinstance(argument, float) or not math.isfinite(argument):
+        raise InputError(f"{name} must be a finite number.")
+    return argument
+
+
+def scipy_value(argument: Argument) -> Any:
+    """`argument`, with each call in it replaced by the distribution that it names."""
+    if isinstance(argument, list):
+        return [scipy_value(item) for item in argument]
+    if isinstance(argument, Call):
+        return None if argument.key == "none" else _distribution(argument)
+    return int(argument) if argument.is_integer() and abs(argument) < 2**53 else argument
+
+
+def _distribution(call: Call) -> Any:
+    family = _family(call)
+    positional = [scipy_value(item) for item in call.positional]
+    named = {name: scipy_value(item) for name, item in call.named.items()}
+    try:
+        if call.key != "mixture":
+            for parameter in [*positional, *named.values()]:
+                if np.asarray(parameter).dtype.kind not in "if":
+                    raise TypeError("they must be numbers")
+        with np.errstate(all="ignore"):
+            return family(*positional, **named)
+    except (TypeError, ValueError, ArithmeticError, LookupError) as error:
+        shapes = getattr(family, "shapes", None)
+        order = f" It takes {shapes} first." if shapes else ""
+        cause = " ".join(str(error).replace("_parse_args", call.name).split()).rstrip(".")
+        raise InputError(f"Wrong parameters for {call.name}: {cause}.{order}") from None
+
+
+def _family(call: Call) -> Any:
+    from scipy import stats
+
+    if call.key == "mixture":
+        return stats.Mixture
+    if call.key == "standardnormal" or (
+        call.key == "normal" and call.named.keys() & {"mu", "sigma"}
+    ):
+        return stats.Normal
+    if call.name in _CLASSES and not call.positional and not call.named.keys() & {"loc", "scale"}:
+        return getattr(stats, call.name)
+    name = _ALIASES.get(call.key, call.name.lower())
+    family = vars(stats).get(name)
+    if name not in _MULTIVARIATE and not isinstance(
+        family, stats.rv_continuous | stats.rv_discrete
+    ):
+        raise InputError(f"{call.name!r} is not a distribution in scipy.stats, such as norm(0, 1).")
+    return family

@@ -1,7 +1,8 @@
 """The Dirichlet process, with a fixed concentration or a hyperprior on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from priormerge.measures.univariate import Univariate, is_univariate
 from priormerge.numerics.special import harmonic
 from priormerge.posteriors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
 from priormerge.priors import fitting
+from priormerge.priors.calls import scipy_value
+from priormerge.priors.families import Family, register_family
 from priormerge.priors.hyperprior import Hyperprior, as_hyperprior, dirichlet_log_weight
 from priormerge.priors.prior import GammaFormPrior
 
@@ -46,7 +49,8 @@ class DirichletProcess(GammaFormPrior):
     @classmethod
     def fit(cls, data: Data, base: Any = None) -> Self:
         """The α of greatest partition likelihood. Raises BoundaryFit if there is none."""
-        return cls(alpha=fitting.fit_dirichlet(data), base=base)
+        (alpha,) = fitting.fit_dirichlet([data])
+        return FAMILY.marked(cls(alpha=alpha, base=base), data)
 
     @classmethod
     def from_expected_clusters(cls, clusters: float, n: int, *, base: Any = None) -> Self:
@@ -80,9 +84,62 @@ class DirichletProcess(GammaFormPrior):
         law, _ = self._hyperprior.update(np.array([float(n)]), np.array([float(k)]))
         return float(law.expect(lambda _, v: v * harmonic(v + n, more))[0])
 
+    @property
+    def latent_growth(self) -> float:
+        return 0.0
+
+    @property
+    def shares_rows(self) -> bool:
+        return not self._hyperprior
+
+    @classmethod
+    def by_rows(cls, priors: Sequence[Self], n: Floats, k: Floats) -> "DirichletRows":
+        return DirichletRows(np.array([prior.alpha for prior in priors]), n, k)
+
     @cached_property
     def _hyperprior(self) -> Hyperprior | None:
         return as_hyperprior(self.alpha) if isinstance(self.alpha, Univariate) else None
 
     def __str__(self) -> str:
         return self._spelled("dp", alpha=self.alpha)
+
+
+@dataclass(frozen=True, eq=False)
+class DirichletRows:
+    """States with n >= 1, each with its own fixed α."""
+
+    alpha: Floats
+    n: Floats
+    k: Floats
+
+    def law_of_v(self) -> LatentLaw:
+        return FixedLaw(self.alpha)
+
+    def new_value_odds(self) -> Floats:
+        return self.alpha / self.n
+
+    def log_partition_weight(self) -> Floats:
+        return dirichlet_log_weight(self.alpha, self.n, self.k)
+
+
+FAMILY = register_family(
+    Family(
+        name="dp",
+        aliases=["dirichlet"],
+        title="Dirichlet",
+        kind=DirichletProcess,
+        spellings={
+            "alpha": DirichletProcess,
+            "clusters n": DirichletProcess.from_expected_clusters,
+        },
+        readers={"alpha": scipy_value},
+        axes=["alpha"],
+        within="ngg",
+        fit=DirichletProcess.fit,
+        fit_each=lambda datasets: [
+            DirichletProcess(alpha=alpha) for alpha in fitting.fit_dirichlet(datasets)
+        ],
+        typical=partial(DirichletProcess, alpha=1),
+        matched=lambda clusters, n, sigma: DirichletProcess.from_expected_clusters(clusters, n),
+    )
+)

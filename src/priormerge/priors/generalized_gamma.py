@@ -1,5 +1,6 @@
 """The normalized generalized gamma process."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -7,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from priormerge.arrays import Floats
-from priormerge.checks import discount, prior_parameter
+from priormerge.checks import discount, finite_number, prior_parameter, whole_number
 from priormerge.measures.data import Data
+from priormerge.posteriors.expectations import mean_new_values
 from priormerge.posteriors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.priors import fitting
+from priormerge.priors.families import Family, register_family
 from priormerge.priors.log_u import LogU
 from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import GammaFormPrior
@@ -38,10 +41,17 @@ class NormalizedGeneralizedGamma(GammaFormPrior):
         self._read_base("sigma > 0" if self.sigma else None)
 
     @classmethod
-    def from_rate(cls, *, alpha: float, sigma: float, rate: float, base: Any = None) -> Self:
-        """The process with e^(-rate·s) in place of e^(-s): BNPdensity's Alpha, Gama and Kappa."""
-        factor = prior_parameter("rate", rate) ** discount(sigma)
-        return cls(alpha=prior_parameter("alpha", alpha) * factor, sigma=sigma, base=base)
+    def from_rate(
+        cls, *, alpha: float, sigma: float, rate: float, base: Any = None
+    ) -> Self | PitmanYor:
+        """The process with e^(-rate·s) in place of e^(-s): BNPdensity's Alpha, Gama and Kappa.
+
+        At rate 0 it is the normalized stable process, `PitmanYor(theta=0)`, whatever α is.
+        """
+        alpha, sigma = prior_parameter("alpha", alpha), discount(sigma)
+        if sigma and finite_number("rate", rate) == 0:
+            return PitmanYor(theta=0.0, sigma=sigma, base=base)
+        return cls(alpha=alpha * prior_parameter("rate", rate) ** sigma, sigma=sigma, base=base)
 
     @classmethod
     def from_beta(cls, *, beta: float, sigma: float, base: Any = None) -> Self:
@@ -56,7 +66,11 @@ class NormalizedGeneralizedGamma(GammaFormPrior):
         σ is exactly 0 if no discount fits better than none. If the best α is below 1e-8, the
         result is the limit α → 0, `PitmanYor(theta=0)`. `special_case` names either.
         """
-        alpha, sigma = fitting.fit_generalized_gamma(data)
+        ((alpha, sigma),) = fitting.fit_generalized_gamma([data])
+        return FAMILY.marked(cls._or_stable(alpha, sigma, base), data)
+
+    @classmethod
+    def _or_stable(cls, alpha: float, sigma: float, base: Any = None) -> Self | PitmanYor:
         if alpha == 0:
             return PitmanYor(theta=0, sigma=sigma, base=base)
         return cls(alpha=alpha, sigma=sigma, base=base)
@@ -95,11 +109,65 @@ class NormalizedGeneralizedGamma(GammaFormPrior):
     def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
         return self._log_u(n, k).log_partition_weight()
 
-    def expected_new_values(self, n: int, k: int, more: int) -> float:
-        return self._log_u(n, k).expected_new_values(more)
+    def expected_clusters(self, n: int) -> float:
+        n = whole_number("n", n)
+        # Without data V is α, which saves an integral.
+        return mean_new_values(FixedLaw(np.array([self.alpha])), self.sigma, 0.0, n) if n > 1 else n
+
+    @property
+    def latent_growth(self) -> float:
+        return self.sigma / (1 + self.sigma)
+
+    @property
+    def shares_rows(self) -> bool:
+        return self.sigma > 0
+
+    @classmethod
+    def by_rows(cls, priors: Sequence[Self], n: Floats, k: Floats) -> LogU:
+        alpha, sigma = np.transpose([(prior.alpha, prior.sigma) for prior in priors])
+        return LogU(alpha, sigma, n, k)
 
     def _log_u(self, n: Floats | int, k: Floats | int) -> LogU:
-        return LogU(self.alpha, self.sigma, np.atleast_1d(n) + 0.0, np.atleast_1d(k) + 0.0)
+        n, k = np.atleast_1d(n) + 0.0, np.atleast_1d(k) + 0.0
+        return LogU(np.full(len(n), self.alpha), np.full(len(n), self.sigma), n, k)
 
     def __str__(self) -> str:
         return self._spelled("ngg", alpha=self.alpha, sigma=self.sigma)
+
+
+_Process = NormalizedGeneralizedGamma
+FAMILY = register_family(
+    Family(
+        name="ngg",
+        aliases=["generalized_gamma"],
+        title="generalized gamma",
+        kind=_Process,
+        spellings={
+            "alpha sigma": _Process,
+            "alpha sigma rate": _Process.from_rate,
+            "beta sigma": _Process.from_beta,
+            "Alpha Kappa Gama": lambda alpha, kappa, gama, base: _Process.from_rate(
+                alpha=alpha, sigma=gama, rate=kappa, base=base
+            ),
+            "clusters n sigma": _Process.from_expected_clusters,
+        },
+        axes=["alpha", "sigma"],
+        fit=_Process.fit,
+        fit_each=lambda datasets: [
+            _Process._or_stable(*each) for each in fitting.fit_generalized_gamma(datasets)
+        ],
+        typical=partial(_Process, alpha=1, sigma=0.5),
+        matched=_Process.from_expected_clusters,
+    )
+)
+register_family(
+    Family(
+        name="nig",
+        aliases=["inverse_gaussian"],
+        title="normalized inverse Gaussian",
+        spellings={
+            "alpha": partial(_Process, sigma=0.5),
+            "clusters n": partial(_Process.from_expected_clusters, sigma=0.5),
+        },
+    )
+)

@@ -12,19 +12,17 @@ from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
 from priormerge.numerics.special import expm1_excess, softplus_step, total_seen_shape
 from priormerge.posteriors.latent import InvertedLaw
 
-_STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)
-_REACH = 36.0  # in logs: the share of an integral left out is about e^-36
-
 
 @dataclass(frozen=True, eq=False)
 class LogU:
-    """The law of y in each state with n >= 1, in terms of t = y - mode. U itself can overflow.
+    """The law of y in states with n >= 1, each with its own α and σ, in terms of t = y - mode.
 
-    With sp = softplus, its log density is -n sp(-y) + kσ sp(y) - (α/σ) expm1(σ sp(y)).
+    With sp = softplus, its log density is -n sp(-y) + kσ sp(y) - (α/σ) expm1(σ sp(y)). U itself
+    can overflow.
     """
 
-    alpha: float
-    sigma: float
+    alpha: Floats
+    sigma: Floats
     n: Floats
     k: Floats
 
@@ -50,13 +48,14 @@ class LogU:
 
     def log_density(self, rows: Ints, t: Floats) -> Floats:
         modes, n, k = self.modes[rows, None], self.n[rows, None], self.k[rows, None]
-        step = softplus_step(modes, t)
-        growth = self.value(rows, 0.0) * special.exprel(np.minimum(self.sigma * step, 300))
-        return (k * self.sigma - growth) * step - n * softplus_step(-modes, -t)
+        sigma, step = self.sigma[rows, None], softplus_step(modes, t)
+        growth = self.value(rows, 0.0) * special.exprel(np.minimum(sigma * step, 300))
+        return (k * sigma - growth) * step - n * softplus_step(-modes, -t)
 
     def value(self, rows: Ints, t: Floats | float) -> Floats:
         """V."""
-        return self.alpha * np.exp(np.minimum(self.sigma * self.log_growth(rows, t), 500))
+        exponent = self.sigma[rows, None] * self.log_growth(rows, t)
+        return self.alpha[rows, None] * np.exp(np.minimum(exponent, 500))
 
     def log_growth(self, rows: Ints, t: Floats | float) -> Floats:
         """log(1 + U)."""
@@ -79,63 +78,42 @@ class LogU:
         constant = self.k * np.log(self.alpha) - special.gammaln(self.n)
         return constant + at_mode + self.offsets.log_total
 
-    def alpha_score(self) -> float:
-        """∂ log partition weight / ∂ log α, divided by a positive scale, for one state.
+    def alpha_score(self) -> Floats:
+        """∂ log partition weight / ∂ log α, divided by a positive scale.
 
         It is k - E ψ(U). Integrating by parts gives two equal forms, whose terms have the sizes
         α/σ and n - k in place of k. The smallest loses the fewest digits.
         """
-        alpha, sigma, n, k = self.alpha, self.sigma, self.n[0], self.k[0]
+        is_nearly_stable = self.alpha < self.sigma * np.minimum(self.k, self.n - self.k)
+        forms = np.where(is_nearly_stable, 0, np.where(2 * self.k < self.n, 1, 2))
 
         def score(rows: Ints, t: Floats) -> Floats:
-            y, growth = self.modes + t, self.log_growth(rows, t)
-            if alpha / sigma < min(k, n - k):
-                return 1 - (n - 1) / alpha * np.exp(np.minimum(-y, 300))
-            if k < n - k:
-                return 1 - alpha / k * growth * special.exprel(np.minimum(sigma * growth, 300))
-            excess = expm1_excess(sigma * growth) * (1 - sigma) / sigma
-            excess += expm1_excess((sigma - 1) * growth)
-            return (total_seen_shape(n, k, sigma) * special.expit(y) - alpha * excess) / (n - k) - 1
+            scores = np.empty(t.shape)
+            for form in np.unique(forms[rows]):
+                own = forms[rows] == form
+                scores[own] = self._alpha_terms(form, rows[own], t[own])
+            return scores
 
-        return float(self.offsets.expect(score)[0])
+        return self.offsets.expect(score)
 
-    def sigma_score(self) -> float:
-        """∂ log partition weight / ∂σ, for one state."""
+    def _alpha_terms(self, form: int, rows: Ints, t: Floats) -> Floats:
+        alpha, sigma, n, k = (x[rows, None] for x in (self.alpha, self.sigma, self.n, self.k))
+        y, growth = self.modes[rows, None] + t, self.log_growth(rows, t)
+        if form == 0:
+            return 1 - (n - 1) / alpha * np.exp(np.minimum(-y, 300))
+        if form == 1:
+            return 1 - alpha / k * growth * special.exprel(np.minimum(sigma * growth, 300))
+        excess = expm1_excess(sigma * growth) * (1 - sigma) / np.maximum(sigma, 1e-300)
+        excess += expm1_excess((sigma - 1) * growth)
+        return (total_seen_shape(n, k, sigma) * special.expit(y) - alpha * excess) / (n - k) - 1
+
+    def sigma_score(self) -> Floats:
+        """∂ log partition weight / ∂σ."""
 
         def derivative(rows: Ints, t: Floats) -> Floats:
             growth = self.log_growth(rows, t)
-            x = np.minimum(self.sigma * growth, 300)
-            return growth * (self.k - self.alpha * growth * special.hyp1f1(2, 3, x) / 2)
+            x = np.clip(self.sigma[rows, None] * growth, 1e-100, 300)
+            slope = special.exprel(x) - expm1_excess(x) / x**2  # of exprel
+            return growth * (self.k[rows, None] - self.alpha[rows, None] * growth * slope)
 
-        return float(self.offsets.expect(derivative)[0])
-
-    def expected_new_values(self, more: int) -> float:
-        """The expected number of new values in `more` observations, for one state.
-
-        Given V it is the integral over u of ψ'(u) E[e^(-u T)] · m E[(1 - B u/(1 + u))^(m-1)], where
-        T is the total mass at rate 1 and B is Beta(1 - σ, 1 + σ). Every term is positive.
-        """
-        sigma, seen = self.sigma, self.n[0] - self.k[0] * self.sigma
-        largest = self.value(np.zeros(1, dtype=np.int64), 0.0).item() + 100 + seen
-        log_u = np.arange(-np.log(more * largest) - _REACH, 4 * _REACH, _STEP)
-        growth = np.logaddexp(0, log_u)
-        exponent = growth * special.exprel(sigma * growth)
-        weights = _STEP * np.exp(log_u + (sigma - 1 - seen) * growth)
-        weights *= more * _beta_power_mean(sigma, log_u - growth, more - 1)
-
-        def given_v(rows: Ints, t: Floats) -> Floats:
-            v = self.value(rows, t)
-            return v * (np.exp(-v[..., None] * exponent) @ weights)
-
-        return float(self.offsets.expect(given_v)[0])
-
-
-def _beta_power_mean(sigma: float, log_x: Floats, power: int) -> Floats:
-    """E (1 - B x)^power for B ~ Beta(1 - σ, 1 + σ), by the trapezoid rule in logit B."""
-    logits = np.arange(-np.log1p(power) - _REACH, _REACH + np.log1p(power), _STEP)
-    log_b = special.log_expit(logits)
-    weights = np.exp((1 - sigma) * log_b + (1 + sigma) * special.log_expit(-logits))
-    # Below the first node the power is 1, and the weights fall geometrically.
-    rest = weights[0] / np.expm1((1 - sigma) * _STEP)
-    products = np.minimum(np.exp(log_x[:, None] + log_b), 1 - 1e-16)
-    return (np.exp(power * np.log1p(-products)) @ weights + rest) / (weights.sum() + rest)
+        return self.offsets.expect(derivative)

@@ -5,9 +5,17 @@ from typing import Any
 
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
-from priormerge.measures.jumps import Jumps
+from priormerge.measures.jumps import (
+    BetaJumps,
+    GammaJumps,
+    GeneralizedGammaJumps,
+    Jumps,
+    StableBetaJumps,
+)
 from priormerge.posteriors.crm_posterior import CRMPosterior, GammaCRMPosterior
+from priormerge.priors.calls import Call, Spellings, build
 from priormerge.priors.dirichlet import DirichletProcess
+from priormerge.priors.families import Family, register_family
 from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
 from priormerge.priors.partitions import CRMLaw, PartitionLaw
 from priormerge.priors.prior import GammaFormPrior, Prior
@@ -66,3 +74,29 @@ class NormalizedCRM(Prior):
 
     def __str__(self) -> str:
         return self._spelled("crm", jumps=self.jumps)
+
+
+_JUMPS: dict[str, Spellings] = {
+    "gamma": dict.fromkeys(["alpha", "alpha rate"], GammaJumps),
+    "generalized_gamma": dict.fromkeys(["alpha sigma", "alpha sigma rate"], GeneralizedGammaJumps),
+    "beta": {"alpha concentration": BetaJumps},
+    "stable_beta": {"alpha concentration sigma": StableBetaJumps},
+}
+
+
+def _read_jumps(call: Call) -> Jumps:
+    for name, spellings in _JUMPS.items():
+        if call.key.removesuffix("jumps") == Call(name).key:
+            return build(call, spellings, {})
+    raise InputError(f"jumps must be one of {', '.join(_JUMPS)}, with its parameters.")
+
+
+register_family(
+    Family(
+        name="crm",
+        title="normalized completely random measure",
+        kind=NormalizedCRM,
+        spellings={"jumps": NormalizedCRM},
+        readers={"jumps": _read_jumps},
+    )
+)

@@ -61,8 +61,8 @@ class GibbsLaw(PartitionLaw):
         return np.where(n > 1, np.concatenate([[], *logs])[index].reshape(n.shape), 0.0)
 
     def log_probability(self, histograms: Histograms) -> Floats:
-        factors = log_rising(1 - self.sigma, histograms.sizes - 1.0) * histograms.multiplicities
-        return self.log_weight(histograms.n, histograms.k) + factors.sum(axis=1)
+        weights = self.log_weight(histograms.n, histograms.k)
+        return weights + log_count_factors(self.sigma, histograms)
 
     def new_value_odds(self, histograms: Histograms) -> Floats:
         return self._odds(histograms.n, histograms.k)
@@ -128,6 +128,11 @@ class CRMLaw(PartitionLaw):
             np.log(n / self.jumps.mean),
         )
         return np.maximum(np.exp(logs[1:]) - _MIXED_IN * np.exp(logs[0]), 0)
+
+
+def log_count_factors(sigma: Floats | float, histograms: Histograms) -> Floats:
+    """(S,): Σ log (1 - σ)_(n_i - 1)."""
+    return (log_rising(1 - sigma, histograms.sizes - 1.0) * histograms.multiplicities).sum(axis=1)
 
 
 def _log_cluster_densities(terms: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """The Pitman-Yor process."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +17,11 @@ from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
 from priormerge.numerics.special import expm1_excess, harmonic, log_rising, total_seen_shape
 from priormerge.posteriors.latent import FixedLaw, InvertedLaw, LatentLaw, SharedLaw
 from priormerge.priors import fitting
+from priormerge.priors.families import Family, register_family
 from priormerge.priors.hyperprior import dirichlet_log_weight
 from priormerge.priors.prior import GammaFormPrior
+
+_NODES, _WEIGHTS = leggauss(16)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +54,8 @@ class PitmanYor(GammaFormPrior):
 
         σ is exactly 0 if no discount fits better than none; `special_case` then says so.
         """
-        theta, sigma = fitting.fit_pitman_yor(data)
-        return cls(theta=theta, sigma=sigma, base=base)
+        ((theta, sigma),) = fitting.fit_pitman_yor([data])
+        return FAMILY.marked(cls(theta=theta, sigma=sigma, base=base), data)
 
     @classmethod
     def from_expected_clusters(
@@ -76,49 +81,102 @@ class PitmanYor(GammaFormPrior):
     def latent_law(self, n: Floats, k: Floats) -> LatentLaw:
         if self.sigma == 0:
             return FixedLaw(np.full(len(n), self.theta))
-        means, index = np.unique(self.theta + k * self.sigma, return_inverse=True)
-        if means[0] <= 0:
+        clusters, index = np.unique(k, return_inverse=True)
+        if self.theta + clusters[0] * self.sigma <= 0:
             raise InputError(
                 f"With theta <= 0, {self} has no finite mean to scale by until there are data: "
                 "distances start at one observation."
             )
-        gamma = _CentredGamma(means / self.sigma, means)
-        offsets = NumericLaw(gamma.log_density, ladder_edges(gamma.log_density, len(means)))
-        return SharedLaw(InvertedLaw(offsets, gamma.value), index)
+        return SharedLaw(self._rows(clusters, clusters).law_of_v(), index)
 
     def new_value_odds(self, n: Floats, k: Floats) -> Floats:
-        repeats = np.where(n > 0, total_seen_shape(n, k, self.sigma), 1)
-        return np.where(n > 0, (self.theta + k * self.sigma) / repeats, np.inf)
+        odds = self._rows(np.maximum(n, 1), np.maximum(k, 1)).new_value_odds()
+        return np.where(n > 0, odds, np.inf)
 
     def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
-        theta, sigma = self.theta, self.sigma
-        if sigma == 0:
-            return dirichlet_log_weight(theta, n, k)
-        new_values = (k - 1) * np.log(sigma) + log_rising((theta + sigma) / sigma, k - 1)
-        return new_values - log_rising(theta + 1, n - 1)
+        if self.sigma == 0:
+            return dirichlet_log_weight(self.theta, n, k)
+        return self._rows(n, k).log_partition_weight()
 
     def expected_new_values(self, n: int, k: int, more: int) -> float:
         # log (θ + n + σ)_m / (θ + n)_m is the integral of a harmonic sum over the shift, once the
         # first factor, which may be near a pole, is taken out.
         start, sigma = self.theta + n, self.sigma
-        nodes, weights = leggauss(16)
-        slope = harmonic(start + 1 + sigma * (nodes + 1) / 2, more - 1) @ weights / 2
+        slope = harmonic(start + 1 + sigma * (_NODES + 1) / 2, more - 1) @ _WEIGHTS / 2
         slope += np.log1p(sigma / start) / sigma if sigma else 1 / start
         return float((self.theta + k * sigma) * slope * exprel(sigma * slope))
+
+    @property
+    def latent_growth(self) -> float:
+        return 0.0
+
+    @property
+    def shares_rows(self) -> bool:
+        return self.sigma > 0
+
+    @classmethod
+    def by_rows(cls, priors: Sequence[Self], n: Floats, k: Floats) -> "PitmanYorRows":
+        theta, sigma = np.transpose([(prior.theta, prior.sigma) for prior in priors])
+        return PitmanYorRows(theta, sigma, n, k)
+
+    def _rows(self, n: Floats, k: Floats) -> "PitmanYorRows":
+        return PitmanYorRows(np.full(len(n), self.theta), np.full(len(n), self.sigma), n, k)
 
     def __str__(self) -> str:
         return self._spelled("py", theta=self.theta, sigma=self.sigma)
 
 
 @dataclass(frozen=True, eq=False)
-class _CentredGamma:
-    """Gamma laws, in terms of t = log(value / mean)."""
+class PitmanYorRows:
+    """States, each with its own θ and σ > 0."""
 
-    shapes: Floats
-    means: Floats
+    theta: Floats
+    sigma: Floats
+    n: Floats
+    k: Floats
 
-    def log_density(self, rows: Ints, t: Floats) -> Floats:
-        return -self.shapes[rows, None] * expm1_excess(t)
+    def law_of_v(self) -> LatentLaw:
+        offsets = NumericLaw(self._log_density, ladder_edges(self._log_density, len(self.k)))
+        return InvertedLaw(offsets, self._value)
 
-    def value(self, rows: Ints, t: Floats) -> Floats:
-        return self.means[rows, None] * np.exp(t)
+    def new_value_odds(self) -> Floats:
+        return self._means / total_seen_shape(self.n, self.k, self.sigma)
+
+    def log_partition_weight(self) -> Floats:
+        theta, sigma, k = self.theta, self.sigma, self.k
+        new_values = (k - 1) * np.log(sigma) + log_rising((theta + sigma) / sigma, k - 1)
+        return new_values - log_rising(theta + 1, self.n - 1)
+
+    @cached_property
+    def _means(self) -> Floats:
+        return self.theta + self.k * self.sigma
+
+    def _log_density(self, rows: Ints, t: Floats) -> Floats:
+        """Of t = log(V / its mean), where V is σ·Gamma(θ/σ + k)."""
+        return -(self._means / self.sigma)[rows, None] * expm1_excess(t)
+
+    def _value(self, rows: Ints, t: Floats) -> Floats:
+        return self._means[rows, None] * np.exp(t)
+
+
+FAMILY = register_family(
+    Family(
+        name="py",
+        aliases=["pitman_yor"],
+        title="Pitman-Yor",
+        kind=PitmanYor,
+        spellings={"theta sigma": PitmanYor, "clusters n sigma": PitmanYor.from_expected_clusters},
+        axes=["theta", "sigma"],
+        fit=PitmanYor.fit,
+        fit_each=lambda datasets: [
+            PitmanYor(theta=theta, sigma=sigma) for theta, sigma in fitting.fit_pitman_yor(datasets)
+        ],
+        typical=partial(PitmanYor, theta=1, sigma=0.25),
+        matched=PitmanYor.from_expected_clusters,
+    )
+)
+register_family(
+    Family(
+        name="stable", title="normalized stable", spellings={"sigma": partial(PitmanYor, theta=0.0)}
+    )
+)

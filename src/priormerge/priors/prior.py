@@ -1,6 +1,9 @@
 """What every prior offers, and the one form that the named priors share."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,6 +18,8 @@ from priormerge.measures.draws import Draws
 from priormerge.measures.histograms import Histograms
 from priormerge.measures.sampling import Method
 from priormerge.measures.univariate import number_text
+from priormerge.numerics.special import total_seen_shape
+from priormerge.posteriors.expectations import mean_new_values
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
@@ -136,11 +141,14 @@ class Prior(ABC):
         return f"{name}({', '.join(texts)})"
 
 
-def as_prior(prior: object) -> Prior:
-    """`prior` itself, if it is one."""
-    if not isinstance(prior, Prior):
-        raise InputError(f"Expected a prior, such as DirichletProcess(alpha=1), not {prior!r}.")
-    return prior
+class PriorRows(Protocol):
+    """A batch of states, each under its own prior of one family."""
+
+    def law_of_v(self) -> LatentLaw: ...
+
+    def new_value_odds(self) -> Floats: ...
+
+    def log_partition_weight(self) -> Floats: ...
 
 
 class GammaFormPrior(Prior):
@@ -149,7 +157,8 @@ class GammaFormPrior(Prior):
     Given V, and with c = V + n - kσ, the scaled posterior has a Gamma(n_i - σ, rate c) jump at
     each seen value, and elsewhere generalized gamma jumps of discount σ, rate c and mean mass V/c.
 
-    The methods that take `n` and `k` work on a batch of states: float arrays of shape (S,).
+    A family gives `sigma`, `base`, `latent_law`, `log_partition_weight` and `__str__`. The methods
+    that take `n` and `k` work on a batch of states: float arrays of shape (S,).
     """
 
     sigma: float
@@ -159,16 +168,34 @@ class GammaFormPrior(Prior):
         """The law of V given n observations with k distinct values."""
 
     @abstractmethod
-    def new_value_odds(self, n: Floats, k: Floats) -> Floats:
-        """w / (1 - w), where w is the chance that the next value is new; inf without data."""
-
-    @abstractmethod
     def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
         """The log probability of a partition, less Σ log (1 - σ)_(n_i - 1), for n >= 1."""
 
-    @abstractmethod
+    def new_value_odds(self, n: Floats, k: Floats) -> Floats:
+        """w / (1 - w), where w is the chance that the next value is new; inf without data."""
+        seen, k = np.maximum(n, 1), np.maximum(k, 1)
+        new, repeat = (self.log_partition_weight(seen + 1, k + step) for step in (1, 0))
+        return np.where(n > 0, np.exp(new - repeat) / total_seen_shape(seen, k, self.sigma), np.inf)
+
     def expected_new_values(self, n: int, k: int, more: int) -> float:
         """The expected number of new values in `more` >= 1 observations after n >= 1."""
+        law = self.latent_law(np.array([float(n)]), np.array([float(k)]))
+        return mean_new_values(law, self.sigma, total_seen_shape(n, k, self.sigma), more)
+
+    @property
+    def latent_growth(self) -> float:
+        """The q for which V is of order max(n^q, k) at most; NaN if that is not known."""
+        return math.nan
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether `by_rows` takes this prior."""
+        return False
+
+    @classmethod
+    def by_rows(cls, priors: Sequence[Any], n: Floats, k: Floats) -> PriorRows:
+        """Many priors of this class at once, each in its own state with n >= 1."""
+        raise NotImplementedError
 
     def latent_u(self, n: int, k: int) -> LatentU:
         """The law of U given n >= 1 observations with k distinct values."""

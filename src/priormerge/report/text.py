@@ -10,9 +10,9 @@ from string import ascii_uppercase
 
 from priormerge.analysis.settings import Pair
 from priormerge.digits import leading_nines, nearest
+from priormerge.priors.families import families
 from priormerge.priors.prior import Prior
 
-_FAMILY_TITLES = {"dp": "Dirichlet", "ngg": "generalized gamma", "py": "Pitman-Yor"}
 _PARAMETER_DIGITS = 4
 # A longer string would bury a sentence or a legend, so its letter stands in for it.
 _LONGEST_LABEL = 40
@@ -40,7 +40,8 @@ def capitalised(words: str) -> str:
 
 def family_title(prior: Prior) -> str | None:
     """The name of the prior's family in words, if it has one."""
-    return _FAMILY_TITLES.get(str(prior).partition("(")[0])
+    name = str(prior).partition("(")[0]
+    return next((family.title for family in families() if family.name == name), None)
 
 
 def prior_text(prior: Prior) -> str:

@@ -1,0 +1,106 @@
+"""Posterior means of richness and diversity, for the form that the named priors share.
+
+Given V, the posterior is a CRM of rate 1 with total mass T. Writing 1/T as the integral of e^(-uT)
+turns each mean into one integral over log u, by the trapezoid rule. These are the project's own
+derivations; docs/conclusions.md gives them.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from priormerge.arrays import Floats, Ints
+from priormerge.measures.data import Data
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import WIDEST_SCORE, expectation
+from priormerge.numerics.special import total_seen_shape
+from priormerge.posteriors.latent import LatentLaw
+
+_STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)
+_REACH = 36.0  # in logs: the share of an integral left out is about e^-36
+_FIRST = np.zeros(1, dtype=np.int64)
+
+
+def mean_new_values(law: LatentLaw, sigma: float, seen_shape: float, more: int) -> float:
+    """The expected number of new values in `more` observations, in the first state of `law`.
+
+    Given V it is the integral over u of ψ'(u) E[e^(-u T)] · m E[(1 - B u/(1 + u))^(m-1)], where
+    B is Beta(1 - σ, 1 + σ). Every term is positive.
+    """
+    log_u = _grid(law, seen_shape, more)
+    growth = np.logaddexp(0, log_u)
+    weights = _STEP * np.exp(log_u + (sigma - 1 - seen_shape) * growth)
+    powers = more * _beta_power_means(sigma, more - 1, len(log_u))
+    # Without data the integrand may outlast the grid, but the rest of it integrates to 1.
+    limit = 0.0 if seen_shape else powers[-1]
+    weights *= powers - limit
+    exponent = growth * special.exprel(sigma * growth)
+    (mean,) = _over_v(law, lambda v: (v * (np.exp(-v[:, None] * exponent) @ weights))[None])
+    return float(mean + limit)
+
+
+def mean_diversity(law: LatentLaw, sigma: float, data: Data) -> tuple[float, float]:
+    """The expected entropy and sum of squared shares, for n >= 1.
+
+    With x = u·s for each jump s tilted by e^(-us), they are ψ(1) - ∫ E[e^(-uT)] Σ x log x du/u and
+    ∫ E[e^(-uT)] Σ x² du/u.
+    """
+    seen_shape = total_seen_shape(data.n, data.k, sigma)
+    log_u = _grid(law, seen_shape, 1)
+    growth = np.logaddexp(0, log_u)
+    log_scale = log_u - growth  # of x, which is otherwise a gamma variable of rate 1
+    weights = _STEP * np.exp(log_scale - seen_shape * growth)
+    exponent, tilt = growth * special.exprel(sigma * growth), np.exp(sigma * growth)
+    shapes = data.sizes - sigma
+    masses = shapes * data.multiplicities
+    seen_logs = masses @ special.digamma(shapes + 1) + seen_shape * log_scale
+    unseen_logs = tilt * (special.digamma(1 - sigma) + log_scale)
+    seen_squares, unseen_squares = (
+        masses @ (shapes + 1) * np.exp(log_scale),
+        (1 - sigma) * tilt * np.exp(log_scale),
+    )
+
+    def given_v(v: Floats) -> Floats:
+        kernel = np.exp(-v[:, None] * exponent) * weights
+        logs = kernel @ seen_logs + v * (kernel @ unseen_logs)
+        squares = kernel @ seen_squares + v * (kernel @ unseen_squares)
+        return np.array([-np.euler_gamma - logs, squares])
+
+    entropy, simpson = _over_v(law, given_v)
+    return max(float(entropy), 0.0), min(float(simpson), 1.0)
+
+
+def _grid(law: LatentLaw, seen_shape: float, more: int) -> Floats:
+    """Values of log u, the last of which is always the same."""
+    largest = law.at_scores(_FIRST, np.array([WIDEST_SCORE])).item() + 100 + seen_shape
+    span = 5 * _REACH + np.log(more * min(largest, 1e100))
+    return _last_nodes(64 * int(span / _STEP / 64 + 1))
+
+
+def _last_nodes(count: int) -> Floats:
+    return 4 * _REACH - _STEP * np.arange(count)[::-1]
+
+
+def _over_v(law: LatentLaw, function: Callable[[Floats], Floats]) -> Floats:
+    """The mean of each of the K rows that `function` gives for a vector of V."""
+
+    def integrand(rows: Ints, scores: Floats) -> Estimate:
+        return Estimate.rounded(function(law.at_scores(rows, scores)[0])[:, None], 1e-10)
+
+    return expectation(integrand, law.is_random[:1], 1e-8, steps=law.steps).value[:, 0]
+
+
+@lru_cache(maxsize=16)  # a search for the concentration asks for the same values again and again
+def _beta_power_means(sigma: float, power: int, count: int) -> Floats:
+    """E (1 - B u/(1 + u))^power on the grid, by the trapezoid rule in logit B."""
+    logits = np.arange(-np.log1p(power) - _REACH, _REACH + np.log1p(power), _STEP)
+    weights = np.exp(
+        (1 - sigma) * special.log_expit(logits) + (1 + sigma) * special.log_expit(-logits)
+    )
+    # Below the first node the power is 1, and the weights fall geometrically.
+    rest = weights[0] / np.expm1((1 - sigma) * _STEP)
+    shares, places = np.unique(special.expit(_last_nodes(count)), return_inverse=True)
+    products = np.minimum(np.outer(shares, special.expit(logits)), 1 - 1e-16)
+    return ((np.exp(power * np.log1p(-products)) @ weights + rest) / (weights.sum() + rest))[places]
