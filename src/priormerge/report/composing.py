@@ -30,7 +30,7 @@ class Composition:
         )
         self.distance, self.tolerance = self._first("distance"), self._first("tolerance")
         self.scale_note = self.distance and verdicts.scale_note(self.distance)
-        are_fitted = self.choice.used_data or bool(provenance.prior_note)
+        are_fitted = self.choice.used_data or bool(self.choice.fitted or provenance.prior_note)
         self.context = Context(Names(self.choice.priors), are_fitted, results)
 
     def document(self) -> Document:
@@ -79,6 +79,9 @@ class Composition:
         if priors and self.choice.used_data:
             sentences.append(f"The priors depend on the data: {origins.how_chosen(self.choice)}.")
             sentences += origins.boundaries(self.choice.boundaries)
+            sentences += origins.rejections(self.choice)
+        elif not self.provenance.prior_note:
+            sentences += filter(None, [origins.choice_note(self.choice)])
         sentences += filter(None, [self.provenance.prior_note, self.scale_note])
         sentences += [words for view in self.views for words in view.for_paper(self.context)]
         return " ".join(sentences)

@@ -30,11 +30,20 @@ def how_chosen(choice: Choice) -> str:
 def choice_note(choice: Choice) -> str | None:
     """What was chosen when no prior was named, and that the data chose it."""
     if not choice.used_data:
-        return None
+        return fitted_note(list(map(text.letter, choice.fitted))) if choice.fitted else None
     sentences = [f"No priors were named, so {how_chosen(choice)}."]
     if choice.kind != "panel" or choice.priors[0].base is not None:
         sentences.append(DATA_CHOSE)
-    return " ".join(sentences + boundaries(choice.boundaries))
+    return " ".join(sentences + boundaries(choice.boundaries) + rejections(choice))
+
+
+def rejections(choice: Choice) -> list[str]:
+    """That the data reject some of the priors that were chosen for them."""
+    if not choice.rejected:
+        return []
+    letters = text.listed(list(map(text.letter, choice.rejected)))
+    losses = text.listed([f"{loss:,.0f}" for loss in choice.rejected.values()])
+    return [f"The data reject {letters}, at {losses} log-likelihood units below the best fit."]
 
 
 def fitted_note(names: Sequence[str]) -> str:
@@ -69,8 +78,9 @@ def record(choice: Choice) -> Record:
         "priors": choice.priors,
         "choice": {
             "kind": choice.kind,
-            "used_data": choice.used_data,
+            "used_data": choice.used_data or bool(choice.fitted),
             "boundaries": choice.boundaries,
+            "rejected": [choice.priors[place] for place in choice.rejected],
             "note": choice_note(choice),
         },
     }

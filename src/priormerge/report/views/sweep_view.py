@@ -93,7 +93,7 @@ def _judgements(result: Sweep) -> list[Judgement]:
 
 def _first_axis(sweep: Sweep) -> str:
     """The name of the parameter that `Grid.alpha` holds."""
-    return "theta" if sweep.grid and sweep.grid.family == "py" else "alpha"
+    return sweep.grid.axis if sweep.grid else "alpha"
 
 
 def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
