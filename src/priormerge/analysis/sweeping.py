@@ -36,12 +36,16 @@ _NEARBY_STEPS = (-0.2, -0.1, -0.03, -0.01, 0.01, 0.03, 0.1, 0.2)
 
 @dataclass(frozen=True)
 class SweepGrid:
-    """The axes of a sweep. `alpha` holds the family's concentration, whose name is `axis`."""
+    """The axes of a sweep. `alpha` holds the family's concentration."""
 
     family: str
     alpha: tuple[float, ...]
     sigma: tuple[float, ...]
-    axis: str = "alpha"
+
+    @property
+    def axis(self) -> str:
+        """The name of the family's concentration."""
+        return family_named(self.family).axes[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +185,7 @@ def _grid(reference: Prior, alpha: Any, sigma: Any, family: Family) -> SweepGrid
     if not has_sigma and sigmas != (0.0,):
         raise InputError(f'The {family.title} family has no sigma. Use "ngg" or "py".')
     limits.refuse_above(limits.SWEPT_PRIORS, len(alphas) * len(sigmas), "priors in a sweep")
-    return SweepGrid(family.name, alphas, sigmas, family.axes[0])
+    return SweepGrid(family.name, alphas, sigmas)
 
 
 def _axis(values: Any, what: str) -> tuple[float, ...]:
