@@ -15,6 +15,7 @@ LAYERS = [
     "report",
     "files",
     "analysis",
+    "mixtures",
     "distances",
     "priors",
     "spaces",

@@ -40,6 +40,9 @@ from .measures.jumps import GeneralizedGammaJumps as GeneralizedGammaJumps
 from .measures.jumps import Jumps as Jumps
 from .measures.jumps import StableBetaJumps as StableBetaJumps
 from .measures.jumps import extended_wasserstein as extended_wasserstein
+from .mixtures.mixture_posterior import MixturePosterior as MixturePosterior
+from .mixtures.model import Mixture as Mixture
+from .mixtures.normal import NormalKernel as NormalKernel
 from .posteriors.intensity_posterior import IntensityPosterior as IntensityPosterior
 from .posteriors.latent import DiscreteLaw as DiscreteLaw
 from .posteriors.latent import FixedLaw as FixedLaw

@@ -16,6 +16,12 @@ CRM_CLUSTER_PROBABILITIES = 2_000  # the same for a general CRM
 CURVE_POINTS = 10**6
 SWEPT_PRIORS = 10**5
 EXTRAPOLATED_SIZES = 1000
+MIXTURE_OBSERVATIONS = 10**6
+MIXTURE_DIMENSIONS = 32
+MIXTURE_CLUSTERS = 30_000
+ALLOCATIONS = 10**9  # chains times draws times observations
+COCLUSTERED = 5_000  # the side of a co-clustering matrix
+LATENT_TABLE = 3 * 10**7  # values of U times observations, in a mixture with general jumps
 
 
 def refuse_above(limit: int, size: float, what: str, advice: str = "") -> None:

@@ -1,0 +1,1 @@
+"""Mixture models: kernels, the sampler, what its draws say, pooling and reweighting."""

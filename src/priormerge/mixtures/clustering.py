@@ -1,0 +1,179 @@
+"""What draws of the partition say: how many clusters there are, and who is with whom."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from priormerge import limits
+from priormerge.arrays import Floats, Ints
+from priormerge.errors import InputError, SolverError
+from priormerge.mixtures.diagnostics import (
+    BATCHES,
+    LARGEST_RHAT,
+    Batched,
+    Diagnostics,
+    SimulatedArray,
+    mean_of,
+)
+from priormerge.mixtures.drawn import Allocations, DrawnPartitions
+from priormerge.mixtures.point_partition import (
+    affordable_draws,
+    central_partition,
+    variation_of_information,
+)
+from priormerge.mixtures.runs import Run
+from priormerge.numerics.estimate import Simulated
+from priormerge.priors.prior import Prior
+
+_COMPARISONS = 1e10  # of two labels, in one co-clustering matrix
+_FEWEST_DRAWS = 1000  # to which a costly figure is thinned
+_PAIRS_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Equally weighted draws that stand for a posterior, with the batch that each came from."""
+
+    partitions: DrawnPartitions
+    batches: Ints
+
+    @property
+    def shares(self) -> Floats:
+        return np.bincount(self.batches, minlength=BATCHES) / len(self.batches)
+
+    def together(self, first: Any, second: Any) -> Batched:
+        """How often two arrays of labels agree. Their first axis runs over these draws."""
+        edges = np.searchsorted(self.batches, np.arange(BATCHES + 1))
+        sums = np.zeros((BATCHES, *np.broadcast_shapes(first.shape, second.shape)[1:]), np.float32)
+        for batch, total in enumerate(sums):
+            # Bytes add up fastest, but only to 255.
+            for start in range(edges[batch], edges[batch + 1], 255):
+                draws = slice(start, min(start + 255, edges[batch + 1]))
+                total += (first[draws] == second[draws]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+        return Batched(sums / np.float32(len(self.batches)), self.shares)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PartitionPosterior:
+    """The posterior of a mixture's partition, from draws made under `prior` or reweighted to it.
+
+    Every figure carries its Monte Carlo standard error. That is infinite if the chains disagree.
+    If reweighting failed there is no estimate: `clusters` is NaN, and other figures raise.
+    """
+
+    prior: Prior
+    run: Run
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.prior}, n={self.n:,}, draws={len(self.run.weights):,})"
+
+    @property
+    def n(self) -> int:
+        """The number of observations."""
+        return self.run.partitions.n
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        """R-hat, the effective number of draws, and whether the figures can be trusted."""
+        return self.run.diagnostics
+
+    @property
+    def allocations(self) -> Allocations:
+        """(chains, draws, n): each observation's cluster, from 0; resampled if reweighted."""
+        partitions = self.selection().partitions
+        return partitions.labels.reshape(self.run.chains, -1, self.n)
+
+    @cached_property
+    def clusters(self) -> Simulated[float]:
+        """The posterior mean of the number of clusters."""
+        if not self.diagnostics.has_overlap:
+            return Simulated(math.nan, math.nan)
+        shape = self.run.chains, -1
+        mean = mean_of(self.run.partitions.clusters.reshape(shape), self.run.weights.reshape(shape))
+        return Simulated(mean.value, float(self._widened(mean.error)))
+
+    @cached_property
+    def cluster_probabilities(self) -> SimulatedArray:
+        """The posterior probability of k clusters, for k = 1..n, with `.error`."""
+        law = self.cluster_law(int(self.run.partitions.clusters.max()))
+        value, error = (np.pad(part, (0, self.n - len(part))) for part in (law.mean, law.error))
+        return SimulatedArray(value, self._widened(error))
+
+    @cached_property
+    def coclustering(self) -> SimulatedArray:
+        """(n, n): the probability that two observations share a cluster, with `.error`."""
+        return self.coclustering_among(np.arange(self.n))
+
+    def coclustering_among(self, observations: ArrayLike) -> SimulatedArray:
+        """The part of `coclustering` for the observations at these positions, at any n."""
+        chosen = np.asarray(observations)
+        is_whole = chosen.ndim == 1 and chosen.size and chosen.dtype.kind in "iu"
+        if not is_whole or chosen.min() < 0 or chosen.max() >= self.n:
+            raise InputError(f"Give the observations as positions from 0 to {self.n - 1:,}.")
+        size = len(chosen)
+        limits.refuse_above(
+            limits.COCLUSTERED, size, "rows of co-clustering", "Give fewer to coclustering_among."
+        )
+        draws = self.selection(max(_FEWEST_DRAWS, _COMPARISONS / size**2))
+        labels = np.ascontiguousarray(draws.partitions.labels[:, chosen])
+        value, error = np.empty((2, size, size))
+        for start in range(0, size, step := _PAIRS_AT_ONCE // size):
+            rows = slice(start, start + step)
+            found = draws.together(labels[:, rows, None], labels[:, None, :])
+            value[rows], error[rows] = np.minimum(found.mean, 1), self._widened(found.error)
+        is_itself = chosen[:, None] == chosen
+        value[is_itself], error[is_itself] = 1, 0
+        return SimulatedArray(value, error)
+
+    @cached_property
+    def partition(self) -> Ints:
+        """(n,): the clusters, from the largest down, of least expected variation of information.
+
+        It is the best of several local searches. `partition_loss` says how well it stands for all.
+        """
+        count = affordable_draws(self.n, int(self.run.partitions.clusters.max()))
+        return central_partition(self.selection(min(count, 4 * _FEWEST_DRAWS)).partitions)
+
+    @cached_property
+    def partition_loss(self) -> Simulated[float]:
+        """The expected variation of information between `partition` and a draw, in bits."""
+        draws = self.selection(_FEWEST_DRAWS)
+        losses = variation_of_information(self.partition, draws.partitions)
+        found = Batched(np.bincount(draws.batches, losses / len(losses), BATCHES), draws.shares)
+        return Simulated(float(found.mean), float(self._widened(found.error)))
+
+    def to_arviz(self) -> Any:
+        """An xarray DataTree for ArviZ, with `allocations` and `clusters` in its posterior."""
+        from priormerge.mixtures.exchange import to_tree
+
+        return to_tree(self.allocations, str(self.prior))
+
+    def cluster_law(self, most: int) -> Batched:
+        """The probabilities of 1 to `most` clusters, by batch."""
+        self._require_overlap()
+        cells = self.run.batches * most + self.run.partitions.clusters - 1
+        sums = np.bincount(cells, self.run.weights, BATCHES * most).reshape(BATCHES, most)
+        return Batched(sums, sums.sum(axis=1))
+
+    def selection(self, most: float = math.inf) -> Selection:
+        """At most this many draws, spread evenly over the weights."""
+        self._require_overlap()
+        run, count = self.run, int(min(most, len(self.run.weights)))
+        if run.log_weights is None and count == len(run.weights):
+            return Selection(run.partitions, run.batches)
+        picks = np.searchsorted(np.cumsum(run.weights), (np.arange(count) + 0.5) / count)
+        return Selection(run.partitions[picks], run.batches[picks])
+
+    def _widened(self, error: Any, unit: Any = 1.0) -> Any:
+        """An error that allows for states too rare to be drawn, and for chains that disagree."""
+        if not self.diagnostics.rhat <= LARGEST_RHAT:
+            return error + math.inf
+        return np.hypot(error, unit * self.run.unseen_share)
+
+    def _require_overlap(self) -> None:
+        if self.run.log_weights is not None and not self.diagnostics.has_overlap:
+            raise SolverError(f"There is no estimate under {self.prior}. {self.diagnostics.advice}")

@@ -1,0 +1,116 @@
+"""A mixture model: a prior on the weights, and a kernel with its base."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from priormerge.arrays import Floats, Seed
+from priormerge.errors import InputError
+from priormerge.measures.intensity import Intensity, RandomIntensity
+from priormerge.mixtures.chains import Progress, Schedule, sample
+from priormerge.mixtures.kernel import Kernel, as_observations
+from priormerge.mixtures.mixture_posterior import MixturePosterior
+from priormerge.mixtures.normal import NormalKernel
+from priormerge.priors.calls import parse_call
+from priormerge.priors.prior import Prior, as_prior
+
+_KERNELS: dict[str, Any] = {"normal": NormalKernel}
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Each observation comes from `kernel`, with parameters drawn from a measure with this `prior`.
+
+    Args:
+        prior: Any prior or prior string, without a base: the kernel holds the base.
+        kernel: A `NormalKernel`, or a string such as `normal(mean=20, kappa=0.05, df=4,
+            scatter=5)`. What is not given comes from the data, as in `NormalKernel.from_data`.
+    """
+
+    prior: Any
+    kernel: Any = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "prior", _weights_prior(self.prior))
+        if not isinstance(self.kernel, Kernel | str | None):
+            raise InputError(f"Expected a kernel, such as a NormalKernel, not {self.kernel!r:.60}.")
+
+    def __str__(self) -> str:
+        return f"{self.prior} with {self.kernel or 'the default kernel'}"
+
+    def posterior(
+        self,
+        y: Any,
+        draws: int | None = None,
+        rng: Seed = None,
+        *,
+        chains: int = 4,
+        thin: int = 1,
+        warmup: int | None = None,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> MixturePosterior:
+        """The posterior given observations of shape (n,) or (n, d), by collapsed Gibbs sampling
+        with splits and merges. Check `diagnostics.is_reliable` on the result.
+
+        Args:
+            draws: How many draws each chain keeps. By default the chains double in length until
+                R-hat is at most 1.01 and 40% of the draws kept are effective, or until a fixed
+                amount of work is done.
+            thin: The sweeps for each draw kept.
+            warmup: The sweeps dropped first: by default a tenth as many as follow, and 200 or more.
+            jobs: The threads that run the chains; by default, one a core. No number depends on it.
+        """
+        schedule = Schedule(draws, chains, thin, warmup, jobs)
+        return self.fit(as_observations(y), schedule, np.random.default_rng(rng), progress)
+
+    def fit(
+        self, y: Floats, schedule: Schedule, rng: np.random.Generator, progress: Progress | None
+    ) -> MixturePosterior:
+        """`posterior`, from checked arguments."""
+        kernel = self.kernel_for(y)
+        run = sample(self.prior.partition_law, kernel.likelihood(y), schedule, rng, progress)
+        return MixturePosterior(self.prior, run, kernel, y)
+
+    def kernel_for(self, y: Floats) -> Kernel:
+        """The kernel, with what was left out taken from these observations."""
+        if isinstance(self.kernel, Kernel):
+            return self.kernel
+        return NormalKernel.from_data(y) if self.kernel is None else _parsed(self.kernel, y)
+
+
+def as_mixture(model: object) -> Mixture:
+    """A `Mixture` as it is; a prior, or a prior string, with the default kernel."""
+    return model if isinstance(model, Mixture) else Mixture(model)
+
+
+def _weights_prior(given: object) -> Prior:
+    located = Intensity | RandomIntensity
+    if isinstance(given, located) or isinstance(getattr(given, "intensity", None), located):
+        raise InputError(
+            "A mixture cannot have jumps that depend on location: its clusters' parameters would "
+            "no longer integrate out. Use NormalizedCRM(jumps=...) with one kind of jumps."
+        )
+    prior = as_prior(given)
+    if prior.base is not None:
+        raise InputError(
+            f"{prior} has a base, but in a mixture the kernel holds the base of the clusters' "
+            "parameters. Leave base out of the prior."
+        )
+    return prior
+
+
+def _parsed(text: str, y: Floats) -> Kernel:
+    try:
+        call = parse_call(text)
+        family = _KERNELS.get(call.key.removesuffix("kernel"))
+        if family is None:
+            raise InputError(f"Unknown kernel {call.name!r}. Choose from: {', '.join(_KERNELS)}.")
+        names = family.__dataclass_fields__.keys()
+        if call.positional or call.named.keys() - names:
+            raise InputError(f"{call.name} takes, by name, {', '.join(names)}.")
+        defaults = vars(family.from_data(y)) if names - call.named.keys() else {}
+        return family(**defaults | call.named)
+    except InputError as error:
+        raise InputError(f"Kernel {text[:80]!r}: {error}") from None

@@ -1,0 +1,85 @@
+"""Draws from Markov chains, as they were made or reweighted to another model."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from priormerge.arrays import Floats, Ints
+from priormerge.mixtures.diagnostics import (
+    BATCHES,
+    FEWEST_EFFECTIVE,
+    LARGEST_PARETO_K,
+    Diagnostics,
+    diagnosed,
+    effective_draws,
+    pareto_k,
+)
+from priormerge.mixtures.drawn import DrawnPartitions
+
+_LARGEST_UNSEEN_SHARE = 0.05
+_HARMLESS_WEIGHT = 3.0  # times the mean; the shape of so short a tail says nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Partitions from `chains` chains of one length, chain after chain.
+
+    Attributes:
+        log_marginals: The log density of the data given each, if the data are known.
+        log_weights: Importance weights, up to a constant; None for draws taken as they are.
+        leverage: The factor by which one cluster more or less can raise a draw's weight.
+        origin: The diagnostics of the chains that were reweighted.
+    """
+
+    partitions: DrawnPartitions
+    chains: int
+    log_marginals: Floats | None = None
+    log_weights: Floats | None = None
+    leverage: float = 1.0
+    origin: Diagnostics | None = None
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weight of each draw. They add up to 1."""
+        size = len(self.partitions)
+        return np.full(size, 1 / size) if self.log_weights is None else softmax(self.log_weights)
+
+    @cached_property
+    def batches(self) -> Ints:
+        """The batch of neighbouring draws that each is in."""
+        return np.arange(len(self.partitions)) * BATCHES // len(self.partitions)
+
+    @property
+    def unseen_share(self) -> float:
+        """The weight that one more draw would get, were it a step beyond the heaviest so far.
+
+        No diagnostic of the weights that were drawn can see such a draw.
+        """
+        return float(self.weights.max()) * self.leverage
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        if self.origin is None:
+            traces = [self.partitions.clusters, self.partitions.concentrations]
+            if self.log_marginals is not None:
+                # Ranks would tell apart chains that add up the same clusters in another order.
+                traces.append(np.round(self.log_marginals, 4))
+            return diagnosed(trace.reshape(self.chains, -1).astype(float) for trace in traces)
+        assert self.log_weights is not None
+        weights, clusters = self.weights, self.partitions.clusters
+        influence = (weights * (clusters - weights @ clusters)).reshape(self.chains, -1)
+        independence = min(1.0, effective_draws(influence) / len(weights))
+        effective = independence / float(weights @ weights)
+        is_flat = weights.max() * len(weights) < _HARMLESS_WEIGHT
+        tail = math.nan if is_flat else pareto_k(self.log_weights, independence)
+        has_overlap = (
+            effective >= FEWEST_EFFECTIVE
+            and (is_flat or tail <= LARGEST_PARETO_K)
+            and self.unseen_share <= _LARGEST_UNSEEN_SHARE
+        )
+        return replace(
+            self.origin, effective_draws=effective, pareto_k=tail, has_overlap=bool(has_overlap)
+        )
