@@ -15,7 +15,7 @@ from priormerge.transport.compiled import kernel
 
 # Without Numba's runtime nothing can be allocated, and no array pays for reference counting.
 _BARE = {"_nrt": False, "fastmath": {"contract", "reassoc", "nsz"}}
-_INLINED = _BARE | {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_INLINED = _BARE | {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def bare(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,4 +43,6 @@ def _teach(name: str, parameters: Signature) -> None:
         return getattr(owner.instance_class, name, None)
 
     choose.__signature__ = parameters  # type: ignore[attr-defined]
-    overload_method(numba.types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(choose)
+    # Copies of the long `refresh` would double the time to compile.
+    options = _INLINED | {"forceinline": name != "refresh"}
+    overload_method(numba.types.BaseNamedTuple, name, strict=False, jit_options=options)(choose)

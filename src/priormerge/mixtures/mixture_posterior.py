@@ -122,7 +122,7 @@ class MixturePosterior(PartitionPosterior):
             np.zeros((BATCHES, likelihood.width)),
             np.bincount(draws.batches, opening, BATCHES),
         )
-        add_densities(likelihood, empty, new * 1.0, np.arange(BATCHES), x, sums)
+        add_densities(likelihood, empty, new.astype(float), np.arange(BATCHES), x, sums)
         return Batched(sums / len(draws.batches), draws.shares)
 
     def _points(self, x: Any) -> tuple[Floats, tuple[int, ...]]:
