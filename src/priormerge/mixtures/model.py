@@ -13,7 +13,8 @@ from priormerge.mixtures.kernel import Kernel, as_observations
 from priormerge.mixtures.mixture_posterior import MixturePosterior
 from priormerge.mixtures.normal import NormalKernel
 from priormerge.priors.calls import parse_call
-from priormerge.priors.prior import Prior, as_prior
+from priormerge.priors.prior import Prior
+from priormerge.priors.strings import as_prior
 
 _KERNELS: dict[str, Any] = {"normal": NormalKernel}
 
