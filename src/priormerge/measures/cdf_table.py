@@ -2,13 +2,15 @@
 
 import warnings
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy.special import ndtr
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.measures.univariate import Univariate
+from priormerge.numerics.chebyshev import Mesh, refine
 
 _TOLERANCE = 1e-10
 _MOST_ROUNDS = 48
@@ -43,16 +45,16 @@ class CdfTable:
             knots = np.unique(knots[np.abs(knots) < 1e300])
             if len(knots) < 2:
                 raise InputError(f"The base {distribution} is too narrow for 64-bit numbers.")
-            starts, coefficients, errors = _fit_pieces(centred, knots)
+            pieces = _fit_pieces(centred, knots)
             tail_mass = float(centred.cdf(knots[0]) + centred.sf(knots[-1]))
-        if not np.isfinite(errors).all():
+        if not np.isfinite(pieces.errors).all():
             raise InputError(f"The distribution function of the base {distribution} gives NaN.")
-        order = np.argsort(starts)
+        coefficients = _coefficients(pieces)
         return cls(
             location=float(distribution.location),
-            knots=np.append(starts[order], knots[-1]),
-            coefficients=coefficients[order],
-            piece_errors=errors[order],
+            knots=np.append(pieces.left, knots[-1]),
+            coefficients=coefficients,
+            piece_errors=_misfit(coefficients, pieces.values),
             tail_mass=abs(tail_mass),
             width=float(centred.ppf(0.75) - centred.ppf(0.25)),
         )
@@ -65,29 +67,29 @@ class CdfTable:
         return float(pieces + tails + min(2.0, rounding))
 
 
-def _fit_pieces(distribution: Univariate, knots: Floats) -> tuple[Floats, Floats, Floats]:
-    """Halve the pieces until a cubic fits each; their starts, coefficients and errors."""
-    starts, ends = knots[:-1], knots[1:]
-    finished = []
-    for rounds_left in reversed(range(_MOST_ROUNDS)):
-        values = distribution.cdf(starts[:, None] + (ends - starts)[:, None] * _PROBES)
-        coefficients = values[:, ::2] @ _FIT
-        errors = np.abs(coefficients @ _EVALUATE - values).max(axis=1)
-        rough = errors > _TOLERANCE
-        middles = (starts + ends) / 2
-        split = rough & (starts < middles) & (middles < ends)
-        split &= rounds_left > 0 and len(starts) < _MOST_PIECES
-        # A cubic that does not fit may not even increase; a chord does.
-        coefficients[rough] = 0.0
-        coefficients[rough, 0] = values[rough, 0]
-        coefficients[rough, 1] = values[rough, -1] - values[rough, 0]
-        errors = np.abs(coefficients @ _EVALUATE - values).max(axis=1)
-        finished.append((starts[~split], coefficients[~split], errors[~split]))
-        if not split.any():
-            break
-        starts, ends = (
-            np.concatenate([starts[split], middles[split]]),
-            np.concatenate([middles[split], ends[split]]),
-        )
-    starts, coefficients, errors = (np.concatenate(part) for part in zip(*finished, strict=True))
-    return starts, coefficients, errors
+def _fit_pieces(distribution: Univariate, knots: Floats) -> Mesh:
+    """Halve the pieces until a cubic fits each."""
+    rounds = count(1)
+
+    def judge(mesh: Mesh) -> tuple[Ints, Floats]:
+        errors = _misfit(mesh.values[:, ::2] @ _FIT, mesh.values)
+        middles = (mesh.left + mesh.right) / 2
+        cut = (errors > _TOLERANCE) & (mesh.left < middles) & (middles < mesh.right)
+        return 1 + cut * (next(rounds) < _MOST_ROUNDS and len(cut) < _MOST_PIECES), errors
+
+    def sample(_: Ints, points: Floats) -> Floats:
+        return distribution.cdf(points)
+
+    rows = np.zeros(len(knots) - 1, dtype=np.int64)
+    return refine(sample, judge, rows, knots[:-1], knots[1:], points=2 * _PROBES - 1)
+
+
+def _coefficients(pieces: Mesh) -> Floats:
+    """The cubics. One that does not fit may not even increase, so a chord takes its place."""
+    first, last = pieces.values[:, [0, -1]].T
+    chords = np.column_stack([first, last - first, np.zeros((len(first), 2))])
+    return np.where(pieces.errors[:, None] > _TOLERANCE, chords, pieces.values[:, ::2] @ _FIT)
+
+
+def _misfit(coefficients: Floats, values: Floats) -> Floats:
+    return np.abs(coefficients @ _EVALUATE - values).max(axis=1)

@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 
 from priormerge.arrays import Floats
 
-_BLOCK = 8192
+BLOCK = 8192
 
 
 def in_blocks(function: Callable[..., Floats], *arguments: ArrayLike) -> Floats:
     """Broadcast the arguments and apply a function of flat arrays, which may add trailing axes."""
     arrays = np.broadcast_arrays(*(np.asarray(each, dtype=float) for each in arguments))
     flat = [array.ravel() for array in arrays]
-    starts = range(0, max(flat[0].size, 1), _BLOCK)
-    result = np.concatenate([function(*(each[at : at + _BLOCK] for each in flat)) for at in starts])
+    starts = range(0, max(flat[0].size, 1), BLOCK)
+    result = np.concatenate([function(*(each[at : at + BLOCK] for each in flat)) for at in starts])
     return result.reshape(arrays[0].shape + result.shape[1:])

@@ -4,19 +4,27 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebder, chebint, chebval
+from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.numerics.law_panels import (
-    DEPTH,
-    DIFFERENTIATE,
-    INTEGRATE,
-    LAST_SCORE,
-    WEIGHTS,
-    LogDensity,
-    fit_panels,
-    normal_scores,
-)
+from priormerge.numerics import chebyshev
+from priormerge.numerics.chebyshev import Mesh
+
+#: (rows (R,), t (R, Q)) -> (R, Q): the log density of each row, up to a constant, at its points.
+LogDensity = chebyshev.Sample
+
+DEPTH = 70.0  # a density this far below its peak, in logs, is dropped
+_LAST_SCORE = 7.5
+_PANEL_SCORES = 1.5  # the widest range of normal scores that one panel may cover
+_MOST_ROUNDS = 40
+_MOST_PANELS = 4000
+
+# These act on the values at the Chebyshev points of a panel of width 1.
+_WEIGHTS = chebyshev.WEIGHTS / 2
+_INTEGRATE = chebval(chebyshev.POINTS, chebint(chebyshev.TO_SERIES.T, lbnd=-1, scl=0.5))
+_DIFFERENTIATE = chebval(chebyshev.POINTS, chebder(chebyshev.TO_SERIES.T, scl=2))
 
 _ROW_STRIDE = 128.0  # wider than the range of scores, so that one sorted key orders all rows
 _RUNGS = 4.0 ** np.arange(-16, 33)
@@ -42,16 +50,21 @@ class NumericLaw:
     ) -> None:
         if log_ends is None:
             log_ends = np.full((len(edges), 2), -np.inf)
-        self._panels = fit_panels(log_density, edges, log_ends, np.full(len(edges), noise))
-        self.log_total = self._panels.log_total
+        self._log_ends, self._noise = log_ends, np.full(len(edges), noise)
+        self._rounds_left = _MOST_ROUNDS
+        live = _live_panels(log_density, edges)
+        self._mesh = mesh = chebyshev.refine(log_density, self._judge, *live, judge_all=True)
+        if not np.all(np.bincount(mesh.rows, mesh.errors, len(edges)) <= 1e-6 + self._noise):
+            raise SolverError("The density of the latent variable is too irregular to integrate.")
+        self._nodes, self._widths = chebyshev.nodes(mesh.left, mesh.right), mesh.right - mesh.left
+        self._log_density = mesh.values - self.log_total[mesh.rows, None]
         self._ends = edges[:, [0, -1]]
-        self._end_masses = np.exp(log_ends - self.log_total[:, None])
 
     def expect(self, function: Callable[[Ints, Floats], Floats]) -> Floats:
         """E function(rows, t) for each row, for a function as smooth as the density."""
-        panels = self._panels
-        values = np.exp(panels.log_density) * function(panels.rows, panels.nodes)
-        totals = np.bincount(panels.rows, panels.width * (values @ WEIGHTS)).astype(np.float64)
+        rows = self._mesh.rows
+        values = np.exp(self._log_density) * function(rows, self._nodes)
+        totals = np.bincount(rows, self._widths * (values @ _WEIGHTS)).astype(np.float64)
         rows, sides = np.nonzero(self._end_masses)
         if not len(rows):
             return totals
@@ -71,28 +84,46 @@ class NumericLaw:
             share = share * x + coefficient
         return origin + rise * np.clip(share * x, 0, 1)
 
+    def _judge(self, mesh: Mesh) -> tuple[Ints, Floats]:
+        """Normalise the laws, and cut the panels on which a density or its quantiles are rough."""
+        rows, widths = mesh.rows, mesh.right - mesh.left
+        peaks = np.maximum(chebyshev.largest(mesh.values), -1e300)
+        shapes = np.exp(mesh.values - peaks[:, None])
+        integrals, log_scales = shapes @ _WEIGHTS, peaks + np.log(widths)
+        self.log_total, scales = _normalise(rows, log_scales, integrals, self._log_ends)
+        self._end_masses = np.exp(self._log_ends - self.log_total[:, None])
+        mass, errors = scales * integrals, scales * chebyshev.roughness(shapes)
+        self._below, self._above = below, above = _masses_beside(rows, mass, self._end_masses)
+
+        scores = _normal_scores(np.array([below, below + mass]), np.array([above + mass, above]))
+        start, end = np.clip(scores, -_LAST_SCORE, _LAST_SCORE)
+        is_rough = errors > (3e-8 + self._noise[rows]) * mass + 1e-19
+        pieces = np.maximum(np.ceil((end - start) / _PANEL_SCORES).astype(np.int64), 1 + is_rough)
+        self._rounds_left -= 1
+        can_be_cut = (widths >= 1e-12 * np.abs(mesh.left)) & (self._rounds_left > 0)
+        return np.where(can_be_cut & (np.bincount(rows)[rows] <= _MOST_PANELS), pieces, 1), errors
+
     @cached_property
     def _interpolant(self) -> tuple[Floats, Floats]:
         """Quintic Hermite pieces of t as a function of the score, between the panels' nodes."""
-        panels = self._panels
-        width = panels.width[:, None]
-        logs = np.maximum(panels.log_density, -700.0)
+        rows, width = self._mesh.rows, self._widths[:, None]
+        logs = np.maximum(self._log_density, -700.0)
         masses = np.exp(logs) * width
-        z = normal_scores(
-            panels.below[:, None] + masses @ INTEGRATE,
-            panels.above[:, None] + masses @ INTEGRATE[::-1, ::-1],
+        z = _normal_scores(
+            self._below[:, None] + masses @ _INTEGRATE,
+            self._above[:, None] + masses @ _INTEGRATE[::-1, ::-1],
         )
         z = np.maximum.accumulate(z, axis=1)
         # With φ(z) dz = f(t) dt, these are t' and t''/t'. Where f jumps they may overflow.
         with np.errstate(over="ignore", invalid="ignore"):
             slope = np.exp(-(z**2 + np.log(2 * np.pi)) / 2 - logs)
-            bend = -z - slope * (logs @ DIFFERENTIATE) / width
+            bend = -z - slope * (logs @ _DIFFERENTIATE) / width
 
-        keep = (z[:, 1:] > -LAST_SCORE) & (z[:, :-1] < LAST_SCORE)
+        keep = (z[:, 1:] > -_LAST_SCORE) & (z[:, :-1] < _LAST_SCORE)
         # A row whose mass is all in an end atom keeps the piece beside that atom.
-        is_first = np.diff(panels.rows, prepend=-1) > 0
+        is_first = np.diff(rows, prepend=-1) > 0
         keep[is_first, 0] = keep[np.roll(is_first, -1), -1] = True
-        knots = np.stack([z, panels.nodes, slope, bend])
+        knots = np.stack([z, self._nodes, slope, bend])
         (z0, t0, slope0, bend0), (z1, t1, slope1, bend1) = (
             knots[:, :, :-1][:, keep],
             knots[:, :, 1:][:, keep],
@@ -101,8 +132,45 @@ class NumericLaw:
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             slope0, slope1 = slope0 * step / rise, slope1 * step / rise
             shape = _quintic(slope0, slope1, slope0 * bend0 * step, slope1 * bend1 * step)
-        keys = _ROW_STRIDE * panels.rows[np.nonzero(keep)[0]] + z0
+        keys = _ROW_STRIDE * rows[np.nonzero(keep)[0]] + z0
         return np.maximum.accumulate(keys), np.vstack([z0, 1 / step, t0, rise, shape])
+
+
+def _normal_scores(below: Floats, above: Floats) -> Floats:
+    """Φ⁻¹ of a probability given with its complement, so that both tails keep their digits."""
+    return np.copysign(special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5)), below - above)
+
+
+def _live_panels(log_density: LogDensity, edges: Floats) -> tuple[Ints, Floats, Floats]:
+    logs = log_density(np.arange(len(edges)), edges)
+    peaks = logs.max(axis=1, keepdims=True)
+    if not np.isfinite(peaks).all():
+        raise SolverError("The density of the latent variable is not finite.")
+    is_high = logs > peaks - DEPTH
+    left, right = edges[:, :-1], edges[:, 1:]
+    is_live = (is_high[:, :-1] | is_high[:, 1:]) & (left < right)
+    return np.nonzero(is_live)[0], left[is_live], right[is_live]
+
+
+def _normalise(
+    rows: Ints, log_scales: Floats, integrals: Floats, log_ends: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's log total, and the panels' scales divided by that total."""
+    top = log_ends.max(axis=1)
+    np.maximum.at(top, rows, log_scales)
+    scales = np.exp(log_scales - top[rows])
+    totals = np.bincount(rows, scales * integrals) + np.exp(log_ends - top[:, None]).sum(axis=1)
+    return top + np.log(totals), scales / totals[rows]
+
+
+def _masses_beside(rows: Ints, mass: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    # Summed row by row and from each side: one running sum would swamp the tails.
+    columns = 1 + np.arange(len(rows)) - np.searchsorted(rows, rows)
+    table = np.zeros((len(ends), columns.max() + 2))
+    table[:, [0, -1]] = ends
+    table[rows, columns] = mass
+    from_right = np.cumsum(table[:, ::-1], axis=1)[:, ::-1]
+    return np.cumsum(table, axis=1)[rows, columns - 1], from_right[rows, columns + 1]
 
 
 def _quintic(slope0: Floats, slope1: Floats, curve0: Floats, curve1: Floats) -> Floats:

@@ -10,7 +10,9 @@ from numpy.polynomial.chebyshev import chebval
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
 from priormerge.numerics import chebyshev
-from priormerge.numerics.blocks import in_blocks
+from priormerge.numerics.blocks import BLOCK, in_blocks
+from priormerge.numerics.chebyshev import Mesh
+from priormerge.numerics.roots import Derivatives, rising_roots
 
 LogIntegrand = Callable[[Ints, Floats], Floats]
 
@@ -19,6 +21,8 @@ LOG_TINY = -760.0  # below the least double
 TOLERANCE = 1e-9  # on the last coefficients; the integrals are some four digits better
 NOISE = 1e-6  # roughness below this that halving does not reduce is the integrand's rounding
 MOST_PANELS = 100_000  # for each integrand
+_FEW_PANELS = 16
+_ENDS_AND_MIDDLE = np.array([-1.0, 0.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,8 @@ class Panels:
 
     def subdivided(self, pieces: Ints) -> "Panels":
         """The same functions, with each panel cut into so many equal pieces."""
-        parent, place = chebyshev.pieces_of(pieces)
-        start, end = place / pieces[parent], (place + 1) / pieces[parent]
-        top = self.log_values.max(axis=1)[parent, None]
+        parent, start, end = chebyshev.pieces_of(pieces)
+        top = chebyshev.largest(self.log_values)[parent, None]
         series = (self._scaled[1] @ chebyshev.TO_SERIES)[parent].T[..., None]
         values = chebval(2 * chebyshev.nodes(start, end) - 1, series, tensor=False)
         left, width = self.left[parent], (self.right - self.left)[parent]
@@ -95,25 +98,10 @@ class Panels:
         past = log_integrals > cumulative[rows, 0]
         log_integrals = np.clip(log_integrals, -1e100, cumulative[rows, 0])
         index = np.searchsorted(self._integral_keys, rows - 1j * log_integrals, side="right") - 1
-        log_scales, values = self._scaled
         with np.errstate(divide="ignore"):
             share = -np.expm1(cumulative[rows, self._columns[index] + 1] - log_integrals)
-            target = np.exp(log_integrals + np.log(share) - log_scales[index])
-        integral, density = (
-            self._series[:, index],
-            np.moveaxis(values[index] @ chebyshev.TO_SERIES, -1, 0),
-        )
-        low, high = np.full(index.shape, -1.0), np.ones(index.shape)
-        local = np.clip(1 - 2 * target / (values[index] @ chebyshev.WEIGHTS), -1, 1)
-        for _ in range(60):  # Newton's method, kept inside a bracket
-            excess = chebval(local, integral, tensor=False) - target
-            low, high = np.where(excess > 0, local, low), np.where(excess > 0, high, local)
-            step = excess / np.maximum(chebval(local, density, tensor=False), 1e-30)
-            settled = (np.abs(step) < 1e-8) | (high - low < 1e-12)
-            inside = (low <= local + step) & (local + step <= high)
-            local = np.where(inside, local + step, np.where(settled, local, (low + high) / 2))
-            if settled.all():
-                break
+            target = np.exp(log_integrals + np.log(share) - self._scaled[0][index])
+        local = self._solve_within(index.ravel(), target.ravel()).reshape(index.shape)
         left, right = self.left[index], self.right[index]
         return np.where(past, -np.inf, (left + right + local * (right - left)) / 2)
 
@@ -121,6 +109,26 @@ class Panels:
         """One point from each of the normalised functions `rows`."""
         log_integrals = self.log_totals[rows] - rng.standard_exponential(rows.shape)
         return in_blocks(lambda r, x: self.invert(r.astype(np.int64), x), rows, log_integrals)
+
+    def _solve_within(self, index: Ints, targets: Floats) -> Floats:
+        """The places in [-1, 1] above which these panels, scaled, have these integrals."""
+        values = self._scaled[1][index]
+        series = self._series.take(index, axis=1), chebyshev.TO_SERIES.T @ values.T
+        # The first guess and the curvature are those of an exponential through the two ends.
+        logs = np.log(values[:, [0, -1]] + 1e-9)
+        growth = (logs[:, 1] - logs[:, 0]) / 2 + 1e-9
+        shares = np.minimum(targets / (values @ chebyshev.WEIGHTS), 1)
+        start = 1 + np.log1p(shares * np.expm1(-2 * growth)) / growth
+
+        def shortfall(local: Floats, going: Ints) -> Derivatives:
+            integral, density = (
+                chebval(local, part if len(going) == len(index) else part[:, going], tensor=False)
+                for part in series
+            )
+            return targets[going] - integral, np.asarray(density, float), density * growth[going]
+
+        ends = np.ones(len(index))
+        return rising_roots(shortfall, start, -ends, ends, 1e-7)
 
     @cached_property
     def _columns(self) -> Ints:
@@ -136,7 +144,7 @@ class Panels:
 
     @cached_property
     def _scaled(self) -> tuple[Floats, Floats]:
-        top = self.log_values.max(axis=1)
+        top = chebyshev.largest(self.log_values)
         return top + np.log((self.right - self.left) / 2), np.exp(self.log_values - top[:, None])
 
     @cached_property
@@ -170,66 +178,71 @@ def resolve(
         return Panels(
             0, np.zeros(0, np.int64), edges[:0], edges[:0], chebyshev.nodes(edges[:0], edges[:0])
         )
-    rows, left, right, peaks = _locate(log_integrand, count, edges, log_factor, everywhere)
-    _require_every_row(rows, count)
-    before = np.full(len(rows), np.inf)
-    done = []
-    while len(rows):
+
+    def sample(rows: Ints, points: Floats) -> Floats:
         _refuse_too_many(len(rows), count)
-        log_values = log_integrand(rows[:, None], chebyshev.nodes(left, right))
-        top = log_values.max(axis=1)
-        alive = top > -np.inf
-        rough = chebyshev.roughness(np.exp(log_values - np.where(alive, top, 0)[:, None]))
-        importance = 1.0 if everywhere else np.exp(np.minimum(top - peaks[rows], 0))
-        split = (rough * importance > TOLERANCE) & ((rough > NOISE) | (rough < before / 4))
-        split &= chebyshev.can_be_halved(left, right) & (rough > 1e-14 * np.abs(top))
-        keep = alive & ~split
-        done.append((rows[keep], left[keep], right[keep], log_values[keep]))
-        rows, before = np.tile(rows[split], 2), np.tile(rough[split], 2)
-        left, right = chebyshev.halves(left[split], right[split])
-    rows, left, right, log_values = (np.concatenate(part) for part in zip(*done, strict=True))
-    _require_every_row(rows, count)
-    order = np.argsort(rows + 1j * left)
-    return Panels(count, rows[order], left[order], right[order], log_values[order])
+        step = BLOCK // points.shape[1] + 1
+        if len(rows) <= step:
+            return log_integrand(rows[:, None], points)
+        blocks = (slice(at, at + step) for at in range(0, len(rows), step))
+        return np.concatenate([log_integrand(rows[at, None], points[at]) for at in blocks])
+
+    def judge(mesh: Mesh) -> tuple[Ints, Floats]:
+        top = chebyshev.largest(mesh.values)
+        is_alive = top > -np.inf
+        rough = chebyshev.roughness(np.exp(mesh.values - np.where(is_alive, top, 0)[:, None]))
+        importance = 1.0 if everywhere else np.exp(np.minimum(top - peaks[mesh.rows], 0))
+        cut = (rough * importance > TOLERANCE) & (rough > 1e-14 * np.abs(top))
+        cut &= chebyshev.is_worth_cutting(rough, mesh.errors, NOISE)
+        return _pieces(mesh, cut) * is_alive, rough
+
+    located, peaks = _locate(sample, count, edges, log_factor, everywhere)
+    mesh = chebyshev.refine(sample, judge, located.rows, located.left, located.right)
+    _require_every_row(mesh.rows, count)
+    return Panels(count, mesh.rows, mesh.left, mesh.right, mesh.values)
 
 
 def _locate(
-    log_integrand: LogIntegrand,
+    sample: chebyshev.Sample,
     count: int,
     edges: Floats,
     log_factor: Callable[[Floats], Floats] | None,
     everywhere: bool,
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """Halve panels, at one value each, until the integrands vary little over those that matter."""
-    at_edges = log_integrand(np.arange(count)[:, None], np.tile(edges, (count, 1)))
+) -> tuple[Mesh, Floats]:
+    """The panels that matter, cut until the integrands vary little over them; and their peaks."""
+    at_edges = sample(np.arange(count), np.tile(edges, (count, 1)))
     peaks = at_edges.max(axis=1)
     if not np.isfinite(peaks).all():
         raise SolverError("an integral over the jumps has no finite, positive integrand")
-    rows = np.repeat(np.arange(count), len(edges) - 1)
-    left, right = np.tile(edges[:-1], count), np.tile(edges[1:], count)
-    at_left, at_right = at_edges[:, :-1].ravel(), at_edges[:, 1:].ravel()
-    done = []
-    while len(rows):
-        _refuse_too_many(len(rows), count)
-        floor = LOG_TINY if everywhere else peaks[rows] - NEGLIGIBLE
-        keep = np.flatnonzero(np.maximum(at_left, at_right) > floor)
-        rows, left, right = rows[keep], left[keep], right[keep]
-        at_left, at_right = at_left[keep], at_right[keep]
-        at_middle = log_integrand(rows, (left + right) / 2)
-        np.maximum.at(peaks, rows, at_middle)
-        top = np.maximum(np.maximum(at_left, at_right), at_middle)
-        fall = top - np.minimum(np.minimum(at_left, at_right), at_middle)
-        split = fall > (4 if everywhere else 5 + (peaks[rows] - top))
+
+    def floor(rows: Ints) -> Floats | float:
+        return LOG_TINY if everywhere else peaks[rows] - NEGLIGIBLE
+
+    def judge(mesh: Mesh) -> tuple[Ints, Floats]:
+        first, middle, last = mesh.values.T
+        top = np.maximum(np.maximum(first, last), middle)
+        np.maximum.at(peaks, mesh.rows, top)
+        allowed = 4 if everywhere else 5 + (peaks[mesh.rows] - top)
+        matters = top > floor(mesh.rows)
+        with np.errstate(invalid="ignore"):
+            cut = top - np.minimum(np.minimum(first, last), middle) > allowed
         if log_factor is not None:
-            split |= log_factor(right) - log_factor(left) > 4.001
-        split &= chebyshev.can_be_halved(left, right)
-        done.append((rows[~split], left[~split], right[~split], top[~split]))
-        rows, (left, right) = np.tile(rows[split], 2), chebyshev.halves(left[split], right[split])
-        at_left = np.concatenate([at_left[split], at_middle[split]])
-        at_right = np.concatenate([at_middle[split], at_right[split]])
-    rows, left, right, top = (np.concatenate(part) for part in zip(*done, strict=True))
-    matters = everywhere | (top > peaks[rows] - NEGLIGIBLE)
-    return rows[matters], left[matters], right[matters], peaks
+            cut |= log_factor(mesh.right) - log_factor(mesh.left) > 4.001
+        return _pieces(mesh, cut & matters) * matters, top
+
+    is_high = at_edges > floor(np.arange(count)[:, None])
+    rows, index = np.nonzero(is_high[:, :-1] | is_high[:, 1:])
+    mesh = chebyshev.refine(
+        sample, judge, rows, edges[index], edges[index + 1], points=_ENDS_AND_MIDDLE
+    )
+    return mesh.picked(np.flatnonzero(mesh.errors > floor(mesh.rows))), peaks
+
+
+def _pieces(mesh: Mesh, cut: np.ndarray) -> Ints:
+    """Halves; but while few panels are cut, a round costs more than the extra pieces do."""
+    cut = cut & chebyshev.can_be_cut(mesh.left, mesh.right)
+    count = np.count_nonzero(cut)
+    return 1 + cut * (7 if count <= _FEW_PANELS else 3 if count <= 4 * _FEW_PANELS else 1)
 
 
 def _require_every_row(rows: Ints, count: int) -> None:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_expit
 
 from priormerge.arrays import Floats
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
 from priormerge.measures.jumps.tilted import TiltedLaws, discovered
 from priormerge.numerics.panels import LOG_TINY, Panels, resolve
+from priormerge.numerics.special import log_logistic
 
 if TYPE_CHECKING:
     from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
@@ -76,7 +76,7 @@ class Jumps(ABC):
         """log s at the positions."""
         if self.largest == math.inf:
             return positions
-        return math.log(self.largest) + log_expit(positions)
+        return math.log(self.largest) + log_logistic(positions)
 
     def position(self, log_sizes: Floats) -> Floats:
         """The inverse of `log_size`; inf from `largest` on."""

@@ -33,7 +33,7 @@ class StableBetaJumps(Jumps):
         power = self.concentration + self.sigma
         log_constant = math.log(self.alpha) - betaln(1 - self.sigma, power)
         # -log s and -log(1 - s) are softplus functions of the position, and share this term.
-        bend = np.log1p(np.exp(-np.abs(positions)))
+        bend = np.log1p(np.exp(np.maximum(-np.abs(positions), -700)))
         slopes = np.where(positions < 0, self.sigma, power)
         return log_constant - slopes * positions - self.concentration * bend
 

@@ -127,7 +127,7 @@ class TypedJumps(Jumps):
             rough = (chebyshev.roughness(log_weights) > 1e-5) & (log_weights.max(axis=1) > -600)
             if not rough.any() or rough.sum() > 1000:
                 break
-            last = ~chebyshev.can_be_halved(left, right)
+            last = ~chebyshev.can_be_cut(left, right)
             edges += [side[rough & (last | (depth < 3))] for side in (left, right)]
             left, right = chebyshev.halves(left[rough & ~last], right[rough & ~last])
         return np.unique(np.concatenate(edges))
