@@ -81,6 +81,7 @@ def test_the_progress_bar_waits_for_long_work(monkeypatch):
 
     monkeypatch.setattr(progress, "_PATIENCE_SECONDS", 0)
     with closing(progress.ProgressBar()) as bar:
+        bar.stage("Reading")
         bar.stage("Curves")(1, 2)
         deadline = time.monotonic() + 30
         while not sys.stderr.getvalue() and time.monotonic() < deadline:

@@ -60,3 +60,10 @@ def test_the_python_in_the_reference_runs(command):
     exec(code, {})
     pyplot.close("all")
     assert "The spring survey." in Path("report.html").read_text("utf-8")
+
+
+def test_the_reference_quotes_the_answer_and_it_fits_a_screen(command):
+    (_, line), (_, quote), *_ = blocks(DOCS / "command.md")
+    output = command(*shlex.split(line)[1:]).out
+    assert_quoted(quote, output)
+    assert len(output.splitlines()) <= 45

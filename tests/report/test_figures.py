@@ -1,6 +1,7 @@
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from scipy import stats
 
@@ -39,7 +40,9 @@ def test_curves_and_terms_draw_the_numbers(comparison):
 def test_zeros_and_nan_on_log_axes(priors, data, comparison):
     same = pm.compare([priors[0], pm.DirichletProcess(alpha=2)], data)
     assert np.isnan(
-        line(drawn(pm.figures.curves, same), "prior A vs prior B (exactly 0)").get_ydata()
+        line(
+            drawn(pm.figures.curves, same), "dp(alpha=2) (A) vs dp(alpha=2) (B) (exactly 0)"
+        ).get_ydata()
     ).all()
     own = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=1, concentration=2))
     ax = drawn(pm.figures.terms, pm.merging_curve(priors[0], own, data, n=[data.n]))
@@ -94,3 +97,24 @@ def test_a_style_with_tex_does_not_reach_the_names(samples, comparison, monkeypa
     with matplotlib.rc_context({"text.usetex": True}):
         drawn(pm.figures.samples, samples)
         drawn(pm.figures.curves, comparison)
+
+
+def test_curves_that_coincide_can_both_be_seen(comparison):
+    ax = drawn(pm.figures.curves, dict.fromkeys("abc", comparison.pairs[0].curve))
+    for name in "abc":
+        line(ax, name).set_visible(False)
+    with_none = pixels(ax)
+    for name in "abc":
+        line(ax, name).set_visible(True)
+    with_all = pixels(ax)
+    for name in "abc":
+        line(ax, name).set_visible(False)
+        shown = (pixels(ax) != with_all).sum()
+        line(ax, name).set_visible(True)
+        assert shown > 0.15 * (with_none != with_all).sum()
+    assert not ax.get_legend().get_window_extent().overlaps(ax.bbox)
+
+
+def pixels(ax):
+    ax.figure.set_layout_engine("none")
+    return np.frombuffer(FigureCanvasAgg(ax.figure).print_to_buffer()[0], np.uint32)

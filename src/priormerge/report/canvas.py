@@ -118,11 +118,11 @@ def plain_ticks(axis: Axis) -> None:
 
     low, high = sorted(axis.get_view_interval())
     axis.set_minor_formatter(ticker.NullFormatter())
-    if high < 50 * low:
+    if high < 150 * low:
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     if low > 1e-5 and high < 1e6:
         axis.set_major_formatter("{x:,g}")
-    elif high < 50 * low:
+    elif high < 150 * low:
         axis.set_major_formatter("{x:.0e}")
 
 

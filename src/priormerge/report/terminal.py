@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rich import box
@@ -37,7 +38,8 @@ def show(document: Document, with_details: bool) -> None:
             console.print()
             console.print(Text(printable(section.title), "bold underline"), soft_wrap=True)
         for place, block in enumerate(blocks):
-            if place:
+            # A paragraph that follows a table is its note.
+            if place and not (isinstance(block, str) and isinstance(blocks[place - 1], Table)):
                 console.print()
             if isinstance(block, Table):
                 (_table if with_details else _short_table)(console, block)
@@ -50,9 +52,9 @@ def show(document: Document, with_details: bool) -> None:
 
 
 def _short_table(console: Console, table: Table) -> None:
-    if len(table.rows) <= _LONG_TABLE:
-        return _table(console, table)
-    places = range(_FIRST_ROWS) if table.key_rows is None else table.key_rows
+    places: Sequence[int] = range(len(table.rows))
+    if len(places) > _LONG_TABLE:
+        places = places[:_FIRST_ROWS] if table.key_rows is None else table.key_rows
     _table(console, replace(table, rows=[table.rows[place] for place in places]))
     if len(places) < len(table.rows):
         shown = f"{len(places)} of {len(table.rows):,} rows are shown"

@@ -14,7 +14,7 @@ from priormerge.priors.families import families
 from priormerge.priors.prior import Prior
 
 _PARAMETER_DIGITS = 4
-# A longer string would bury a sentence or a legend, so its letter stands in for it.
+# A longer string would bury a sentence or a legend, so it is cut.
 _LONGEST_LABEL = 40
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?:e[-+]\d+)?")
 # Nobody types this many digits, so a parameter that has them was computed.
@@ -101,10 +101,18 @@ class Names:
         return self.label(prior)
 
     def label(self, prior: Prior) -> str:
-        """For a legend: the prior's string, less a base that all share; 'prior B' if too long."""
+        """For a legend: the prior's string, less a base that all share.
+
+        One that is long or not unique loses its base and gains its letter: see `footnotes`.
+        """
         words = self._without_base(prior)
-        is_unclear = len(words) > _LONGEST_LABEL or self._strings.count(words) > 1
-        return f"prior {self.of(prior)}" if is_unclear and prior in self.priors else words
+        if self._is_clear(words) or prior not in self.priors:
+            return words
+        short = re.sub(r", base=.*", ")", words)
+        return f"{short if len(short) <= _LONGEST_LABEL else 'prior'} ({self.of(prior)})"
+
+    def _is_clear(self, words: str) -> bool:
+        return len(words) <= _LONGEST_LABEL and self._strings.count(words) <= 1
 
     def _without_base(self, prior: Prior) -> str:
         return prior_text(prior).replace(f", base={self.shared_base})", ")")
@@ -126,8 +134,11 @@ class Names:
     @property
     def footnotes(self) -> list[str]:
         """What the labels leave out, for under a figure."""
-        lettered = [each for each in self.priors if self.label(each) == f"prior {self.of(each)}"]
-        notes = [f"{self.of(each)}: {prior_text(each)}" for each in lettered]
+        notes = [
+            f"{letter(place)}: {words}"
+            for place, words in enumerate(self._strings)
+            if not self._is_clear(words)
+        ]
         return notes + [f"The base is {self.shared_base}."] * bool(self.shared_base)
 
     @property

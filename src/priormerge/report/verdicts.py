@@ -96,7 +96,7 @@ def answer(pairs: Sequence[PairDistance], names: Names) -> list[str]:
     """Which pairs have merged and which are apart, in plain words."""
     with_verdict = {word: [pair for pair in pairs if pair.verdict == word] for word in _OUTCOMES}
     merged, apart, undecided = with_verdict.values()
-    what = "the posterior" if pairs[0].distance.n else "what is believed before any data"
+    what = "the posterior" if pairs[0].distance.n else "the model"
     limit = f"the tolerance of {digits.setting(pairs[0].tolerance)}"
     if len(merged) == len(pairs):
         return [

@@ -1,6 +1,7 @@
 """The views of `compare`, and of the distances alone."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -19,7 +20,7 @@ from priormerge.report.view import Context, Record, View
 _LEAST_SLOPE_ERROR = 0.02
 _TITLE = "Distance between the posteriors"
 _NOT_COUNTS = (
-    "That does not cover counts of rare or unseen labels, such as richness: predict compares those."
+    "Merged priors can still expect very different numbers of new labels: predict compares those."
 )
 
 
@@ -31,7 +32,8 @@ class DistancesView(View[Distances]):
         return self.result.pairs[0].distance
 
     def answer(self, context: Context) -> list[str]:
-        return [" ".join(verdicts.answer(self.result.pairs, context.names))]
+        pairs = self.result.pairs
+        return [" ".join([*verdicts.answer(pairs, context.names), *_not_covered(pairs)])]
 
     def sections(self, context: Context) -> list[Section]:
         pairs, names = self.result.pairs, context.names
@@ -64,9 +66,8 @@ class ComparisonView(View[Comparison]):
                 f"help{whom}."
             )
         conclusions = sensitivity.answer(pairs)
-        has_merged = any(pair.verdict == "merged" for pair in pairs)
-        if has_merged and not conclusions and self.distance.space == "labels":
-            sentences.append(_NOT_COUNTS)
+        if not conclusions:
+            sentences += _not_covered(pairs)
         return [" ".join(sentences), " ".join(conclusions)]
 
     def sections(self, context: Context) -> list[Section]:
@@ -120,6 +121,13 @@ def curve_record(curve: Curve) -> Record:
     if curve.is_averaged:
         record |= {f"{field}_band": curve.band(field) for field in ("lower", "upper")}
     return record | {"random_orders": curve.replicates if curve.is_averaged else 0}
+
+
+def _not_covered(pairs: Sequence[PairDistance]) -> list[str]:
+    """A merged pair is easily taken to agree on everything."""
+    distance = pairs[0].distance
+    has_merged = any(pair.verdict == "merged" and pair.distance.upper for pair in pairs)
+    return [_NOT_COUNTS] * (has_merged and distance.space == "labels" and distance.n > 0)
 
 
 def _bounds_used(pair: PairDistance) -> list[str]:
