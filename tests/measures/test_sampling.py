@@ -72,6 +72,8 @@ def test_dirichlet_marginals_are_beta(alpha, base):
 def test_a_vanishing_measure_can_still_be_normalized():
     draws = pm.DirichletProcess(alpha=1e-8).sample(50, rng=4).normalized()
     assert np.maximum.reduceat(draws.weights, draws.offsets[:-1]) == pytest.approx(1)
+    assert draws.entropy() == pytest.approx(0, abs=1e-9)
+    assert draws.power_sum(2) == pytest.approx(1)
 
 
 def test_reported_error_is_the_spread_of_the_replaced_mass():
@@ -79,10 +81,11 @@ def test_reported_error_is_the_spread_of_the_replaced_mass():
     draws = NGG(alpha=1, sigma=0.9).sample(1000, rng=5, tolerance=0.005)
     first = draws[0].weights
     assert np.all(np.diff(first[:50]) < 0)
-    # The fillers are a fixed number, so the spread of the sizes is that of the Poisson count.
-    threshold = jumps.inverse_tail(draws.sizes.var())
+    threshold = jumps.inverse_tail(draws.sizes.mean())
+    assert draws.remainder.limits == pytest.approx(threshold, rel=0.02)
+    assert draws.remainder.mass.std() == pytest.approx(draws.truncation_error, rel=0.1)
     assert draws.truncation_error**2 == pytest.approx(
-        0.1 * stats.gamma.cdf(threshold, 1.1), rel=0.2
+        0.1 * stats.gamma.cdf(threshold, 1.1), rel=0.02
     )
 
 
@@ -91,9 +94,8 @@ def test_labels_share_seen_codes_and_have_distinct_unseen_ones():
     for index in range(3):
         codes = draws[index].atoms
         assert codes[:3].tolist() == [0, 1, 2]
-        assert codes[3:].max() < 0
-        listed = codes[codes != -1]
-        assert len(set(listed)) == len(listed) < len(codes)
+        assert codes[3:].max() < -1
+        assert len(set(codes)) == len(codes)
 
 
 @pytest.mark.parametrize(

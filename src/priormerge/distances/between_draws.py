@@ -66,7 +66,9 @@ def wasserstein_bl(
     pairs = max(len(rows) * len(columns) for rows, columns in problems)
     limits.refuse_above(limits.DENSE_COSTS, pairs, "pairs of draws", "Thin the draws.")
 
-    row = _row_for(_joined(draws, other), scale, as_metric(metric))
+    row = _row_for(
+        Draws.joined([draws.with_filler(), other.with_filler()]), scale, as_metric(metric)
+    )
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         value, *floors = [_transport(row, rows, columns, threads) for rows, columns in problems]
     return DrawsDistance(
@@ -85,15 +87,6 @@ def _space(draws: Draws) -> str:
     if draws.labels:
         return "numbered labels" if draws.atoms.dtype.kind in "iuf" else "named labels"
     return "the line" if draws.atoms.ndim == 1 else f"R^{draws.atoms.shape[1]}"
-
-
-def _joined(draws: Draws, other: Draws) -> Draws:
-    return Draws(
-        np.concatenate([draws.weights, other.weights]),
-        np.concatenate([draws.atoms, other.atoms]),
-        np.concatenate([draws.offsets, draws.offsets[-1] + other.offsets[1:]]),
-        labels=draws.labels,
-    )
 
 
 def _transport(row: Row, rows: range, columns: range, threads: ThreadPoolExecutor) -> float:

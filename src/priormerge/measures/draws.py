@@ -1,20 +1,22 @@
 """Draws of a discrete random measure, held as one ragged array."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import entr
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
+from priormerge.checks import positive_number
 from priormerge.errors import InputError
+from priormerge.measures.flattening import flattened, offsets_of
+from priormerge.measures.remainder import Remainder
 
 #: On labels, the code of atoms that stand in for many jumps too small to list.
 FILLER = -1
-
-_DRAW_DIMENSIONS = {"chain", "draw", "sample", "__sample__"}
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -36,6 +38,10 @@ class Draws:
     then stands for a label never seen, which is like no other atom; -1 is for filler, which stands
     for many of them.
 
+    A prior's or posterior's draws list only true atoms. The jumps too small to list are in
+    `remainder`, which every method here counts. It is None for another sampler's draws, and where
+    the base has atoms, since the small jumps then add to those.
+
     `truncation_error` estimates the error that truncating a draw leaves in the integral of an f
     with |f| ≤ 1. It is no bound. For another sampler's draws it is 0 unless given.
     """
@@ -45,6 +51,7 @@ class Draws:
     offsets: Ints
     labels: bool
     truncation_error: float
+    remainder: Remainder | None
 
     def __init__(
         self,
@@ -54,9 +61,10 @@ class Draws:
         *,
         labels: bool = False,
         truncation_error: float = 0.0,
+        remainder: Remainder | None = None,
     ) -> None:
         if offsets is None:
-            weights, atoms, offsets = _flattened(weights, atoms)
+            weights, atoms, offsets = flattened(weights, atoms)
         weights, atoms = _checked_weights(weights), np.asarray(atoms)
         labels = labels or (atoms.dtype.kind in "OSU" and isinstance(atoms.flat[0], str | bytes))
         if not truncation_error >= 0:
@@ -67,6 +75,26 @@ class Draws:
             offsets=_checked_offsets(offsets, len(weights)),
             labels=labels,
             truncation_error=float(truncation_error),
+            remainder=remainder,
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Draws"]) -> "Draws":
+        """The draws of parts on one space, in turn, with the largest of their errors."""
+        remainder = next((part.remainder for part in parts if part.remainder), None)
+        if remainder:
+            empty = remainder[np.zeros(1, np.int64)].divided(np.array([np.inf]))
+            remainder = Remainder.joined(
+                [part.remainder or empty[np.zeros(len(part), np.int64)] for part in parts]
+            )
+            parts = [part._one_atom_a_value() for part in parts]
+        return cls(
+            np.concatenate([part.weights for part in parts]),
+            np.concatenate([part.atoms for part in parts]),
+            offsets_of(np.concatenate([part.sizes for part in parts])),
+            labels=parts[0].labels,
+            truncation_error=max(part.truncation_error for part in parts),
+            remainder=remainder,
         )
 
     def __len__(self) -> int:
@@ -80,9 +108,9 @@ class Draws:
 
     def __getitem__(self, which: int | slice | ArrayLike) -> "Draws":
         """The draws picked by an index, a slice, a mask or a list of indices."""
-        starts = np.atleast_1d(self.offsets[:-1][which])  # type: ignore[index]
-        sizes = np.atleast_1d(self.sizes[which])  # type: ignore[index]
-        offsets = _offsets(sizes)
+        rows = np.atleast_1d(np.arange(len(self))[which])  # type: ignore[index]
+        starts, sizes = self.offsets[rows], self.sizes[rows]
+        offsets = offsets_of(sizes)
         picked = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
         return Draws(
             self.weights[picked],
@@ -90,6 +118,7 @@ class Draws:
             offsets,
             labels=self.labels,
             truncation_error=self.truncation_error,
+            remainder=self.remainder and self.remainder[rows],
         )
 
     @property
@@ -99,8 +128,8 @@ class Draws:
 
     @property
     def total_mass(self) -> Floats:
-        """The sum of each draw's weights."""
-        return self._sum_by_draw(self.weights)
+        """The sum of each draw's weights and its remainder."""
+        return self._sum_by_draw(self.weights) + (self.remainder.mass if self.remainder else 0)
 
     def normalized(self) -> "Draws":
         """Each draw divided by its total mass: random probability measures.
@@ -118,107 +147,90 @@ class Draws:
             self.offsets,
             labels=self.labels,
             truncation_error=errors.mean(),
+            remainder=self.remainder and self.remainder.divided(mass),
         )
 
     def integrate(self, f: Callable[[Any], ArrayLike]) -> Floats:
-        """∫ f dμ for each draw μ. `f` gets all atoms at once and returns one number for each."""
-        values = np.asarray(f(self.atoms), dtype=np.float64)
-        if values.shape not in ((), self.weights.shape):
+        """∫ f dμ for each draw μ.
+
+        `f` gets all atoms at once, followed by the remainder's places, and returns one number each.
+        """
+        places, remainder, listed = self.atoms, self.remainder, len(self.atoms)
+        if remainder:
+            places = np.concatenate([places, remainder.atoms.reshape(-1, *places.shape[1:])])
+        values = np.asarray(f(places), dtype=np.float64)
+        if values.shape not in ((), places.shape[:1]):
             raise InputError(
-                f"f must return one number an atom, shape {self.weights.shape}, not {values.shape}"
+                f"f must return one number an atom, shape {places.shape[:1]}, not {values.shape}"
             )
-        return self._sum_by_draw(self.weights * values)
+        values = np.broadcast_to(values, len(places))
+        sums = self._sum_by_draw(self.weights * values[:listed])
+        if remainder:
+            sums += np.einsum("df,df->d", remainder.weights, values[listed:].reshape(len(self), -1))
+        return sums
+
+    def entropy(self) -> Floats:
+        """-Σ p log p for each draw, in nats, over the shares p that its distinct values have."""
+        shares = self._one_atom_a_value().normalized()
+        listed = shares._sum_by_draw(entr(shares.weights))
+        return listed - shares.remainder.s_log_s() if shares.remainder else listed
+
+    def power_sum(self, q: float) -> Floats:
+        """Σ w^q for each draw, over the weights w of its distinct values, for q >= 0.
+
+        After `normalized()`, q = 2 gives Simpson's index. The sum is inf for q up to a prior's σ.
+        """
+        q, distinct = positive_number("q", q, or_zero=True), self._one_atom_a_value()
+        listed = distinct._sum_by_draw(distinct.weights**q if q else np.sign(distinct.weights))
+        return listed + self.remainder.power_sum(q) if self.remainder else listed
+
+    def with_filler(self) -> "Draws":
+        """The draws with the remainder's filler listed after the atoms, for code that needs arrays.
+
+        Integrals are unchanged, but the filler's weights are not those of single values.
+        """
+        if not self.remainder:
+            return self
+        filler = self.remainder.weights
+        offsets = offsets_of(self.sizes + filler.shape[1])
+        is_listed = np.ones(offsets[-1], dtype=bool)
+        slots = offsets[1:, None] - filler.shape[1] + np.arange(filler.shape[1])
+        is_listed[slots] = False
+        weights = np.empty(offsets[-1])
+        atoms = np.empty((offsets[-1], *self.atoms.shape[1:]), self.atoms.dtype)
+        weights[is_listed], atoms[is_listed] = self.weights, self.atoms
+        weights[slots], atoms[slots] = filler, self.remainder.atoms
+        return Draws(
+            weights, atoms, offsets, labels=self.labels, truncation_error=self.truncation_error
+        )
+
+    def _one_atom_a_value(self) -> "Draws":
+        """The draws with equal atoms added up. Beside a remainder, all atoms are distinct."""
+        if self.remainder:
+            return self
+        axis = 0 if self.atoms.ndim == 2 else None
+        values, codes = np.unique(self.atoms, axis=axis, return_inverse=True)
+        codes = codes.ravel()
+        if self.labels and self.atoms.dtype.kind in "if":
+            if self.weights[self.atoms == FILLER].any():
+                raise InputError("filler, labelled -1, stands for labels whose weights are unknown")
+            codes = np.where(self.atoms < 0, len(values) + np.arange(len(codes)), codes)
+        owners = np.repeat(np.arange(len(self)), self.sizes)
+        keys = owners * (len(values) + len(codes)) + codes
+        _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+        return Draws(
+            np.bincount(index, self.weights),
+            self.atoms[first],
+            offsets_of(np.bincount(owners[first], minlength=len(self))),
+            labels=self.labels,
+            truncation_error=self.truncation_error,
+        )
 
     def _sum_by_draw(self, terms: Floats) -> Floats:
         sums = np.zeros(len(self))
         has_atoms = self.sizes > 0
         sums[has_atoms] = np.add.reduceat(terms, self.offsets[:-1][has_atoms])
         return sums
-
-
-def _offsets(sizes: ArrayLike) -> Ints:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-
-
-def _flattened(weights: Any, atoms: Any) -> tuple[NDArray[Any], NDArray[Any], Ints]:
-    is_named = _DRAW_DIMENSIONS & set(getattr(weights, "dims", ()))
-    if is_named:
-        weights, atoms = _in_order_of_names(weights, atoms)
-    try:
-        rectangular = np.asarray(weights, dtype=np.float64)
-    except (TypeError, ValueError):
-        return _flattened_lists(weights, atoms)
-    try:
-        atoms = np.asarray(atoms)
-    except ValueError:
-        return _flattened_lists(weights, atoms)
-    shape = rectangular.shape
-    if shape[2:] == (1,):  # R gives each draw's weights as a column
-        shape = shape[:2]
-    if not is_named:
-        _refuse_transposed(rectangular.reshape(shape))
-    if atoms.shape == shape[-1:]:
-        atoms = np.broadcast_to(atoms, shape)
-    if rectangular.size == 0 or not shape or atoms.shape[: len(shape)] != shape:
-        raise InputError(
-            f"weights of shape {shape} and atoms of shape {atoms.shape} do not make draws: "
-            "give (draws, K) and (draws, K) or (draws, K, d)"
-        )
-    flat_atoms = atoms.reshape(rectangular.size, *atoms.shape[len(shape) :])
-    return rectangular.ravel(), flat_atoms, np.arange(0, rectangular.size + 1, shape[-1])
-
-
-def _in_order_of_names(weights: Any, atoms: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Two xarray arrays with their draws first, then their components, then any coordinates."""
-    draws = [name for name in weights.dims if name in _DRAW_DIMENSIONS]
-    components = [name for name in weights.dims if name not in draws]
-    if len(components) != 1:
-        raise InputError(f"the weights need one dimension besides the draws, not {weights.dims}")
-    ordered = np.asarray(weights.transpose(*draws, *components))
-    if not hasattr(atoms, "dims"):
-        if np.ndim(atoms) > 1 and weights.dims[-1] in draws:
-            raise InputError("the weights have named dimensions, so the atoms need them too")
-        return ordered, atoms
-    # PyMC names the components of each variable differently unless it is told otherwise.
-    others = sorted(
-        (name for name in atoms.dims if name not in _DRAW_DIMENSIONS),
-        key=lambda name: (name not in components, atoms.sizes[name] != ordered.shape[-1]),
-    )
-    if not _DRAW_DIMENSIONS & set(atoms.dims):
-        atoms = atoms.expand_dims({name: weights.sizes[name] for name in draws})
-    if set(atoms.dims) != {*draws, *others}:
-        raise InputError(f"the weights are drawn along {draws}, but the atoms have {atoms.dims}")
-    return ordered, np.asarray(atoms.transpose(*draws, *others))
-
-
-def _refuse_transposed(weights: Floats) -> None:
-    def sums_to_one(axis: int) -> bool:
-        sums = weights.sum(axis=axis)  # allow for rounding, and for truncated sticks
-        return bool(sums.max() < 1.01 and np.median(sums) > 0.95)
-
-    axes = [axis for axis, length in enumerate(weights.shape[:-1]) if length > 1]
-    if weights.size and any(map(sums_to_one, axes)) and not sums_to_one(-1):
-        raise InputError(
-            f"the weights of shape {weights.shape} sum to 1 down the columns and not along the "
-            "rows: transpose them and the atoms, so that each row is one draw"
-        )
-
-
-def _flattened_lists(weights: Any, atoms: Any) -> tuple[NDArray[Any], NDArray[Any], Ints]:
-    try:
-        weights = [np.ravel(np.asarray(draw, dtype=np.float64)) for draw in weights]
-        atoms = [np.atleast_1d(draw) for draw in atoms]
-        flat_atoms = np.concatenate([draw for draw in atoms if len(draw)])
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"each draw needs numeric weights and atoms of one kind: {error}"
-        ) from None
-    if len(weights) != len(atoms):
-        raise InputError(f"there are weights for {len(weights)} draws and atoms for {len(atoms)}")
-    for index, (masses, points) in enumerate(zip(weights, atoms, strict=True)):
-        if len(masses) != len(points):
-            raise InputError(f"draw {index} has {len(masses)} weights and {len(points)} atoms")
-    return np.concatenate(weights), flat_atoms, _offsets([len(draw) for draw in weights])
 
 
 def _checked_weights(weights: ArrayLike) -> Floats:

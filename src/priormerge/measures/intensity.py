@@ -7,18 +7,23 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from priormerge import limits
-from priormerge.arrays import Floats, Seed
+from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import number_of_draws, positive_number, whole_number
 from priormerge.errors import InputError
 from priormerge.measures.bases import Base, ContinuousBase, WeightedPoints, as_base
 from priormerge.measures.draws import Draws
 from priormerge.measures.jumps import Jumps
-from priormerge.measures.sampling import CrmBatch, Method, sample_crm
+from priormerge.measures.places import CellPlaces, SummedJumps
+from priormerge.measures.sampling import FEWEST_JUMPS, CrmBatch, Method, sample_crm
 
 #: How many points stand for a continuous base, by default.
 POINTS = 256
+# The quantiles that cut a base on the line into cells: evenly, and finer in the tails.
+_TAIL_EDGES = ndtr(np.linspace(-6, -2.7, 23))
+_CELL_EDGES = np.union1d(np.linspace(0, 1, POINTS + 1), [_TAIL_EDGES, 1 - _TAIL_EDGES])
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,9 @@ class Intensity:
             the base is `WeightedPoints`, a list with one for each point.
         base: The probability measure P₀, as for a prior. None means labels.
 
-    Where jumps vary over a continuous base, `canonical`, `mean_measure` and `sample` are those of
-    `discretized()`. Call that yourself to choose the number of points.
+    Where jumps vary over a continuous base, `canonical` and `mean_measure` are those of
+    `discretized()`. Call that yourself to choose the number of points. `sample` takes the jumps to
+    be constant within each of 302 cells of the line; in R^d its atoms lie on 256 points.
     """
 
     jumps: Any
@@ -141,36 +147,51 @@ class Intensity:
     ) -> Draws:
         """Draws of the random measure, not scaled. The keywords are those of `Posterior.sample`.
 
-        If the jumps vary, each point has one atom, and `tolerance` is 0.001 × `mean` by default.
+        If the jumps vary over given points, each point has one atom, and `tolerance` is
+        0.001 × `mean` by default.
         """
-        generator, size = np.random.default_rng(rng), number_of_draws(size)
-
-        def draw(jumps: Jumps, mass: float, base: Base | None, tolerance: float | None) -> Draws:
-            if not jumps.has_infinite_mass:
-                raise InputError(
-                    "Only jumps of infinite mass can be sampled, not a finite intensity."
-                )
-            batch = CrmBatch(jumps, np.full(size, mass), np.ones(size))
-            return sample_crm(batch, base, generator, tolerance=tolerance, method=method)
-
-        if self.is_homogeneous:
-            return draw(self.jumps, 1.0, self.base, tolerance)
-        discrete = self.discretized()
-        base = discrete.base
-        limits.refuse_above(limits.DRAWN_ATOMS, size * len(base.points), "atoms")
-        total = 1e-3 * discrete.mean if tolerance is None else tolerance
-        share = positive_number("tolerance", total) / len(base.points) ** 0.5
-        masses, variance = [], 0.0
-        for jumps, weight in zip(discrete.jumps_by_point, base.weights, strict=True):
-            draws = draw(jumps, weight, None, share)
+        generator, size = np.random.default_rng(rng), number_of_draws(size, FEWEST_JUMPS)
+        if self.is_homogeneous or not self.is_discrete:
+            return self.draw(None, np.ones(size), generator, tolerance=tolerance, method=method)
+        points, weights = self.base.points, self.base.weights
+        number_of_draws(size, len(points))
+        total = 1e-3 * self.mean if tolerance is None else positive_number("tolerance", tolerance)
+        masses, variance, share = [], 0.0, total / len(points) ** 0.5
+        for jumps, weight in zip(self.jumps_by_point, weights, strict=True):
+            batch = CrmBatch(jumps, np.full(size, weight), np.ones(size))
+            draws = sample_crm(batch, None, generator, tolerance=share, method=method)
             masses.append(draws.total_mass)
             variance += draws.truncation_error**2
         return Draws(
             np.transpose(masses).ravel(),
-            np.concatenate([base.points] * size),
-            len(base.points) * np.arange(size + 1),
+            np.concatenate([points] * size),
+            len(points) * np.arange(size + 1),
             truncation_error=variance**0.5,
         )
+
+    def draw(
+        self, tilts: Floats | None, divisors: Floats, rng: np.random.Generator, **options: Any
+    ) -> Draws:
+        """Draw i has the jumps e^(-tilts[i]·s) ρ_x(ds), each divided by divisors[i].
+
+        The options are those of `sample_crm`. Jumps that vary need a continuous base.
+        """
+        jumps, places = (self.jumps, self.base) if self.is_homogeneous else self._cells
+        batch = CrmBatch(jumps, np.ones(len(divisors)), divisors, tilts)
+        return sample_crm(batch, places, rng, **options)
+
+    @cached_property
+    def _cells(self) -> tuple[Jumps, CellPlaces]:
+        """All the jumps, taken to be constant within cells of the base, and where they fall."""
+        if isinstance(self.base, ContinuousBase):
+            positive_number("the mean", self.mean)  # finitely many cells hide an infinite one
+            points = self.base.distribution.ppf((_CELL_EDGES[1:] + _CELL_EDGES[:-1]) / 2)
+            shares, within = np.diff(_CELL_EDGES), partial(_within_quantiles, self.base)
+        else:
+            points, shares = self.base.quadrature(POINTS)
+            within = partial(_at_points, points)
+        jumps = SummedJumps([self.jumps_at(point) for point in points], shares)
+        return jumps, CellPlaces(jumps, within)
 
     @property
     def _means(self) -> Floats:
@@ -214,14 +235,7 @@ class RandomIntensity:
         ]
         if len({(part.labels, part.atoms.shape[1:]) for part in parts}) > 1:
             raise InputError("The intensities of a random intensity must share one space.")
-        joined = Draws(
-            np.concatenate([part.weights for part in parts]),
-            np.concatenate([part.atoms for part in parts]),
-            np.append(0, np.cumsum(np.concatenate([part.sizes for part in parts]))),
-            labels=parts[0].labels,
-            truncation_error=max(part.truncation_error for part in parts),
-        )
-        return joined[generator.permutation(size)]
+        return Draws.joined(parts)[generator.permutation(size)]
 
 
 def _as_jumps(jumps: Any) -> Jumps:
@@ -234,6 +248,15 @@ def _as_jumps(jumps: Any) -> Jumps:
 
 def _divided(jumps: Callable[[Any], Jumps], divisor: float, location: Any) -> Jumps:
     return _as_jumps(jumps(location)).transformed(divisor=divisor)
+
+
+def _within_quantiles(base: ContinuousBase, cells: Ints, rng: np.random.Generator) -> Floats:
+    levels = _CELL_EDGES[cells] + np.diff(_CELL_EDGES)[cells] * rng.random(cells.shape)
+    return base.distribution.ppf(np.clip(levels, 1e-300, 1 - 1e-16))
+
+
+def _at_points(points: Floats, cells: Ints, rng: np.random.Generator) -> Floats:
+    return points[cells]
 
 
 def _mean_on_line(jumps: Callable[[Any], Jumps], base: ContinuousBase) -> float:

@@ -1,8 +1,8 @@
 """Draws of a completely random measure with any jumps, on labels or with any base.
 
-The jumps above a threshold are drawn exactly. The infinitely many below it are replaced by filler
-atoms, spread evenly over the base, whose gamma weights have the same total mean and variance. So
-integrals keep their mean and variance however coarse the threshold is.
+The jumps above a limit are drawn exactly. The infinitely many below it are the draw's remainder,
+whose mass has the right mean and variance and is spread evenly over the base. So integrals keep
+their mean and variance however coarse the limit is.
 """
 
 import math
@@ -15,19 +15,21 @@ from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
-from priormerge.checks import positive_number
+from priormerge.checks import number_of_draws, positive_number
 from priormerge.errors import InputError, LimitError
 from priormerge.measures.base import Base
-from priormerge.measures.draws import FILLER, Draws
-from priormerge.measures.filler import FillerPlaces
-from priormerge.measures.jump_table import JumpTable
+from priormerge.measures.draws import Draws
 from priormerge.measures.jumps import Jumps
+from priormerge.measures.places import BasePlaces, NewLabels, Places
+from priormerge.measures.remainder import Remainder, SmallJumps
+from priormerge.numerics.roots import falling_roots
 
 Method = Literal["ferguson-klass", "compound-poisson"]
 
 FEWEST_JUMPS = 40.0  # expected, so that no draw is left without one
 _DEFAULT_TOLERANCE, _DEFAULT_SHARE = 1e-3, 0.01  # the latter of the total mass's spread
 _DEFAULT_JUMPS, _DEFAULT_JUMPS_A_DRAW = 2e7, 2e5
+_JUMPS_IN_A_TOTAL = 200.0
 _FEWEST_FILLERS, _AMPLE_FILLERS = 16, 2**13
 _BLOCK = 2**16  # numbers handled at once, to stay in the cache
 _LOG_FLOOR = -600.0
@@ -53,17 +55,17 @@ class FixedAtoms:
 
 def sample_crm(
     batch: CrmBatch,
-    base: Base | None,
+    base: Base | Places | None,
     rng: np.random.Generator,
     *,
     tolerance: float | None = None,
     method: Method = "ferguson-klass",
     fixed: FixedAtoms | None = None,
 ) -> Draws:
-    """One draw for each row of the batch: the fixed atoms, then the jumps, then the filler.
+    """One draw for each row of the batch: the fixed atoms, then the jumps, and the remainder.
 
     Args:
-        tolerance: The most that the standard deviation of the replaced mass may be; refused if
+        tolerance: The most that the standard deviation of the remainder's mass may be; refused if
             that needs too many atoms. By default 0.001, or 1% of the total mass's if that is less,
             as far as 2·10⁷ jumps in all reach. `Draws.truncation_error` is the value reached.
         method: "ferguson-klass" lists the jumps from the largest down; "compound-poisson" draws a
@@ -71,180 +73,150 @@ def sample_crm(
     """
     if method not in get_args(Method):
         raise InputError(f"method must be one of {get_args(Method)}, not {method!r}.")
-    size, fixed_count = len(batch.masses), fixed.count if fixed else 0
-    advice = "Use fewer draws."
-    limits.refuse_above(limits.DRAWN_ATOMS, size * (fixed_count + FEWEST_JUMPS), "atoms", advice)
-    groups = _groups(batch)
-    tolerance, most = _budget(groups, size, tolerance)
-    horizon = _horizon(groups, tolerance, most)
-    error = _truncation_error(groups, horizon)
-    fillers = _filler_count(groups, horizon, max(tolerance, error) if base else None)
+    fixed_count = fixed.count if fixed else 0
+    size = number_of_draws(len(batch.masses), fixed_count + FEWEST_JUMPS)
+    places = BasePlaces(base) if isinstance(base, Base) else base or NewLabels(fixed_count)
+    jumps, log_divisors = _all_jumps(batch), np.log(batch.divisors)
+    horizon, error, fillers = _plan(jumps, log_divisors, tolerance, base is not None)
+    advice = "Use fewer draws." + " A larger tolerance helps too." * (horizon > fixed_count)
     a_draw = fixed_count + horizon + fillers
-    advice += " A larger tolerance helps too." * (horizon > fixed_count + fillers)
     limits.refuse_above(limits.DRAWN_ATOMS, size * a_draw, "atoms", advice)
 
-    counts = rng.poisson(horizon, size)
-    offsets = np.append(0, np.cumsum(fixed_count + counts + fillers))
-    weights = np.empty(offsets[-1])
-    places = FillerPlaces(base, fillers, rng) if base else None
-    point = places.shape if places else ()
-    is_placed = places is not None and places.points.dtype.kind == "f"
-    kind = np.float64 if is_placed else object if base else np.int64  # numbers, names or codes
-    atoms = np.empty((len(weights), *point), dtype=kind)
-    for group in groups:
-        for part in group.blocks(a_draw):
-            rows = part.rows
-            large, filler = part.draw(counts[rows], horizon, fillers, method, rng)
-            block = np.hstack([np.empty((len(rows), fixed_count)), large, filler])
-            where = np.empty((*block.shape, *point), dtype=atoms.dtype)
-            if base and places:
-                drawn = base.sample(large.size, rng)
-                where[:, fixed_count:-fillers] = drawn.reshape(*large.shape, *point)
-                where[:, -fillers:] = places.draw(len(rows), rng)
-            else:
-                where[:] = FILLER - 1 - np.arange(block.shape[1])
-                where[:, -fillers:] = FILLER
-            if fixed and fixed_count:
-                block[:, :fixed_count], where[:, :fixed_count] = fixed.draw(rows)
-            is_used = np.ones(block.shape, dtype=bool)
-            is_used[:, fixed_count:-fillers] = np.arange(large.shape[1]) < counts[rows, None]
-            slots = _slots(offsets, rows)
-            weights[slots], atoms[slots] = block[is_used], where[is_used]
-    return Draws(weights, atoms, offsets, labels=not is_placed, truncation_error=error)
+    small, counts = jumps.after(horizon), rng.poisson(horizon, size)
+    offsets = np.append(0, np.cumsum(fixed_count + counts))
+    filler_places = places.of_filler(small, fillers, rng)
+    point, kind = filler_places.shape[2:], filler_places.dtype
+    weights, atoms = np.empty(offsets[-1]), np.empty((offsets[-1], *point), kind)
+    log_limits = small.log_limits - log_divisors
+    for rows, log_sizes in _large_jumps(small, counts, method, rng, a_draw):
+        block = np.empty((len(rows), fixed_count + log_sizes.shape[1]))
+        where = np.empty((*block.shape, *point), kind)
+        where[:, fixed_count:] = places.of_jumps(log_sizes, rng)
+        log_sizes -= log_divisors[rows, None]
+        log_limits[rows] = _lift_faint_draws(log_sizes, log_limits[rows])
+        np.exp(log_sizes, out=block[:, fixed_count:])
+        if fixed and fixed_count:
+            block[:, :fixed_count], where[:, :fixed_count] = fixed.draw(rows)
+        is_used = np.arange(block.shape[1]) < fixed_count + counts[rows, None]
+        slots = _slots(offsets, rows)
+        weights[slots], atoms[slots] = block[is_used], where[is_used]
+
+    filler = _filler(small, fillers, rng)
+    relative_mass = filler.sum(axis=1)
+    filler *= np.exp(log_limits)[:, None]
+    scores = rng.standard_normal(size)
+    remainder = Remainder(filler, filler_places, small, log_limits, relative_mass, scores)
+    draws = Draws(
+        weights,
+        atoms,
+        offsets,
+        labels=kind.kind != "f",
+        truncation_error=error,
+        remainder=remainder,
+    )
+    # Where the base has atoms, the small jumps add to those and are no values of their own.
+    return draws.with_filler() if places.has_atoms else draws
 
 
 def sample_total_masses(batch: CrmBatch, rng: np.random.Generator) -> Floats:
-    """The total mass of each draw: its 200 or so largest jumps, and one filler for the rest."""
-    horizon, totals = 200.0, np.empty(len(batch.masses))
-    for group in _groups(batch):
-        for part in group.blocks(horizon):
-            counts = rng.poisson(horizon, len(part.rows))
-            large, filler = part.draw(counts, horizon, 1, "compound-poisson", rng)
-            totals[part.rows] = large.sum(axis=1) + filler[:, 0]
-    return totals
+    """The total mass of each draw: its 200 or so largest jumps, and the remainder."""
+    small, log_divisors = _all_jumps(batch).after(_JUMPS_IN_A_TOTAL), np.log(batch.divisors)
+    counts = rng.poisson(_JUMPS_IN_A_TOTAL, len(log_divisors))
+    log_limits, totals = small.log_limits - log_divisors, np.empty(len(counts))
+    for rows, log_sizes in _large_jumps(small, counts, "compound-poisson", rng, _JUMPS_IN_A_TOTAL):
+        log_sizes -= log_divisors[rows, None]
+        log_limits[rows] = _lift_faint_draws(log_sizes, log_limits[rows])
+        totals[rows] = np.exp(log_sizes).sum(axis=1)
+    return totals + _filler(small, 1, rng)[:, 0] * np.exp(log_limits)
 
 
-@dataclass(frozen=True, eq=False)
-class _Group:
-    """Draws that share a table. What is left of their tilts is applied by thinning."""
+def _all_jumps(batch: CrmBatch) -> SmallJumps:
+    tilts = np.zeros(len(batch.masses)) if batch.tilts is None else batch.tilts
+    return SmallJumps.of(batch.jumps, batch.masses, tilts)
 
-    table: JumpTable
-    rows: Ints
-    masses: Floats
-    divisors: Floats
-    tilts: Floats
 
-    def blocks(self, atoms_a_draw: float) -> Iterator["_Group"]:
-        length = math.ceil(_BLOCK / atoms_a_draw)
-        for start in range(0, len(self.rows), length):
-            at = slice(start, start + length)
-            yield _Group(
-                self.table, self.rows[at], self.masses[at], self.divisors[at], self.tilts[at]
+def _plan(
+    jumps: SmallJumps, log_divisors: Floats, tolerance: float | None, needs_places: bool
+) -> tuple[float, float, int]:
+    """The expected number of jumps to list in a draw, the error left, and the number of fillers."""
+
+    def error(small: SmallJumps) -> float:
+        """The standard deviation of these jumps' mass, given the draw's intensity."""
+        log_variances = small.log_moment(2) + 2 * (small.log_limits - log_divisors)
+        return math.sqrt(np.exp(np.minimum(log_variances, 600)).mean())
+
+    size, spread = len(log_divisors), error(jumps)
+    if tolerance is None:
+        tolerance = min(_DEFAULT_TOLERANCE, _DEFAULT_SHARE * spread)
+        most = max(min(_DEFAULT_JUMPS / size, _DEFAULT_JUMPS_A_DRAW), FEWEST_JUMPS)
+    else:
+        tolerance, most = positive_number("tolerance", tolerance), limits.DRAWN_ATOMS / size
+        if (best := error(jumps.after(most))) > tolerance:
+            raise LimitError(
+                f"A tolerance of {tolerance:g} needs more than the limit of {limits.DRAWN_ATOMS:,} "
+                f"atoms; {size:,} draws can reach about {best:.2g}. "
+                "Use fewer draws or a larger one."
             )
 
-    def replaced(self, horizon: float) -> tuple[Floats, Floats]:
-        """The shape and log scale of the gamma law matched to the jumps after `horizon`."""
-        times = horizon / self.masses
-        first, second = self.table.relative_moments(times)
-        log_scale = self.table.log_sizes(times) + np.log(second / first)
-        # Tilting a gamma law only changes its scale.
-        log_scale -= np.log1p(self.tilts * np.exp(log_scale))
-        return self.masses * first * (first / second), log_scale - np.log(self.divisors)
+    def excess(_: Ints, log_counts: Floats) -> Floats:
+        found = error(jumps.after(math.exp(log_counts[0])))
+        return np.diff(np.log(np.maximum([tolerance, found], 1e-300)))
 
-    def draw(
-        self, counts: Ints, horizon: float, fillers: int, method: Method, rng: np.random.Generator
-    ) -> tuple[Floats, Floats]:
-        """The jumps, padded with zeros after each row's count, and the fillers' weights."""
-        shape = len(counts), counts.max() + 1
-        if method == "ferguson-klass":
-            times = np.cumsum(rng.standard_exponential(shape), axis=1)
-            ends = times[np.arange(len(counts)), counts]
-        else:
-            times, ends = rng.random(shape), np.ones(len(counts))
-        times *= (horizon / ends / self.masses)[:, None]
-        logs = self.table.log_sizes(times)
-        logs[np.arange(shape[1]) >= counts[:, None]] = -np.inf
-        if self.tilts.any():
-            logs[rng.standard_exponential(shape) < self.tilts[:, None] * np.exp(logs)] = -np.inf
-        logs -= np.log(self.divisors)[:, None]
-        filler_shape, log_scale = self.replaced(horizon)
-
-        # A draw that would underflow whole is lifted to about 1e-260, so that it can be normalized.
-        top = np.maximum(logs.max(axis=1), log_scale)
-        is_faint = top < _LOG_FLOOR
-        logs[is_faint] = logs[is_faint] - top[is_faint, None] + _LOG_FLOOR
-        log_scale[is_faint] = log_scale[is_faint] - top[is_faint] + _LOG_FLOOR
-        filler = rng.standard_gamma(filler_shape[:, None] / fillers, (len(counts), fillers))
-        return np.exp(logs, out=logs), filler * np.exp(log_scale)[:, None]
+    bounds = math.log(FEWEST_JUMPS), math.log(most)
+    (log_horizon,) = falling_roots(excess, np.array(bounds[:1]), 4.0, bounds, xtol=0.01)
+    horizon = min(math.exp(log_horizon + 0.01), most)
+    small = jumps.after(horizon)
+    reached = error(small)
+    if not needs_places:
+        return horizon, reached, 1
+    # As many fillers as jumps, unless fewer are already as small as those. A set may hold one too
+    # many or too few, so each must also be within the error, and small beside the mass's spread.
+    shapes, scales = small.gamma_law()
+    masses = shapes * scales * np.exp(small.log_limits - log_divisors)
+    grain = max(min(max(tolerance, reached), spread / 20), 1e-300)
+    count = min(horizon / 2, shapes.mean(), _AMPLE_FILLERS)
+    count = max(count, _FEWEST_FILLERS, math.sqrt(np.mean(masses**2)) / grain)
+    return horizon, reached, 2 ** math.ceil(math.log2(count))
 
 
-def _groups(batch: CrmBatch) -> list[_Group]:
-    tilts = np.zeros(len(batch.masses)) if batch.tilts is None else batch.tilts
-    octaves = np.frexp(tilts)[1] + np.where(tilts > 0, 0, -2000)
-    groups = []
-    for octave in np.unique(octaves):
-        rows = np.flatnonzero(octaves == octave)
-        least, masses = tilts[rows].min(), batch.masses[rows]
-        table = JumpTable(batch.jumps.tilted(least) if least else batch.jumps, masses.max())
-        groups.append(_Group(table, rows, masses, batch.divisors[rows], tilts[rows] - least))
-    return groups
+def _large_jumps(
+    small: SmallJumps, counts: Ints, method: Method, rng: np.random.Generator, atoms_a_draw: float
+) -> Iterator[tuple[Ints, Floats]]:
+    """Blocks of draws, with the log sizes of their `counts` jumps above the limit, then -inf."""
+    length = math.ceil(_BLOCK / atoms_a_draw)
+    for table, group in small.by_table():
+        for rows in np.split(group, range(length, len(group), length)):
+            shape = len(rows), counts[rows].max() + 1
+            if method == "ferguson-klass":
+                times = np.cumsum(rng.standard_exponential(shape), axis=1)
+                ends = times[np.arange(len(rows)), counts[rows]]
+            else:
+                times, ends = rng.random(shape), np.ones(len(rows))
+            times *= (small.times[rows] / ends)[:, None]
+            logs = table.log_sizes(times)
+            logs[np.arange(shape[1]) >= counts[rows, None]] = -np.inf
+            if (tilts := small.tilts[rows, None]).any():  # what the table leaves, by thinning
+                logs[rng.standard_exponential(shape) < tilts * np.exp(logs)] = -np.inf
+            yield rows, logs
 
 
-def _replaced(groups: list[_Group], horizon: float) -> tuple[Floats, Floats]:
-    shapes, log_scales = np.hstack([group.replaced(horizon) for group in groups])
-    return shapes, np.exp(log_scales)
+def _lift_faint_draws(log_sizes: Floats, log_limits: Floats) -> Floats:
+    """Lift to about 1e-260 each draw that would underflow whole, so that it can be normalized.
 
-
-def _truncation_error(groups: list[_Group], horizon: float) -> float:
-    shapes, scales = _replaced(groups, horizon)
-    return math.sqrt(np.mean(shapes * scales * scales))
-
-
-def _spread(groups: list[_Group]) -> float:
-    """The standard deviation of the total mass, given the draw's intensity."""
-    variances = [g.table.variance * g.masses / g.divisors / g.divisors for g in groups]
-    return math.sqrt(np.concatenate(variances).mean())
-
-
-def _budget(groups: list[_Group], size: int, tolerance: float | None) -> tuple[float, float]:
-    """The tolerance to aim for, and the most jumps a draw to spend on it."""
-    if tolerance is None:
-        tolerance = min(_DEFAULT_TOLERANCE, _DEFAULT_SHARE * _spread(groups))
-        return tolerance, min(_DEFAULT_JUMPS / size, _DEFAULT_JUMPS_A_DRAW)
-    tolerance, most = positive_number("tolerance", tolerance), limits.DRAWN_ATOMS / size
-    best = _truncation_error(groups, most)
-    if best > tolerance:
-        raise LimitError(
-            f"A tolerance of {tolerance:g} needs more than the limit of {limits.DRAWN_ATOMS:,} "
-            f"atoms; {size:,} draws can reach about {best:.2g}. Use fewer draws or a larger one."
-        )
-    return tolerance, most
-
-
-def _horizon(groups: list[_Group], tolerance: float, most: float) -> float:
-    """The expected number of jumps a draw that meets the tolerance, to within 2%, or `most`."""
-    fewest, most = FEWEST_JUMPS, max(most, FEWEST_JUMPS)
-    while most > 1.02 * fewest:
-        middle = math.sqrt(fewest * most)
-        if _truncation_error(groups, middle) > tolerance:
-            fewest = middle
-        else:
-            most = middle
-    return most
-
-
-def _filler_count(groups: list[_Group], horizon: float, grain: float | None) -> int:
-    """A power of two: as many as there are jumps, unless fewer are already as small as those.
-
-    Where atoms have places, a set may hold one filler too many or too few. So each must also weigh
-    less than `grain`, and be small beside the spread of the set's mass.
+    The sizes change in place, and the limits are returned.
     """
-    shapes, scales = _replaced(groups, horizon)
-    count = max(_FEWEST_FILLERS, min(horizon / 2, shapes.mean(), _AMPLE_FILLERS))
-    if grain is not None:
-        mass = math.sqrt(np.mean((shapes * scales) ** 2))
-        count = max(count, mass / min(grain, _spread(groups) / 20))
-    return 2 ** math.ceil(math.log2(count))
+    top = np.maximum(log_sizes.max(axis=1), log_limits)
+    is_faint = top < _LOG_FLOOR
+    log_sizes[is_faint] = log_sizes[is_faint] - top[is_faint, None] + _LOG_FLOOR
+    return np.where(is_faint, log_limits - top + _LOG_FLOOR, log_limits)
+
+
+def _filler(small: SmallJumps, count: int, rng: np.random.Generator) -> Floats:
+    """(draws, count): the mass of the small jumps, in units of their limit, cut at random."""
+    shapes, scales = small.gamma_law()
+    filler = rng.standard_gamma(shapes[:, None] / count, (len(shapes), count))
+    filler *= scales[:, None]
+    return filler
 
 
 def _slots(offsets: Ints, rows: Ints) -> slice | Ints:
