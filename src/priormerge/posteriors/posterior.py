@@ -91,8 +91,8 @@ class Posterior(ABC):
         Each draw lists the k seen values first. On labels these have the codes 0..k-1, in the order
         of `data.counts` (for a histogram, of rising count), and unseen labels have negative codes.
 
-        The smallest jumps are replaced by filler atoms with the same mean and variance.
-        `truncation_error` is the standard deviation of the mass replaced. It is at most `tolerance`
+        The smallest jumps are not listed, but are in `remainder`, which the draws' methods count.
+        `truncation_error` is the standard deviation of their mass. It is at most `tolerance`
         if one is given, and by default at most 0.001 where 2·10⁷ jumps in all reach that.
         `method` is "ferguson-klass" or "compound-poisson".
         """
