@@ -62,7 +62,7 @@ class ComparisonView(View[Comparison]):
         if stuck := [names.pair(pair.priors) for pair in pairs if pair.rate.is_stalled]:
             whom = f" for {text.listed(stuck)}" * (len(stuck) < len(pairs))
             sentences.append(
-                f"Nearly every observation is new, and more data of this kind is unlikely to "
+                "Nearly every observation is new, and more data of this kind is unlikely to "
                 f"help{whom}."
             )
         conclusions = sensitivity.answer(pairs)
