@@ -11,7 +11,6 @@ from .analysis.forecasting import Forecast as Forecast
 from .analysis.forecasting import forecast as forecast
 from .analysis.inference import implications as implications
 from .analysis.regimes import regime_curve as regime_curve
-from .analysis.samples import compare_samples as compare_samples
 from .analysis.sweeping import Sweep as Sweep
 from .analysis.sweeping import sweep as sweep
 from .distances.between_draws import DrawsDistance as DrawsDistance
@@ -26,7 +25,9 @@ from .distances.result import Distance as Distance
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import SolverError as SolverError
+from .files.comparing import compare_samples as compare_samples
 from .files.examples import example as example
+from .files.options import AmbiguousFileError as AmbiguousFileError
 from .files.reading import load as load
 from .files.reading import read as read
 from .measures.bases import WeightedPoints as WeightedPoints

@@ -4,6 +4,7 @@ from priormerge.errors import LimitError
 
 FILE_BYTES = 2 * 10**9
 DECOMPRESSED_BYTES = 2 * 10**9
+COLUMNS = 200_000
 OBSERVATIONS = 10**15
 LISTED_OBSERVATIONS = 10**8
 DENSE_COSTS = 5 * 10**7

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import json
 import subprocess
 import sys
 
@@ -8,19 +10,22 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+from scipy import sparse
 
+import priormerge as pm
 from priormerge import limits
 from priormerge.errors import InputError, LimitError
-from priormerge.files.large import plain_values
-from priormerge.files.options import Options
+from priormerge.files import reading
 from priormerge.files.reading import load, read
 
 VALUES = [1.234567890123e-15, 0.1234567890123456, 1e15 + 1, -3.0]
 
 
-def workbook(sheets, corner=(0, 0)):
+def workbook(sheets, corner=(0, 0), extra=None):
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"nan_inf_to_errors": True}) as book:
+        if extra:
+            extra(book)
         for name, rows in sheets.items():
             sheet = book.add_worksheet(name)
             for number, row in enumerate(rows):
@@ -73,7 +78,7 @@ def test_a_workbook_keeps_labels_as_text(loaded):
 
 def test_a_sheet_is_asked_for_when_several_hold_tables(loaded):
     content = workbook({"May": [[1.5]] * 5, "June": [[2.5]] * 6})
-    with pytest.raises(InputError, match=r"'May', 'June'.*--sheet"):
+    with pytest.raises(InputError, match=r"--sheet May.*n = 5.*\n.*--sheet June.*n = 6"):
         loaded(content)
     assert loaded(content, sheet="june").data.n == 6
 
@@ -122,6 +127,119 @@ def test_a_formula_that_was_never_computed_is_not_a_zero(loaded):
         loaded(content.getvalue())
 
 
+def test_a_chart_tab_does_not_hide_an_error_cell(loaded):
+    def add_chart(book):
+        chart = book.add_chart({"type": "bar"})
+        chart.add_series({"values": "=a!$B$2:$B$3"})
+        book.add_chartsheet().set_chart(chart)
+
+    rows = [["species", "count"], ["a", 1], ["b", 2]]
+    assert loaded(workbook({"a": rows}, extra=add_chart)).data.n == 3
+    with pytest.raises(InputError, match="Row 4, column 'count': '#ERROR!'"):
+        loaded(workbook({"a": [*rows, ["c", np.inf]]}, extra=add_chart))
+
+
+def test_a_far_cell_that_is_only_styled_costs_nothing(loaded):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, [1.5, 2.5])
+        sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+    assert loaded(content.getvalue()).data.n == 2
+
+
+@pytest.mark.parametrize("index", ["__index_level_0__", "code"])
+def test_the_index_that_pandas_stores_in_parquet_names_the_rows(loaded, index):
+    content = io.BytesIO()
+    pl.DataFrame({"A": [3, 0], "B": [1, 2], index: [7, 4]}).write_parquet(
+        content, metadata={"pandas": json.dumps({"index_columns": [index]})}
+    )
+    table = loaded(content.getvalue(), samples="columns")
+    assert (list(table.samples), table.data.n) == (["A", "B"], 6)
+    assert table.data.labels.tolist() == ["7", "4"]
+
+
+COUNTS = np.array([[3, 0, 0], [1, 2, 0]])
+SPECIES = ["oak", "beech", "maple"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        pd.DataFrame(COUNTS, pd.Index(["A", "B"], name="site"), SPECIES),
+        pd.DataFrame(COUNTS, pd.Index([17, 4], name="plot"), SPECIES).astype("Int64"),
+        pd.DataFrame(COUNTS.T, ["sp1", "sp2", "sp3"], ["A", "B"]).replace(0, np.nan),
+        pd.DataFrame({"site": list("ABB"), "species": ["oak", "oak", "elm"], "count": [3, 1, 2]}),
+        pl.DataFrame({"species": SPECIES, "A": COUNTS[0], "B": COUNTS[1]}),
+        sparse.csr_array(COUNTS),
+        sparse.coo_matrix(COUNTS.astype(float)),
+    ],
+    ids=range(7),
+)
+def test_frames_and_sparse_matrices_go_where_a_file_does(source):
+    assert sorted(load(source).data.counts) == [2, 4]
+    result = pm.compare_samples(
+        [pm.DirichletProcess(alpha=1), pm.DirichletProcess(alpha=5)], source
+    )
+    assert [(each.n, each.k) for each in (*result.samples, result.pooled)] == [
+        (3, 1),
+        (3, 2),
+        (6, 2),
+    ]
+
+
+def test_columns_of_frames_are_read():
+    trees = pd.Series(["oak", "elm", "oak", None], name="tree")
+    for source in (trees, trees.value_counts(), pl.Series("tree", ["oak", "elm", "oak"])):
+        assert sorted(read(source).counts) == [1, 2]
+    assert read(pd.DataFrame({"x": [1.5, 2.5, 4.5]})[1:]).points.tolist() == [2.5, 4.5]
+
+
+def test_a_frame_is_asked_about_in_python():
+    with pytest.raises(InputError, match="layout='counts'"):
+        load(pd.DataFrame({"species": ["oak", "elm"], "dbh": [31, 12]}))
+
+
+def test_a_sparse_matrix_is_checked_and_can_be_turned():
+    assert len(load(sparse.csr_array(COUNTS), samples="columns").samples) == 3
+    with pytest.raises(InputError, match="whole numbers"):
+        load(sparse.csr_array(COUNTS / 2))
+
+
+def test_biom_files(tmp_path, monkeypatch):
+    import biom
+    import h5py
+
+    table = biom.Table(COUNTS.T, SPECIES, ["A", "B"])
+    (tmp_path / "json").write_text(table.to_json("test"))
+    (tmp_path / "text").write_text(table.to_tsv())
+    with h5py.File(tmp_path / "hdf5", "w") as file:
+        table.to_hdf5(file, "test")
+    for path in tmp_path.iterdir():
+        second = load(path).samples["B"]
+        assert (second.labels.tolist(), second.counts.tolist()) == (["oak", "beech"], [1, 2])
+    monkeypatch.setitem(sys.modules, "biom", None)
+    with pytest.raises(InputError, match=r"priormerge\[biom\]"):
+        load(tmp_path / "hdf5")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (gzip.compress(b"X\n\0\0\0\3\0\4\3\1"), r"\.rds.*write\.csv"),
+        (gzip.compress(b"RDX3\nX\n"), "RData"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", r"\.xls.*Save it as xlsx"),
+        (bz2.compress(b"1.5\n"), "Unpack"),
+        (">read1\nACGTACGTACGT\n", "FASTA"),
+        ('{"oak": 3}', "JSON"),
+    ],
+    ids=range(6),
+)
+def test_a_format_that_is_not_read_is_named(loaded, content, message):
+    with pytest.raises(InputError, match=message):
+        loaded(content)
+
+
 def test_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(gzip.compress(b"1.5\n2.5\n"))))
     assert read("-").points.tolist() == [1.5, 2.5]
@@ -145,10 +263,13 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
         ({"index": False, "lineterminator": "\r"}, False),
     ],
 )
-def test_a_large_file_reads_alike_on_the_short_cut_and_off_it(tmp_path, options, is_plain):
+def test_a_large_file_reads_alike_on_the_short_cut_and_off_it(
+    tmp_path, monkeypatch, options, is_plain
+):
     values, path = np.random.default_rng(0).normal(size=5000), tmp_path / "x[1].csv"
     pd.DataFrame({"x": values}).to_csv(path, **options)
-    assert (plain_values(path, Options()) is not None) == is_plain
+    if is_plain:
+        monkeypatch.delattr(reading, "text_sheet")
     data = read(path)
     assert np.array_equal(data.points[data.order], values)
 

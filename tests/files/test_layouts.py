@@ -1,9 +1,13 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from priormerge.errors import InputError
 from priormerge.files.examples import example
-from priormerge.files.reading import read
+from priormerge.files.reading import load, read
+from priormerge.files.words import ROLES
 
 
 def histogram(data):
@@ -65,39 +69,12 @@ def test_counts(loaded, content, expected):
 
 
 @pytest.mark.parametrize(
-    ("content", "readings"),
-    [
-        ("3\n1\n4\n1\n", ["values", "labels", "counts"]),
-        ("count\n3\n1\n4\n", ["values", "labels", "counts"]),
-        ("1,35\n2,11\n3,15\n", ["histogram", "table"]),
-        ("a b\n1 35\n2 11\n3 15\n", ["histogram", "table"]),
-        ("1,1,2\n1,2,2\n1,2,3\n", ["table", "allocations"]),
-        ("species,year\noak,2001\noak,2002\nelm,2001\n", ["labels", "counts"]),
-        ("0.98\n0.015\n0.005\n", ["values", "counts"]),
-        ("count\n1.200\n35\n2.500\n", ["values", "counts"]),
-        ("species,height\noak,12\nelm,3\n", ["values", "counts"]),
-        ("species,N,S,E\noak,1,2,0\nelm,3,0,1\n", ["counts", "table"]),
-        ("x\n$1.5\n$2.5\n", ["values", "labels"]),
-        ("site,mass\nA,\nB,\n", ["values", "labels"]),
-        (
-            "Moths\n" + "".join(f"{j},{40 // j}\n" for j in (1, 2, 3, 5, 6, 7, 8, 9)),
-            ["values", "counts"],
-        ),
-    ],
-)
-def test_an_ambiguous_file_lists_its_readings(loaded, content, readings):
-    with pytest.raises(InputError, match="more than one way") as refusal:
-        loaded(content)
-    assert all(f"--layout {name}" in str(refusal.value) for name in readings)
-
-
-@pytest.mark.parametrize(
     "content",
     [
         "species,A,B,C\noak,3,1,0\nelm,0,2,0\n",
         "site,oak,elm\nA,3,0\nB,1,2\nC,0,0\n",
-        ",Quercus robur,Ulmus minor\nA,3,\nB,1,2\nC,,\n",
-        '"A" "B" "C"\n"Quercus_robur" 3 1 0\n"Ulmus_minor" 0 2 0\n',
+        ",Quercus robur,Ulmus minor,Acer rubrum\nA,3,,\nB,1,2,\nC,,,\n",
+        '"A" "B" "C"\n"Quercus_robur" 3 1 0\n"Ulmus_minor" 0 2 0\n"Acer_rubrum" 0 0 0\n',
         ",sp1,sp2\nA,3,0\nB,1,2\nC,0,0\n",
         "otu,A,B,C,Total\nx,3,1,0,4\ny,0,2,0,2\nTotal,3,3,0,6\n",
         "otu,Total,A,B,C\nx,4,3,1,0\ny,2,0,2,0\n",
@@ -113,8 +90,12 @@ def test_a_table_in_either_orientation(loaded, content):
 def test_numbers_may_name_a_table_s_samples(loaded):
     years = loaded("species,2019,2020\noak,3,1\nelm,0,2\n")
     assert sizes(years) == {"2019": (3, 1), "2020": (3, 2)}
-    assert sizes(loaded("Puu,2019,2020\noak,3,1\nelm,0,2\n", samples="columns")) == sizes(years)
-    numbered = loaded("Ruutu,sp1,sp2\n" + "".join(f"{plot},2,1\n" for plot in range(1, 7)), "table")
+    assert sizes(
+        loaded("Puu,2019,2020\noak,3,1\nelm,0,2\n", samples="columns", header=True)
+    ) == sizes(years)
+    numbered = loaded(
+        "Ruutu,sp1,sp2\n" + "".join(f"{plot},2,1\n" for plot in range(1, 7)), "table", labels=1
+    )
     assert sizes(numbered) == dict.fromkeys("123456", (3, 2))
     plots = loaded("plot,oak,elm\n10,3,0\n20,1,2\n")
     assert sizes(plots) == {"10": (3, 1), "20": (3, 2)}
@@ -124,7 +105,7 @@ def test_numbers_may_name_a_table_s_samples(loaded):
 
 def test_an_unclear_orientation_is_asked_for(loaded):
     content = ",u,v\na,3,1\nb,0,2\n"
-    with pytest.raises(InputError, match="--samples rows or --samples columns"):
+    with pytest.raises(InputError, match=r"--samples rows.*\n.*--samples columns"):
         loaded(content, "table")
     assert sizes(loaded(content, samples="rows")) == {"a": (4, 2), "b": (2, 1)}
     assert sizes(loaded(content, samples="columns")) == {"u": (3, 1), "v": (3, 2)}
@@ -161,7 +142,7 @@ def test_allocations_are_draws_by_observations(loaded, tmp_path):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("35,1\n11,2\n5,3\n", {"layout": "histogram"}, "either column"),
+        ("35,1\n11,2\n5,3\n", {"layout": "histogram"}, "--column 2 --column 1"),
         ("1,5\n1,5\n2,3\n", {"layout": "histogram"}, "Row 2.*repeated"),
         ("1\n2\n", {"layout": "histogram"}, "two columns"),
         ("a,b\n1,2\n", {"layout": "histogram", "by": "a"}, "--by does not apply"),
@@ -169,11 +150,10 @@ def test_allocations_are_draws_by_observations(loaded, tmp_path):
         ("site,a,b\nA,0.5,0.5\nB,1,0\n", {"layout": "table"}, "Row 2, column 'a'.*Shares"),
         ("1,1,2\n1,,2\n", {"layout": "allocations"}, "Row 2, column 2.*empty"),
         ("1,1,2\n1,1.5,2\n", {"layout": "allocations"}, "Row 2, column 2.*whole"),
-        ("1,2,3,4,5\n1,1,2,2,1\n", {"layout": "allocations"}, "--header or --no-header"),
+        ("1,2,3,4,5\n1,1,2,2,1\n", {"layout": "allocations"}, "--no-header"),
         ("x\n1.5\n", {"column": 1.5}, "a name or a position"),
         ("x\n1.5\n", {"skip": "1"}, "--skip must be"),
         ("site,mass\nA,1.5\n,2.5\n", {"by": "site"}, "Row 3.*no sample"),
-        ("site,count\nA,1\nB,2\n", {"by": "site", "layout": "counts"}, "--labels"),
         ("a,b\n1.5,2\n", {"column": "c"}, "no column 'c'.*'a', 'b'"),
         ("a,a\n1.5,2\n", {"column": "a"}, "Several columns"),
         ("site,species\nA,\nB,\n", {"layout": "labels"}, "no observations|no rows"),
@@ -193,13 +173,71 @@ def test_the_name_that_says_only_times_seen_is_that_column(loaded):
     }
 
 
+def test_allocations_may_start_at_zero(loaded):
+    draws = [[0, 0, 1, 2, 0, 0, 1, 1, 0, draw % 4] for draw in range(12)]
+    assert np.array_equal(
+        loaded("\n".join(",".join(map(str, x)) for x in draws)).allocations, draws
+    )
+
+
+def test_the_description_names_what_was_counted_and_what_was_not(loaded):
+    reading = loaded("Site,Year,sp1,sp2\nA,2019,5,1\nB,2020,1,1\n", ignore="year")
+    assert reading.description == (
+        "table: n = 8, k = 2 in 2 samples; samples in rows, counts in columns 'sp1', 'sp2', "
+        "row names in column 'Site'; column 'Year' left out; the commonest label 'sp1' has 75%"
+    )
+
+
 @pytest.mark.parametrize(
-    ("content", "flag"),
+    ("content", "caution"),
     [
-        ("j,n_j,Remarks\n1,1420,checked\n2,50,checked\n", "--layout histogram"),
-        ("n_j,j\n1,17\n9,3\n50,2\n1420,1\n", "--column twice"),
+        ("1 8000\n2 700\n3 90\n254 1\n255 400\n", "last bin looks lumped"),
+        ("1 0\n2 300\n3 70\n4 20\n", "Singletons look removed"),
     ],
 )
-def test_a_histogram_that_could_be_something_else_is_asked_about(loaded, content, flag):
-    with pytest.raises(InputError, match=flag):
-        loaded(content)
+def test_a_histogram_that_looks_cut_says_so(loaded, content, caution):
+    assert caution in loaded(content, "histogram").description
+
+
+def saved(folder, **contents):
+    for name, content in contents.items():
+        (folder / f"{name}.csv").write_text(content)
+    return [folder / f"{name}.csv" for name in contents]
+
+
+def test_several_files_are_one_sample_each(tmp_path):
+    reading = load(saved(tmp_path, a="species,count\noak,3\n", b="species\nelm\noak\nelm\n"))
+    assert sizes(reading) == {"a": (3, 1), "b": (3, 2)}
+    assert histogram(reading.pooled) == {2: 1, 4: 1}
+    assert read(saved(tmp_path, a="1.5\n2.5\n", b="2.5\n")).counts.tolist() == [1, 2]
+    chains = load(saved(tmp_path, a="1,1,2\n1,2,2\n", b="1,1,1\n1,2,1\n"), "allocations")
+    assert chains.allocations.tolist() == [[[1, 1, 2], [1, 2, 2]], [[1, 1, 1], [1, 2, 1]]]
+
+
+@pytest.mark.parametrize(
+    ("content", "layout"),
+    [
+        ("3\n1\n", "counts"),
+        ("1,1\n3,1\n", "histogram"),
+        ("clonotype_id,frequency,proportion\nclonotype1,3,0.75\nclonotype2,1,0.25\n", None),
+    ],
+)
+def test_files_whose_labels_cannot_be_matched_are_not_pooled(tmp_path, content, layout):
+    paths = saved(tmp_path, a=content, b=content)
+    reading = load(paths, layout)
+    assert (sizes(reading), reading.pooled) == ({"a": (4, 2), "b": (4, 2)}, None)
+    with pytest.raises(InputError, match="cannot be pooled"):
+        read(paths, layout)
+
+
+def test_the_file_at_fault_is_named(tmp_path):
+    paths = saved(tmp_path, a="1.5\n2.5\n", b="x\n1.5\nabc\n2.5\n", c="species\noak\n")
+    for pair, message in [((0, 1), "b.csv: Row 3"), ((0, 2), "c.csv labels"), ((0, 0), "twice")]:
+        with pytest.raises(InputError, match=message):
+            load([paths[at] for at in pair])
+
+
+def test_the_manual_lists_every_name_that_has_a_meaning():
+    manual = (Path(__file__).parents[2] / "docs/files.md").read_text("utf-8")
+    table = manual[manual.index("| For | Names |") : manual.index("### Tables")]
+    assert set(re.findall("`(.+?)`", table)) == set(ROLES)

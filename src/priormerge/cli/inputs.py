@@ -23,14 +23,15 @@ from priormerge.report import origins, text
 def read_source(source: Source) -> tuple[Reading | None, str]:
     """The data, if any were named, and a sentence that says what was read."""
     options = asdict(source)
-    file, name = options.pop("file"), options.pop("example")
-    if file is not None and name is not None:
+    files, name = options.pop("files"), options.pop("example")
+    if files and name is not None:
         raise InputError("Give either a FILE or --example, not both.")
-    if file is not None:
+    if files:
         from priormerge.files.reading import load
 
-        reading = load(file, **options)
-        origin = "standard input" if file == "-" else file
+        reading = load(files, **options)
+        origin = {"-": "standard input"}.get(files[0], files[0])
+        origin += f" and {len(files) - 1:,} more" * (len(files) > 1)
         return reading, f"Read {origin} as {reading.description}."
     if flags := [flag for flag, value in options.items() if value is not None]:
         raise InputError(f"--{flags[0]} says how to read a FILE, but none was given.")

@@ -48,24 +48,36 @@ Level = Annotated[float, option("The probability that intervals cover.", "X")]
 class Source:
     """Where the data are, and how to read them."""
 
-    file: Annotated[
-        str | None,
-        Argument(metavar="FILE", help="Text, gzip, xlsx, Parquet or .npy; - for standard input."),
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[FILE]...",
+            help="Text, gzip, xlsx, Parquet, .npy or BIOM; - for standard input. Several files "
+            "are one sample each.",
+        ),
     ] = None
     example: Annotated[str | None, _reading("Built-in data: naegleria.", "NAME")] = None
     layout: Annotated[
         str | None, _reading("values, labels, counts, histogram, table or allocations.", "NAME")
     ] = None
     column: Annotated[
-        list[str] | None, _reading("A name, or a position from 1. Repeat it for R^d.", "COL")
+        list[str] | None, _reading("A name, a position from 1, or FIRST:LAST. Repeatable.", "COL")
     ] = None
+    ignore: Annotated[list[str] | None, _reading("A column to leave out. Repeatable.", "COL")] = (
+        None
+    )
     by: Annotated[str | None, _reading("The column that splits rows into samples.", "COL")] = None
     labels: Annotated[str | None, _reading("The column that names what is counted.", "COL")] = None
     samples: Annotated[
         str | None, _reading("Where a table's samples are: rows or columns.", "WHERE")
     ] = None
+    cutoff: Annotated[str | None, _reading("Which table of a mothur shared file.", "X")] = None
     header: Annotated[
         bool | None, _reading("Whether the first row holds names.", SWITCH, "--header/--no-header")
+    ] = None
+    totals: Annotated[
+        bool | None,
+        _reading("Whether a row at either end holds totals.", SWITCH, "--totals/--no-totals"),
     ] = None
     skip: Annotated[int | None, _reading("Rows that stand above the table.", "N")] = None
     separator: Annotated[str | None, _reading("A character, tab, space or none.", "SEP")] = None

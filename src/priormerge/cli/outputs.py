@@ -22,11 +22,11 @@ _IMAGE_FORMATS = ("png", "pdf", "svg", "jpg", "jpeg", "tif", "tiff")
 class Destinations:
     """The outputs asked for. Making one checks them all, so do that before any long work."""
 
-    def __init__(self, output: TableOutput, source_file: str | None) -> None:
+    def __init__(self, output: TableOutput, inputs: Sequence[str]) -> None:
         options = asdict(output)
         self.is_json, self.with_details = options.pop("json"), options.pop("details")
         self.paths = {kind: path for kind, path in options.items() if path is not None}
-        self.inputs = [] if source_file is None else [source_file]
+        self.inputs = inputs
         for kind, path in self.paths.items():
             if path == "-":
                 raise InputError(f"--{kind} takes the name of a file. For a pipe, use --json.")

@@ -38,7 +38,7 @@ class Run:
         jobs: int,
     ) -> None:
         self._bar, self.seed, self.jobs = bar, seed, jobs
-        self.destinations = Destinations(output, source.file)
+        self.destinations = Destinations(output, source.files or [])
         self.tolerance = checked_tolerance(yardstick.tolerance)
         scale = None if yardstick.scale is None else parse_scale(yardstick.scale)
         self.priors = NamedPriors.parse(priors)
@@ -55,6 +55,11 @@ class Run:
         """The one data set that was read, pooled if there are samples."""
         if self.reading and self.reading.allocations is not None:
             raise InputError("Allocations hold many partitions, and only compare takes them.")
+        if self.reading and self.reading.pooled is None:
+            raise InputError(
+                "Labels cannot be matched between these samples, so they cannot be pooled. "
+                "Give one at a time, or use compare, which takes each on its own."
+            )
         return self.reading.data if self.reading else None
 
     @property
@@ -101,7 +106,8 @@ class Run:
         self.destinations.write(composition, table or results[:1])
         self._bar.close()
         layout = reading.layout if reading else None
-        facts = {"n": data.n, "k": data.k, "layout": layout, "seed": self.seed}
+        k = None if reading and reading.pooled is None else data.k
+        facts = {"n": data.n, "k": k, "layout": layout, "seed": self.seed}
         self.destinations.show(composition, facts)
 
 

@@ -1,109 +1,151 @@
-"""Text split into cells on a known separator."""
+"""Delimited text: a look at its first rows, and the one parse of its body."""
 
-import contextlib
 import csv
+import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.grid import HEAD_ROWS, MOST_COLUMNS, Grid, Rows, check_size
 from priormerge.files.options import NO_SEPARATOR
-from priormerge.files.words import is_comment, is_content, is_number, shown
+from priormerge.files.sources import check_size
+from priormerge.files.words import COMMENT, shown
 
-# Rows of a very wide file are cut short of HEAD_ROWS once they hold this many cells.
-_HEAD_CELLS = 200_000
+Rows = list[list[str]]
+
+HEAD_ROWS = 200
+# The look at a very wide file ends sooner, once it has this many cells.
+_HEAD_CELLS = 100_000
+# Between spaces, `# 5` is a label and its count.
+_COMMENT_LINE = re.compile(rf'^"?(?!# +\d+ *$){COMMENT}.*', re.MULTILINE)
 
 
-def lines(text: str) -> Iterator[str]:
-    """The lines of `text` one at a time, so that looking at the top of a large file is free."""
-    return (line[0] for line in re.finditer(r".*\n|.+", text))
+class Text:
+    """The text of a file from row `first_row` on, with its comments taken out and kept by row."""
 
+    def __init__(self, content: bytes, skip: int) -> None:
+        from bs4.dammit import UnicodeDammit
 
-class TextGrid(Grid):
-    """Delimited text. A space as the separator stands for any run of spaces and tabs."""
+        if not content.strip(b"\xef\xbb\xbf\xfe\xff"):  # at most a byte-order mark
+            raise InputError("The file is empty.")
+        # Each of these decodings is one-to-one, so labels that differ as bytes differ as text.
+        text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+        if text is None:  # Latin-1 decodes any bytes, so only memory can have run out
+            raise MemoryError
+        text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+        if "\0" in text or re.search(r"[\x01-\x08]", text[:4096]):
+            raise InputError("The file is not text. Save it as CSV, TSV, xlsx, Parquet or .npy.")
+        self.height = text.count("\n")
+        check_size(self.height, 1)
+        self.text = "".join(text.split("\n", min(skip, len(text) + 1))[skip:])
+        self.first_row = skip + 1
+        self.comments: dict[int, str] = {}
+        if any(mark in self.text for mark in ("#", "`", "sep=")):
+            row, place = self.first_row, 0
+            for comment in _COMMENT_LINE.finditer(self.text):
+                row, place = row + self.text.count("\n", place, comment.start()), comment.start()
+                self.comments[row] = comment[0]
+            self.text = _COMMENT_LINE.sub("", self.text)
 
-    separator: str
+    def lines(self) -> Iterator[str]:
+        """One line at a time, so that looking at the top of a large file is free."""
+        return (line[0] for line in re.finditer(r".*\n|.+", self.text))
 
-    def __init__(self, text: str, separator: str, first_row: int = 1) -> None:
-        self.text, self.separator, self.first_row = text, separator, first_row
-        self.head: Rows = []
-        self.line_of_row = [0]
-        filled = cells = 0
-        for line, row in self._rows():
-            self.head.append(row)
-            self.line_of_row.append(line)
-            filled, cells = filled + is_content(row), cells + len(row)
-            if filled == HEAD_ROWS or (filled >= 12 and cells > _HEAD_CELLS):
-                break
-
-    def body(self, start: int, width: int) -> pl.DataFrame:
-        check_size(self.text.count("\n"), width)
-        schema = dict.fromkeys(map(str, range(width)), pl.String)
-        if (content := self._regular_text(start)) is not None:
-            # Polars is the quicker by far, but refuses stray quotes and cannot name a long row.
-            with contextlib.suppress(pl.exceptions.PolarsError):
-                frame = pl.read_csv(
-                    content.encode(), has_header=False, separator=self.separator, schema=schema
-                )
-                is_short = frame[:, -1].is_null() & frame[:, 0].is_not_null()
-                if self.separator != " " or not is_short.any():
-                    return frame
-        rows = islice(enumerate(self._rows(), self.first_row), start, None)
-        fitted = [self._fitted(row, width, number) for number, (_, row) in rows]
-        return pl.DataFrame(fitted, schema=schema, orient="row")
-
-    def _regular_text(self, start: int) -> str | None:
-        """The text from row `start` on, with no space left to skip, which Polars does not do."""
-        skipped = sum(map(len, islice(lines(self.text), self.line_of_row[start])))
-        text = self.text[skipped:]
-        if self.separator != " ":
-            return None if ' "' in text else text
-        if text.startswith("#") or "\n#" in text:
-            return None
-        if not any(gap in text for gap in ("  ", "\t", "\n ", " \n")) and text[:1] != " ":
-            return text
-        if '"' in text:
-            return None
-        single = pl.Series([text]).str.replace_all(r"[ \t]{2,}|\t", " ")
-        return single.str.replace_many([" \n ", " \n", "\n "], ["\n"], leftmost=True)[0].strip(" ")
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row's stripped cells, with the number of lines read so far."""
-        source = map(self._prepared, lines(self.text))
-        reader = csv.reader(source, delimiter=self.separator, skipinitialspace=True, strict=True)
-        line = 0
+    def head(self, separator: str) -> tuple[Rows, list[int]]:
+        """The first rows as stripped cells, and the index of the line on which each starts."""
+        lines = self.lines()
+        if separator == " ":
+            lines = (line.replace("\t", " ").strip() for line in lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows, starts, filled, cells = [], [0], 0, 0
         try:
             for row in reader:
-                line = reader.line_num
-                yield line, [cell.strip() for cell in row]
-        except csv.Error as error:
-            text = next(islice(lines(self.text), line, None))
-            raise InputError(
-                f"Line {line + self.first_row:,} has a quotation mark out of place or an overlong "
-                f"cell ({error}): {shown(text.strip())}."
-            ) from None
+                check_size(1, len(row))
+                rows.append([cell.strip() for cell in row])
+                starts.append(reader.line_num)
+                filled, cells = filled + any(row), cells + len(row)
+                if filled == HEAD_ROWS or (filled >= 12 and cells > _HEAD_CELLS):
+                    break
+        except csv.Error:  # a cell too long to be one, so this is not the separator
+            pass
+        return rows, starts
 
-    def _prepared(self, line: str) -> str:
-        if len(line) > MOST_COLUMNS:
-            check_size(1, line.count(self.separator))
-        if line[0] == "#" and is_comment(line) and not is_number(line[1:].strip()):
-            return '"{}"'.format(line.strip().replace('"', "'"))  # a comment is one cell
-        return (
-            line.replace("\t", " ").strip() if self.separator == " " else line.rstrip(" \n") + "\n"
-        )
+    def body(self, separator: str, line: int, width: int) -> pl.DataFrame:
+        """The rows from index `line` on, as text in `width` columns. Empty rows are kept."""
+        check_size(self.height, width)
+        text = self.text[sum(map(len, islice(self.lines(), line))) :]
+        # Quotation marks quote only if a cell starts with one: `5" nail` is a label.
+        edge = re.escape(separator + "\t" * (separator == " "))
+        is_quoted = '"' in text and pl.Series([text]).str.contains(f'(?m)(^|[{edge}]) *"')[0]
+        tidy = _without_padding(text, separator, is_quoted)
+        # One column more than expected shows the rows that are too long.
+        content = f"{separator * width}\n{tidy}".encode()
+        try:
+            frame = parse(content, separator, [pl.String] * (width + 1), is_quoted=is_quoted)[1:]
+        except pl.exceptions.PolarsError as error:
+            raise self._fault(tidy, separator, line, width, str(error)) from None
+        is_faulty = frame[:, -1].str.strip_chars().fill_null("") != ""
+        if separator == " ":  # nothing shows which of a short row's cells is missing
+            is_faulty |= frame[:, -2].is_null() & frame[:, 0].is_not_null()
+        if is_faulty.any():
+            raise self._fault(tidy, separator, line, width, "a row is too long")
+        return frame[:, :-1]
 
-    def _fitted(self, row: list[str], width: int, number: int) -> list[str]:
-        if len(row) == width:
-            return row
-        is_short = self.separator == " " and len(row) < width  # which cell is missing is unknown
-        if is_content(row) and (any(row[width:]) or is_short):
-            text = shown(self.separator.replace(NO_SEPARATOR, "").join(row))
-            raise InputError(
-                f"Row {number:,} has {len(row):,} cells where {width:,} are expected: {text}. "
-                f"Quote cells that hold {self.separator!r}, or give --separator "
-                "(none for a lone column)."
-            )
-        return row[:width] + [""] * (width - len(row))
+    def _fault(self, text: str, separator: str, line: int, width: int, cause: str) -> InputError:
+        """The complaint about a body that does not parse, with the first line at fault."""
+        reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
+        try:
+            for row in reader:
+                if (
+                    len(row) > width + 1
+                    or any(row[width:])
+                    or (separator == " " and 0 < len(row) < width)
+                ):
+                    cells = shown(separator.replace(NO_SEPARATOR, "").join(row))
+                    return InputError(
+                        f"Row {self.first_row + line + reader.line_num - 1:,} has {len(row):,} "
+                        f"cells where {width:,} are expected: {cells}. Quote any cell that holds "
+                        f"{separator!r}."
+                    )
+        except csv.Error:
+            pass
+        for number, each in enumerate(text.split("\n"), self.first_row + line):
+            if each.count('"') % 2:
+                return InputError(f"Line {number:,} has a stray quotation mark: {shown(each)}.")
+        return InputError(f"The text cannot be split into cells: {cause.splitlines()[0]}.")
+
+
+def parse(
+    source: bytes | str,
+    separator: str,
+    types: Sequence[type[pl.DataType]],
+    *,
+    skip: int = 0,
+    is_quoted: bool = True,
+) -> pl.DataFrame:
+    """The cells of text, or of the file at a path, after `skip` lines."""
+    return pl.read_csv(
+        source,
+        glob=False,
+        has_header=False,
+        separator=separator,
+        quote_char='"' if is_quoted else None,
+        skip_lines=skip,
+        schema={str(at): kind for at, kind in enumerate(types)},
+    )
+
+
+def _without_padding(text: str, separator: str, is_quoted: bool) -> str:
+    """`text` with no spaces around quoted cells, and one space between space-separated ones."""
+    quoted = '("[^"]*")' if is_quoted else r"(\x00)"
+    signs: tuple[str, ...]
+    if separator == " ":
+        text = text.replace("\t", " ")
+        signs, padding = ("  ", "\n ", " \n"), f"(?m){quoted}|^ +| +$|( ) +"
+    else:
+        signs, padding = (' "', '" ') * is_quoted, f" *{quoted} *()"
+    if any(sign in text for sign in signs) or text[:1] == " " or text[-1:] == " ":
+        return pl.Series([text]).str.replace_all(padding, "${1}${2}")[0]
+    return text

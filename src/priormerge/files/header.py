@@ -2,246 +2,270 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from priormerge.errors import InputError
-from priormerge.files.grid import Grid, Rows
-from priormerge.files.options import Options
-from priormerge.files.text_header import count_titles, in_doubt, is_text_header
+from priormerge.files.delimited import HEAD_ROWS, Rows
+from priormerge.files.options import AmbiguousFileError, Choice, Options
+from priormerge.files.sheet import Sheet
+from priormerge.files.tools import recognised
 from priormerge.files.words import (
-    HEADING_WORDS,
-    LABEL_WORDS,
-    SIZE_WORDS,
     folded,
+    holds_numbers,
     is_code,
-    is_content,
-    is_heading,
+    is_listed,
     is_number,
-    is_only,
-    is_remark,
     is_run,
     is_text,
+    role,
+    shown,
+    template,
 )
 
-_TITLE_ROWS = 20
+MOST_TITLES = 20
+
 _YEAR = re.compile(r"(19|20)\d\d")
-_FAULTY_NUMBER = re.compile(r"(?i)^\W*(about|approx|circa|ca|c\.|over|under)?\W*\d|\d[.,]\d")
+# A number with a slip of the finger, a sign or a remark: l2, 12*, <0.1, about 12.
+_SPOILT_NUMBER = re.compile(r"[lIOo]\d+|\W*\d.*|.*\s\d[\d.,]*")
+# What R and pandas call a column that has no name.
+_PLACEHOLDERS = ("x", "V1", "0")
 
 
 @dataclass(frozen=True)
 class Top:
-    """The data start at row index `start`, and have `width` columns, named if there is a header.
+    """The data start at row index `start` and have `width` columns, named if there is a header.
 
-    `is_guess` says that the table holds only text, and that the user has not settled its header.
+    `is_open` says that the table holds no numbers, so that its first row may yet be a header.
     """
 
     start: int
     width: int
-    names: list[str] | None
-    is_guess: bool = False
+    names: list[str] | None = None
+    is_open: bool = False
 
 
-def find_top(grid: Grid, options: Options) -> Top:
-    """Tell titles, comments and the header from the data."""
-    table = _Table(grid, options)
-    place, has_header = table.first_row()
-    index, width = table.indices[place], table.width
-    is_guess = not table.numeric and options.header is None and not table.is_wanted(place)
-    if has_header if options.header is None else options.header:
-        names = table.names(place)
-        return Top(index + 1, len(names), names, is_guess)
-    if index and options.header is None:  # numpy.savetxt writes the header as a comment
-        comment = "".join(grid.head[index - 1]).lstrip("# ")
-        names = comment.split(None if table.is_spaced else grid.separator)
-        if len(names) == width and table.wanted & set(map(folded, names)):
-            return Top(index, width, [name.strip() for name in names])
-    return Top(index, width, None, is_guess)
+def is_wanted(row: Sequence[str], options: Options) -> bool:
+    """Whether the row holds a name that the user asked for."""
+    wanted = {folded(name) for name in options.named_columns if not str(name).isdigit()} - {"none"}
+    return bool(wanted) and not wanted.isdisjoint(map(folded, row))
+
+
+def find_top(head: Rows, options: Options, is_spaced: bool = False) -> Top:
+    """Tell the titles and the header from the data, in the first rows of a file."""
+    table = _Table(head, options, is_spaced)
+    place = 0 if options.skip is not None else table.first_row()
+    has_header = table.has_header(place) if options.header is None else options.header
+    if not has_header:
+        return Top(table.indices[place], table.width, is_open=has_header is None)
+    names = [""] * table.lacks_corner(place) + table.rows[place]
+    if 1 < len(names) < table.filled_width:
+        raise InputError(
+            f"The header has {len(names):,} names, but the rows have {table.width:,} cells. "
+            "Quote any cell that holds the separator."
+        )
+    names += [""] * (table.width - len(names))
+    return Top(table.indices[place] + 1, len(names), names)
+
+
+def starts_with_header(sheet: Sheet) -> bool:
+    """Whether the first row of a table of text names its columns. Asks if nothing shows it."""
+    row = [column[0] or "" for column in sheet.columns]
+    rests = [column[1:].drop_nulls() for column in sheet.columns]
+    recurs = [cell in rest for cell, rest in zip(row, rests, strict=True)]
+    below = [rest.head(HEAD_ROWS).to_list() for rest in rests]
+    if any(map(is_listed, row)):
+        if any(is_listed(cell) and not again for cell, again in zip(row, recurs, strict=True)):
+            return True
+    elif any(recurs) or any(map(_is_like, row, below)):
+        return False
+    elif row[-1] in _PLACEHOLDERS and all(map(is_text, below[-1])):
+        return True
+    elif not any(map(is_text, row)):
+        return False
+    doubt = _header_or_data(row)
+    if len(sheet.rows) > 1 and (" " in row[0] or sheet.rows[1] > sheet.rows[0] + 1):
+        doubt.choices += [
+            Choice("it is a title, above a header", skip=int(sheet.rows[1]) - 1, header=True),
+            Choice("it is a title, above data", skip=int(sheet.rows[1]) - 1, header=False),
+        ]
+    raise doubt
 
 
 class _Table:
-    """The first rows that are neither empty nor comments, and which columns hold numbers."""
+    """The first rows that are not empty, and which of their columns hold numbers."""
 
-    def __init__(self, grid: Grid, options: Options) -> None:
-        self.options, self.is_spaced = options, grid.separator == " "
-        self.indices = [index for index, row in enumerate(grid.head) if is_content(row)]
+    def __init__(self, head: Rows, options: Options, is_spaced: bool) -> None:
+        self.options, self.is_spaced = options, is_spaced
+        self.indices = [index for index, row in enumerate(head) if "".join(row).strip("#")]
         if not self.indices:
             raise InputError("The file is empty.")
-        self.rows: Rows = [grid.head[index] for index in self.indices]
-        self.wanted = {folded(name) for name in options.named_columns if not str(name).isdigit()}
-        lower = self.rows[min(len(self.rows) // 2, _TITLE_ROWS) :]
+        self.rows = [head[index] for index in self.indices]
+        lower = self.rows[min(len(self.rows) // 2, MOST_TITLES) :]
         lengths = Counter(map(len, lower))
         self.width = max(lengths, key=lambda length: (lengths[length], -length))
         columns = [[row[at] for row in lower if at < len(row)] for at in range(self.width)]
-        self.numeric = [at for at, cells in enumerate(columns) if self._holds_numbers(cells)]
-        self.filled_width = sum(map(any, columns))
-        self.fewest_filled = min(sum(map(bool, row)) for row in lower)
-        # An empty row sets off what is above it, such as the details of an export.
-        self.after_gaps = [
-            place
-            for place, index in enumerate(self.indices[:_TITLE_ROWS])
-            if place and not any(grid.head[index - 1])
-            if any(map(any, grid.head[index + 1 : index + 2]))  # unless the file is double-spaced
-        ]
+        filled = [at for at, cells in enumerate(columns) if any(cells)] or [0]
+        self.is_lone, self.filled_width = len(filled) == 1, filled[-1] + 1
+        self.numeric = [at for at in filled if holds_numbers(columns[at])]
+        cells = ["".join(row) for row in self.rows[1:]]
+        # Among labels, a word may well stand above numbers.
+        are_labels = options.layout == "labels" and not all(map(is_number, cells))
+        if self.is_lone and (are_labels or any(map(is_code, cells))):
+            self.numeric = []
 
-    def first_row(self) -> tuple[int, bool]:
-        """The place of the table's first row, and whether it looks like a header."""
-        is_placed = self.options.skip is not None
-        places = range(min(len(self.rows), 1 if is_placed else _TITLE_ROWS))
-        may_be_named = self.options.header is not False
+    def first_row(self) -> int:
+        """The place of the table's first row, below any titles."""
+        places = range(min(len(self.rows), MOST_TITLES))
+        first = next((place for place in places if not self._is_title(place)), 0)
+        for place in places if self.options.header is not False else ():
+            has_data_above = any(map(self._is_data, range(place)))
+            # An empty row sets off what is above a header, such as the details of an export.
+            is_set_off = self._follows_gap(place)
+            if self._is_known(place) and (is_set_off or not has_data_above):
+                return place
+            is_titled = not has_data_above and all(self._may_head(at, place) for at in range(place))
+            if self._is_listed(place) and (place <= first or is_set_off or is_titled):
+                return place
+            is_last_text = self._is_above_numbers(place) and self._is_data(place + 1)
+            is_sure = is_set_off or any(map(is_listed, self._numeric_cells(place)))
+            if is_last_text and is_sure and not has_data_above:
+                return place
+        return first
+
+    def has_header(self, place: int) -> bool | None:
+        """Whether the row at `place` is a header. None if the table holds no numbers to tell by."""
+        if self._is_known(place) or self._is_above_row_names(place):
+            return True
         if not self.numeric:
-            if may_be_named and (named := [place for place in places if self.is_wanted(place)]):
-                return named[0], True
-            place = 0 if is_placed else count_titles(self.rows, min(self.after_gaps, default=0))
-            return place, self.options.header is None and (
-                self._is_above_row_names(place)
-                or is_text_header(self.rows[place], self.rows[place + 1 :])
-            )
-        header = None
-        for place in places if may_be_named else ():
-            if header is None and self._is_title(place):
-                continue
-            is_data = self._is_data(place)
-            if is_data and header is not None and not self._is_above_row_names(place):
-                break
-            if self._is_header(place) and self._may_follow_titles(place):
-                header = place
-            if is_data:
-                break
-        if header is not None:
-            return header, True
-        return next((place for place in places if not self._is_title(place)), 0), False
-
-    def names(self, place: int) -> list[str]:
-        names = self.rows[place]
-        if self._lacks_corner(place):
-            return ["", *names]
-        if 1 < len(names) < self.width:
-            raise InputError(
-                f"The header has {len(names):,} names, but the rows have {self.width:,} cells. "
-                "Quote the cells that hold the separator, or give --skip or --separator."
-            )
-        return names + [""] * (self.width - len(names))
-
-    def is_wanted(self, place: int) -> bool:
-        """Whether the row holds a name that the user asked for."""
-        return not self.wanted.isdisjoint(map(folded, self.rows[place]))
-
-    def _holds_numbers(self, cells: list[str]) -> bool:
-        numbers = sum(map(is_number, cells))
-        if self.options.layout in ("labels", None) and any(map(is_code, cells)):
+            return None
+        row, cells = self.rows[place], self._numeric_cells(place)
+        texts, numbers = list(filter(is_text, cells)), list(filter(is_number, cells))
+        if self.is_spaced and len(row) > self.width:
             return False
-        if self.options.layout == "labels":  # among labels, a word may well stand above numbers
-            return 0 < numbers == sum(map(bool, cells))
-        return numbers >= max(1, sum(map(is_text, cells)))
+        if len(texts) > max(1, len(numbers)) or (texts and any(map(is_listed, row))):
+            return True
+        if numbers or not texts:
+            return self._are_numbers_names(place, numbers)
+        below, is_labelled = self._first_cells_below(place), len(self.numeric) < self.filled_width
+        looks_like_data = re.search(r"\d", texts[0]) or (
+            len(row[0]) > 1 and _is_like(row[0], below)
+        )
+        if _SPOILT_NUMBER.fullmatch(texts[0]) or (is_labelled and row[0] and looks_like_data):
+            raise _header_or_data(row)
+        return True
+
+    def lacks_corner(self, place: int) -> bool:
+        """Whether the row is a name short because R leaves out that of the column of row names."""
+        row, below = self.rows[place], self._first_cells_below(place)
+        if not len(row) + 1 == self.width == self.filled_width or len(set(below)) < len(below):
+            return False
+        if len(row) == 1 and " " in row[0]:
+            return False
+        # Under `species count`, the cells of `Quercus robur 12` are a label cut in two.
+        return all(map(str.isdigit, below)) if 0 in self.numeric else role(row[0]) != "label"
+
+    def _are_numbers_names(self, place: int, numbers: list[str]) -> bool:
+        """Numbers may be names too: years, sites, or the positions of the columns."""
+        row, below = self.rows[place], self._first_cells_below(place)
+        if not below or len(set(row)) < len(row):
+            return False
+        if is_run(row):
+            has_decimals = all("." in "".join(other) for other in self.rows[place + 1 :])
+            is_sure = row[0] == "0" and len(row) >= 8
+            may_be = row[0] in ("0", "1") if len(row) >= 5 else row[0] == "0" and has_decimals
+        else:
+            is_sure = is_listed(row[0]) and len(numbers) > 1
+            is_odd = len({*map(template, below)}) == 1 < len(below) and not _is_like(row[0], below)
+            is_series = all(map(_YEAR.fullmatch, numbers)) or is_run(numbers[:3] * (len(row) > 3))
+            are_several = is_text(row[0]) and len(numbers) > 1
+            may_be = role(row[0]) in ("label", "sample") or (are_several and (is_odd or is_series))
+        if may_be and not is_sure:
+            raise _header_or_data(row)
+        return is_sure
+
+    def _is_title(self, place: int) -> bool:
+        """Whether the row is narrower than the table, or is a sentence above its header."""
+        row = self.rows[place]
+        first, *rest = filter(None, row)
+        if not is_text(first) or place + 1 == len(self.rows):
+            return False
+        is_headed = self._is_above_numbers(place + 1)
+        if self.is_lone:
+            return bool(self.numeric and re.match("#|%|//", first)) or (" " in first and is_headed)
+        if self.is_spaced and len(row) > self.width:
+            return is_text(row[-1]) or len(self.numeric) == self.width
+        if self._is_above_row_names(place) and not (row[0] and is_headed):
+            return False
+        if len(rest) == 1 and _YEAR.fullmatch(rest[0]):  # such as "Survey, 2024"
+            return is_headed or self._follows_gap(place + 1)
+        if not self.numeric:
+            return not rest and (" " in first or len(row) == 1)
+        is_narrow = 2 * (1 + len(rest)) <= self.filled_width or len(row) < self.filled_width
+        return is_narrow and (is_headed or not self._is_data(place))
+
+    def _may_head(self, place: int, header: int) -> bool:
+        """Whether the row may be a title or a band of group names, above a listed header."""
+        row = self.rows[place]
+        if self.is_lone:
+            return " " in "".join(row)
+        is_sparser = sum(map(bool, row)) < sum(map(bool, self.rows[header]))
+        return is_sparser and bool(self.numeric or not self._is_above_row_names(place))
+
+    def _is_known(self, place: int) -> bool:
+        return is_wanted(self.rows[place], self.options) or bool(recognised(self.rows[place]))
+
+    def _is_listed(self, place: int) -> bool:
+        """Whether the row has a listed name, and is as wide as a header."""
+        row = list(filter(None, self.rows[place]))
+        if any(map(is_number, self._numeric_cells(place))) or (len(row) == 1) != self.is_lone:
+            return False
+        return (all if len(self.rows[place]) != self.width else any)(map(is_listed, row))
+
+    def _follows_gap(self, place: int) -> bool:
+        """Whether an empty row stands above this one, in a file that is not double-spaced."""
+        if not 0 < place < len(self.rows) - 1:
+            return False
+        before, at, after = self.indices[place - 1 : place + 2]
+        return at - before > after - at
 
     def _numeric_cells(self, place: int) -> list[str]:
         row = self.rows[place] if place < len(self.rows) else []
-        return [row[column] for column in self.numeric if column < len(row)]
+        return [row[at] for at in self.numeric if at < len(row) and row[at]]
 
     def _is_data(self, place: int) -> bool:
         cells = self._numeric_cells(place)
-        return any(cells) and not any(map(is_text, cells))
+        return bool(cells) and not any(map(is_text, cells))
 
-    def _is_title(self, place: int) -> bool:
-        """Whether a row is a title, whatever follows it."""
-        first, *rest = row = self.rows[place]
-        if not is_text(first) or self.options.skip is not None:
-            return False
-        if self._is_data(place) and place < 2:  # such as "Survey, 2024"
-            is_dated = place + 1 in self.after_gaps and len(row) == 2 and _YEAR.fullmatch(row[1])
-            if is_dated or self._is_surely_header(place + 1):
-                return True
-        if self.is_spaced and len(row) > self.width:
-            return is_text(row[-1]) or len(self.numeric) == self.width
-        if self.is_wanted(place):
-            return False
-        if (self.is_spaced or " " in first) and len(row) < self.width - 1:
-            return not any(map(is_number, rest[:-1]))
-        is_prose = " " in first or is_remark(first) or self.width > 2
-        return is_prose and not any(rest) and self.fewest_filled > 1
-
-    def _is_surely_header(self, place: int) -> bool:
-        """Whether there is a row at `place` with a name such as `count` above numbers."""
-        return any(
-            is_only(cell, HEADING_WORDS | SIZE_WORDS) or folded(cell) in self.wanted
-            for cell in self._numeric_cells(place)
-        )
-
-    def _may_follow_titles(self, place: int) -> bool:
-        """Whether the rows above `place` can be titles, rather than a header and faulty data."""
-        if self._is_surely_header(place):
-            return True
-        start = max((after for after in self.after_gaps if after <= place), default=0)
-        if self.filled_width > 1:
-            return all(
-                sum(map(bool, self.rows[at])) <= self.filled_width / 2
-                or len(self.rows[at]) > self.width + (not self.is_spaced)
-                or self._is_title(at)
-                for at in range(start, place)
-            )
-        # In a lone column, only its wording tells a title from a header.
-        titles = ["".join(row) for row in self.rows[start:place]]
-        return all((" " in title or is_remark(title)) and not is_heading(title) for title in titles)
-
-    def _lacks_corner(self, place: int) -> bool:
-        """Whether the row is a name short because R leaves out that of the column of row names."""
-        row, below = self.rows[place], self._first_cells_below(place)
-        if len(row) != self.width - 1:
-            return False
-        # Under `species count`, the cells of `Quercus robur 12` are a label cut in two.
-        names_text = is_heading(row[0]) and is_only(row[0], LABEL_WORDS) and 0 not in self.numeric
-        return self.width == 2 or (len(set(below)) == len(below) and not names_text)
+    def _is_above_numbers(self, place: int) -> bool:
+        cells = self._numeric_cells(place)
+        return all(map(is_text, cells)) and not all(map(_SPOILT_NUMBER.fullmatch, cells))
 
     def _first_cells_below(self, place: int) -> list[str]:
         return [row[0] for row in self.rows[place + 1 :]]
 
     def _is_above_row_names(self, place: int) -> bool:
         """Whether the row has a name for every column but the first, which names the rows."""
-        corner, *names = [""] * self._lacks_corner(place) + self.rows[place]
+        corner, *names = [""] * self.lacks_corner(place) + self.rows[place]
         below = self._first_cells_below(place)
         if corner or not (names and all(names) and all(below)) or len(set(below)) < len(below):
             return False
-        if all(map(is_text, names)):
-            return True
         # Numbers are names too, unless the row may be one of data that is a cell short.
-        is_whole = len(names) > 1 or not self.rows[place][0]
-        return (
-            is_whole
-            and len(set(names)) == len(names)
-            and (all(map(is_text, below)) or is_run(below))
-        )
+        is_whole = (len(names) > 1 or not self.rows[place][0]) and len(set(names)) == len(names)
+        are_row_names = all(map(is_text, below)) or is_run(below)
+        return all(map(is_text, names)) or (is_whole and are_row_names)
 
-    def _is_header(self, place: int) -> bool:
-        if self.is_spaced and len(self.rows[place]) > self.width:
-            return False
-        if self.is_wanted(place) or self._is_above_row_names(place):
-            return True
-        cells = self._numeric_cells(place)
-        numbers, texts = sum(map(is_number, cells)), [cell for cell in cells if is_text(cell)]
-        if numbers > len(texts) or (numbers and len(texts) < 2):
-            return self._is_header_of_numbers(place)
-        if not texts or any(map(is_heading, self.rows[place])):
-            return bool(texts)
-        if self.options.layout == "labels" and self.filled_width == 1:
-            below = self._first_cells_below(place)
-            return all(map(is_number, below)) and not any(map(is_code, below))
-        return len(texts) > 1 or not _FAULTY_NUMBER.search(texts[0])
 
-    def _is_header_of_numbers(self, place: int) -> bool:
-        """Years or site numbers beside a corner, or the positions of the columns."""
-        corner, *rest = row = self.rows[place]
-        if is_number(corner):
-            # A sampler, too, may start with each observation in a cluster of its own.
-            below = self.rows[place + 1 :]
-            is_odd = bool(below) and all(len(set(other)) < len(other) for other in below)
-            may_be = is_odd and len(row) >= 5 and corner in ("0", "1") and is_run(row)
-            is_sure = corner == "0" and len(row) >= 8
-        elif len(set(row)) < len(row) or not all(row) or corner in self._first_cells_below(place):
-            return False
-        else:
-            are_years = len(rest) > 1 and all(map(_YEAR.fullmatch, rest))
-            may_be = is_heading(corner) or are_years or (len(rest) > 2 and is_run(rest))
-            is_sure = len(rest) > 1 and (is_heading(corner) or (are_years and is_run(rest)))
-        if may_be and not is_sure and self.options.header is None:
-            raise in_doubt(row)
-        return may_be
+def _is_like(cell: str, below: list[str]) -> bool:
+    """Whether `cell` is built like the labels below: numbered as they are, or a code as long."""
+    if re.search(r"\d", cell) and template(cell) in map(template, below):
+        return True
+    are_codes = len(set(below)) >= (1 if len(cell) == 1 and cell not in _PLACEHOLDERS else 8)
+    return are_codes and all(len(other) == len(cell) for other in below)
+
+
+def _header_or_data(row: list[str]) -> AmbiguousFileError:
+    return AmbiguousFileError(
+        f"The first row, {shown(', '.join(row))}, may be a header or data.",
+        [Choice("it is a header", header=True), Choice("it is data", header=False)],
+    )

@@ -1,6 +1,7 @@
 """The layouts with one observation or one count a row: values, labels, counts, histogram."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,17 @@ import polars as pl
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import EXACT_INTEGERS, Labels
 from priormerge.errors import InputError
-from priormerge.files import choosing
-from priormerge.files.result import Reading, counted
-from priormerge.files.sheet import Sheet
-from priormerge.files.words import SIZE_WORDS, share_in
+from priormerge.files.options import AmbiguousFileError, Choice
+from priormerge.files.result import Reading
+from priormerge.files.sheet import FILLED, NUMERIC, Sheet
+from priormerge.files.words import counted
 from priormerge.measures.data import Data, ValuesOnLine
 
 
 def read_values(sheet: Sheet) -> Reading:
     sheet = _upright(sheet)
-    columns = choosing.value_columns(sheet)
-    sheet.notes.insert(0, f"column{'s' * (len(columns) > 1)} {sheet.listed(columns)}")
+    columns = sheet.given() or _value_columns(sheet)
+    sheet = _without_padding(sheet, columns)
     values = sheet.numbers(columns)
     _refuse_merged_integers(sheet, columns, values)
     filled = None
@@ -29,13 +30,13 @@ def read_values(sheet: Sheet) -> Reading:
     def data_of(rows: Any) -> Data:
         return Data.from_values(values[rows]) if len(columns) > 1 else ValuesOnLine(values[rows, 0])
 
-    return _by_sample(sheet, "values", data_of, filled)
+    notes = sheet.account(sheet.listed(columns), columns)
+    return _by_sample(sheet, "values", notes, data_of, filled)
 
 
 def read_labels(sheet: Sheet) -> Reading:
     sheet = _upright(sheet)
-    column = choosing.label_column(sheet)
-    sheet.notes.insert(0, f"column {sheet.name(column)}")
+    column = _only(sheet, _label_columns(sheet), "labels")
     cells = sheet.text(column)
     if len(sheet.columns) == 1 and sheet.separator is not None:
         broken = cells.str.contains("\n", literal=True).fill_null(False).to_numpy()
@@ -48,67 +49,56 @@ def read_labels(sheet: Sheet) -> Reading:
         present, order = np.unique(codes[rows], return_inverse=True)
         return Data.from_order(labels[present], order)
 
-    return _by_sample(sheet, "labels", data_of, _noted(sheet, codes >= 0))
+    filled = _noted(sheet, codes >= 0)
+    notes = sheet.account(sheet.listed([column]), [column])
+    return _by_sample(sheet, "labels", notes, data_of, filled)
 
 
 def read_counts(sheet: Sheet) -> Reading:
     sheet = _upright(sheet)
-    column = choosing.count_column(sheet)
+    column = _only(sheet, _count_columns(sheet), "counts")
+    naming = _counted_labels(sheet, column)
+    if naming is None:
+        sheet = _without_padding(sheet, [column])
     counts = sheet.counts([column])[:, 0]
-    naming = choosing.counted_label_column(sheet, column)
-    if naming is not None:
+    if naming is None:
+        labels = codes = np.arange(len(counts))
+    else:
         labels, codes = numbered(sheet.text(naming))
         sheet.refuse((codes < 0) & (counts > 0), [naming], "is empty, so its count has no label")
-        origin = f"labels in column {sheet.name(naming)}"
         if sheet.options.by is None and (repeats := int((codes >= 0).sum()) - len(labels)):
             sheet.note(f"{counted(repeats, 'row')} summed with an earlier one of the same label")
-    elif sheet.options.by is None:
-        labels = codes = np.arange(len(counts))
-        origin = "one label a row"
-    else:
-        raise InputError("Pooling samples needs the column of labels. Name it with --labels.")
-    sheet.notes.insert(0, f"column {sheet.name(column)}, {origin}")
     if zeros := int((counts == 0).sum()):
         sheet.note(f"{counted(zeros, 'row')} with no observations")
-    return _by_sample(
-        sheet, "counts", lambda rows: summed(labels, codes[rows], counts[rows]), counts > 0
+    origin = "one label a row" if naming is None else f"labels in {sheet.listed([naming])}"
+    notes = sheet.account(f"{sheet.listed([column])}, {origin}", [column, naming])
+    reading = _by_sample(
+        sheet, "counts", notes, lambda rows: summed(labels, codes[rows], counts[rows]), counts > 0
     )
+    return replace(reading, has_local_labels=naming is None or sheet.is_row_numbers(naming))
 
 
 def read_histogram(sheet: Sheet) -> Reading:
-    columns = choosing.given_columns(sheet)
-    is_given = bool(columns)
-    if not is_given:
-        candidates = [
-            choosing.free_columns(sheet, "whole", "decimal"),
-            choosing.free_columns(sheet, "whole"),
-            sheet.of_kind("whole", "decimal"),
-            sheet.of_kind("whole", "decimal", "text"),
-        ]
-        columns = next((pair for pair in candidates if len(pair) == 2), [])
+    columns = sheet.given() or _histogram_columns(sheet)
     if len(columns) != 2:
-        raise InputError(
-            "A histogram has two columns: times seen, then how many labels. "
-            "If the file has more, give --column for each, in that order."
-        )
+        raise InputError("A histogram has two columns: times seen, then how many labels.")
     pairs = sheet.counts(columns)
-    if not is_given and _is_reversed(sheet, columns, pairs):
-        columns, pairs = columns[::-1], pairs[:, ::-1]
     missing = sheet.columns[columns[0]].is_null().to_numpy() & (pairs[:, 1] > 0)
     sheet.refuse(missing, columns[:1], "is empty, so the number of times seen is unknown")
     repeated = ~pl.Series(pairs[:, 0]).is_first_distinct().to_numpy()
     sheet.refuse(repeated, columns[:1], "is repeated, but a histogram lists each size once")
-    sheet.notes.insert(
-        0, f"times seen in column {sheet.name(columns[0])}, labels in {sheet.name(columns[1])}"
-    )
     if unseen := int(pairs[pairs[:, 0] == 0, 1].sum()):
         sheet.note(f"{counted(unseen, 'label')} seen 0 times left out")
-    return Reading(Data.from_histogram(*pairs.T), "histogram", tuple(sheet.notes))
+    what = f"times seen in {sheet.listed(columns[:1])}, labels in {sheet.name(columns[1])}"
+    notes = sheet.account(what, columns)
+    return Reading(Data.from_histogram(*pairs.T), "histogram", notes, has_local_labels=True)
 
 
 def numbered(cells: pl.Series) -> tuple[Labels, Ints]:
     """The distinct cells in order of appearance, and each cell's index among them, -1 if empty."""
     labels = cells.drop_nulls().unique(maintain_order=True)
+    if len(labels) == len(cells):
+        return labels.to_numpy(), np.arange(len(cells))
     codes = cells.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1)
     return labels.to_numpy(), codes.to_numpy(writable=True)
 
@@ -117,6 +107,112 @@ def summed(labels: Labels, codes: Ints, counts: Ints) -> Data:
     """The data in which `labels[codes[i]]` was seen `counts[i]` times, repeats being added."""
     present, groups = np.unique(codes, return_inverse=True)
     return Data.from_labelled_counts(labels[present], np.bincount(groups, weights=counts))
+
+
+def _only(sheet: Sheet, candidates: list[int], what: str, *others: Choice) -> int:
+    """The one column given or found. If several are found, the user is asked."""
+    if len(sheet.given()) > 1:
+        raise InputError(f"The layout {what} takes one --column, not {len(sheet.given())}.")
+    candidates = sheet.given() or candidates
+    if not candidates:
+        raise InputError(f"No column holds {what}.")
+    if len(candidates) > 1:
+        raise AmbiguousFileError(
+            f"The {what} may be in {sheet.listed(candidates)}.",
+            [*sheet.choices(candidates[:8], "column", f"{what} in"), *others],
+        )
+    return candidates[0]
+
+
+def _value_columns(sheet: Sheet) -> list[int]:
+    numeric = sheet.unindexed(*NUMERIC)
+    if sheet.options.layout and numeric and sheet.unindexed(*FILLED) == sheet.unindexed("decimal"):
+        return numeric
+    points = Choice(f"points in R^{len(numeric)}", column=list(map(sheet.typed, numeric[:8])))
+    candidates = numeric or sheet.unindexed("text") or sheet.free(*FILLED)
+    return [_only(sheet, candidates, "values", *[points] * (1 < len(numeric) <= 8))]
+
+
+def _label_columns(sheet: Sheet) -> list[int]:
+    text = sheet.unindexed("text")
+    if len(text) > 1 and not any(sheet.names):
+        # Labels are some rare and some common. Beside them, cells that hardly repeat are remarks.
+        first, *others = (sheet.columns[at] for at in text)
+        is_mixed = 0 < first.is_unique().sum() < len(first)
+        if is_mixed and all(other.n_unique() > 0.9 * len(other) > 20 for other in others):
+            return text[:1]
+    named = [at for at in sheet.free(*FILLED, "empty") if sheet.roles[at] == "label"]
+    unnamed = [at for at in text if sheet.roles[at] != "sample"]
+    return named or unnamed or sheet.unindexed(*FILLED) or sheet.free(*FILLED)
+
+
+def _count_columns(sheet: Sheet) -> list[int]:
+    whole = [at for at in sheet.unindexed("whole") if sheet.roles[at] not in ("label", "sample")]
+    if whole == [0, 1] and len(sheet.columns) == 2 and not any(sheet.names):
+        return [1]  # a label and its count
+    return sheet.named_counts() or whole or sheet.unindexed(*NUMERIC) or sheet.free(*FILLED)[-1:]
+
+
+def _counted_labels(sheet: Sheet, counts: int) -> int | None:
+    """The column that says what was counted, or None if each row is a label of its own."""
+    if sheet.options.labels is not None:
+        return None if sheet.options.labels == "none" else sheet.find(sheet.options.labels)
+    others = [at for at in sheet.free("text", "whole") if at != counts]
+    others = [at for at in others if sheet.roles[at] != "sample"] or others
+    text = [at for at in others if sheet.kinds[at] == "text"]
+    named = [at for at in others if sheet.roles[at] == "label"]
+    unnamed = [at for at in others if not sheet.names[at] and len(sheet.columns) == 2]
+    first = next(iter(named + text + unnamed), None)
+    if first is None or not sheet.has_repeats(first):
+        return first
+    # Summing rows would be wrong if another column is what tells their labels apart.
+    rivals = [
+        at
+        for at in others
+        if at != first and sheet.roles[at] != "other" and not sheet.is_row_numbers(at)
+        if at in (named or text) or not sheet.has_repeats(at)
+    ]
+    if not rivals:
+        return first
+    raise AmbiguousFileError(
+        f"The labels may be in {sheet.listed([first, *rivals])}.",
+        [
+            *sheet.choices([first, *rivals[:7]], "labels", "labels in"),
+            Choice("one label a row", labels="none"),
+        ],
+    )
+
+
+def _histogram_columns(sheet: Sheet) -> list[int]:
+    """The times seen, then how many labels."""
+    options = [
+        sheet.free(*NUMERIC),
+        sheet.unindexed(*NUMERIC),
+        sheet.unindexed("whole"),
+        sheet.free(*FILLED),
+    ]
+    columns = next((pair for pair in options if len(pair) == 2), sheet.unindexed("whole"))
+    orders = [[times, other] for times in columns[:4] for other in columns[:4] if times != other]
+    if len(columns) == 2:
+        sides = dict(zip(columns, sheet.counts(columns).T, strict=True))
+        orders = [pair for pair in orders if len(set(sides[pair[0]])) == len(sheet.rows)] or orders[
+            :1
+        ]
+        orders = [pair for pair in orders if sheet.roles[pair[0]] == "times"] or orders
+        first, second = (sides[at] for at in orders[0])
+        # Times seen rise, or hold 1, 2, 3, ...; numbers of labels do so only by chance.
+        runs = [np.sum(np.sort(side) == np.arange(1, len(side) + 1)) for side in (first, second)]
+        if len(orders) == 1 or (np.diff(first) > 0).all() or runs[0] > runs[1]:
+            return orders[0]
+    if not orders:
+        return columns
+    raise AmbiguousFileError(
+        "The file does not show which column holds the times seen.",
+        [
+            Choice(f"times seen in {sheet.listed(pair[:1])}", column=list(map(sheet.typed, pair)))
+            for pair in orders
+        ],
+    )
 
 
 def _refuse_merged_integers(sheet: Sheet, columns: list[int], values: Floats) -> None:
@@ -130,37 +226,31 @@ def _refuse_merged_integers(sheet: Sheet, columns: list[int], values: Floats) ->
             sheet.refuse(large, [column], fault)
 
 
-def _is_reversed(sheet: Sheet, columns: list[int], pairs: Ints) -> bool:
-    """Whether the times seen are in the second column."""
-    # In `j, n_j` both names speak of the times seen, but the first speaks of nothing else.
-    first_share, second_share = (share_in(sheet.names[at], SIZE_WORDS) for at in columns)
-    first_named, second_named = first_share > second_share, second_share > first_share
-    rises = [bool((np.diff(side) > 0).all()) for side in pairs.T]
-    first, second = (np.unique(side) for side in pairs.T)
-    if len(second) < len(pairs) or (rises[0] and not second_named):
-        return False
-    if len(first) < len(pairs) or (second_named and (rises[1] or not rises[0])):
-        return True
-    # Times seen usually start 1, 2, 3, ...; numbers of labels do so only by chance.
-    runs = [np.sum(side == np.arange(1, len(side) + 1)) for side in (first, second)]
-    if second_named or (runs[1] > runs[0] and not first_named):
-        raise InputError(
-            "The times seen may be in either column. Give --column twice: first the times seen, "
-            "then how many labels."
-        )
-    return False
-
-
 def _upright(sheet: Sheet) -> Sheet:
     """A list typed along one line, such as `1,1,1,1`, as a column."""
     if len(sheet.rows) > 1 or len(sheet.columns) == 1 or sheet.options.named_columns:
         return sheet
-    is_mixed = bool(sheet.of_kind("text") and sheet.of_kind("whole", "decimal"))
-    if is_mixed or any(sheet.names):
+    if any(sheet.names) or (sheet.free("text") and sheet.free(*NUMERIC)):
         return sheet
     cells = pl.concat([column.cast(pl.String) for column in sheet.columns])
     notes = [*sheet.notes, "one row read as a column"]
-    return Sheet([cells], [""], [sheet.rows[0]] * len(cells), sheet.options, sheet.separator, notes)
+    return replace(
+        sheet, columns=[cells], names=[""], rows=[sheet.rows[0]] * len(cells), notes=notes
+    )
+
+
+def _without_padding(sheet: Sheet, columns: list[int]) -> Sheet:
+    """R fills the shorter of several unrelated columns with NA, down to the last row."""
+    cells = sheet.columns[columns[0]]
+    if (
+        len(columns) > 1
+        or len(sheet.unindexed(*FILLED)) < 2
+        or sheet.unindexed("text")
+        or cells[-1] != "NA"
+    ):
+        return sheet
+    is_padding = cells.eq_missing("NA").cum_min(reverse=True)
+    return sheet.without(is_padding, "row", " of NA at the end")
 
 
 def _noted(sheet: Sheet, filled: np.ndarray) -> np.ndarray | None:
@@ -171,18 +261,21 @@ def _noted(sheet: Sheet, filled: np.ndarray) -> np.ndarray | None:
 
 
 def _by_sample(
-    sheet: Sheet, layout: str, data_of: Callable[[Any], Data], used: np.ndarray | None
+    sheet: Sheet,
+    layout: str,
+    notes: tuple[str, ...],
+    data_of: Callable[[Any], Data],
+    used: np.ndarray | None,
 ) -> Reading:
     """The data in the `used` rows (None for all), pooled and for each value of the --by column."""
     pooled = data_of(slice(None) if used is None else used)
     if sheet.options.by is None:
-        return Reading(pooled, layout, tuple(sheet.notes))
+        return Reading(pooled, layout, notes)
     column = sheet.find(sheet.options.by)
     names, codes = numbered(sheet.text(column))
     used = np.ones(len(codes), dtype=bool) if used is None else used
     sheet.refuse((codes < 0) & used, [column], "is empty, so the row belongs to no sample")
     rows = np.flatnonzero(used)[np.argsort(codes[used], kind="stable")]
     groups = np.split(rows, np.searchsorted(codes[rows], np.arange(1, len(names))))
-    sheet.note(f"samples in column {sheet.name(column)}")
     samples = {name: data_of(group) for name, group in zip(names, groups, strict=False)}
-    return Reading(pooled, layout, tuple(sheet.notes), samples)
+    return Reading(pooled, layout, (*notes, f"samples in {sheet.listed([column])}"), samples)

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from priormerge.errors import InputError
+from priormerge.files.options import AmbiguousFileError, Choice
 from priormerge.files.words import GROUP_GAPS, NUMBER_WITH, ONE_GROUP, shown
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -58,7 +58,7 @@ def to_numbers(
         example = doubtful[0]
         meaning = example.replace(_OTHER_MARK[mark], "").replace(",", ".")
         if meaning != example or separator == ";":
-            notes.append(f"{example} read as {meaning} (--decimal changes that)")
+            notes.append(f"{example} read as {meaning}")
     return numbers, ", ".join(notes) or None
 
 
@@ -78,7 +78,7 @@ def _likely_mark(doubtful: pl.Series, total: int, whole: bool, separator: str | 
             return "."
         if not whole and separator == ";" and not has_bare_numbers:
             return ","
-    raise InputError(
-        f"{shown(doubtful[0])} may have a decimal mark or a thousands separator. "
-        "Name the file's decimal mark: --decimal ',' or --decimal '.'."
+    raise AmbiguousFileError(
+        f"{shown(doubtful[0])} may have a decimal mark or a thousands separator.",
+        [Choice("decimal points", decimal="."), Choice("decimal commas", decimal=",")],
     )

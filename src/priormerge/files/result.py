@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from priormerge.arrays import Ints
+from priormerge.files.words import counted, shown
+from priormerge.measures.censoring import censoring
 from priormerge.measures.data import Data
 
 LAYOUTS = ("values", "labels", "counts", "histogram", "table", "allocations")
@@ -15,10 +17,14 @@ class Reading:
     Attributes:
         data: All observations, pooled over the samples. For allocations, the last draw's partition.
         layout: One of `LAYOUTS`.
-        notes: The columns used, every choice made for the user, and everything skipped.
-        samples: One data set for each site of a table or each value of the `by` column.
-        allocations: Cluster labels, draws by observations.
+        notes: The columns counted and left out, and everything skipped.
+        samples: One data set for each site of a table, each value of `by`, or each file.
+        allocations: Cluster labels, of shape (draws, n), or (chains, draws, n) where the source
+            says which chain each draw is from.
         citation: The source of a built-in example.
+        has_local_labels: Whether a label means something only within its own sample, as a row
+            number or `clonotype1` does. Such samples cannot be matched, so `data` counts the
+            labels of different samples as different.
     """
 
     data: Data
@@ -27,19 +33,43 @@ class Reading:
     samples: dict[str, Data] | None = None
     allocations: Ints | None = None
     citation: str | None = None
+    has_local_labels: bool = False
+
+    @property
+    def pooled(self) -> Data | None:
+        """`data`; or None if the samples cannot be matched, so that their joint k is unknown."""
+        return None if self.samples and self.has_local_labels else self.data
+
+    @property
+    def size(self) -> str:
+        """n and k, with the number of samples or draws."""
+        if self.allocations is not None:
+            *chains, draws, n = self.allocations.shape
+            each = f"{counted(chains[0], 'chain')} of " if chains else ""
+            return f"{each}{counted(draws, 'draw')} of n = {n:,} observations"
+        size = f"n = {self.data.n:,}" + (f", k = {self.data.k:,}" if self.pooled else "")
+        return size + (f" in {counted(len(self.samples), 'sample')}" if self.samples else "")
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """Sentences that say if the rarest labels look removed, or the last bin lumped."""
+        is_counted = self.pooled and self.layout not in ("values", "allocations")
+        return censoring(self.data).notes if is_counted else ()
 
     @property
     def description(self) -> str:
-        """One line: the layout, n, k and the notes."""
-        if self.allocations is not None:
-            size = f"{counted(len(self.allocations), 'draw')} of n = {self.data.n:,} observations"
-        else:
-            size = f"n = {self.data.n:,}, k = {self.data.k:,}"
-        if self.samples is not None:
-            size += f" in {counted(len(self.samples), 'sample')}"
-        return "; ".join([f"{self.layout}: {size}", *self.notes])
+        """One line: the layout, n and k, the notes, the commonest label, and any cautions."""
+        account = "; ".join([f"{self.layout}: {self.size}", *self.notes, *self._remarks()])
+        return ". ".join([account, *(caution.rstrip(".") for caution in self.cautions)])
 
-
-def counted(number: int, noun: str) -> str:
-    """'1 row', '2 rows'."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    def _remarks(self) -> list[str]:
+        data = self.pooled
+        if data is None:
+            return ["not pooled, since labels cannot be matched between the samples"]
+        if self.layout in ("values", "allocations") or not data.n:
+            return []
+        name = ""
+        if data.labels is not None and data.counts is not None:
+            label = data.labels[data.counts.argmax()]
+            name = f" {shown(label)}" if isinstance(label, str) else ""
+        return [f"the commonest label{name} has {100 * data.sizes[-1] / data.n:.3g}%"]

@@ -2,155 +2,120 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import dropwhile, islice
+from typing import NamedTuple
 
-from priormerge.errors import InputError, LimitError
-from priormerge.files.delimited import TextGrid, lines
-from priormerge.files.grid import HEAD_ROWS, Rows
-from priormerge.files.options import NO_SEPARATOR, Options
-from priormerge.files.words import (
-    HEADING_WORDS,
-    ONE_GROUP,
-    folded,
-    is_comment,
-    is_content,
-    is_heading,
-    is_number,
-    is_run,
-    is_text,
-    mentions,
-    shown,
-)
-
-_CANDIDATES = "\t;,| "
+from priormerge.files.delimited import HEAD_ROWS, Rows, Text
+from priormerge.files.header import MOST_TITLES, is_wanted
+from priormerge.files.options import NO_SEPARATOR, AmbiguousFileError, Choice, Options
+from priormerge.files.tools import recognised
+from priormerge.files.words import ONE_GROUP, is_listed, is_number, is_run, is_text, role, shown
 
 
-def find_separator(text: str, options: Options) -> str:
-    """The candidate that gives the most regular and most numeric table, or NO_SEPARATOR."""
-    stripped = (line.strip() for line in lines(text))
-    top = list(islice((line for line in stripped if line and not is_comment(line)), HEAD_ROWS))
-    if not top or _is_column_of_numbers(top, options):
+def find_separator(text: Text, options: Options) -> str:
+    """The one that gives a known header or rows of one width; else NO_SEPARATOR."""
+    lines = list(islice(filter(None, map(str.strip, text.lines())), HEAD_ROWS))
+    splits = {
+        separator: list(filter(any, text.head(separator)[0]))
+        for separator in "\t;,| "
+        if any(separator in line for line in lines)
+    }
+    for separator, rows in splits.items():
+        if any(len(row) > 1 and recognised(row) for row in rows[:MOST_TITLES] if separator != " "):
+            return separator
+    if _is_column_of_numbers(lines, options):
         return NO_SEPARATOR
-    best = None
-    for separator in _CANDIDATES:
-        split = _split(text, separator)
-        if split and split.is_table(top[-1], options) and (best is None or split.beats(best)):
-            best = split
-    if best and best.separator == "," and not options.named_columns:
-        rows, has_names = best.body, any(map(is_heading, best.body[0]))
-        is_wording = all(", " in line for line in top[-len(rows) :] if "," in line)
-        if is_wording and len(rows) > 1 and not (has_names or any(map(is_number, rows[-1]))):
-            raise InputError(
-                f"{shown(top[-1])} may be one label or several columns. "
-                "Give --separator none or --separator ','."
-            )
-    return best.separator if best else NO_SEPARATOR
+    ranks = {
+        separator: rank
+        for separator, rows in splits.items()
+        if (rank := _rank(separator, rows, lines[-1], options))
+    }
+    best = max(ranks, key=ranks.__getitem__, default=NO_SEPARATOR)
+    is_bare = best == "," and not (ranks[best].is_named or ranks[best].has_numbers)
+    if is_bare and not options.named_columns and all(", " in x for x in lines if "," in x):
+        raise _one_or_more(lines[-1], ",", "label")
+    return best
 
 
-@dataclass(frozen=True)
-class _Split:
-    """The first rows under one separator: `titles` that it leaves whole, then the `body`."""
+class _Rank(NamedTuple):
+    """How well a separator splits the rows, the weightiest sign first."""
 
-    separator: str
-    titles: Rows
-    body: Rows
-
-    def is_table(self, last_line: str, options: Options) -> bool:
-        """Whether splitting is more plausible than one column of labels that hold the separator."""
-        wanted = {folded(name) for name in options.named_columns}
-        mark = re.escape(self.separator)
-        is_quoted = re.search(f'^"[^"]*"{mark}|{mark}"[^"]*"$', last_line)
-        is_named = any(folded(cell) in wanted for row in self.body[:10] for cell in row)
-        starts = [row[0] for row in self.body[1:]]
-        if is_quoted or is_named or (len(starts) > 3 and is_run(starts)):
-            return True
-        split = [row for row in self.body if len(row) > 1]
-        share = len(split) / len(self.body)
-        numbers = max(sum(is_number(row[side]) for row in split) for side in (0, 1, -1))
-        has_numbers = numbers >= len(self.body) / 2
-        first, last = self.body[0], self.body[-1]
-        has_header = has_numbers and all(map(is_text, first)) and len(first) == len(last)
-        if self.separator == "|":
-            return has_header
-        if self.separator == " ":
-            if any(name.isdigit() and name != "1" for name in wanted):
-                return True
-            if len(set(starts)) == 1 and len(last) == 2 and last[1].isdigit():  # sp 1, sp 2, ...
-                is_prefix = not options.layout and is_heading(starts[0])
-                if len(starts) > 1 and (is_prefix or options.layout == "labels"):
-                    return False
-            return has_header if options.layout == "labels" else has_numbers
-        if has_numbers or (self.separator == "\t" and share > 0.5):
-            return True
-        if any(map(is_heading, first)):
-            return share >= 0.9 or not self.titles
-        is_under_a_name = self.titles and (
-            mentions(name := self.titles[-1][0], HEADING_WORDS) or " " not in name
-        )
-        return share >= 0.9 and not is_under_a_name
-
-    def beats(self, earlier: "_Split") -> bool:
-        # The comma in `a;b;1,5` gives a more numeric table, but leaves semicolons in its cells.
-        if any(earlier.separator in cell for cell in self.body[-1] if is_text(cell)):
-            is_weak = not earlier.score[-1] or self.score[0] > earlier.score[0]
-            return self.separator != " " and is_weak and self.score > earlier.score
-        return self.score > earlier.score
-
-    @cached_property
-    def score(self) -> tuple[bool, bool, float]:
-        """Whether it starts with a header, whether it is rectangular, and its share of numbers."""
-        first, lower = self.body[0], self.body[len(self.body) // 2 :]
-        width, rows = Counter(map(len, lower)).most_common(1)[0]
-        is_headed = self.separator != " " and len(first) == width and any(map(is_heading, first))
-        cells = [cell for row in lower for cell in row if cell]
-        return is_headed, rows >= 0.9 * len(lower), sum(map(is_number, cells)) / len(cells)
+    is_even: bool
+    is_not_space: bool
+    is_named: bool
+    has_numbers: bool
 
 
-def _split(text: str, separator: str) -> _Split | None:
-    if separator not in text[: 2**20]:
+def _rank(separator: str, rows: Rows, last: str, options: Options) -> _Rank | None:
+    """None if the rows are better taken as one column of labels that hold the separator."""
+    split = [row for row in rows if len(row) > 1]
+    if not split:
         return None
-    try:
-        rows = list(filter(is_content, TextGrid(text, separator).head))
-    except LimitError:
-        raise
-    except InputError:  # quotation marks make no sense under this separator
+    titles, body = rows[: rows.index(split[0])], rows[rows.index(split[0]) :]
+    lower = body[min(len(body) // 2, MOST_TITLES) :]
+    width, alike = Counter(map(len, lower)).most_common(1)[0]
+    has_numbers = any(
+        2 * sum(is_number(row[side]) for row in part if len(row) > 1) >= len(part)
+        for side in (0, 1, -1)
+        for part in (body, lower)
+    )
+    headers = [row for row in split[:MOST_TITLES] if len(row) >= width > 1] or split[: not titles]
+    is_named = any(is_wanted(row, options) for row in headers)
+    is_headed = has_numbers and len(split[0]) == width and all(map(is_text, split[0]))
+    is_quoted = re.search('^"[^"]*"{0}|{0}"[^"]*"$'.format(re.escape(separator)), last)
+    if separator == " ":
+        # In `sp 1`, `sp 2`, ... the number is part of the label.
+        is_series = len(lower) > 1 and len({row[0] for row in body[1:]}) == 1 and is_text(last)
+        are_labels = options.layout == "labels" or (is_series and not options.layout)
+        is_placed = any(str(name).isdigit() and int(name) > 1 for name in options.named_columns)
+        is_numbered = len(body) > 3 and is_run([row[0] for row in body[1:]])
+        is_table = is_headed or all(map(role, split[0])) or (has_numbers and not are_labels)
+        is_table = is_table and not role(" ".join(split[0])) and len(titles) <= len(body)
+        is_table = is_table or is_placed or is_numbered
+    else:
+        is_named = is_named or any(any(map(is_listed, row)) for row in headers)
+        # A name that stands alone above text makes it one column, as for lineages with semicolons.
+        is_lone = bool(titles) and (is_listed(titles[-1][0]) or " " not in titles[-1][0])
+        is_regular = len(split) >= 0.9 * len(body) >= 0.9 * len(titles) and not is_lone
+        is_tabbed = separator == "\t" and len(split) > len(rows) / 2
+        is_table = is_headed if separator == "|" else has_numbers or is_regular or is_tabbed
+    if not (is_table or is_quoted or is_named):
         return None
-    titles = next((index for index, row in enumerate(rows) if len(row) > 1), len(rows))
-    body = rows[titles:]
-    return _Split(separator, rows[:titles], body) if body and titles <= len(body) else None
+    is_even = is_named or (width > 1 and alike >= 0.9 * len(lower) and len(titles) < len(body))
+    return _Rank(is_even, separator != " ", is_named, has_numbers)
 
 
-def _is_column_of_numbers(top: list[str], options: Options) -> bool:
+def _is_column_of_numbers(lines: list[str], options: Options) -> bool:
     """Whether lines such as `9,172` or `1 200` are each one number rather than two."""
     if options.layout in ("histogram", "table", "allocations") or len(options.named_columns) > 1:
         return False
-    body = list(dropwhile(lambda line: not is_number(line), top))
-    mark = next(
-        (mark for mark in ", " if any(mark in line for line in body if is_number(line))), ""
-    )
+    body = list(dropwhile(lambda line: not is_number(line), lines))
+    mark = next((mark for mark in ", " if any(mark in x and is_number(x) for x in body)), "")
     if not mark or any(re.search("[,;\t ]", line) and is_text(line) for line in body):
         return False
-    heading = top[-len(body) - 1] if len(top) > len(body) else ""
+    heading = lines[-len(body) - 1] if len(lines) > len(body) else ""
     if re.match(r"[+\-]?[\d.]+[,;\t ]\W*\d", heading):  # a row of several numbers
         return False
     names_two = heading.count(mark) == 1 and not re.fullmatch('"[^"]*"', heading)
     if options.layout == "values" and ", " in heading:  # as in "Body mass, g"
-        wanted = {folded(name) for name in options.named_columns}
-        names_two = not wanted.isdisjoint(map(folded, heading.split(",")))
+        names_two = is_wanted(heading.split(","), options)
     if any(mark not in line for line in body):
         return not (names_two and mark == ",")
     if names_two or any(str(name) == "2" for name in options.named_columns):
         return False
-    starts = [line.partition(mark)[0] for line in body[:8]]
-    if options.layout is None and len(starts) == 8 and starts[0] == "1" and is_run(starts[:3]):
-        return False  # it may be a histogram under a title
-    if options.layout == "values" or (heading and (options.layout or " " not in heading)):
+    if options.layout == "values" or any(re.search(f"{mark}0[0-9]", line) for line in body):
         return True
     if options.layout == "counts" and all(re.match(ONE_GROUP, x.replace(" ", ",")) for x in body):
-        raise InputError(
-            f"{shown(body[0])} may be one count or a label and its count. "
-            f"Give --separator none or --separator {mark!r}."
-        )
-    return any(re.search(f"{mark}0[0-9]", line) for line in body)
+        raise _one_or_more(body[0], mark, "count")
+    is_like_histogram = is_run(["0", *(line.partition(mark)[0] for line in body[:2])])
+    return bool(heading) and " " not in heading and not is_like_histogram
+
+
+def _one_or_more(line: str, mark: str, noun: str) -> AmbiguousFileError:
+    return AmbiguousFileError(
+        f"{shown(line)} may be one {noun} or several cells.",
+        [
+            Choice(f"one {noun} a line", separator="none"),
+            Choice("several columns", separator=mark.replace(" ", "space")),
+        ],
+    )

@@ -1,9 +1,11 @@
 """A file's table: named columns of cells, which give numbers, counts or labels on request."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -12,18 +14,21 @@ from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.files.numerals import evident_mark, to_numbers
-from priormerge.files.options import Column, Options
-from priormerge.files.result import counted
+from priormerge.files.options import Choice, Column, Options
 from priormerge.files.words import (
-    INDEX_WORDS,
     ONE_GROUP,
+    counted,
     folded,
+    holds_numbers,
     is_code,
     is_number,
-    is_only,
-    is_text,
+    is_run,
+    role,
     shown,
 )
+
+NUMERIC = ("whole", "decimal")
+FILLED = ("text", *NUMERIC)
 
 _SAMPLED_CELLS = 200
 
@@ -32,7 +37,11 @@ _SAMPLED_CELLS = 200
 class Sheet:
     """Columns are referred to by position. An empty cell is null, and a missing name is "".
 
-    `rows` are the row numbers in the file. `notes` grows as choices are made.
+    Attributes:
+        rows: The number of each row in the file.
+        comments: The comments of a text file, by row number.
+        has_index: Whether the source itself marks the first column as naming the rows.
+        notes: What the user should know of how the table was read. It grows as it is read.
     """
 
     columns: list[pl.Series]
@@ -40,12 +49,14 @@ class Sheet:
     rows: Sequence[int] | Ints
     options: Options
     separator: str | None = None
+    comments: dict[int, str] = field(default_factory=dict)
+    has_index: bool = False
     notes: list[str] = field(default_factory=list)
 
     @cached_property
     def first_cells(self) -> list[list[str]]:
         """Each column's first filled cells, as text."""
-        depth = max(12, min(_SAMPLED_CELLS, 10**6 // len(self.columns)))
+        depth = max(12, min(_SAMPLED_CELLS, 10**5 // len(self.columns)))
         filled = (column.drop_nulls() if column.has_nulls() else column for column in self.columns)
         return [list(map(str, column.head(depth).to_list())) for column in filled]
 
@@ -55,36 +66,78 @@ class Sheet:
         return list(map(_kind, self.first_cells))
 
     @cached_property
-    def has_row_names(self) -> bool:
-        """Whether the first column only names the rows, as R and pandas write it."""
-        if len(self.columns) < 2 or not any(self.names) or self.kinds[0] == "decimal":
-            return False
-        return not self.names[0] or is_only(self.names[0], INDEX_WORDS)
+    def roles(self) -> list[str | None]:
+        """For each column, what its name says that it holds."""
+        roles = list(map(role, self.names))
+        # R and pandas leave the row names unnamed, and R calls them X when it reads them back.
+        is_unnamed = not self.names[0] or (self.names[0] == "X" and is_run(self.first_cells[0]))
+        if self.has_index or (is_unnamed and any(self.names[1:]) and self.kinds[0] != "decimal"):
+            roles[0] = roles[0] or "index"
+        return roles
 
     @cached_property
-    def evident_mark(self) -> str | None:
-        numeric = self.of_kind("whole", "decimal")
-        return evident_mark([cell for column in numeric for cell in self.first_cells[column]])
+    def _taken(self) -> set[int]:
+        named = [name for name in (self.options.by, self.options.labels) if name is not None]
+        return {*self.find_all(self.options.ignore), *self.find_all(set(named) - {"none"})}
 
-    def of_kind(self, *kinds: str) -> list[int]:
-        return [column for column, kind in enumerate(self.kinds) if kind in kinds]
+    @cached_property
+    def _evident_mark(self) -> str | None:
+        numeric = [at for at, kind in enumerate(self.kinds) if kind in NUMERIC]
+        return evident_mark([cell for at in numeric for cell in self.first_cells[at]])
+
+    def free(self, *kinds: str) -> list[int]:
+        """The columns of these kinds that --ignore, --by and --labels have not taken."""
+        return [at for at, kind in enumerate(self.kinds) if kind in kinds and at not in self._taken]
+
+    def unindexed(self, *kinds: str) -> list[int]:
+        """Like `free`, less the columns that only number or name the rows."""
+        return [at for at in self.free(*kinds) if self.roles[at] != "index"]
+
+    def named_counts(self) -> list[int]:
+        """The columns whose names say that they are counts, even if their cells are faulty."""
+        named = [at for at in self.free(*FILLED, "empty") if self.roles[at] == "count"]
+        whole = [at for at in named if self.kinds[at] == "whole"]
+        # Among other columns of whole numbers, N may be a sample or a species.
+        is_one_of_several = len(self.unindexed("whole")) > 1
+        return [at for at in whole or named if len(self.names[at]) > 1 or not is_one_of_several]
+
+    def is_row_numbers(self, column: int) -> bool:
+        return self.roles[column] == "index" and is_run(self.first_cells[column])
 
     def name(self, column: int) -> str:
         """A column's name or position, for messages."""
         return shown(self.names[column]) if self.names[column] else str(column + 1)
 
     def listed(self, columns: Sequence[int]) -> str:
-        more = f" and {len(columns) - 8:,} more" if len(columns) > 8 else ""
-        return ", ".join(map(self.name, columns[:8])) + more
+        """'column 1', or 'columns 1, 2', cut short if there are many."""
+        names = list(map(self.name, columns))
+        if len(names) > 8:
+            names[6:] = [f"... {names[-1]} ({len(names):,} in all)"]
+        return f"column{'s' * (len(columns) > 1)} {', '.join(names)}"
+
+    def typed(self, column: int) -> str:
+        """What a user types to refer to a column."""
+        name = self.names[column]
+        return (
+            name if name.isprintable() and name and self.names.count(name) == 1 else f"{column + 1}"
+        )
+
+    def ranges(self, columns: Sequence[int]) -> list[str]:
+        """What a user types to refer to many columns."""
+        runs = [list(run) for _, run in groupby(enumerate(columns), lambda x: x[1] - x[0])]
+        return [":".join(map(self.typed, sorted({run[0][1], run[-1][1]}))) for run in runs]
+
+    def choices(self, columns: Sequence[int], option: str, meaning: str) -> list[Choice]:
+        """For each of `columns`, the choice of giving it to `option`."""
+        return [
+            Choice(f"{meaning} {self.listed([at])}", **{option: self.typed(at)}) for at in columns
+        ]
 
     def find(self, wanted: Column) -> int:
         """The column with this name, or else at this position, counted from 1."""
-        comparisons: list[Callable[[object], str]] = (
-            [str, folded] if isinstance(wanted, str) else []
-        )
-        for form in comparisons:
-            found = [
-                at for at, name in enumerate(self.names) if name and form(name) == form(wanted)
+        if isinstance(wanted, str) and wanted:
+            found = [at for at, name in enumerate(self.names) if name == wanted] or [
+                at for at, name in enumerate(self.names) if folded(name) == folded(wanted)
             ]
             if len(found) > 1:
                 raise InputError(f"Several columns are called {shown(wanted)}. Give a position.")
@@ -93,20 +146,45 @@ class Sheet:
         if re.fullmatch("[0-9]{1,9}", folded(wanted)) and 1 <= int(wanted) <= len(self.columns):
             return int(wanted) - 1
         raise InputError(
-            f"There is no column {shown(wanted)}. The columns are "
+            f"There is no column {shown(wanted)} among the "
             f"{self.listed(range(len(self.columns)))}; positions count from 1."
         )
+
+    def find_all(self, wanted: Sequence[Column] | set[Column]) -> list[int]:
+        """Like `find`, but an unknown name may be a list `x,y` or a range `first:last`."""
+        found: list[int] = []
+        for each in wanted:
+            try:
+                found.append(self.find(each))
+            except InputError:
+                if "," in str(each):
+                    found += self.find_all(str(each).split(","))
+                elif str(each).count(":") == 1:
+                    first, last = sorted(map(self.find, str(each).split(":")))
+                    found += range(first, last + 1)
+                else:
+                    raise
+        return found
+
+    def given(self) -> list[int]:
+        """The columns given with --column, less those given with --ignore."""
+        found, ignored = self.find_all(self.options.column), self.find_all(self.options.ignore)
+        if len(set(found)) < len(found):
+            raise InputError("A column is given twice.")
+        if found and set(found) <= set(ignored):
+            raise InputError("--ignore leaves none of the columns to be read.")
+        return [at for at in found if at not in ignored]
 
     def numbers(self, columns: Sequence[int], *, whole: bool = False) -> Floats:
         """The finite numbers in `columns`, as (rows, columns), with NaN for an empty cell."""
         parts = [self.columns[column] for column in columns]
-        typed = all(part.dtype.is_numeric() for part in parts)
-        cells = pl.concat([part.cast(pl.Float64 if typed else pl.String) for part in parts])
+        kind = pl.Float64 if all(part.dtype.is_numeric() for part in parts) else pl.String
+        cells = pl.concat([part if part.dtype == kind else part.cast(kind) for part in parts])
         parsed, note = to_numbers(
             cells,
             whole=whole,
             given=self.options.decimal,
-            evident=self.evident_mark,
+            evident=self._evident_mark,
             separator=self.separator,
         )
         self.note(note)
@@ -118,7 +196,10 @@ class Sheet:
 
     def counts(self, columns: Sequence[int]) -> Ints:
         """The counts in `columns`, as (rows, columns). An empty cell is zero, and is noted."""
-        numbers = self.numbers(columns, whole=True)
+        return self.as_counts(self.numbers(columns, whole=True), columns)
+
+    def as_counts(self, numbers: Floats, columns: Sequence[int]) -> Ints:
+        """The `numbers` of `columns`, checked to be counts."""
         if (empty := np.isnan(numbers)).any():
             self.note(f"{counted(int(empty.sum()), 'empty cell')} read as 0")
             numbers = np.where(empty, 0.0, numbers)
@@ -140,36 +221,54 @@ class Sheet:
             return cells
         return cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
+    def has_repeats(self, column: int) -> bool:
+        cells = self.text(column).drop_nulls()
+        return cells.n_unique() < len(cells)
+
+    def without(self, dropped: pl.Series | np.ndarray, noun: str, why: str = "") -> Self:
+        """The sheet less the `dropped` rows, which are counted in a note."""
+        kept = ~pl.Series(dropped).fill_null(False)
+        if kept.all():
+            return self
+        if not kept.any():
+            raise InputError(f"The file has no rows of data: each is a {noun}{why}.")
+        rows = self.rows
+        rows = np.arange(rows.start, rows.stop) if isinstance(rows, range) else np.asarray(rows)
+        return replace(
+            self,
+            columns=[column.filter(kept) for column in self.columns],
+            rows=rows[kept.to_numpy()],
+            notes=[*self.notes, f"{counted(len(kept) - int(kept.sum()), noun)}{why} skipped"],
+        )
+
     def note(self, note: str | None) -> None:
         if note and note not in self.notes:
             self.notes.append(note)
 
+    def account(self, what: str, used: Sequence[int | None]) -> tuple[str, ...]:
+        """The notes of a finished reading: `what` was read, then the columns not `used`."""
+        read = {*used, *self.find_all([] if self.options.by is None else [self.options.by])}
+        rest = [at for at, kind in enumerate(self.kinds) if at not in read and kind != "empty"]
+        return (what, *([f"{self.listed(rest)} left out"] if rest else []), *self.notes)
+
     def refuse(self, faulty: np.ndarray, columns: Sequence[int], fault: str) -> None:
         """Name the row and the cell of the first true entry in `faulty`, if there is one."""
-        if not faulty.any():
-            return
-        row, place = divmod(int(np.argmax(faulty)), len(columns))
-        cell = self.columns[columns[place]][row]
-        near_top = (
-            " (if the table starts further down, give --skip)"
-            if row == 0 and "number" in fault
-            else ""
-        )
-        raise InputError(
-            f"Row {self.rows[row]:,}, column {self.name(columns[place])}: "
-            f"{'the cell' if cell is None else shown(cell)} {fault}"
-            f"{near_top if cell and is_text(str(cell)) else ''}."
-        )
+        if faulty.any():
+            row, place = divmod(int(np.argmax(faulty)), len(columns))
+            cell = self.columns[columns[place]][row]
+            raise InputError(
+                f"Row {self.rows[row]:,}, column {self.name(columns[place])}: "
+                f"{'the cell' if cell is None else shown(cell)} {fault}."
+            )
 
 
 def _kind(cells: list[str]) -> str:
     if not cells:
         return "empty"
-    numbers = [cell for cell in cells if is_number(cell)]
-    distinct = set(numbers)
-    if any(map(is_code, distinct)) or not numbers or len(numbers) < sum(map(is_text, cells)):
+    if not holds_numbers(cells) or any(map(is_code, cells)):
         return "text"
-    fractions = {cell for cell in distinct if not _is_whole(cell)}
+    numbers = list(filter(is_number, cells))
+    fractions = {cell for cell in set(numbers) if not (cell.isdigit() or _is_whole(cell))}
     if not all(re.match(ONE_GROUP, cell) for cell in fractions):
         return "decimal"
     # A few cells such as 1.200 among whole numbers may be thousands, as may any 1,200.

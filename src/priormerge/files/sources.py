@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import sys
 import zlib
 from collections import deque
@@ -27,7 +28,7 @@ def read_bytes(path: FilePath) -> bytes:
         if path == "-":
             content = _piped(sys.stdin.buffer)
         elif os.path.isfile(path):
-            check_file(path)
+            _check_file(path)
             with open(path, "rb") as stream:
                 content = stream.read()
         else:
@@ -38,7 +39,31 @@ def read_bytes(path: FilePath) -> bytes:
     return _gunzip(content) if content.startswith(b"\x1f\x8b") else content
 
 
-def check_file(path: FilePath) -> None:
+def start_of_large(path: FilePath) -> bytes | None:
+    """The first whole lines of a large file of plain text on disk. None for any other source."""
+    if path == "-" or not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return None
+    _check_file(path)
+    with open(path, "rb") as stream:
+        start = stream.read(_SAMPLED_BYTES)
+        is_plain = not re.search(rb"[\0-\x08]|\r[^\n]", start)
+        return start[: start.rfind(b"\n") + 1] if is_plain and stream.read(1) else None
+
+
+def check_size(rows: int, columns: int) -> None:
+    """Refuse a table that is past the limits, before it is built."""
+    limits.refuse_above(limits.COLUMNS, columns, "columns")
+    advice = "Keep only the columns needed, or give counts or a histogram."
+    limits.refuse_above(limits.LISTED_OBSERVATIONS, rows * columns, "cells", advice)
+
+
+def damaged(kind: str, error: BaseException) -> InputError:
+    """A library's complaint about a file of this `kind`, as our own error."""
+    cause = str(error).partition("\n")[0].rstrip(".")
+    return InputError(f"The {kind} file cannot be read: {cause}.")
+
+
+def _check_file(path: FilePath) -> None:
     """Refuse a file with too many bytes or lines, without holding it in memory."""
     size = os.path.getsize(path)
     limits.refuse_above(limits.FILE_BYTES, size, "bytes in a file")

@@ -1,120 +1,171 @@
-"""From a grid to a sheet: titles, comments, empty rows and totals are set aside, and noted."""
+"""From text or cells to a sheet: titles, comments, empty rows and totals are set aside."""
 
 import contextlib
+import os
+import re
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.grid import Grid
-from priormerge.files.header import Top, find_top
-from priormerge.files.options import Options
-from priormerge.files.result import counted
-from priormerge.files.sheet import Sheet
-from priormerge.files.text_header import refuse_unlikely_start
-from priormerge.files.words import COMMENT, MAYBE_TOTAL, TOTAL, is_text, shown
+from priormerge.files.delimited import HEAD_ROWS, Rows, Text, parse
+from priormerge.files.header import Top, find_top, is_wanted, starts_with_header
+from priormerge.files.numerals import evident_mark
+from priormerge.files.options import AmbiguousFileError, Choice, Options
+from priormerge.files.separators import find_separator
+from priormerge.files.sheet import NUMERIC, Sheet
+from priormerge.files.sources import check_size
+from priormerge.files.words import COMMENT, counted, is_text, role, shown
+from priormerge.files.writing import FilePath
 
 # Sources and footnotes may follow a row of totals.
 _FOOT_ROWS = 6
+_SUMMED_COLUMNS = 20
+# In lower case it may be a word in a list of words.
+_TOTAL = re.compile(r"((Grand|GRAND) (?i:total)|Total|TOTAL)[sS]?\b")
 
 
-def to_sheet(grid: Grid, options: Options) -> Sheet:
-    """The table in `grid`."""
-    top = find_top(grid, options) if grid.names is None else Top(0, len(grid.names), grid.names)
-    frame = _cleaned(grid.body(top.start, top.width))
-    first_row = grid.first_row + top.start
-    rows = range(first_row, first_row + frame.height)
-    sheet = Sheet(
-        frame.get_columns(), top.names or [""] * frame.width, rows, options, grid.separator
-    )
-    sheet.notes += [*grid.notes, *_notes_on_top(grid, top)]
-    if grid.names is None and (comments := sheet.columns[0]).dtype == pl.String:
-        sheet = _without(
-            sheet, comments.str.contains(COMMENT).fill_null(False).to_numpy(), "comment row"
-        )
-    sheet = _without_empty_rows(sheet)
-    if not len(sheet.rows):
+def text_sheet(content: bytes, options: Options) -> Sheet:
+    """The table in delimited text."""
+    text = Text(content, options.skip or 0)
+    separator, top, line, _ = _look_at(text, options)
+    sheet = _sheet(text.body(separator, line, top.width), top, text.first_row + line, options)
+    return replace(sheet, separator=separator, comments=text.comments)
+
+
+def number_sheet(path: FilePath, start: bytes, options: Options) -> Sheet | None:
+    """The same for a large file whose `start` shows plain values, which are never held as text.
+
+    None for any other file, and for one with a cell at fault, which only its text can show.
+    """
+    if options.layout not in (None, "values") or options.by is not None:
+        return None
+    text = Text(start, options.skip or 0)
+    if text.height < HEAD_ROWS + (options.skip or 0) + len(text.comments):
+        return None
+    separator, top, line, rows = _look_at(text, options)
+    mark = evident_mark([cell for row in rows for cell in row])
+    if "," in (mark, options.decimal) or not (options.layout or mark) or top.is_open:
+        return None
+    # Whole numbers stay whole, so that large ones are not rounded.
+    columns = ([row[at] for row in rows if at < len(row)] for at in range(top.width))
+    are_whole = (not mark or all(map(str.isdigit, cells)) for cells in columns)
+    types = [pl.Int64 if is_whole else pl.Float64 for is_whole in are_whole]
+    try:
+        frame = parse(os.path.abspath(path), separator, types, skip=text.first_row - 1 + line)
+    except pl.exceptions.PolarsError:
+        return None
+    check_size(*frame.shape)
+    if any(column.has_nulls() for column in frame):
+        return None
+    return replace(_sheet(frame, top, text.first_row + line, options), separator=separator)
+
+
+def _look_at(text: Text, options: Options) -> tuple[str, Top, int, Rows]:
+    """The separator, the table's top, the line on which its data start, and their first rows."""
+    separator = options.separator_character or find_separator(text, options)
+    head, lines = text.head(separator)
+    top = find_top(head, options, is_spaced=separator == " ")
+    line = lines[top.start]
+    if top.names is None and options.header is None:  # numpy.savetxt puts its header in a comment
+        comment = text.comments.get(text.first_row + line - 1, "").lstrip("# ")
+        names = [name.strip() for name in comment.split(None if separator == " " else separator)]
+        if len(names) == top.width and is_wanted(names, options):
+            top = Top(top.start, top.width, names)
+    return separator, top, line, head[top.start :]
+
+
+def cell_sheet(cells: pl.DataFrame, options: Options) -> Sheet:
+    """The table among the cells of a workbook."""
+    cells = cells.slice(options.skip or 0)
+    if cells.width:
+        is_comment = pl.first().str.contains(f"^{COMMENT}").fill_null(False)
+        cells = cells.select(pl.when(~is_comment).then(pl.all()).name.keep())
+    head = [[(cell or "").strip() for cell in row] for row in cells.head(HEAD_ROWS).rows()]
+    top = find_top(head, options)
+    return _sheet(cells.slice(top.start), top, (options.skip or 0) + top.start + 1, options)
+
+
+def named_sheet(
+    frame: pl.DataFrame, names: list[str], options: Options, first_row: int = 1
+) -> Sheet:
+    """A table whose names are known: its text stripped, and its empty rows dropped."""
+    if not frame.height or not frame.width:
         raise InputError("The file has no rows of data.")
-    if top.is_guess and top.names is None:
-        refuse_unlikely_start(sheet.columns)
-    return _without_total(sheet)
-
-
-def _cleaned(frame: pl.DataFrame) -> pl.DataFrame:
-    """Text stripped, empty and unreadable cells null, and every column numbers or text."""
-    for name, kind in frame.schema.items():
-        if kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
-            frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
-    text = (~pl.selectors.numeric()).as_expr().cast(pl.String).str.strip_chars()
-    return frame.with_columns(
-        pl.when(text != "").then(text), pl.selectors.by_dtype(pl.Float32).cast(pl.Float64)
-    )
-
-
-def _notes_on_top(grid: Grid, top: Top) -> list[str]:
-    if grid.names is not None:
-        return []
-    above = grid.first_row - 1 + top.start - (top.names is not None)
-    notes = [f"{counted(above, 'row')} skipped at the top"] if above else []
-    if top.names is None:
-        doubt = f": {shown(grid.head[top.start][0])} is data (or give --header)" * top.is_guess
-        notes.append(f"no header{doubt}")
-    elif top.is_guess:
-        notes.append("first row read as a header (or give --no-header)")
-    return notes
-
-
-def _without_empty_rows(sheet: Sheet) -> Sheet:
-    if all(column.has_nulls() for column in sheet.columns):
-        empty = np.ones(len(sheet.rows), dtype=bool)
-        for column in sheet.columns:
-            empty &= column.is_null().to_numpy()
-        sheet = _without(sheet, empty, "empty row")
-    return sheet
-
-
-def _without_total(sheet: Sheet) -> Sheet:
-    """Drop a row called Total, first or among the last, once its numbers prove that it is one."""
-    height = len(sheet.rows)
-    for row in [*range(height - 1, max(height - _FOOT_ROWS, 0), -1), 0]:
-        for column in sheet.columns[:3]:
-            cell = column[row]
-            is_called = isinstance(cell, str) and MAYBE_TOTAL.fullmatch(cell)
-            if not is_called or (column == cell).sum() > 1:
-                continue
-            cells = [str(other[row] or "") for other in sheet.columns]
-            numeric = [at for at, text in enumerate(cells) if text and not is_text(text)]
-            if any(_is_sum(sheet, row, at) for at in numeric):
-                return _without(sheet, np.arange(height) == row, "totals row")
-            # In lower case it may be a word in a list of words.
-            if numeric and row == height - 1 and TOTAL.fullmatch(cell) and cell[0].isupper():
-                raise InputError(
-                    f"Row {sheet.rows[row]:,} is called {shown(cell)}, but is not the sum of the "
-                    "rows above. Delete it, or rename it if it is data."
-                )
-    return sheet
-
-
-def _is_sum(sheet: Sheet, row: int, column: int) -> bool:
-    whole = sheet.kinds[column] == "whole"
-    with contextlib.suppress(InputError), np.errstate(all="ignore"):
-        numbers = np.nan_to_num(replace(sheet, notes=[]).numbers([column], whole=whole)[:, 0])
-        total, others = numbers[row], np.delete(numbers, row)
-        is_close = abs(others.sum() - total) <= (0 if whole else 1e-3 * abs(total))
-        return bool(total and len(others) and is_close)
-    return False
-
-
-def _without(sheet: Sheet, dropped: np.ndarray, noun: str) -> Sheet:
-    if not dropped.any():
+    columns = list(map(_cleaned, frame.get_columns()))
+    sheet = Sheet(columns, names, range(first_row, first_row + frame.height), options)
+    if not all(column.has_nulls() for column in columns[1:]):
         return sheet
-    kept = pl.Series(~dropped)
-    return replace(
-        sheet,
-        columns=[column.filter(kept) for column in sheet.columns],
-        rows=np.arange(sheet.rows[0], sheet.rows[-1] + 1)[~dropped]
-        if isinstance(sheet.rows, range)
-        else np.asarray(sheet.rows)[~dropped],
-        notes=[*sheet.notes, f"{counted(int(dropped.sum()), noun)} skipped"],
-    )
+    is_empty = columns[0].is_null()
+    if len(columns) > 1 and columns[0].dtype == pl.String:
+        is_empty |= columns[0].eq_missing("#")  # a comment with nothing in it
+    for column in columns[1:]:
+        is_empty &= column.is_null()
+    return sheet.without(is_empty, "blank or comment row")
+
+
+def without_total(sheet: Sheet) -> Sheet:
+    """The sheet less a row of totals: one at either end whose numbers are the sums of the rest."""
+    numeric = sheet.unindexed(*NUMERIC)[:_SUMMED_COLUMNS]
+    naming = [cells for cells in sheet.columns[:3] if cells.dtype == pl.String]
+    height, totals = len(sheet.rows), sheet.options.totals
+    if totals is False or not numeric or not naming or height < 2:
+        return sheet
+    foot = range(height - 1, max(height - _FOOT_ROWS, 0), -1)
+    last = next((row for row in foot if any(sheet.columns[at][row] for at in numeric)), height - 1)
+    for row in (last, 0):
+        name, cells = next(((c[row], c) for c in naming if is_text(c[row] or "")), ("", naming[0]))
+        if not name or (cells == name).sum() > 1:
+            continue
+        is_total = _TOTAL.match(name)
+        sums = (_sum_in(sheet, row, at) for at in numeric if sheet.columns[at][row] is not None)
+        if is_total or role(name) == "total":
+            is_sum = any(sums)
+        else:  # a small number may be the sum of the others by chance
+            proven = list(takewhile(bool, sums))
+            is_large = sum(proven) >= (30 if row else 200)
+            is_sum = height > 3 and is_large and len(proven) == len(numeric)
+        if (is_sum and (is_total or totals)) or (is_total and row and totals):
+            return sheet.without(np.arange(height) == row, "totals row")
+        if is_sum or (is_total and row):
+            raise AmbiguousFileError(
+                f"Row {sheet.rows[row]:,}, {shown(name)}, is {'' if is_sum else 'not '}the sum of "
+                "the other rows.",
+                [Choice("it is data", totals=False), Choice("it holds totals", totals=True)],
+            )
+    return sheet.without(np.arange(height) == last, "totals row") if totals else sheet
+
+
+def _sum_in(sheet: Sheet, row: int, column: int) -> float:
+    """The number in a cell if it is the sum of the others in its column, and else 0."""
+    whole = sheet.kinds[column] == "whole"
+    with contextlib.suppress(InputError), np.errstate(all="ignore"):  # a fault is named later
+        numbers = np.nan_to_num(sheet.numbers([column], whole=whole)[:, 0])
+        gap = abs(numbers.sum() - 2 * numbers[row])
+        return float(numbers[row]) if gap <= (0 if whole else 1e-4 * abs(numbers[row])) else 0
+    return 0
+
+
+def _sheet(frame: pl.DataFrame, top: Top, first_row: int, options: Options) -> Sheet:
+    sheet = named_sheet(frame, top.names or [""] * frame.width, options, first_row)
+    notes = []
+    if above := first_row - 1 - (top.names is not None):
+        notes.append(f"{counted(above, 'row')} skipped at the top")
+    if top.is_open and starts_with_header(sheet):
+        names = [column[0] or "" for column in sheet.columns]
+        sheet = named_sheet(frame.slice(1), names, options, first_row + 1)
+    elif top.names is None:
+        notes.append("no header")
+    return replace(sheet, notes=notes + sheet.notes)
+
+
+def _cleaned(cells: pl.Series) -> pl.Series:
+    """A column as numbers or as stripped text, with null for what is empty or unreadable."""
+    kind = cells.dtype
+    if kind.is_numeric():
+        return cells.cast(pl.Float64) if kind == pl.Float32 else cells
+    if kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
+        return pl.Series([None] * len(cells), dtype=pl.String)
+    return cells.cast(pl.String).str.strip_chars().replace("", None)

@@ -1,10 +1,25 @@
-"""What a single cell looks like: a number, a comment, or the name of some kind of column."""
+"""What a single cell is: a number, text, or one of the few names that say what a column holds."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 
-# The patterns are written so that Python and Polars read them alike.
+# The only names that mean anything outside a known tool's header. Each counts only as a whole.
+_NAMES = {
+    "count": "count, counts, abundance, n, freq, frequency, reads, clones, individuals",
+    "label": "species, sp, taxon, taxa, otu, asv, gene, word, token, label, clonotype, kmer, "
+    "allele, haplotype, species name, taxon name, scientific name, common name, otu id, gene id",
+    "sample": "site, sample, plot, quadrat, transect, station, donor, site id, sample id, plot id",
+    "times": "j, times, times seen",
+    "index": "id, index, row, unnamed: 0, chain, draw, iter, iteration",
+    "other": "name, value, year, month, day, date, age, depth, elevation, altitude, latitude, "
+    "longitude, length, replicate, taxid, taxonomy id",
+    "total": "total, totals, grand total, sum, all",
+}
+ROLES = {name: role for role, names in _NAMES.items() for name in names.split(", ")}
+
+# These patterns are written so that Python and Polars read them alike.
 GROUP_GAPS = " \u00a0\u202f\u2009'’"
 _EXPONENT = r"(?:[eE][+\-−]?[0-9]+)?"
 NUMBER_WITH = {
@@ -14,7 +29,7 @@ NUMBER_WITH = {
 }
 # 1,234 or 1.234: a decimal or a thousand.
 ONE_GROUP = r"^[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-COMMENT = r"^(?:#+ |```|sep=.?$)"
+COMMENT = r"(?:#+ |```|sep=.?$|#q2:)"
 
 _NUMBER = re.compile("|".join(NUMBER_WITH.values()))
 _NO_VALUE = re.compile(
@@ -22,33 +37,15 @@ _NO_VALUE = re.compile(
 )
 
 
-def _vocabulary(text: str) -> frozenset[str]:
-    return frozenset(word + ending for word in text.split() for ending in ("", "s"))
+@lru_cache(maxsize=2**14)
+def role(name: str) -> str | None:
+    """What a column with this name holds, if the name is in the list."""
+    return ROLES.get(folded(re.sub("[_.]", " ", name)).rstrip(":"))
 
 
-LABEL_WORDS = _vocabulary(
-    "species specie spp taxon taxa otu asv gene word token lemma label clonotype kmer cluster "
-    "allele haplotype art arten espèce espece especie espécie soort gatunek вид wort mot palabra"
-)
-SAMPLE_WORDS = _vocabulary(
-    "site sample plot quadrat transect station location locality library patient donor subject "
-    "standort fläche probe parcelle sitio parcela muestra"
-)
-COUNT_WORDS = _vocabulary(
-    "count n abundance freq frequency frequencies clone read individual occurrence anzahl "
-    "häufigkeit effectif abondance abundancia frecuencia cantidad aantal"
-)
-MEASURE_WORDS = _vocabulary("age year height length width weight mass size area depth time score")
-SIZE_WORDS = _vocabulary("j r times size seen")
-INDEX_WORDS = _vocabulary("id index row draw iter iteration unnamed rowname")
-HEADING_WORDS = (LABEL_WORDS | SAMPLE_WORDS | COUNT_WORDS | INDEX_WORDS) | _vocabulary(
-    "name type kind class category group value observation sequence title item code genus cdr "
-    "tree plant animal bird colour color variant genotype term author sp scientific common "
-    "latin baum nom nombre nome"
-)
-TOTAL = re.compile(r"(?i)(grand |row |column )?(totals?|sum|summe|gesamt|totale|totaal|итого):?")
-# These may also be labels, so only their sums can show them to be totals.
-MAYBE_TOTAL = re.compile(rf"{TOTAL.pattern}( .*)?|all( .*)?|insgesamt|somme|suma|合计|合計")
+def is_listed(name: str) -> bool:
+    """Whether `name` is one that heads a column, which shows its row to be a header."""
+    return role(name) not in (None, "total")
 
 
 @lru_cache(maxsize=2**14)
@@ -67,48 +64,21 @@ def is_code(cell: str) -> bool:
     return cell.startswith("0") and len(cell) > 1 and cell.isdigit()
 
 
-def is_comment(cell: str) -> bool:
-    return re.match(COMMENT, cell) is not None
-
-
-def is_remark(cell: str) -> bool:
-    """Whether `cell` starts as a comment may, but a label such as a hashtag may too."""
-    return cell.startswith(("#", "%", "//"))
-
-
-def is_run(cells: list[str]) -> bool:
+def is_run(cells: Sequence[str]) -> bool:
     """Whether `cells` are consecutive whole numbers."""
     if not cells or not re.fullmatch("[0-9]{1,9}", cells[0]):
         return False
     return all(cell == str(number) for number, cell in enumerate(cells, int(cells[0])))
 
 
-def is_content(row: list[str]) -> bool:
-    """Whether `row` is neither empty nor a comment, nor a bare hash between comments."""
-    return bool("".join(row).strip("#")) and not is_comment(row[0])
+def holds_numbers(cells: Sequence[str]) -> bool:
+    """Whether numbers outweigh text. The text among them is then a fault, to be named."""
+    return sum(map(is_number, cells)) >= max(1, sum(map(is_text, cells)))
 
 
-def words(name: str) -> list[str]:
-    """The words in a name such as `cloneCount`, `gene_id` or `Site 12`, in lower case."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def mentions(name: str, vocabulary: frozenset[str]) -> bool:
-    return not vocabulary.isdisjoint(words(name))
-
-
-def share_in(name: str, vocabulary: frozenset[str]) -> float:
-    """The share of the words in `name` that are in `vocabulary`."""
-    return sum(word in vocabulary for word in words(name)) / max(len(words(name)), 1)
-
-
-def is_only(name: str, vocabulary: frozenset[str]) -> bool:
-    return bool(words(name)) and vocabulary.issuperset(words(name))
-
-
-def is_heading(cell: str) -> bool:
-    """Whether `cell` is made only of words that usually name columns, such as `Species name`."""
-    return len(cell) > 1 and is_only(cell, HEADING_WORDS) and not re.search(r"\d", cell)
+def template(cell: str) -> str:
+    """`cell` with its numbers masked, so that `sp1` and `sp20` are alike."""
+    return re.sub(r"\d+", "0", cell)
 
 
 def folded(name: object) -> str:
@@ -120,3 +90,8 @@ def shown(cell: object) -> str:
     """`cell` quoted for a message, on one short line."""
     text = str(cell)
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def counted(number: int, noun: str) -> str:
+    """'1 row', '2 rows'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

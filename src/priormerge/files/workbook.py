@@ -4,75 +4,85 @@ import io
 import re
 import zipfile
 import zlib
+from xml.etree import ElementTree
 
 import fastexcel
 import polars as pl
 
 from priormerge import limits
 from priormerge.errors import InputError
-from priormerge.files.grid import FrameGrid, Grid, check_size, damaged
-from priormerge.files.options import Options
+from priormerge.files.options import AmbiguousFileError, Choice
+from priormerge.files.sources import check_size, damaged
 from priormerge.files.words import folded, shown
 
 # A sheet of up to this many rows, beside a longer one, is a cover or a note.
 _NOTE_ROWS = 3
+_CELL = rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>]*'
 _EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
-_ERROR_CELL = re.compile(
-    rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>]*(?: t="e"|><f>[^<]*</f><v(?: ?/|></v)>)'
+_FILLED_CELL = re.compile(_CELL + rb"(?<!/)><[fvi]")
+_ERROR_CELL = re.compile(_CELL + rb'(?: t="e"|><f>[^<]*</f><v(?: ?/|></v)>)')
+_FAULTS = (
+    *(fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError),
+    *(EOFError, KeyError, RuntimeError, OSError),
 )
 
 
-def workbook_grid(content: bytes, options: Options) -> Grid:
-    """The cells of the sheet named in `options`, or of the only one that holds a table."""
+def workbook_cells(content: bytes, wanted: str | None) -> tuple[pl.DataFrame, str | None]:
+    """The cells of the `wanted` sheet or the only table, and its name if there are others."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            _check_archive(archive)
-            book = fastexcel.read_excel(content)
-            name = _chosen_sheet(book, options.sheet)
-            part = f"xl/worksheets/sheet{book.sheet_names.index(name) + 1}.xml"
-            markup = archive.read(part) if part in archive.namelist() else b""
-        frame = _cells(book, name, markup)
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        OSError,
-    ) as error:
+            sheets = _worksheets(archive)
+        book = fastexcel.read_excel(content)
+        name = _chosen_sheet(book, sheets, wanted)
+        return _cells(book, name, sheets[name]), name if len(sheets) > 1 else None
+    except _FAULTS as error:
         raise damaged("xlsx", error) from None
-    grid = FrameGrid(frame.slice(options.skip or 0))
-    grid.first_row += options.skip or 0
-    if len(book.sheet_names) > 1:
-        grid.notes = (f"sheet {shown(name)}",)
-    return grid
 
 
-def _check_archive(archive: zipfile.ZipFile) -> None:
+def _worksheets(archive: zipfile.ZipFile) -> dict[str, bytes]:
+    """The markup of each tab that holds cells. A tab's position does not say which file it is."""
     if "xl/workbook.xml" not in archive.namelist():
         raise InputError("The file is a zip archive, but not an xlsx workbook. Unpack it first.")
     size = sum(member.file_size for member in archive.infolist())
     limits.refuse_above(limits.DECOMPRESSED_BYTES, size, "decompressed bytes")
     if archive.testzip():  # the sizes above are only declared; the checksums prove them
         raise zipfile.BadZipFile("a checksum is wrong")
-    for member in archive.namelist():
-        # A sheet is loaded as a full rectangle, so one stray far cell can cost gigabytes.
-        with archive.open(member) as stream:
-            if corner := _EXTENT.search(stream.read(4096)):
-                check_size(int(corner[2]), _column_number(corner[1]))
+    parts = {
+        link.attrib["Id"]: "xl/" + link.attrib["Target"].removeprefix("/xl/")
+        for link in ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        if link.attrib["Type"].endswith("/worksheet")
+    }
+    return {
+        tab.attrib["name"]: archive.read(parts[link])
+        for tab in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for key, link in tab.items()
+        if key.endswith("}id") and link in parts
+    }
 
 
-def _chosen_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:
-    names = book.sheet_names
-    if wanted is not None:
-        names = [name for name in names if folded(name) == folded(wanted)]
-    elif len(names) > 1:
+def _check_extent(markup: bytes) -> None:
+    """A sheet is loaded as a full rectangle, so one far cell that is filled can cost gigabytes."""
+    declared = _EXTENT.search(markup[:4096])
+    if declared and int(declared[2]) * _column_number(declared[1]) <= limits.LISTED_OBSERVATIONS:
+        return
+    if cells := _FILLED_CELL.findall(markup):
+        letters, rows = map(set, zip(*cells, strict=True))
+        check_size(max(map(int, rows)), max(map(_column_number, letters)))
+
+
+def _chosen_sheet(book: fastexcel.ExcelReader, sheets: dict[str, bytes], wanted: str | None) -> str:
+    names = [name for name in sheets if wanted is None or folded(name) == folded(wanted)]
+    for name in names:
+        _check_extent(sheets[name])
+    if len(names) > 1:
         heights = {name: book.load_sheet(name, header_row=None).height for name in names}
         shortest = _NOTE_ROWS if max(heights.values()) > _NOTE_ROWS else 0
         names = [name for name in names if heights[name] > shortest] or names[:1]
     if len(names) != 1:
-        listed = ", ".join(map(shown, book.sheet_names))
-        raise InputError(f"The workbook has the sheets {listed}. Name one of them with --sheet.")
+        raise AmbiguousFileError(
+            f"The workbook has the sheets {', '.join(map(shown, sheets))}.",
+            [Choice("that sheet", sheet=name) for name in names or sheets],
+        )
     return names[0]
 
 

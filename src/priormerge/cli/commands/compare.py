@@ -17,6 +17,7 @@ from priormerge.cli.options import (
 
 if TYPE_CHECKING:
     from priormerge.cli.run import Run
+    from priormerge.files.result import Reading
 
 
 def compare(
@@ -37,7 +38,7 @@ def compare(
 ) -> None:
     """Does the choice of prior matter, and how fast do the posteriors merge?
 
-    With no --prior, the data choose three. A table or --by adds a row for each sample.
+    With no --prior, the data choose three. A table, --by or several files give a row a sample.
     """
     from priormerge.cli.run import running
 
@@ -46,6 +47,8 @@ def compare(
             if keep_order or forecast:
                 raise pm.InputError("Allocations have no curves: drop --keep-order and --forecast.")
             _compare_draws(run, run.reading.allocations)
+        elif run.reading and run.reading.pooled is None and not (keep_order or forecast):
+            run.deliver(_compare_samples(run, run.reading), is_pooled=False)
         else:
             _compare_data(run, keep_order, forecast or output.report is not None)
 
@@ -65,14 +68,13 @@ def _compare_data(run: "Run", keep_order: bool, with_forecast: bool) -> None:
     forecasts = [forecast_or_reason(run, pair.priors) for pair in result.pairs if with_forecast]
     if not (run.reading and run.reading.samples):
         return run.deliver(result, *forecasts)
-    each = pm.compare_samples(
-        run.priors.for_sample if run.priors.texts else None,
-        run.reading.samples,
-        data,
-        **run.measuring,
-        progress=run.stage("Samples"),
-    )
+    each = _compare_samples(run, run.reading)
     run.deliver(result, *forecasts, each, table=[each], is_pooled=False)
+
+
+def _compare_samples(run: "Run", reading: "Reading") -> object:
+    priors = run.priors.for_sample if run.priors.texts else None
+    return pm.compare_samples(priors, reading, **run.measuring, progress=run.stage("Samples"))
 
 
 def _compare_draws(run: "Run", allocations: Any) -> None:

@@ -1,0 +1,226 @@
+"""Tables of counts, with the samples on one side and the labels on the other."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby, takewhile
+
+import numpy as np
+import polars as pl
+
+from priormerge.arrays import Floats, Ints
+from priormerge.columns import whole_counts
+from priormerge.errors import InputError
+from priormerge.files.containers import Matrix
+from priormerge.files.layouts import numbered, summed
+from priormerge.files.options import AmbiguousFileError, Choice, Options
+from priormerge.files.result import Reading
+from priormerge.files.sheet import NUMERIC, Sheet
+from priormerge.files.words import counted, is_run, role, shown, template
+
+_BINOMIAL = re.compile(r"[A-Z][a-z]{2,}[ ._][a-z]{2,}")
+_NOT_COUNTS = ("index", "label", "sample", "other", "total")
+
+
+def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
+    """`is_known`: a tool wrote the header, so that its columns of numbers are samples or labels."""
+    namings, columns = table_parts(sheet)
+    if not columns:
+        raise InputError("No column holds counts.")
+    numbers = sheet.numbers(columns, whole=True)
+    if not sheet.options.column:
+        columns, numbers = _without_total(sheet, columns, numbers)
+        _refuse_covariates(sheet, columns, np.nan_to_num(numbers), is_known)
+    counts = sheet.as_counts(numbers, columns)
+    where = sheet.options.samples or samples_side(sheet, namings, columns)
+    if where is None:
+        raise AmbiguousFileError(
+            "The names in the table do not show which side holds the samples.",
+            [Choice(f"a sample a {side}", samples=f"{side}s") for side in ("row", "column")],
+        )
+    naming = _naming_column(sheet, namings, where)
+    column_names = [sheet.names[at] or f"column {at + 1}" for at in columns]
+    what = f"samples in {where}, counts in {sheet.listed(columns)}"
+    if naming is None:
+        row_names = [f"row {number}" for number in range(1, len(counts) + 1)]
+    else:
+        what += f", row names in {sheet.listed([naming])}"
+        cells = sheet.text(naming)
+        sheet.refuse(cells.is_null().to_numpy(), [naming], "is empty, so the row has no name")
+        row_names = cells.to_list()
+    sides = (row_names, column_names) if where == "rows" else (column_names, row_names)
+    rows = counts if where == "rows" else counts.T
+    seen = [(at, row[at]) for row in rows for at in [np.flatnonzero(row)]]
+    return _samples(*sides, seen, sheet.account(what, [naming, *columns]))
+
+
+def read_matrix(matrix: Matrix, options: Options) -> Reading:
+    """A sparse matrix, which is never made dense. Its rows are samples unless the user says not."""
+    if replace(options, layout=None, samples=None) != Options() or options.layout not in (
+        None,
+        "table",
+    ):
+        raise InputError("A BIOM table or a sparse matrix is a table, and takes only --samples.")
+    if matrix.counts.ndim != 2:
+        raise InputError("A sparse matrix of counts has two sides: samples and labels.")
+    is_turned = options.samples == "columns" and matrix.samples is None
+    rows = (matrix.counts.T if is_turned else matrix.counts).tocsr()
+    counts, edges = whole_counts(rows.data), rows.indptr[1:-1]
+    seen = list(zip(np.split(rows.indices, edges), np.split(counts, edges), strict=True))
+    side, other = ("column", "row") if is_turned else ("row", "column")
+    names = matrix.samples or [f"{side} {at + 1}" for at in range(rows.shape[0])]
+    labels = matrix.labels or [f"{other} {at + 1}" for at in range(rows.shape[1])]
+    note = "a BIOM table" if matrix.samples else f"samples in {side}s"
+    return _samples(names, labels, seen[: len(names)], (note,))
+
+
+def table_parts(sheet: Sheet) -> tuple[list[int], list[int]]:
+    """The columns that may name the rows, and the columns of counts."""
+    given, labels = sheet.given(), sheet.options.labels
+    namings = [at for at in sheet.free("text") if at not in given]
+    if (
+        0 in sheet.free("whole")
+        and sheet.roles[0] in ("index", "label", "sample")
+        and 0 not in given
+    ):
+        namings.insert(len(namings) if sheet.is_row_numbers(0) else 0, 0)
+    columns = given or [
+        at
+        for at in sheet.free(*NUMERIC, "empty")
+        if at not in namings
+        and (sheet.kinds[at] != "empty" or (sheet.names[at] and not sheet.roles[at]))
+    ]
+    if labels is not None:
+        namings = [] if labels == "none" else [sheet.find(labels)]
+    return namings, columns
+
+
+def samples_side(sheet: Sheet, namings: list[int], columns: list[int]) -> str | None:
+    """Where the names show the samples to be, "rows" or "columns". None if silent or at odds."""
+    down = sheet.first_cells[namings[0]] if namings else []
+    across = [sheet.names[at] for at in columns[:200]]
+    row_roles = {sheet.roles[at] for at in namings[:1]} | {_role_of_all(down, len(across))}
+    column_role = _role_of_all(across, len(sheet.rows))
+    in_rows = "sample" in row_roles or column_role == "label"
+    in_columns = "label" in row_roles or column_role == "sample"
+    if not (in_rows or in_columns):
+        in_rows, in_columns = len(sheet.rows) == 1, len(columns) == 1
+    return None if in_rows == in_columns else "rows" if in_rows else "columns"
+
+
+def odd_ends(names: list[str]) -> tuple[list[int], list[int]]:
+    """The places at the start and at the end that break a series, as `Year` does `sp1`, `sp2`."""
+    shapes = [re.sub(r"[^\W\d_]+", "a", template(name)) for name in names]
+    usual, times = Counter(shapes).most_common(1)[0]
+    series = Counter(shape for shape in shapes if "0" in shape).most_common(1)
+    if series and series[0][1] > 1:
+        usual = usual if 2 * times > len(names) and usual != "a" else series[0][0]
+    elif usual == "a" or times < max(2, len(names) / 2):
+        return [], []
+    return _ends(range(len(names)), lambda at: shapes[at] != usual)
+
+
+def _ends(places: Sequence[int], is_odd: Callable[[int], bool]) -> tuple[list[int], list[int]]:
+    return list(takewhile(is_odd, places)), list(takewhile(is_odd, reversed(places)))
+
+
+def _role_of_all(names: list[str], others: int) -> str | None:
+    """What a side holds, if it is a series such as `OTU_1`, `OTU_2`, or is long and in Latin."""
+    roles = Counter(role(re.sub(r"[\W_]*\d+$", "", name)) for name in names)
+    for each in ("label", "sample"):
+        if roles[each] > len(names) / 2:
+            return each
+    latin = sum(bool(_BINOMIAL.match(name)) for name in names)
+    return "label" if latin > 0.8 * len(names) and latin >= min(others, 10) else None
+
+
+def _without_total(sheet: Sheet, columns: list[int], numbers: Floats) -> tuple[list[int], Floats]:
+    """Drop a column called Total, once its numbers prove that it is one."""
+    for place, column in enumerate(columns if len(columns) > 2 else []):
+        is_called = sheet.roles[column] == "total" and "total" in sheet.names[column].lower()
+        if is_called and (np.nansum(numbers, axis=1) == 2 * np.nan_to_num(numbers[:, place])).all():
+            return columns[:place] + columns[place + 1 :], np.delete(numbers, place, axis=1)
+    return columns, numbers
+
+
+def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int]:
+    """The places of columns at either end that differ from the rest in name or in size."""
+    names = [sheet.names[at] for at in columns]
+    least, most, totals = numbers.min(axis=0), numbers.max(axis=0), numbers.sum(axis=1)
+    first, last = odd_ends(names)
+    odd = {*first, *(at for at in last if least[at] > 0)}
+    odd |= {at for at, column in enumerate(columns) if sheet.kinds[column] == "decimal"}
+    usual, series = np.sort(most)[(len(most) - 1) // 2], Counter(map(template, names))
+    is_one_kind = _role_of_all(names, 2) == "label" or all(len(name) == 1 for name in names)
+
+    def stands_out(at: int) -> bool:
+        is_sum = len(columns) > 2 and len(totals) > 2 and (totals == 2 * numbers[:, at]).all()
+        is_numbering = len(totals) > 4 and is_run(sheet.first_cells[columns[at]])
+        is_large = least[at] > 5 * usual and len(totals) > 1
+        is_in_series = is_one_kind or (names[at] and series[template(names[at])] > 1)
+        is_named = sheet.roles[columns[at]] in _NOT_COUNTS and least[at] > 0
+        return at in odd or is_named or is_sum or is_numbering or (is_large and not is_in_series)
+
+    # Decimals throughout are shares, which is a fault and no doubt.
+    ends = _ends(range(len(columns)), stands_out)
+    return set() if len(ends[0]) == len(columns) else odd.union(*ends)
+
+
+def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_known: bool) -> None:
+    """Ask about columns that may be ids, covariates or totals, and so would pass for counts."""
+    places = range(len(columns))
+    listed = {at for at in places if sheet.roles[columns[at]] in _NOT_COUNTS}
+    # Counts stand together, so numbers that text parts from the largest group are in doubt.
+    text_before = np.cumsum([kind == "text" for kind in sheet.kinds])
+    groups = [list(group) for _, group in groupby(places, lambda at: text_before[columns[at]])]
+    odd = set(places) - set(sorted(groups, key=len)[-1])
+    if not is_known:
+        odd |= _unlike_counts(sheet, columns, numbers)
+    if not (odd | listed):
+        return
+    doubtful = [columns[at] for at in sorted(odd | listed)]
+    choices = [Choice("without them", ignore=list(map(sheet.typed, doubtful)))]
+    if not (listed and listed == odd):
+        choices.append(Choice("counting them too", column=sheet.ranges(columns)))
+    raise AmbiguousFileError(
+        f"The numbers in {sheet.listed(doubtful)} may be ids, covariates or totals, not counts.",
+        choices,
+    )
+
+
+def _naming_column(sheet: Sheet, namings: list[int], where: str) -> int | None:
+    if not namings or not sheet.has_repeats(namings[0]):
+        return next(iter(namings), None)
+    distinct = [at for at in namings if not sheet.has_repeats(at)]
+    if where == "rows":
+        return (distinct or namings)[0]
+    distinct = [at for at in distinct if not sheet.is_row_numbers(at)]
+    if len(namings) == 1 or (sheet.roles[namings[0]] == "label" and not distinct):
+        return namings[0]
+    raise AmbiguousFileError(
+        f"The labels may be in {sheet.listed(namings)}.",
+        [
+            *sheet.choices(namings[:8], "labels", "labels in"),
+            Choice("one label a row", labels="none"),
+        ],
+    )
+
+
+def _samples(
+    names: list[str], labels: list[str], seen: Iterable[tuple[Ints, Ints]], notes: tuple[str, ...]
+) -> Reading:
+    """`seen` has, for each sample, the positions of its labels and their counts."""
+    for name, times in Counter(names).most_common(1):
+        if times > 1:
+            raise InputError(f"{times} samples are called {shown(name)}. Give each its own name.")
+    distinct, codes = numbered(pl.Series(labels, dtype=pl.String))
+    if repeats := len(labels) - len(distinct):
+        notes += (f"{counted(repeats, 'repeated label')} summed",)
+    samples, totals = {}, np.zeros(len(labels), np.int64)
+    for name, (places, counts) in zip(names, seen, strict=True):
+        samples[name] = summed(distinct, codes[places], counts)
+        np.add.at(totals, places, counts)
+    if empty := [name for name, data in samples.items() if not data.n]:
+        notes += (f"no observations in {counted(len(empty), 'sample')}, first {shown(empty[0])}",)
+    return Reading(summed(distinct, codes, totals), "table", notes, samples)

@@ -1,0 +1,124 @@
+"""Draws of allocations: a row for each draw, and a column for each observation."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from priormerge.columns import EXACT_INTEGERS, finite_numbers
+from priormerge.errors import InputError
+from priormerge.files.count_tables import odd_ends
+from priormerge.files.options import AmbiguousFileError, Choice
+from priormerge.files.result import Reading
+from priormerge.files.sheet import FILLED, Sheet
+from priormerge.files.words import folded, is_run
+from priormerge.measures.data import Data
+
+# An element of a vector: Stan's z.3 and z[3], or ArviZ's ('z[3]', 3) and ('posterior', 'z[3]', 3).
+_ELEMENT = re.compile(r"(?:\((?:'posterior', )?')?(\w+)(?:\.(\d+)|\[(\d+)\])(?:',.*\))?")
+_CHAIN = ("chain", ".chain", "chain__")
+_DRAW = ("draw", ".draw", "draw__")
+
+
+def read_allocations(sheet: Sheet, is_known: bool = False) -> Reading:
+    """`is_known`: a sampler wrote the header, so that the allocations are one of its vectors."""
+    for row, comment in sheet.comments.items():
+        if comment.startswith("# Adaptation terminated"):
+            sheet = sheet.without(np.asarray(sheet.rows) < row, "warm-up draw")
+            break
+    columns = _columns(sheet, is_known)
+    if len(columns) < 2:
+        raise InputError("Allocations have a row for each draw and a column for each observation.")
+    numbers = sheet.numbers(columns)
+    sheet.refuse(np.isnan(numbers), columns, "is empty, but every observation needs a cluster")
+    sheet.refuse(_is_inexact(numbers), columns, "is not the whole number of a cluster")
+    chain, draw = (
+        [at for at in sheet.free(*FILLED) if folded(sheet.names[at]) in names][:1]
+        for names in (_CHAIN, _DRAW)
+    )
+    if chain and draw:
+        repeated = (sheet.text(chain[0]) + " " + sheet.text(draw[0])).is_first_distinct().not_()
+        sheet.refuse(repeated.to_numpy(), draw, "is repeated in its chain, but a draw is one row")
+    notes = sheet.account(
+        f"draws in rows, observations in {sheet.listed(columns)}", columns + chain
+    )
+    if not chain:
+        return _reading(numbers, notes)
+    rows = pl.DataFrame({"chain": sheet.text(chain[0])}).with_row_index()
+    groups = rows.partition_by("chain", maintain_order=True)
+    return from_chains([numbers[group["index"].to_numpy()] for group in groups], notes)
+
+
+def from_chains(chains: list[np.ndarray], notes: tuple[str, ...]) -> Reading:
+    """Chains of shape (draws, n), kept apart if they are equally long."""
+    if len({chain.shape[1] for chain in chains}) > 1:
+        raise InputError("The chains differ in their number of observations.")
+    if len({len(chain) for chain in chains}) > 1:
+        return _reading(np.concatenate(chains), (*notes, "chains of unequal length joined"))
+    return _reading(np.stack(chains), notes)
+
+
+def read_cube(array: np.ndarray) -> Reading:
+    """An array of shape (chains, draws, n)."""
+    numbers = finite_numbers(array, "allocations")
+    if not numbers.size or _is_inexact(numbers).any():
+        raise InputError("Allocations are whole numbers, in an array of shape (chains, draws, n).")
+    return _reading(numbers, ())
+
+
+def are_partitions(sheet: Sheet) -> bool:
+    """Whether each of many rows uses every number from the first label to its last, as draws do."""
+    columns = sheet.unindexed("whole")
+    if min(len(sheet.rows), len(columns)) < 10:
+        return False
+    ranked = np.sort(sheet.numbers(columns), axis=1)
+    # Zeros and ones alone may well be presences.
+    starts_alike = (ranked[:, 0] == 1).all() or ((ranked[:, 0] == 0).all() and ranked.max() > 1)
+    return bool(starts_alike and (np.diff(ranked, axis=1) <= 1).all())
+
+
+def _columns(sheet: Sheet, is_known: bool) -> list[int]:
+    elements = defaultdict(list)
+    for at in sheet.free(*FILLED):
+        if element := _ELEMENT.fullmatch(sheet.names[at]):
+            elements[element[1]].append((int(element[2] or element[3]), at))
+    # ArviZ sorts its columns as text, which puts z[10] before z[2].
+    vectors = {name: [at for _, at in sorted(each)] for name, each in elements.items()}
+    if wanted := sheet.options.column:
+        return (vectors.get(str(wanted[0])) if len(wanted) == 1 else None) or sheet.given()
+    whole = [
+        name for name, each in vectors.items() if all(sheet.kinds[at] != "decimal" for at in each)
+    ]
+    if len(whole) > 1:
+        raise AmbiguousFileError(
+            f"The draws hold several vectors of whole numbers: {', '.join(whole)}.",
+            [Choice(f"allocations in {name}", column=name) for name in whole],
+        )
+    if is_known and whole:
+        return vectors[whole[0]]
+    if is_known and vectors:
+        raise InputError("The draws hold no vector of whole numbers to be the allocations.")
+    columns = sheet.unindexed(*FILLED)
+    if columns[:1] == [0] and len(sheet.rows) > 5 and is_run(sheet.first_cells[0]):
+        del columns[0]
+    first, last = odd_ends([sheet.names[at] for at in columns]) if columns else ([], [])
+    if odd := [columns[at] for at in sorted(first + last)]:
+        raise AmbiguousFileError(
+            f"The names in {sheet.listed(odd)} are unlike those of the observations.",
+            [
+                Choice("without them", ignore=list(map(sheet.typed, odd))),
+                Choice("as observations", column=sheet.ranges(columns)),
+            ],
+        )
+    return columns
+
+
+def _is_inexact(numbers: np.ndarray) -> np.ndarray:
+    return (numbers != np.floor(numbers)) | (np.abs(numbers) >= EXACT_INTEGERS)
+
+
+def _reading(numbers: np.ndarray, notes: tuple[str, ...]) -> Reading:
+    allocations = numbers.astype(np.int64, order="C")
+    last = allocations.reshape(-1, allocations.shape[-1])[-1]
+    return Reading(Data.from_labels(last), "allocations", notes, allocations=allocations)
