@@ -22,11 +22,11 @@ _EDGES = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 13, 16, 21])
 _FINE_NODES = np.linspace(-5, 3.8, 45)
 # However many labels a class holds, it is trusted only to this relative error.
 _SLACK = 0.002
-_SIGMA, _SIGMA_SD = 0.4, 0.5
+_SIGMA, _SIGMA_SD = 0.4, 0.35
 _TILT, _TILT_SD = 0.03, 0.05
 _DRIFT_RANGE = 3.0
 # The evidence is tempered: a shape that suits the seen labels need not suit the unseen ones.
-_TEMPER = 0.7
+_TEMPER = 0.5
 _MOST_MISFIT = 3.0  # deviance for each class
 _MOST_STEPS, _MOST_REFITS = 60, 12
 
@@ -42,8 +42,8 @@ class _Shape:
 
 # Near-power laws, from smooth to bumpy; then finite communities, from lognormal to even.
 _SHAPES = (
-    *(_Shape(drift, bend=0.05) for drift in (0.06, 0.2, 0.6, 1.8)),
-    *(_Shape(0.2, bend, odds=0.15) for bend in (0.3, 1.5, 8.0)),
+    *(_Shape(drift, bend=0.04) for drift in (0.03, 0.1, 0.3, 1.2)),
+    *(_Shape(0.2, bend, odds=0.05) for bend in (0.3, 1.5, 8.0)),
 )
 
 
