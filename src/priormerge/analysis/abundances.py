@@ -68,7 +68,7 @@ class Abundances:
     @cached_property
     def chances(self) -> Floats:
         """The chance of each of the `sizes` (rows) at each of the `rates`."""
-        return _poisson(self.sizes, self.rates)
+        return poisson_chances(self.sizes, self.rates)
 
     @cached_property
     def labels(self) -> Floats:
@@ -113,7 +113,7 @@ def infer_abundances(data: Data, cut: Censoring) -> Abundances:
     below = np.append(0, np.cumsum(data.multiplicities))[np.searchsorted(data.sizes, edges)]
     observed = np.diff(below).astype(np.float64)
     u, sizes = _log_rates(observed), np.arange(1, edges[-1])
-    chances = np.add.reduceat(_poisson(sizes, np.exp(u)), edges[:-1] - 1)
+    chances = np.add.reduceat(poisson_chances(sizes, np.exp(u)), edges[:-1] - 1)
     models = [_Model.of(shape, u, observed.sum()) for shape in _SHAPES]
 
     # Counts that no shape fits are overdispersed: they carry as much as fewer labels would.
@@ -134,7 +134,8 @@ def infer_abundances(data: Data, cut: Censoring) -> Abundances:
     return Abundances(np.exp(u), fits, weights, sizes, others, dispersion > 1)
 
 
-def _poisson(sizes: Ints, rates: Floats) -> Floats:
+def poisson_chances(sizes: Ints, rates: Floats) -> Floats:
+    """The Poisson chance of each size (rows) at each rate."""
     return np.exp(xlogy(sizes[:, None], rates) - rates - gammaln(sizes + 1.0)[:, None])
 
 
