@@ -17,7 +17,11 @@ from priormerge.errors import SolverError
 from priormerge.measures.censoring import Censoring
 from priormerge.measures.data import Data
 
-#: Each class runs from one edge up to the next. Commoner labels say nothing of the unseen ones.
+#: Predictions were checked on real data for up to this many further observations per one in hand.
+CHECKED_FOLD = 100
+# With more classes than this removed, those that remain say nothing of the unseen labels.
+_MOST_REMOVED_CLASSES = 4
+# Each class runs from one edge up to the next. Commoner labels say nothing of the unseen ones.
 _EDGES = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 13, 16, 21])
 _FINE_NODES = np.linspace(-5, 3.8, 45)
 # However many labels a class holds, it is trusted only to this relative error.
@@ -103,6 +107,11 @@ class Abundances:
             if refit := _fit(replace(classes, observed=observed), model, fit.mode - noise):
                 return model.labels(refit.mode)
         raise SolverError("No law of abundance could be drawn for the rare counts.")
+
+
+def can_extrapolate(cut: Censoring) -> bool:
+    """Whether enough of the rare classes remain."""
+    return cut.counted_from <= _MOST_REMOVED_CLASSES + 1
 
 
 def infer_abundances(data: Data, cut: Censoring) -> Abundances:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, exprel, logit, ndtri
 
-from priormerge.analysis.abundances import Abundances, infer_abundances
+from priormerge.analysis.abundances import CHECKED_FOLD, Abundances, can_extrapolate, infer_abundances
 from priormerge.analysis.settings import checked_level
 from priormerge.analysis.tables import Row, Tabular
 from priormerge.arrays import Floats, Ints, Seed
@@ -18,10 +18,6 @@ from priormerge.measures.censoring import Censoring, censoring
 from priormerge.measures.data import Data, as_data
 from priormerge.numerics.special import log_rising
 
-#: The band has been checked on real data for up to this many further observations per one in hand.
-CHECKED_FOLD = 100
-# With more classes than this removed, those that remain say nothing of the unseen labels.
-_MOST_REMOVED_CLASSES = 4
 _DEFAULT_FOLDS = (1, 4, 9)
 _CURVE_POINTS = 20
 _DRAWS = 4000
@@ -172,11 +168,6 @@ def extrapolate(
     return Extrapolation(
         data, level, asked, value, low, high, share, removed, curve, cut, found.is_irregular
     )
-
-
-def can_extrapolate(cut: Censoring) -> bool:
-    """Whether enough of the rare classes remain."""
-    return cut.counted_from <= _MOST_REMOVED_CLASSES + 1
 
 
 def _checked_more(more: Any) -> Ints:

@@ -1,14 +1,17 @@
 """How many more observations until the choice between two priors stops mattering."""
 
 import math
-from dataclasses import dataclass, field
-from itertools import chain
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice, repeat
 from typing import Any
 
 from priormerge import limits
 from priormerge.analysis import theory
+from priormerge.analysis.abundances import CHECKED_FOLD
 from priormerge.analysis.futures import Future, Horizon, Outcome, follow_futures
 from priormerge.analysis.outlook import dirichlet_alpha, keeps_apart
+from priormerge.analysis.population import RareCounts
 from priormerge.analysis.settings import (
     Pair,
     Scale,
@@ -24,12 +27,13 @@ from priormerge.analysis.workers import Progress, run_tasks, task_seeds
 from priormerge.arrays import Seed
 from priormerge.checks import whole_number
 from priormerge.distances.result import Distance
+from priormerge.measures.censoring import Censoring, censoring
 from priormerge.measures.data import Data, as_data
 from priormerge.measures.subsampling import histogram_of
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike
 
-_FUTURES_A_TASK = 11
+_FUTURES_A_TASK = 21
 _MOST_FUTURES = 10**5
 # How large a simulated data set may grow before the rest is extrapolated.
 _MOST_CLASSES, _MOST_ON_LINE, _MOST_DENSE = 3_000, 100_000, 300
@@ -37,13 +41,14 @@ _MOST_CLASSES, _MOST_ON_LINE, _MOST_DENSE = 3_000, 100_000, 300
 
 @dataclass(frozen=True)
 class Scenario:
-    """The forecast if the future follows the posterior of `prior`. `futures` are in order.
+    """The forecast if the future follows the posterior of `prior` or, for None, the rare counts.
 
+    `futures` are in order of their waits.
     `level` is the one asked for, or less if the futures are too few: the range of N of them holds
     a further one with the chance (N - 1) / (N + 1).
     """
 
-    prior: Prior
+    prior: Prior | None
     futures: tuple[Future, ...] = field(repr=False)
     level: float
 
@@ -71,6 +76,11 @@ class Scenario:
         return self._median.simulated
 
     @property
+    def name(self) -> str:
+        """What the future follows, for a table."""
+        return "rare counts" if self.prior is None else str(self.prior)
+
+    @property
     def _median(self) -> Future:
         return self.futures[len(self.futures) // 2]
 
@@ -79,8 +89,10 @@ class Scenario:
 class Forecast(Tabular):
     """How many more observations until the upper bound first falls within the tolerance.
 
-    The two Bayesians expect different futures, so there is a scenario for each. The headline
-    figures are those of the one who expects the longer wait. They are estimates from simulation.
+    The figures are estimates from simulation, and the priors stay fixed: they are not refitted as
+    the data grow. On labels the headline figures are those of `rare_counts`. The two Bayesians
+    expect futures of their own, which are the `scenarios`. Without `rare_counts`, the headline is
+    that of the one who expects the longer wait.
 
     `outcome` says how to read `additional`:
 
@@ -95,6 +107,11 @@ class Forecast(Tabular):
       the tolerance, so the priors may have merged without the bounds showing it.
 
     Attributes:
+        rare_counts: The scenario that follows `extrapolate`'s model of the labels, for up to 100
+            times the data. None off labels, for two Dirichlet processes with fixed alpha, whose
+            wait is the same in every future, and if the rare counts are too few or removed.
+        censoring: What seems to be missing from labelled data. Futures that follow the rare counts
+            lose their rarest labels in the same way.
         guarantee: For two Dirichlet processes with fixed alpha, a number of further observations
             that is enough whatever they are; otherwise None.
         needs_repeats: Nearly all the observations so far were new values, and the forecast rests
@@ -108,31 +125,42 @@ class Forecast(Tabular):
     scenarios: tuple[Scenario, Scenario]
     guarantee: float | None
     needs_repeats: bool
+    rare_counts: Scenario | None
+    censoring: Censoring
 
     @property
     def additional(self) -> float:
         """The median number of further observations: 0 for already, inf for never."""
-        return self._slower.additional
+        return self.leading.additional
 
     @property
     def outcome(self) -> Outcome:
         """How to read `additional`."""
-        return self._slower.outcome
+        return self.leading.outcome
 
     @property
     def horizon(self) -> int:
         """How many observations were simulated to find `additional`."""
-        return self._slower.horizon
+        return self.leading.horizon
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The range that covers the intervals of both scenarios."""
+        """The interval of `rare_counts`, or else the range that covers both scenarios' own."""
+        if self.rare_counts:
+            return self.rare_counts.interval
         lows, highs = zip(*(scenario.interval for scenario in self.scenarios), strict=True)
         return min(lows), max(highs)
 
     @property
-    def _slower(self) -> Scenario:
-        return max(self.scenarios, key=lambda each: (each.additional, each.outcome == "never"))
+    def leading(self) -> Scenario:
+        """The scenario of the headline figures."""
+        slower = max(self.scenarios, key=lambda each: (each.additional, each.outcome == "never"))
+        return self.rare_counts or slower
+
+    @property
+    def every_scenario(self) -> tuple[Scenario, ...]:
+        """That of the rare counts, if there is one, and then those of the priors."""
+        return (self.rare_counts, *self.scenarios) if self.rare_counts else self.scenarios
 
     def rows(self) -> list[Row]:
         first, second = self.priors
@@ -140,7 +168,7 @@ class Forecast(Tabular):
             {
                 "first": str(first),
                 "second": str(second),
-                "future_under": str(scenario.prior),
+                "future_under": scenario.name,
                 "additional": scenario.additional,
                 "low": scenario.interval[0],
                 "high": scenario.interval[1],
@@ -151,7 +179,7 @@ class Forecast(Tabular):
                 "needs_repeats": self.needs_repeats,
                 "scale": self.distance.scale,
             }
-            for scenario in self.scenarios
+            for scenario in self.every_scenario
         ]
 
 
@@ -183,8 +211,8 @@ def forecast(
 
     Args:
         level: The chance that the interval holds the wait.
-        futures: How many to simulate under each prior: by default 21, or more for a high
-            level, or 7 where they are costly.
+        futures: How many to simulate in each scenario: by default 21, or more for a high
+            level. Under a prior it is 7 where they are costly.
         horizon: The most observations to simulate in a future, whatever the cost. By default a
             future is followed while its distances are quick to compute.
 
@@ -198,30 +226,58 @@ def forecast(
         data = histogram_of(data)
     if futures is None:
         is_costly = settings.cost(pair, data) == "high" or len(data.sizes) > 500
-        futures = 7 if is_costly else max(21, min(round(2 / (1 - level)), 200) - 1)
-    futures = whole_number("futures", futures, least=1)
+        futures = max(21, min(round(2 / (1 - level)), 200) - 1)
+        under_priors = 7 if is_costly else futures
+    else:
+        futures = under_priors = whole_number("futures", futures, least=1)
     limits.refuse_above(_MOST_FUTURES, futures, "futures")
     end = _horizon(pair, data, settings, horizon)
     start = settings.distance(pair, data)
     guarantee = _guarantee(pair, data.n, tolerance, settings)
 
-    found = [Future(0.0, 0.0, 0.0, "already", 0)] * (2 * futures)
+    plans = [_Plan(a, under_priors, end), _Plan(b, under_priors, end)]
+    if is_on_labels(pair) and guarantee is None and (rare := RareCounts.of(data)):
+        plans.append(_Plan(rare, futures, replace(end, n=min(end.n, (CHECKED_FOLD + 1) * data.n))))
+    found: Iterator[Future] = repeat(Future(0.0, 0.0, 0.0, "already", 0))
     if start.upper > tolerance:
-        seeds = task_seeds(rng, 2 * futures)
+        seeds = iter(task_seeds(rng, sum(plan.futures for plan in plans)))
         tasks = [
-            (pair, truth, data, start, tolerance, end, settings, own[at : at + _FUTURES_A_TASK])
-            for truth, own in ((a, seeds[:futures]), (b, seeds[futures:]))
-            for at in range(0, futures, _FUTURES_A_TASK)
+            (pair, plan.truth, data, start, tolerance, plan.horizon, settings, own)
+            for plan in plans
+            for own in _in_tasks(list(islice(seeds, plan.futures)))
         ]
         followed = run_tasks(follow_futures, tasks, jobs, progress)
-        found = [_capped(future, guarantee) for future in chain.from_iterable(followed)]
-    level = min(level, (futures - 1) / (futures + 1))
-    first, second = (
-        Scenario(truth, tuple(sorted(own, key=lambda future: future.additional)), level)
-        for truth, own in ((a, found[:futures]), (b, found[futures:]))
+        found = (_capped(future, guarantee) for future in chain.from_iterable(followed))
+    first, second, *rest = (plan.scenario(found, level) for plan in plans)
+    return Forecast(
+        pair,
+        start,
+        tolerance,
+        (first, second),
+        guarantee,
+        needs_repeats=keeps_apart(pair, data, start, tolerance),
+        rare_counts=rest[0] if rest else None,
+        censoring=censoring(data) if is_on_labels(pair) else Censoring(),
     )
-    needs_repeats = keeps_apart(pair, data, start, tolerance)
-    return Forecast(pair, start, tolerance, (first, second), guarantee, needs_repeats)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What the futures of one scenario follow, how many there are, and how far they go."""
+
+    truth: Prior | RareCounts
+    futures: int
+    horizon: Horizon
+
+    def scenario(self, found: Iterator[Future], level: float) -> Scenario:
+        """From the next of the futures found."""
+        own = sorted(islice(found, self.futures), key=lambda future: future.additional)
+        prior = self.truth if isinstance(self.truth, Prior) else None
+        return Scenario(prior, tuple(own), min(level, (self.futures - 1) / (self.futures + 1)))
+
+
+def _in_tasks(seeds: list[Any]) -> list[list[Any]]:
+    return [seeds[at : at + _FUTURES_A_TASK] for at in range(0, len(seeds), _FUTURES_A_TASK)]
 
 
 def _horizon(pair: Pair, data: Data, settings: Settings, horizon: float | None) -> Horizon:

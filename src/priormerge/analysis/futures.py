@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from priormerge import limits
 from priormerge.analysis.outlook import theoretical_slope
+from priormerge.analysis.population import RareCounts
 from priormerge.analysis.rate import LEVEL_SLOPE, log_slope
-from priormerge.analysis.settings import Pair, Settings, entries_of
+from priormerge.analysis.settings import Pair, Settings, entries_of, is_on_labels
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data
 from priormerge.numerics.expectation import ROUGH_RTOL
@@ -20,6 +21,7 @@ Outcome = Literal["already", "simulated", "extrapolated", "beyond horizon", "und
 
 _LEAST_GROWTH, _MOST_GROWTH = 1.5, 8.0
 _FOREVER_FOLD = 10**9
+_EXACT_BELOW = 8
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Horizon:
 
 def follow_futures(
     pair: Pair,
-    truth: Prior,
+    truth: Prior | RareCounts,
     data: Data,
     start: Distance,
     tolerance: float,
@@ -59,19 +61,24 @@ def follow_futures(
     settings: Settings,
     seeds: list[np.random.SeedSequence],
 ) -> list[Future]:
-    """One future for each seed, drawn from the posterior of `truth`.
+    """One future for each seed, drawn from the rare counts or from a prior's posterior.
 
     The futures advance side by side, so that each step is one batch of distances.
     """
-    posterior = truth.posterior(data)
+    source: Any = truth
+    growth = 0.0  # the rare counts cannot say how fast k grows in the end: it may stop
+    if isinstance(truth, Prior):
+        source, form = truth.posterior(data), truth.gamma_form()
+        growth = form.sigma if form else math.nan  # in its own futures k grows like n^sigma
     paths = [[start] for _ in seeds]
     running = [
-        (path, posterior.futures(_stops(path, tolerance, horizon), seed))
+        (path, source.futures(_stops(path, tolerance, horizon), seed))
         for path, seed in zip(paths, seeds, strict=True)
     ]
     while running:
         grown = [next(future) for _, future in running]
-        (found,) = settings.rough().distances([pair], grown)
+        simpler = map(_coarsened, grown) if is_on_labels(pair) else grown
+        (found,) = settings.rough().distances([pair], simpler)
         for (path, _), distance in zip(running, found, strict=True):
             path.append(distance)
         running = [
@@ -79,7 +86,20 @@ def follow_futures(
             for each, distance, so_far in zip(running, found, grown, strict=True)
             if distance.upper > tolerance and not horizon.is_reached(so_far)
         ]
-    return [_future(path, pair, truth, tolerance) for path in paths]
+    return [_future(path, theoretical_slope(pair, growth), tolerance) for path in paths]
+
+
+def _coarsened(data: Data) -> Data:
+    """The same n and k in few classes: common labels within a factor of 2 share their counts.
+
+    This moves a distance by well under the rounding of the rough bounds.
+    """
+    octaves = _EXACT_BELOW + np.log2(data.sizes).astype(np.int64)
+    bins = np.where(data.sizes < _EXACT_BELOW, data.sizes, octaves)
+    _, starts = np.unique(bins, return_index=True)
+    labels = np.add.reduceat(data.multiplicities, starts)
+    each, spare = np.divmod(np.add.reduceat(data.sizes * data.multiplicities, starts), labels)
+    return Data.from_histogram(np.append(each, each + 1), np.append(labels - spare, spare))
 
 
 def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator[int]:
@@ -95,11 +115,10 @@ def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator
         yield min(max(size, 1), horizon.n) - path[0].n
 
 
-def _future(path: list[Distance], pair: Pair, truth: Prior, tolerance: float) -> Future:
+def _future(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:
     first, before, last = path[0], path[-2], path[-1]
     if last.upper > tolerance:
-        form = truth.gamma_form()  # in its own futures k grows like n^sigma
-        return _extended(path, theoretical_slope(pair, form.sigma if form else math.nan), tolerance)
+        return _extended(path, eventual_slope, tolerance)
     # The bounds are rounded, so the crossing is only known between two nearby tolerances.
     least, more, most = (
         float(max(_crossing(before, last, tolerance * factor) - first.n, 1))

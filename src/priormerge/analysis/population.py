@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priormerge.analysis.abundances import Abundances, poisson_chances
+from priormerge.analysis.abundances import Abundances, can_extrapolate, infer_abundances, poisson_chances
 from priormerge.arrays import Floats, Ints, Seed
-from priormerge.measures.censoring import class_counts
+from priormerge.measures.censoring import censoring, class_counts
 from priormerge.measures.data import Data
 
 # Labels that expect more further observations than this all gain alike: distances are smooth there.
 _MANY_GAINS = 16
 _GAINS = np.arange(48)
+_LEAST_OBSERVATIONS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,14 @@ class RareCounts:
     data: Data
     abundances: Abundances
     counted_from: int
+
+    @classmethod
+    def of(cls, data: Data) -> "RareCounts | None":
+        """None if the rare counts are too few, or too many look removed, to say anything."""
+        cut = censoring(data)
+        if data.n < _LEAST_OBSERVATIONS or not can_extrapolate(cut):
+            return None
+        return cls(data, infer_abundances(data, cut), cut.counted_from)
 
     def futures(self, stops: Iterable[int], rng: Seed) -> Iterator[Data]:
         """One growing histogram, just after each of these numbers of further observations."""

@@ -1,0 +1,187 @@
+"""Predictions against what really happened: subsample real counts, then add the rest back.
+
+    python benchmarks/holdouts.py labels FILE...   new labels, beside preseqR and iNEXT
+    python benchmarks/holdouts.py waits FILE...    the waits of `forecast`
+
+A FILE is a histogram (two columns: times seen, labels), anything else that `priormerge.read`
+takes, or, for `labels`, a JSON list of ready subsamples with the keys `set`, `times_seen`,
+`labels`, `more`, `new_values` and perhaps `preseq`. preseqR's column needs `Rscript` on the path,
+with that package installed. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import math
+import shutil
+import subprocess
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+import priormerge as pm
+from priormerge.analysis.settings import Judgement
+from priormerge.measures.subsampling import histogram_of, subsamples
+
+FOLDS = (2, 4, 10, 50, 100)
+SIZES = {"under 1e3": 1e3, "1e3 to 1e4": 1e4, "1e4 to 1e5": 1e5, "1e5 to 3e6": 3e6}
+PRESEQ = """
+for (line in readLines(file("stdin"))) {
+  v <- as.numeric(strsplit(line, " ")[[1]]); h <- matrix(v[-1], ncol = 2)
+  cat(tryCatch(preseqR::ds.rSAC(h)(v[1]) - sum(h[, 2]), error = function(e) NaN), "\\n")
+}
+"""
+
+
+@dataclass(frozen=True)
+class Holdout:
+    name: str
+    data: pm.Data
+    more: int
+    new_values: int
+    preseq: float = math.nan
+
+
+def read_counts(path):
+    try:
+        return histogram_of(pm.read(path))
+    except pm.InputError:
+        return pm.read(path, layout="histogram")
+
+
+def subsample(data, n, rng):
+    return next(subsamples(data, [n], rng))
+
+
+def holdouts(path, repeats, rng):
+    """Each fold of the whole data set, and of a 30th and a 1000th of it."""
+    if path.suffix == ".json":
+        for case in json.loads(path.read_text(encoding="utf-8")):
+            data = pm.Data.from_histogram(case["times_seen"], case["labels"])
+            preseq = case.get("preseq", math.nan)
+            yield Holdout(case["set"], data, case["more"], case["new_values"], preseq)
+        return
+    whole = read_counts(path)
+    for n in [whole.n, *(n for n in (whole.n // 30, whole.n // 1000) if n >= 5000)] * repeats:
+        pool = subsample(whole, n, rng)
+        for data in (subsample(pool, n // fold, rng) for fold in FOLDS if n // fold >= 80):
+            yield Holdout(path.stem, data, pool.n - data.n, pool.k - data.k)
+
+
+def with_preseq(cases):
+    """preseqR's ds.rSAC, where the file did not give it."""
+    if not shutil.which("Rscript") or not any(math.isnan(case.preseq) for case in cases):
+        return cases
+    rows = ([1 + c.more / c.data.n, *c.data.sizes, *c.data.multiplicities] for c in cases)
+    text = "".join(" ".join(map(str, row)) + "\n" for row in rows)
+    values = subprocess.check_output(["Rscript", "-e", PRESEQ], input=text, text=True).split()
+    return [replace(case, preseq=float(x)) for case, x in zip(cases, values, strict=True)]
+
+
+def inext(data, more):
+    """iNEXT's formula: the labels that Chao1 says are unseen, found at a geometric rate."""
+    f1, f2 = (float(data.multiplicities[data.sizes == size].sum()) for size in (1, 2))
+    unseen = (data.n - 1) / data.n * (f1**2 / (2 * f2) if f2 else f1 * (f1 - 1) / 2)
+    return -unseen * math.expm1(more * math.log1p(-f1 / (data.n * unseen + f1))) if unseen else 0.0
+
+
+def size_band(n):
+    return next((f"n {name}" for name, top in SIZES.items() if n < top), "n over 3e6")
+
+
+def print_groups(heading, groups, cells):
+    """A row for each group of cases, and one for all of them."""
+    print(f"| | cases | {heading} |\n" + "|---" * (heading.count("|") + 3) + "|")
+    for names in [*groups, ["all"] * len(groups[0])]:
+        for name in dict.fromkeys(names):
+            rows = np.array(names) == name
+            print(f"| {name} | {rows.sum()} | {' | '.join(cells(rows))} |")
+
+
+def new_labels(paths, repeats, rng):
+    cases = with_preseq([case for path in paths for case in holdouts(path, repeats, rng)])
+    cases.sort(key=lambda case: case.data.n)
+    found = [pm.extrapolate(case.data, case.more) for case in cases]
+    truth = np.array([case.new_values for case in cases])
+    estimates = [
+        (e.new_values[0], case.preseq, inext(case.data, case.more))
+        for e, case in zip(found, cases, strict=True)
+    ]
+    errors = np.abs(np.array(estimates) - truth[:, None]) / np.maximum(truth, 1)[:, None]
+    covered = np.array([e.low[0] <= x <= e.high[0] for e, x in zip(found, truth, strict=True)])
+
+    def medians(rows):
+        return np.ma.median(np.ma.masked_invalid(errors[rows]), axis=0).filled(np.nan)
+
+    groups = [
+        [case.name for case in cases],
+        [f"to {1 + case.more / case.data.n:.0f} times n" for case in cases],
+        [size_band(case.data.n) for case in cases],
+    ]
+    print_groups(
+        "median error | preseqR | iNEXT | 90% intervals cover",
+        groups,
+        lambda rows: [*(f"{x:.1%}" for x in medians(rows)), f"{covered[rows].mean():.0%}"],
+    )
+    ours, preseq, _ = medians(slice(None))
+    print(f"\nError over preseqR's: {ours / preseq:.2f}. Targets: 0.5, and coverage of 85 to 95%.")
+    return 0.85 <= covered.mean() <= 0.95 and not ours > preseq / 2
+
+
+def real_waits(whole, rng):
+    """Priors fitted to a subsample, tolerances, and the waits in one random order of the rest."""
+    for start in (n for n in (whole.n // 11, whole.n // 1000) if n >= 80):
+        sizes = np.unique(np.geomspace(start, 11 * start, 49).astype(np.int64))
+        path = list(subsamples(whole, sizes[::-1].tolist(), rng))[::-1]
+        dp, *others = pm.choose_priors(None, path[0]).priors
+        for pair in [(dp, others[-1]), (pm.DirichletProcess(alpha=10), others[0])]:
+            found = pm.distance_batch(*pair, path, rtol=1e-3)
+            upper = np.array([Judgement.of(each, 0).upper for each in found])
+            # The tolerance is set from the subsample alone, as a user's is.
+            for tolerance in upper[0] * np.array([0.8, 0.5, 0.3]):
+                wait = math.inf
+                if (after := np.argmax(upper <= tolerance)) > 0:
+                    ends = [after, after - 1]
+                    wait = np.interp(tolerance, upper[ends], sizes[ends]) - start
+                yield pair, path[0], tolerance, wait
+
+
+def waits(paths, repeats, rng):
+    names, sizes, scores = [], [], []
+    for path in paths * repeats:
+        for pair, data, tolerance, wait in real_waits(read_counts(path), rng):
+            result = pm.forecast(*pair, data, tolerance, rng=rng)
+            slower = max(result.scenarios, key=lambda scenario: scenario.additional)
+            low, high = result.interval
+            if math.isfinite(wait):
+                factors = [max(x.additional / wait, wait / x.additional) for x in (result, slower)]
+                scores.append([*factors, low <= wait <= high, slower.interval[0] <= wait <= slower.interval[1]])
+                names.append(path.stem)
+                sizes.append(size_band(data.n))
+    scores = np.array(scores)
+
+    def cells(rows):
+        ours, theirs, covered, theirs_covered = scores[rows].T
+        return [
+            f"{np.median(ours):.2f}",
+            f"{ours.max():.2f}",
+            f"{covered.mean():.0%}",
+            f"{np.median(theirs):.2f}",
+            f"{theirs_covered.mean():.0%}",
+        ]
+
+    heading = "median factor | worst | 90% intervals cover | factor under the slower prior | cover"
+    print_groups(heading, [names, sizes], cells)
+    print("\nWaits of up to 10 times the data. Targets: a factor of 1.5, and coverage of 80%.")
+    return np.median(scores[:, 0]) <= 1.5 and scores[:, 2].mean() >= 0.8
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("what", choices=["labels", "waits"])
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    measure = new_labels if given.what == "labels" else waits
+    raise SystemExit(not measure(given.files, given.repeats, np.random.default_rng(given.seed)))
