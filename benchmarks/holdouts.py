@@ -1,6 +1,7 @@
 """Predictions against what really happened: subsample real counts, then add the rest back.
 
     python benchmarks/holdouts.py labels FILE...   new labels, beside preseqR and iNEXT
+    python benchmarks/holdouts.py filtered FILE... the same, but we alone lose the singletons
     python benchmarks/holdouts.py waits FILE...    the waits of `forecast`
 
 A FILE is a histogram (two columns: times seen, labels), anything else that `priormerge.read`
@@ -15,12 +16,14 @@ import math
 import shutil
 import subprocess
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import priormerge as pm
 from priormerge.analysis.settings import Judgement
+from priormerge.measures.censoring import censoring
 from priormerge.measures.subsampling import histogram_of, subsamples
 
 FOLDS = (2, 4, 10, 50, 100)
@@ -98,10 +101,21 @@ def print_groups(heading, groups, cells):
             print(f"| {name} | {rows.sum()} | {' | '.join(cells(rows))} |")
 
 
-def new_labels(paths, repeats, rng):
+def without_singletons(case):
+    """The same question, put to a sample whose singletons were removed."""
+    kept = case.data.sizes > 1
+    return replace(case, data=pm.Data(case.data.sizes[kept], case.data.multiplicities[kept]))
+
+
+def new_labels(paths, repeats, rng, is_filtered=False):
     cases = with_preseq([case for path in paths for case in holdouts(path, repeats, rng)])
     cases.sort(key=lambda case: case.data.n)
-    found = [pm.extrapolate(case.data, case.more) for case in cases]
+    if is_filtered:
+        cases = [
+            case for case in cases if censoring(without_singletons(case).data).counted_from == 2
+        ]
+    shown = map(without_singletons, cases) if is_filtered else cases
+    found = [pm.extrapolate(case.data, case.more) for case in shown]
     truth = np.array([case.new_values for case in cases])
     estimates = [
         (e.new_values[0], case.preseq, inext(case.data, case.more))
@@ -125,7 +139,7 @@ def new_labels(paths, repeats, rng):
     )
     ours, preseq, _ = medians(slice(None))
     print(f"\nError over preseqR's: {ours / preseq:.2f}. Targets: 0.5, and coverage of 85 to 95%.")
-    return 0.85 <= covered.mean() <= 0.95 and not ours > preseq / 2
+    return 0.85 <= covered.mean() <= 0.95 and (is_filtered or not ours > preseq / 2)
 
 
 def real_waits(whole, rng):
@@ -146,22 +160,28 @@ def real_waits(whole, rng):
                 yield pair, path[0], tolerance, wait
 
 
+def score(result, wait, n):
+    """The factor of error, and whether the interval holds. An infinite wait is one past 10 n."""
+    low, high = result.interval
+    if math.isinf(wait):
+        return max(10 * n / result.additional, 1), high >= 10 * n
+    return max(result.additional / wait, wait / result.additional), low <= wait <= high
+
+
 def waits(paths, repeats, rng):
     names, sizes, scores = [], [], []
     for path in paths * repeats:
         for pair, data, tolerance, wait in real_waits(read_counts(path), rng):
             result = pm.forecast(*pair, data, tolerance, rng=rng)
             slower = max(result.scenarios, key=lambda scenario: scenario.additional)
-            low, high = result.interval
-            if math.isfinite(wait):
-                factors = [max(x.additional / wait, wait / x.additional) for x in (result, slower)]
-                scores.append([*factors, low <= wait <= high, slower.interval[0] <= wait <= slower.interval[1]])
+            if min(wait, result.additional) <= 10 * data.n:
+                scores.append([*score(result, wait, data.n), *score(slower, wait, data.n)])
                 names.append(path.stem)
                 sizes.append(size_band(data.n))
     scores = np.array(scores)
 
     def cells(rows):
-        ours, theirs, covered, theirs_covered = scores[rows].T
+        ours, covered, theirs, theirs_covered = scores[rows].T
         return [
             f"{np.median(ours):.2f}",
             f"{ours.max():.2f}",
@@ -173,15 +193,19 @@ def waits(paths, repeats, rng):
     heading = "median factor | worst | 90% intervals cover | factor under the slower prior | cover"
     print_groups(heading, [names, sizes], cells)
     print("\nWaits of up to 10 times the data. Targets: a factor of 1.5, and coverage of 80%.")
-    return np.median(scores[:, 0]) <= 1.5 and scores[:, 2].mean() >= 0.8
+    return np.median(scores[:, 0]) <= 1.5 and scores[:, 1].mean() >= 0.8
 
+
+MEASURES = {"labels": new_labels, "filtered": partial(new_labels, is_filtered=True), "waits": waits}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=["labels", "waits"])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("what", choices=MEASURES)
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    measure = new_labels if given.what == "labels" else waits
+    measure = MEASURES[given.what]
     raise SystemExit(not measure(given.files, given.repeats, np.random.default_rng(given.seed)))

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import priormerge as pm
+from priormerge.analysis.population import RareCounts
 from priormerge.analysis.settings import Settings
 
 DATA = pm.Data.from_histogram({1: 20, 2: 10, 6: 10})
@@ -29,7 +30,7 @@ def test_half_of_independent_futures_have_merged_by_the_median():
     truth = pm.PitmanYor(theta=5, sigma=0.5)
     result = pm.forecast(DP, truth, DATA, tolerance=0.1, futures=41)
     slower = result.scenarios[1]
-    assert result.additional == slower.additional > result.scenarios[0].additional
+    assert slower.additional > result.scenarios[0].additional
     assert result.guarantee is None
 
     rng, merged = np.random.default_rng(1), 0
@@ -62,7 +63,7 @@ def test_already():
 
 def test_never():
     result = pm.forecast(DP, pm.PitmanYor(theta=1, sigma=0.95), DATA, futures=3, horizon=1e6)
-    assert (result.additional, result.outcome) == (math.inf, "never")
+    assert (result.scenarios[1].additional, result.scenarios[1].outcome) == (math.inf, "never")
     assert math.isfinite(result.scenarios[0].additional)
 
 
@@ -70,7 +71,7 @@ def test_a_curve_that_has_yet_to_turn_down_is_not_called_never():
     other = pm.NormalizedGeneralizedGamma(alpha=1e6, sigma=0.1)
     result = pm.forecast(DP, other, DATA, futures=3, horizon=1e4)
     assert (result.additional, result.outcome) == (math.inf, "beyond horizon")
-    assert result.horizon == 10**4
+    assert result.scenarios[1].horizon == 10**4 <= result.horizon < 1.03e4
 
 
 def test_an_upper_bound_that_levels_off_alone_is_not_called_never(monkeypatch):
@@ -87,7 +88,7 @@ def test_an_upper_bound_that_levels_off_alone_is_not_called_never(monkeypatch):
 def test_extrapolation_agrees_with_simulation():
     other = pm.PitmanYor(theta=5, sigma=0.25)
     short, full = (
-        pm.forecast(DP, other, DATA, tolerance=1e-3, futures=5, horizon=horizon)
+        pm.forecast(DP, other, DATA, tolerance=1e-3, futures=5, horizon=horizon).scenarios[1]
         for horizon in (1e4, 1e8)
     )
     assert (short.outcome, full.outcome) == ("extrapolated", "simulated")
@@ -107,3 +108,42 @@ def test_a_forecast_from_data_without_repeats_says_that_it_needs_them():
     other = pm.PitmanYor(theta=1, sigma=0.25)
     assert pm.forecast(DP, other, pm.Data.from_histogram({1: 100}), futures=1).needs_repeats
     assert not pm.forecast(DP, other, DATA, futures=1).needs_repeats
+
+
+def test_on_labels_the_wait_follows_the_data_where_neither_prior_fits():
+    rng = np.random.default_rng(0)
+    shares = rng.lognormal(0, 1.5, 1500)
+    labels = rng.choice(1500, 30_000, p=shares / shares.sum())
+    pair = DP, pm.PitmanYor(theta=1, sigma=0.7)
+    now, then = (pm.Data.from_labels(labels[:n]) for n in (3000, 15_000))
+    tolerance = pm.compare(pair, then).pairs[0].judgement.upper
+    result = pm.forecast(*pair, now, tolerance)
+    assert result.leading is result.rare_counts
+    assert result.interval[0] < 12_000 < result.interval[1] < 2 * result.interval[0]
+    assert result.scenarios[0].interval[1] < 12_000 < result.scenarios[1].interval[0]
+    assert [row["future_under"] for row in result.rows()] == ["rare counts", *map(str, pair)]
+
+
+def test_futures_from_the_rare_counts_agree_with_extrapolation():
+    data = pm.example("naegleria").data
+    source, e = RareCounts.of(data), pm.extrapolate(data, [1000, 4000])
+    grown = [list(source.futures([1000, 4000], seed)) for seed in range(40)]
+    assert all(0 <= last.n - data.n - 4000 < 400 for _, last in grown)
+    new = np.array([[each.k - data.k for each in future] for future in grown])
+    assert np.median(new, axis=0) == pytest.approx(e.new_values, rel=0.1)
+    assert 0.7 <= np.mean((e.low <= new) & (new <= e.high)) < 1
+
+
+def test_futures_of_filtered_counts_are_filtered_and_still_bring_labels():
+    data = pm.Data.from_histogram({2: 400, 3: 90, 4: 20, 6: 1})
+    (grown,) = RareCounts.of(data).futures([1000], 0)
+    assert grown.sizes[0] == 2
+    assert grown.k > data.k + 200
+    assert 1000 <= grown.n - data.n < 1200
+
+
+def test_the_rare_counts_are_not_trusted_past_a_hundred_times_the_data():
+    result = pm.forecast(DP, pm.PitmanYor(theta=1, sigma=0.5), DATA, tolerance=1e-4, futures=3)
+    assert result.outcome == "extrapolated"
+    assert 100 * DATA.n <= result.horizon < 110 * DATA.n
+    assert result.interval[1] > 3 * result.interval[0]

@@ -111,12 +111,12 @@ class Abundances:
 
 def can_extrapolate(cut: Censoring) -> bool:
     """Whether enough of the rare classes remain."""
-    return cut.counted_from <= _MOST_REMOVED_CLASSES + 1
+    return cut.whole_from <= min(_MOST_REMOVED_CLASSES + 1, (cut.lumped_from or np.inf) - 2)
 
 
 def infer_abundances(data: Data, cut: Censoring) -> Abundances:
     """The posterior, by Laplace's method under each shape, from the classes that `cut` trusts."""
-    edges = _EDGES[cut.counted_from - 1 :]
+    edges = _EDGES[cut.whole_from - 1 :]
     if cut.lumped_from is not None and cut.lumped_from < edges[-1]:
         edges = np.append(edges[edges < cut.lumped_from], cut.lumped_from)
     below = np.append(0, np.cumsum(data.multiplicities))[np.searchsorted(data.sizes, edges)]

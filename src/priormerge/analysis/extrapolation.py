@@ -7,7 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, exprel, logit, ndtri
 
-from priormerge.analysis.abundances import CHECKED_FOLD, Abundances, can_extrapolate, infer_abundances
+from priormerge.analysis.abundances import (
+    CHECKED_FOLD,
+    Abundances,
+    can_extrapolate,
+    infer_abundances,
+)
 from priormerge.analysis.settings import checked_level
 from priormerge.analysis.tables import Row, Tabular
 from priormerge.arrays import Floats, Ints, Seed
@@ -163,7 +168,7 @@ def extrapolate(
         *np.hstack([[seen.distinct, seen.low, seen.high], data.k + onward]),
     )
     share = doubt.ranged(*_new_shares(found, np.zeros(1), doubt))
-    removed = _removed(found, data, cut.counted_from, doubt) if cut.lacks_rare else None
+    removed = _removed(found, data, cut.whole_from, doubt) if cut.lacks_rare else None
     value, low, high = new
     return Extrapolation(
         data, level, asked, value, low, high, share, removed, curve, cut, found.is_irregular
@@ -238,11 +243,11 @@ class _Doubt:
         return Ranged(float(value[0]), float(min(low, value[0])), float(max(high, value[0])))
 
 
-def _removed(found: Abundances, data: Data, counted_from: int, doubt: _Doubt) -> Ranged:
-    rare = found.labels * found.chances[: counted_from - 1].sum(axis=0)
+def _removed(found: Abundances, data: Data, whole_from: int, doubt: _Doubt) -> Ranged:
+    rare = found.labels * found.chances[: whole_from - 1].sum(axis=0)
     totals = rare.sum(axis=1, keepdims=True)
     logs = doubt.spread(np.log(totals.T), found.deviations((rare / totals)[None]))
-    left = data.multiplicities[data.sizes < counted_from].sum()
+    left = data.multiplicities[data.sizes < whole_from].sum()
     return doubt.ranged(*(np.maximum(np.exp(each) - left, 0) for each in logs))
 
 

@@ -213,8 +213,8 @@ def forecast(
         level: The chance that the interval holds the wait.
         futures: How many to simulate in each scenario: by default 21, or more for a high
             level. Under a prior it is 7 where they are costly.
-        horizon: The most observations to simulate in a future, whatever the cost. By default a
-            future is followed while its distances are quick to compute.
+        horizon: About the most observations to simulate in a future, whatever the cost. By default
+            a future is followed while its distances are quick to compute.
 
     The other arguments are those of `merging_curve`.
     """

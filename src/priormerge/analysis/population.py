@@ -6,7 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from priormerge.analysis.abundances import Abundances, can_extrapolate, infer_abundances, poisson_chances
+from priormerge.analysis.abundances import (
+    Abundances,
+    can_extrapolate,
+    infer_abundances,
+    poisson_chances,
+)
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.measures.censoring import censoring, class_counts
 from priormerge.measures.data import Data
@@ -84,7 +89,9 @@ class _Population:
         chances = poisson_chances(_GAINS[::-1], means[~alike]).T
         split = rng.multinomial(self.labels[~alike], chances / chances.sum(axis=1, keepdims=True))
         groups, cells = np.nonzero(split)
-        counts = np.append(self.counts[alike] + gains, self.counts[~alike][groups] + _GAINS[::-1][cells])
+        counts = np.append(
+            self.counts[alike] + gains, self.counts[~alike][groups] + _GAINS[::-1][cells]
+        )
         rates = np.append(self.rates[alike], self.rates[~alike][groups])
         # As one complex number, a count and a rate are merged by a plain sort.
         merged, index = np.unique(counts + 1j * rates, return_inverse=True)

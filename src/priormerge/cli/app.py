@@ -8,6 +8,7 @@ import typer
 from priormerge.cli.commands.clusters import clusters
 from priormerge.cli.commands.compare import compare
 from priormerge.cli.commands.distance import distance
+from priormerge.cli.commands.extrapolate import extrapolate
 from priormerge.cli.commands.fit import fit
 from priormerge.cli.commands.forecast import forecast
 from priormerge.cli.commands.predict import predict
@@ -20,6 +21,7 @@ _COMMANDS: list[Callable[..., None]] = [
     distance,
     forecast,
     predict,
+    extrapolate,
     sweep,
     fit,
     clusters,

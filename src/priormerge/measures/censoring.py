@@ -28,12 +28,20 @@ class Censoring:
         counted_from: Labels seen fewer times than this look removed; 1 if none do.
         lumped_from: The last bin, if it looks like "this many times or more"; otherwise None.
         rare_note, lump_note: A sentence on each finding, or "".
+        is_top_list: Rare labels look removed and k is a round number, as if only the commonest
+            labels were kept. The class `counted_from` is then likely to be incomplete too.
     """
 
     counted_from: int = 1
     lumped_from: int | None = None
     rare_note: str = ""
     lump_note: str = ""
+    is_top_list: bool = False
+
+    @property
+    def whole_from(self) -> int:
+        """The smallest class that looks complete."""
+        return self.counted_from + self.is_top_list
 
     @property
     def lacks_rare(self) -> bool:
@@ -53,17 +61,15 @@ def censoring(data: Data) -> Censoring:
     """
     if data.points is not None or len(data.sizes) < 2:
         return Censoring()
-    if not _ends_in_lump(data):
-        first = _first_counted(data)
-        return Censoring(first, None, _rare_note(data, first))
-    first = _first_counted(Data(data.sizes[:-1], data.multiplicities[:-1]))
-    last, labels = int(data.sizes[-1]), int(data.multiplicities[-1])
-    note = (
-        f"The last bin looks lumped: {labels:,} labels were seen exactly {last:,} times, far more "
-        f'than in the bins before it. If it means "at least {last:,}", there were at least '
-        f"{data.n:,} observations."
+    is_lumped = _ends_in_lump(data)
+    first = _first_counted(Data(data.sizes[:-1], data.multiplicities[:-1]) if is_lumped else data)
+    return Censoring(
+        first,
+        int(data.sizes[-1]) if is_lumped else None,
+        _rare_note(data, first) if first > 1 else "",
+        _lump_note(data) if is_lumped else "",
+        is_top_list=first > 1 and data.k % 100 == 0,
     )
-    return Censoring(first, last, _rare_note(data, first), note)
 
 
 def class_counts(data: Data, sizes: Ints) -> Floats:
@@ -129,9 +135,16 @@ def _shortfall(data: Data, first: int, width: int) -> float:
     return float(2 * (fit_of_kept[best] - np.max(fit_of_kept + fit_of_split)))
 
 
+def _lump_note(data: Data) -> str:
+    last, labels = int(data.sizes[-1]), int(data.multiplicities[-1])
+    return (
+        f"The last bin looks lumped: {labels:,} labels were seen exactly {last:,} times, far more "
+        f'than in the bins before it. If it means "at least {last:,}", there were at least '
+        f"{data.n:,} observations."
+    )
+
+
 def _rare_note(data: Data, first: int) -> str:
-    if first == 1:
-        return ""
     rare = int(data.multiplicities[data.sizes < first].sum())
     at_first = int(data.multiplicities[data.sizes == first].sum())
     what = "Singletons" if first == 2 else f"Labels seen fewer than {first:,} times"

@@ -27,10 +27,10 @@ def forecast(
     priors: Priors = None,
     level: Level = LEVEL,
     futures: Annotated[
-        int | None, option("Futures to simulate under each prior: 21, or 7 if costly.", "N")
+        int | None, option("Futures to simulate in each scenario: 21, or 7 if costly.", "N")
     ] = None,
     horizon: Annotated[
-        float | None, option("Simulate up to this many observations, whatever the cost.", "N")
+        float | None, option("Simulate up to about this many observations, whatever the cost.", "N")
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,

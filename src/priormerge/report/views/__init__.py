@@ -15,6 +15,7 @@ _VIEWS = {
     "ClusterCounts": "clusters_view:ClustersView",
     "Comparison": "compare_view:ComparisonView",
     "Distances": "compare_view:DistancesView",
+    "Extrapolation": "extrapolate_view:ExtrapolationView",
     "Fits": "fit_view:FitsView",
     "Forecast": "forecast_view:ForecastView",
     "Implications": "predict_view:PredictionsView",

@@ -24,7 +24,6 @@ from priormerge.report.view import Context, Record, View
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_GOAL = "the upper bound within the tolerance"
 # Two median waits within this factor of each other share one sentence.
 _ALIKE = 1.2
 
@@ -56,7 +55,9 @@ class ForecastView(View[Sequence[Forecast | NoForecast]]):
         whose = defaultdict(list)
         for each in self.result:
             whose[" ".join(findings(each, context))].append(context.names.pair(each.priors))
-        return [f"More data for {text.listed(pairs)}? {words}" for words, pairs in whose.items()]
+        waits = [f"More data for {text.listed(pairs)}? {words}" for words, pairs in whose.items()]
+        assumed = " ".join(_assumptions(self.made))
+        return [*waits, assumed] if assumed else waits
 
     def sections(self, context: Context) -> list[Section]:
         names, is_detail = context.names, context.holds(Comparison)
@@ -67,8 +68,8 @@ class ForecastView(View[Sequence[Forecast | NoForecast]]):
         blocks = [Detail(_scenarios(waiting, names), _note(waiting[0]))] if waiting else []
         picture = Picture(
             partial(forecast, stated, names=names),
-            "The median wait and its interval, if the future follows one posterior or the other.",
-            canvas.height_for_rows(3 * len(stated)),
+            "The median wait and its interval, for each thing that the future may follow.",
+            canvas.height_for_rows(4 * len(stated)),
             is_detail,
         )
         return [Section("Forecast: how much more data", blocks, [picture])]
@@ -85,8 +86,11 @@ class ForecastView(View[Sequence[Forecast | NoForecast]]):
                     f"For {context.names.both(each.priors)}, {text.lowered(first)}",
                     *rest,
                 ]
-        method = "We simulated further data from each posterior, and report median waits."
-        return [method, *sentences] if sentences else []
+        source = "each posterior"
+        if any(each.rare_counts for each in self.made):
+            source = "an extended negative binomial (Engen, 1974) fitted to the rare counts"
+        method = f"We simulated further data from {source}, and report median waits."
+        return [method, *sentences, *_assumptions(self.made)] if sentences else []
 
 
 def _record(result: Forecast | NoForecast, context: Context) -> Record:
@@ -96,10 +100,12 @@ def _record(result: Forecast | NoForecast, context: Context) -> Record:
     return {
         "priors": result.priors,
         **{field: getattr(result, field) for field in (*fields, "guarantee", "needs_repeats")},
-        "level": result.scenarios[0].level,
-        "findings": findings(result, context),
+        "level": result.leading.level,
+        "future_under": result.leading.name,
+        "findings": findings(result, context) + _assumptions([result]),
         "scenarios": [
-            {"future_under": each.prior} | {field: getattr(each, field) for field in fields}
+            {"future_under": each.name}
+            | {field: getattr(each, field) for field in (*fields, "level")}
             for each in result.scenarios
         ],
     }
@@ -108,11 +114,13 @@ def _record(result: Forecast | NoForecast, context: Context) -> Record:
 def has_wait(result: Forecast) -> bool:
     """Whether the wait is worth stating. Simulated futures repeat, which these data may not."""
     has_no_repeat = 1 < result.distance.n == result.distance.k
+    if result.rare_counts and result.outcome == "simulated":
+        return not has_no_repeat
     return result.outcome == "already" or not (result.needs_repeats or has_no_repeat)
 
 
 def findings(result: Forecast | NoForecast, context: Context) -> list[str]:
-    """The wait under each posterior and, for two Dirichlet processes, the guarantee."""
+    """The wait and, for two Dirichlet processes, the guarantee."""
     if isinstance(result, NoForecast):
         return [f"No forecast was made. {result.reason}"]
     names = context.names
@@ -121,12 +129,14 @@ def findings(result: Forecast | NoForecast, context: Context) -> list[str]:
         sentences = ["The distance is already within the tolerance."]
     elif not has_wait(result):
         sentences = _why_no_wait(result)
+    elif result.rare_counts:
+        sentences = [f"If the future follows the rare counts, {_wait(result.rare_counts)}"]
     elif quicker.outcome == slower.outcome and slower.additional <= _ALIKE * quicker.additional:
         sentences = [f"If the future follows either posterior, {_wait(slower, result.interval)}"]
     else:
         sentences = [
-            f"If the future follows {names.of(slower.prior)}, {_wait(slower, slower.interval)}",
-            f"If it follows {names.of(quicker.prior)}, {_wait(quicker, quicker.interval)}",
+            f"If the future follows {_whose(slower, names)}, {_wait(slower)}",
+            f"If it follows {_whose(quicker, names)}, {_wait(quicker)}",
         ]
     return sentences + _guarantee(result, context.are_fitted)
 
@@ -158,34 +168,61 @@ def _guarantee(result: Forecast, are_fitted: bool) -> list[str]:
     return [f"{claim}, as long as the parameters stay as they are."]
 
 
+def _assumptions(results: Sequence[Forecast]) -> list[str]:
+    """What the stated waits take for granted."""
+    waiting = [each for each in results if each.outcome != "already" and has_wait(each)]
+    if not waiting:
+        return []
+    sentences = ["The priors stay fixed: they are not refitted as the data grow."]
+    cut = waiting[0].censoring
+    if cut.lacks_rare:
+        sentences.append(cut.rare_note)
+        if any(each.rare_counts for each in waiting):
+            sentences.append("The wait is for further data that are filtered in the same way.")
+    if cut.lump_note:
+        sentences += [cut.lump_note, "The wait takes those counts as exact."]
+    return sentences
+
+
 def _note(result: Forecast) -> str:
     """How forecasts are made."""
-    futures = counted(len(result.scenarios[0].futures), "future")
-    return (
-        f"Each prior simulated {futures} from its own posterior, until the upper bound first fell "
-        f"within the tolerance of {digits.setting(result.tolerance)}. The waits are medians."
+    note = (
+        f"Each prior simulated {counted(len(result.scenarios[0].futures), 'future')} from its own "
+        "posterior, until the upper bound on the distance first fell within the tolerance of "
+        f"{digits.setting(result.tolerance)}. The waits are medians."
     )
+    if result.rare_counts:
+        note += (
+            f" The rare counts gave {counted(len(result.rare_counts.futures), 'future')}, from the "
+            "model of the extrapolate command. A prior's own futures mislead if it does not fit."
+        )
+    return note
 
 
-def _wait(scenario: Scenario, interval: tuple[float, float]) -> str:
+def _whose(scenario: Scenario, names: Names) -> str:
+    return names.of(scenario.prior) if scenario.prior else scenario.name
+
+
+def _wait(scenario: Scenario, interval: tuple[float, float] | None = None) -> str:
+    interval = interval or scenario.interval
     low, high = digits.rough_range(*interval)
     spread = f"{low} or more" if math.isinf(interval[1]) else f"{low} to {high}"
     estimate = (
         f"about {digits.roughly(scenario.additional)} more observation"
-        f"{'s' * (scenario.additional != 1)} should bring {_GOAL} "
+        f"{'s' * (scenario.additional != 1)} should bring the posteriors within the tolerance "
         f"({digits.percent(scenario.level)} interval: {spread})"
     )
     horizon = digits.roughly(scenario.horizon)
     return {
         "simulated": f"{estimate}.",
         "extrapolated": f"{estimate}; this extends a simulation of {horizon} observations, so "
-        "trust only its order of magnitude.",
-        "never": "in practice they never merge: on its simulated course, the lower bound is still "
-        "above the tolerance at 10^15 observations.",
-        "beyond horizon": f"the {horizon} observations simulated do not bring {_GOAL}, and how "
-        "many would is not known.",
-        "undecided": f"no amount of data is expected to bring {_GOAL}; the lower bound is within "
-        "it, so the priors may merge without the bounds showing it.",
+        "it is a rough guide only.",
+        "never": "in practice they never merge: on its simulated course, they are still apart at "
+        "10^15 observations.",
+        "beyond horizon": f"{horizon} more observations are not enough, and how many would be is "
+        "not known.",
+        "undecided": f"{horizon} more observations do not settle it: the posteriors may merge "
+        "without the bounds on their distance showing it.",
     }[scenario.outcome]
 
 
@@ -193,36 +230,37 @@ def _scenarios(results: Sequence[Forecast], names: Names) -> Table:
     rows = [
         [
             names.pair(each.priors),
-            names.of(scenario.prior),
+            _whose(scenario, names),
             digits.roughly(scenario.additional),
             *digits.rough_range(*scenario.interval),
+            digits.percent(scenario.level),
             scenario.outcome,
         ]
         for each in results
-        for scenario in each.scenarios
+        for scenario in each.every_scenario
     ]
-    columns = ["pair", "under", "median", "low", "high", "outcome"]
+    columns = ["pair", "under", "median", "low", "high", "level", "outcome"]
     return Table(columns, rows, words=["pair", "under", "outcome"])
 
 
 def forecast(
     result: Forecast | Sequence[Forecast], ax: Axes | None = None, *, names: Names | None = None
 ) -> Axes:
-    """The further observations needed under each prior's view of the future: median and interval.
+    """The further observations needed in each scenario: median and interval.
 
     An open marker is an extrapolation. Where there is no finite wait, the row says why.
     """
     results = [result] if isinstance(result, Forecast) else list(result)
     names = names or Names.among(each.priors for each in results)
     rows = [
-        (index, f"{names.spoken(scenario.prior)}", scenario)
+        (index, names.spoken(scenario.prior) if scenario.prior else scenario.name, scenario)
         for index, each in enumerate(results)
-        for scenario in each.scenarios
+        for scenario in each.every_scenario
     ]
     ax = canvas.rows_axes(ax, [label for _, label, _ in rows])
     waits = [wait for *_, scenario in rows for wait in (scenario.additional, *scenario.interval)]
-    has_wait = any(0 < wait < math.inf for wait in waits)
-    limits = canvas.log_limits([waits if has_wait else [1, 1000]])
+    is_finite = any(0 < wait < math.inf for wait in waits)
+    limits = canvas.log_limits([waits if is_finite else [1, 1000]])
     floor, top = canvas.decades(ax, *limits, "further observations needed")
     for index, each in enumerate(results):
         ax.hlines([], [], [], canvas.colour(index), label=canvas.literal(names.legend(each.priors)))
@@ -236,11 +274,10 @@ def forecast(
         ax.hlines(row, low, high, colour, linewidth=2)
         face = "white" if scenario.outcome == "extrapolated" else colour
         ax.plot(scenario.additional, row, "o", color=colour, markerfacecolor=face)
-    whose = "Each row is named for the posterior that the future follows."
-    note = (
-        f"Medians and {digits.percent(rows[0][2].level)} intervals. Open markers are extrapolated."
-    )
+    whose = "Each row is named for what the future follows. The priors stay fixed."
+    levels = " or ".join(dict.fromkeys(digits.percent(scenario.level) for *_, scenario in rows))
+    note = f"Medians and {levels} intervals. Open markers are extrapolated."
     repeats = "The waits hold only if values come to repeat."
-    needs_repeats = any(each.needs_repeats for each in results)
+    needs_repeats = not all(map(has_wait, results))
     scale = verdicts.scale_note(results[0].distance)
     return canvas.finish(ax, names, whose, note, repeats * needs_repeats, scale)

@@ -1,0 +1,123 @@
+"""The view of what the rare counts say of the labels not yet seen."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from priormerge import digits
+from priormerge.analysis.extrapolation import Extrapolation
+from priormerge.files.result import counted
+from priormerge.report import canvas
+from priormerge.report.document import Detail, Picture, Section, Table
+from priormerge.report.view import Context, Record, View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_METHOD = (
+    "the labels seen up to 20 times were fitted with the extended negative binomial of Engen "
+    "(1974), with an exponent that may drift"
+)
+_MOST_FOLD_ON_PLAIN_AXES = 20
+
+
+class ExtrapolationView(View[Extrapolation]):
+    """The unseen share, and the new labels at each size asked for."""
+
+    def answer(self, context: Context) -> list[str]:
+        return [" ".join(findings(self.result)), " ".join(self.result.notes)]
+
+    def sections(self, context: Context) -> list[Section]:
+        result, curve = self.result, self.result.curve
+        interval = f"{digits.percent(result.level)} interval"
+        ahead = [
+            [f"{more:,}", _about(value), digits.interval(low, high)]
+            for more, value, low, high in zip(
+                result.more, result.new_values, result.low, result.high, strict=True
+            )
+        ]
+        whole = [
+            [f"{n:,}", digits.amount(value), digits.interval(low, high)]
+            for n, value, low, high in zip(
+                curve.n, curve.distinct, curve.low, curve.high, strict=True
+            )
+        ]
+        details = Detail(
+            Table(["observations", "distinct labels", interval], whole),
+            f"Up to the {result.data.n:,} observations in hand, these are exact means over "
+            "subsamples, and their spread." + f" Beyond that, {_METHOD}." * result.is_estimable,
+        )
+        table = Table(["more observations", "new labels", interval], ahead)
+        caption = f"Distinct labels as the sample shrinks or grows, with a {interval}."
+        picture = Picture(partial(accumulation, result), caption)
+        return [
+            Section(
+                "What the rare counts say",
+                [table if result.is_estimable else "", details],
+                [picture],
+            )
+        ]
+
+    def record(self, context: Context) -> Record:
+        result = self.result
+        fields = ("level", "more", "new_values", "low", "high", "notes", "curve")
+        return {
+            "extrapolation": {
+                "unseen_share": result.unseen_share._asdict(),
+                **{field: getattr(result, field) for field in fields},
+                "removed": result.removed and result.removed._asdict(),
+                "counted_from": result.censoring.counted_from,
+                "lumped_from": result.censoring.lumped_from,
+            }
+        }
+
+    def method(self, context: Context) -> list[str]:
+        return [f"To estimate the labels not yet seen, {_METHOD}."] * self.result.is_estimable
+
+    def for_paper(self, context: Context) -> list[str]:
+        return [*findings(self.result), *self.result.notes]
+
+
+def findings(result: Extrapolation) -> list[str]:
+    """The unseen share and the new labels at the first size, as sentences."""
+    if not result.is_estimable:
+        return ["These counts cannot say how many labels are unseen."]
+    interval = f"{digits.percent(result.level)} interval"
+    about = "at most about" if result.is_at_most else "about"
+    share, low, high = result.unseen_share
+    opening = "The rare counts suggest"
+    if result.removed:
+        opening = (
+            f"The counts that remain suggest that about {_about(result.removed.value)} labels were "
+            f"removed ({interval}: {' to '.join(digits.rough_range(*result.removed[1:]))}), and"
+        )
+    return [
+        f"{opening} that labels not yet seen make up {about} {digits.percent(share)} of the "
+        f"population ({interval}: {digits.interval(100 * low, 100 * high)}%).",
+        f"{counted(int(result.more[0]), 'more observation')} should bring {about} "
+        f"{_about(result.new_values[0])} new labels "
+        f"({digits.interval(result.low[0], result.high[0])}).",
+    ]
+
+
+def _about(count: float) -> str:
+    return digits.amount(float(digits.nearest(count)))
+
+
+def accumulation(result: Extrapolation, ax: Axes | None = None) -> Axes:
+    """The distinct labels against the number of observations: rarefied, then extrapolated."""
+    ax, curve, data, colour = canvas.axes_or_new(ax), result.curve, result.data, canvas.colour(0)
+    seen, ahead = curve.n <= data.n, curve.n >= data.n
+    band = f"{digits.percent(result.level)} interval"
+    ax.plot(curve.n[seen], curve.distinct[seen], color=colour, label="subsamples")
+    ax.plot(data.n, data.k, "o", color=colour, label="the data")
+    if ahead.sum() > 1:
+        ax.plot(curve.n[ahead], curve.distinct[ahead], "--", color=colour, label="extrapolated")
+    ax.fill_between(curve.n, curve.low, curve.high, color=colour, alpha=0.2, lw=0, label=band)
+    ax.set(xlabel="observations", ylabel="distinct labels")
+    if curve.n[-1] > _MOST_FOLD_ON_PLAIN_AXES * data.n:
+        ax.set(xscale="log", yscale="log", xlim=(curve.n[1], None), ylim=(curve.low[1] / 2, None))
+    else:
+        ax.set(xlim=(0, None), ylim=(0, None))
+    return canvas.finish(ax, None, *result.notes)

@@ -1,0 +1,45 @@
+"""The extrapolate command, and the wording of forecasts that follow the rare counts."""
+
+from pathlib import Path
+
+import pytest
+
+import priormerge as pm
+
+EXAMPLE = "--example", "naegleria"
+
+
+def histogram(rows):
+    Path("h.txt").write_text("".join(f"{j} {f}\n" for j, f in rows.items()), encoding="utf-8")
+    return "h.txt", "--layout", "histogram"
+
+
+def test_every_output_has_the_numbers_of_the_library(command):
+    files = "--csv", "e.csv", "--report", "e.html"
+    found = command("extrapolate", *EXAMPLE, "--more", "1e3", "--more", "50", "--json", *files).json
+    expected = pm.extrapolate(pm.example("naegleria").data, [1000, 50])
+    assert found["extrapolation"]["new_values"] == pytest.approx(expected.new_values)
+    assert found["extrapolation"]["unseen_share"]["value"] == pytest.approx(346 / 959, rel=0.02)
+    assert Path("e.csv").read_text(encoding="utf-8").splitlines()[2].startswith("50,")
+    assert "Engen" in Path("e.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("rows", "phrases"),
+    [
+        ({2: 400, 3: 90, 4: 20, 6: 1}, ["labels were removed", "Singletons look removed"]),
+        ({1: 99, 2: 70, 3: 40, 4: 30, 5: 210}, ["at most about", '"at least 5"']),
+        ({9: 30, 10: 22, 11: 20, 12: 11, 90: 1}, ["cannot say", "fewer than 9 times"]),
+    ],
+)
+def test_what_is_missing_is_said(command, rows, phrases):
+    words = command("extrapolate", *histogram(rows)).words
+    assert all(phrase in words for phrase in phrases)
+
+
+def test_a_forecast_leads_with_the_rare_counts_and_says_that_the_priors_stay_fixed(command):
+    priors = "-p", "dp(alpha=10)", "-p", "py(theta=10, sigma=0.05)", "--futures", "3"
+    found = command("forecast", *EXAMPLE, *priors, "--json").json
+    assert "If the future follows the rare counts, about" in found["answer"][0]
+    assert found["answer"][1].startswith("The priors stay fixed")
+    assert found["forecasts"][0]["future_under"] == "rare counts"
