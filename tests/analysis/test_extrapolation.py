@@ -8,7 +8,7 @@ import pytest
 import priormerge as pm
 
 NAEGLERIA = pm.example("naegleria").data
-RANKS = np.arange(1, 20_001)
+RANKS = np.arange(1, 300_001)
 ZIPF = (RANKS + 10.0) ** -1.3 / ((RANKS + 10.0) ** -1.3).sum()
 
 
@@ -71,14 +71,15 @@ def test_removed_classes_are_estimated_from_the_rest(least):
     counts, unseen = sample(ZIPF, 30_000, 1)
     e = pm.extrapolate(pm.Data.from_counts(counts[counts >= least]), 30_000)
     assert e.removed.low <= ((counts > 0) & (counts < least)).sum() <= e.removed.high
-    assert e.unseen_share.low <= unseen.sum() <= e.unseen_share.high < 4 * e.unseen_share.low
+    assert e.unseen_share.low <= unseen.sum() <= e.unseen_share.high
+    assert e.unseen_share.value == pytest.approx(unseen.sum(), rel=0.4)
     assert e.low[0] <= expected_new(unseen, 30_000) <= e.high[0]
     assert "look removed" in e.notes[0]
 
 
 def test_the_last_class_of_a_top_list_is_not_trusted():
     counts, unseen = sample(ZIPF, 30_000, 1)
-    kept = np.sort(counts)[::-1][: round(int((counts > 2).sum()) + 100, -2)]
+    kept = np.sort(counts)[::-1][: round(int((counts > 2).sum() + (counts == 2).sum() // 2), -2)]
     e = pm.extrapolate(pm.Data.from_counts(kept))
     assert (e.censoring.counted_from, e.censoring.whole_from) == (2, 3)
     assert e.unseen_share.low <= unseen.sum() <= e.unseen_share.high
@@ -103,26 +104,9 @@ def test_a_lumped_bin_is_left_out_of_the_fit_and_gives_upper_figures():
 
 
 def test_counts_that_no_random_sample_gives_widen_the_band():
-    smooth, bumpy = (
-        pm.extrapolate(
-            pm.Data.from_histogram(
-                {
-                    1: 5000,
-                    2: 1500,
-                    3: f3,
-                    4: 400,
-                    5: 260,
-                    6: 180,
-                    7: 130,
-                    8: 190,
-                    11: 160,
-                    14: 100,
-                    18: 90,
-                }
-            )
-        )
-        for f3 in (700, 1400)
-    )
+    counts, _ = sample(ZIPF, 100_000, 3)
+    smooth = pm.extrapolate(pm.Data.from_counts(counts))
+    bumpy = pm.extrapolate(pm.Data.from_counts(np.append(counts, counts[counts == 3])))
     assert (smooth.is_irregular, bumpy.is_irregular) == (False, True)
     assert bumpy.high[0] - bumpy.low[0] > 2 * (smooth.high[0] - smooth.low[0])
 

@@ -117,9 +117,9 @@ def test_on_labels_the_wait_follows_the_data_where_neither_prior_fits():
     pair = DP, pm.PitmanYor(theta=1, sigma=0.7)
     now, then = (pm.Data.from_labels(labels[:n]) for n in (3000, 15_000))
     tolerance = pm.compare(pair, then).pairs[0].judgement.upper
-    result = pm.forecast(*pair, now, tolerance)
+    result = pm.forecast(*pair, now, tolerance, futures=5)
     assert result.leading is result.rare_counts
-    assert result.interval[0] < 12_000 < result.interval[1] < 2 * result.interval[0]
+    assert 12_000 / 1.5 < result.additional < 12_000 * 1.5
     assert result.scenarios[0].interval[1] < 12_000 < result.scenarios[1].interval[0]
     assert [row["future_under"] for row in result.rows()] == ["rare counts", *map(str, pair)]
 

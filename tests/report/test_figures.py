@@ -54,7 +54,7 @@ def test_zeros_and_nan_on_log_axes(priors, data, comparison):
 def test_forecast_marks_each_median_or_says_why_not(forecast, priors, data):
     ax = drawn(pm.figures.forecast, [forecast, pm.forecast(*priors, data, tolerance=2)])
     medians = [each.get_xdata()[0] for each in ax.lines]
-    assert medians == [scenario.additional for scenario in forecast.scenarios]
+    assert medians == [scenario.additional for scenario in forecast.every_scenario]
     assert [each.get_text().strip() for each in ax.texts[:2]] == ["already"] * 2
 
 

@@ -98,7 +98,7 @@ def test_theory_is_quoted_as_a_bound(other, histogram, words):
 
 
 def test_without_repeats_the_line_is_not_said_to_stay_apart(forecast):
-    on_labels = replace(forecast, needs_repeats=True)
+    on_labels = replace(forecast, needs_repeats=True, rare_counts=None)
     on_line = replace(on_labels, distance=replace(forecast.distance, space="line"))
     context = Context(text.Names(forecast.priors))
     assert "not expected to merge" in forecast_view.findings(on_labels, context)[1]
@@ -110,7 +110,8 @@ def test_a_forecast_says_whose_future_never_merges(forecast):
     endless = replace(second.futures[0], additional=math.inf, outcome="never")
     never = replace(second, futures=(endless,))
     sentences = forecast_view.findings(
-        replace(forecast, scenarios=(first, never)), Context(text.Names(forecast.priors))
+        replace(forecast, scenarios=(first, never), rare_counts=None),
+        Context(text.Names(forecast.priors)),
     )
     assert sentences[0].startswith("If the future follows B, in practice they never merge")
     assert sentences[1].startswith(

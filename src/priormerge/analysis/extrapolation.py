@@ -92,17 +92,19 @@ class Extrapolation(Tabular):
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences that must go with the figures."""
-        notes = [self.censoring.rare_note]
+        cut, notes = self.censoring, []
         if not self.is_estimable:
-            notes.append("The labels that remain are too common to say how many are unseen.")
-        elif self.removed is not None:
+            notes.append("Too few of the rare classes are whole for an estimate.")
+        elif cut.lacks_rare:
             notes.append(
                 "The estimates come from the classes that remain, and are for the sample before "
                 "the removal. They hold only if the removed labels were real, and not errors."
             )
-        notes.append(self.censoring.lump_note)
         if self.is_at_most and self.is_estimable:
-            notes.append("The unseen share and the new labels are then at most those given.")
+            notes.append(
+                f'The figures are upper estimates, since the last bin may mean "at least '
+                f'{cut.lumped_from:,}" and so hide observations.'
+            )
         if self.is_irregular:
             notes.append(
                 "The rare counts are more irregular than those of a random sample, as after "
@@ -113,7 +115,7 @@ class Extrapolation(Tabular):
                 f"Past {CHECKED_FOLD} times the data the counts say little: the interval runs from "
                 "no further new labels to no further slowing."
             )
-        return tuple(filter(None, notes))
+        return (*cut.notes, *notes)
 
     def rows(self) -> list[Row]:
         columns = (self.more, self.new_values, self.low, self.high)

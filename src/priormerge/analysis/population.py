@@ -24,7 +24,7 @@ _LEAST_OBSERVATIONS = 30
 
 @dataclass(frozen=True, eq=False)
 class RareCounts:
-    """A source of futures, like a posterior. Labels seen under `counted_from` times stay removed."""
+    """A source of futures, like a posterior. They lose labels seen under `counted_from` times."""
 
     data: Data
     abundances: Abundances

@@ -26,7 +26,9 @@ class ExtrapolationView(View[Extrapolation]):
     """The unseen share, and the new labels at each size asked for."""
 
     def answer(self, context: Context) -> list[str]:
-        return [" ".join(findings(self.result)), " ".join(self.result.notes)]
+        # What looks cut off is said where the data are described.
+        notes = [note for note in self.result.notes if note not in self.result.censoring.notes]
+        return [" ".join(words) for words in (findings(self.result), notes) if words]
 
     def sections(self, context: Context) -> list[Section]:
         result, curve = self.result, self.result.curve
@@ -82,7 +84,7 @@ class ExtrapolationView(View[Extrapolation]):
 def findings(result: Extrapolation) -> list[str]:
     """The unseen share and the new labels at the first size, as sentences."""
     if not result.is_estimable:
-        return ["These counts cannot say how many labels are unseen."]
+        return ["These counts look cut off, and cannot say how many labels are unseen."]
     interval = f"{digits.percent(result.level)} interval"
     about = "at most about" if result.is_at_most else "about"
     share, low, high = result.unseen_share
@@ -102,7 +104,8 @@ def findings(result: Extrapolation) -> list[str]:
 
 
 def _about(count: float) -> str:
-    return digits.amount(float(digits.nearest(count)))
+    """To three digits, with commas."""
+    return digits.amount(float(f"{count:.3g}"))
 
 
 def accumulation(result: Extrapolation, ax: Axes | None = None) -> Axes:

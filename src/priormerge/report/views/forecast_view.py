@@ -175,12 +175,12 @@ def _assumptions(results: Sequence[Forecast]) -> list[str]:
         return []
     sentences = ["The priors stay fixed: they are not refitted as the data grow."]
     cut = waiting[0].censoring
-    if cut.lacks_rare:
-        sentences.append(cut.rare_note)
-        if any(each.rare_counts for each in waiting):
-            sentences.append("The wait is for further data that are filtered in the same way.")
-    if cut.lump_note:
-        sentences += [cut.lump_note, "The wait takes those counts as exact."]
+    if cut.lacks_rare and any(each.rare_counts for each in waiting):
+        sentences.append("The rarest labels look removed, and the wait is for data filtered alike.")
+    elif cut.lacks_rare:
+        sentences.append("The rarest labels look removed, which the priors' futures ignore.")
+    if cut.lumped_from is not None:
+        sentences.append("The last bin looks lumped, but the wait takes its counts as exact.")
     return sentences
 
 
