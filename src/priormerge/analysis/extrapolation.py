@@ -26,6 +26,8 @@ from priormerge.numerics.special import log_rising
 _DEFAULT_FOLDS = (1, 4, 9)
 _CURVE_POINTS = 20
 _DRAWS = 4000
+# Real populations can run out sooner than the model allows, so the lower end stops rising here.
+_LAST_SURE_FOLD = 70
 # Multiples of these, modulo 1, fill the unit cube far more evenly than random points do.
 _LATTICE = 1.2207440846 ** -np.arange(1.0, 4.0)
 
@@ -273,15 +275,15 @@ def _new_shares(found: Abundances, more: Floats, doubt: _Doubt) -> tuple[Floats,
 
 def _new_labels(found: Abundances, more: Ints, n: int, doubt: _Doubt) -> Floats:
     """Rows of estimates, lower ends and upper ends, with a column for each of `more`."""
-    last = CHECKED_FOLD * float(n)
-    sizes = np.union1d(more.astype(np.float64), [last / 2, last])
+    sure, last = _LAST_SURE_FOLD * float(n), CHECKED_FOLD * float(n)
+    sizes = np.union1d(more.astype(np.float64), [sure, last])
     value, draws = _new_shares(found, sizes, doubt)
     counts = _binomial(sizes[:, None], draws, doubt.future)
     low, high = doubt.ends(counts).round()
     # The curve is concave, so past what was checked it lies between level and straight on.
-    half, end = np.searchsorted(sizes, [last / 2, last])
-    pace = np.clip((high[end] - high[half]) / (last / 2), 1 / last, 1)
-    low[end:], high[end:] = low[end], np.ceil(high[end] + pace * (sizes[end:] - last))
+    turn, end = np.searchsorted(sizes, [sure, last])
+    pace = np.clip((high[end] - high[turn]) / (last - sure), 1 / last, 1)
+    low[turn:], high[end:] = low[turn], np.ceil(high[end] + pace * (sizes[end:] - last))
     value = value * sizes
     band = [value, np.minimum(low, value), np.maximum(high, value)]
     return np.maximum.accumulate(band, axis=1)[:, np.searchsorted(sizes, more)]
