@@ -92,6 +92,42 @@ def test_steps_and_bumps():
     assert_allclose(Jumps.from_density(density).mean, mean, rtol=1e-9)
 
 
+def with_spikes(places, width, height=1e4):
+    def density(s):
+        return np.exp(-s) / s + sum(
+            height * np.exp(-(((s / at - 1) / width) ** 2) / 2) for at in places
+        )
+
+    return density, 1 + height * width * math.sqrt(2 * math.pi) * sum(at**2 for at in places)
+
+
+@pytest.mark.parametrize(("width", "height"), [(1e-4, 0.01), (1e-3 / 3, 1e4), (5e-3, 0.01)])
+@pytest.mark.parametrize("places", [[3], [0.02], [3, 3.01, 3.1], [400], [5000]], ids=str)
+def test_narrow_spikes_are_found(places, height, width):
+    density, mean = with_spikes(places, width, height)
+    jumps = Jumps.from_density(density)
+    assert jumps.gamma_form() is None
+    assert_allclose(jumps.mean, mean, rtol=1e-8)
+    assert_allclose(jumps.integrated_tail(1e-12), mean, rtol=1e-8)
+
+
+@pytest.mark.parametrize("largest", [math.inf, 50])
+@pytest.mark.parametrize("miss", [0, 2e-8])
+def test_breakpoints_show_finer_spikes(miss, largest):
+    density, mean = with_spikes([3], 1e-8, height=1e8)
+    jumps = Jumps.from_density(density, largest=largest, breakpoints=[3 + miss])
+    assert_allclose(jumps.mean, mean, rtol=1e-7)
+    with pytest.raises(InputError, match="breakpoint"):
+        Jumps.from_density(density, breakpoints=[-3])
+
+
+def test_a_narrow_box_and_a_narrow_fault_are_found():
+    box = Jumps.from_density(lambda s: math.exp(-s) / s + 100 * (2 < s < 2.01))
+    assert_allclose(box.mean, 1 + 2.005, rtol=1e-8)
+    with pytest.raises(InputError, match="negative"):
+        Jumps.from_density(lambda s: np.exp(-s) / s - (np.abs(s - 2) < 1e-3))
+
+
 def test_a_formula_that_cancels_near_zero():
     jumps = Jumps.from_density(lambda s: (1 - np.exp(-3 * s)) / (1 - np.exp(-s)) * np.exp(-s) / s)
     u = np.array([0.1, 1e4, 1e20])

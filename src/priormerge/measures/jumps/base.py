@@ -36,16 +36,20 @@ class Jumps(ABC):
     """
 
     @staticmethod
-    def from_density(density: Callable[[Any], Any], *, largest: float = math.inf) -> Jumps:
+    def from_density(
+        density: Callable[[Any], Any], *, largest: float = math.inf, breakpoints: ArrayLike = ()
+    ) -> Jumps:
         """The jumps with Lévy density `density(s)` on 0 < s < `largest`.
 
         The function may take arrays or single numbers. One that returns 0 past some point needs
         no `largest`. It is read between 1e-60 and 1e60, and continued as a power times an
-        exponential. A spike narrower than about 1% of its position can go unseen.
+        exponential. It is probed every 0.05% from s = 1e-5 to 1e5 and around its bulk, and every
+        0.8% elsewhere (a quarter as often if it takes no arrays). Give in `breakpoints` the sizes
+        of any spikes that could fall between those probes.
         """
         from priormerge.measures.jumps.typed import read_density
 
-        return read_density(density, largest)
+        return read_density(density, largest, np.ravel(breakpoints).tolist())
 
     @abstractmethod
     def log_weight(self, positions: Floats) -> Floats:

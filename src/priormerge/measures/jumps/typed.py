@@ -1,81 +1,28 @@
 """Jumps given by a user's own density: where it can be trusted, and what it is beyond."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
-from priormerge.measures.jumps.asymptotes import Asymptote
 from priormerge.measures.jumps.base import Jumps
+from priormerge.measures.jumps.formula import Asymptote, Formula
 from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
 from priormerge.numerics import chebyshev
+from priormerge.numerics.chebyshev import Mesh
 
 # Panels from 1e-60 to 1e60, offset so that no node is a round number, where a formula may be 0/0.
 SCAN = np.arange(-138.0, 139.0) + 1 / math.pi
 LAST_BOUNDED_POSITION = 12.0  # closer to the end, the rounding of s shows in largest - s
 FADED = 500.0  # this far in logs below its peak, a density is about to underflow
 SLOPE_ERROR = 1e-6
-
-
-@dataclass(frozen=True)
-class Formula:
-    """A user's density, evaluated on arrays. Arithmetic that fails gives NaN."""
-
-    function: Callable[[Any], Any]
-    largest: float
-
-    def __call__(self, sizes: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            if self._takes_arrays:
-                values = np.asarray(self.function(sizes.ravel().copy()))
-            else:
-                values = np.array([self._at(size) for size in sizes.ravel().tolist()])
-        if values.dtype.kind not in "biufc" or values.shape != (sizes.size,):
-            raise InputError("a Lévy density must return one number for each jump size")
-        return np.where(values.imag == 0, values.real, np.nan).astype(float).reshape(sizes.shape)
-
-    def sizes(self, positions: Floats) -> Floats:
-        return np.exp(positions) if self.largest == math.inf else self.largest * expit(positions)
-
-    def log_weight(self, positions: Floats) -> Floats:
-        """NaN where the density is negative or NaN."""
-        sizes = self.sizes(positions)
-        log_slope = np.log(sizes) + (0 if self.largest == math.inf else log_expit(-positions))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.log(self(sizes)) + log_slope
-
-    def refuse(self, positions: Floats) -> None:
-        """Name the fault at the first of these positions, if there are any."""
-        if positions.size:
-            size = self.sizes(positions[:1])
-            value = self(size)[0]
-            fault = "negative" if value < 0 else "infinite" if value == np.inf else "NaN"
-            raise InputError(
-                f"the Lévy density is {fault} at s = {size[0]:.3g}; "
-                "if the jumps are bounded, say so with largest=; if a factor overflows, rescale it"
-            )
-
-    @cached_property
-    def _takes_arrays(self) -> bool:
-        try:
-            return np.shape(self.function(self.sizes(np.array([-1.1, -0.9])))) == (2,)
-        except (TypeError, ValueError):
-            return False
-
-    def _at(self, size: float) -> complex:
-        try:
-            return complex(self.function(size))
-        except (ArithmeticError, ValueError):
-            return math.nan
-        except TypeError as error:
-            raise InputError(f"a Lévy density must map one size to one number: {error}") from error
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,6 +32,8 @@ class TypedJumps(Jumps):
     formula: Formula
     low: Asymptote = field(compare=False)
     high: Asymptote = field(compare=False)
+    features: Floats = field(compare=False)
+    cuts: Floats = field(compare=False)
 
     def __repr__(self) -> str:
         name = getattr(self.formula.function, "__name__", "function")
@@ -116,20 +65,22 @@ class TypedJumps(Jumps):
     @cached_property
     def edges(self) -> Floats:
         """The usual edges, the density's peaks and troughs, and brackets of its kinks and steps."""
-        cuts = self._scan_edges
-        left, right = cuts[:-1], cuts[1:]
-        edges = [super().edges]
-        for depth in range(50):
-            positions = chebyshev.nodes(left, right)
-            log_weights = np.maximum(self.log_weight(positions), -1e3)
+        edges, depths = [super().edges, self.features], count()
+
+        def judge(mesh: Mesh) -> tuple[Ints, Floats]:
+            depth, log_weights = next(depths), np.maximum(mesh.values, -1e3)
             if depth < 8:
-                edges.append(_turning_points(positions, log_weights))
-            rough = (chebyshev.roughness(log_weights) > 1e-5) & (log_weights.max(axis=1) > -600)
-            if not rough.any() or rough.sum() > 1000:
-                break
-            last = ~chebyshev.can_be_cut(left, right)
-            edges += [side[rough & (last | (depth < 3))] for side in (left, right)]
-            left, right = chebyshev.halves(left[rough & ~last], right[rough & ~last])
+                edges.append(_turning_points(chebyshev.nodes(mesh.left, mesh.right), log_weights))
+            errors = chebyshev.roughness(log_weights)
+            rough = (errors > 1e-5) & (log_weights.max(axis=1) > -600)
+            rough &= np.count_nonzero(rough) <= 1000
+            last = ~chebyshev.can_be_cut(mesh.left, mesh.right)
+            edges.extend(side[rough & (last | (depth < 3))] for side in (mesh.left, mesh.right))
+            return 1 + (rough & ~last), errors
+
+        cuts = self._scan_edges
+        rows = np.zeros(len(cuts) - 1, np.int64)
+        chebyshev.refine(lambda _, at: self.log_weight(at), judge, rows, cuts[:-1], cuts[1:])
         return np.unique(np.concatenate(edges))
 
     def gamma_form(self) -> GeneralizedGammaJumps | None:
@@ -158,20 +109,32 @@ class TypedJumps(Jumps):
 
     @property
     def _scan_edges(self) -> Floats:
-        return np.unique(np.clip(SCAN, self.low.position, self.high.position))
+        return np.unique(np.clip(self.cuts, self.low.position, self.high.position))
 
 
-def read_density(function: Callable[[Any], Any], largest: float) -> TypedJumps:
+def read_density(
+    function: Callable[[Any], Any], largest: float, breakpoints: Iterable[float]
+) -> TypedJumps:
     """Check a density over the whole scan, and find its support and asymptotes."""
     if not callable(function):
         raise InputError(f"a Lévy density must be a function of the jump size, not {function!r}")
     is_bounded = largest != math.inf
-    formula = Formula(function, positive_number("largest", largest) if is_bounded else math.inf)
+    largest = positive_number("largest", largest) if is_bounded else math.inf
+    breakpoints = tuple(positive_number("a breakpoint", size) for size in breakpoints)
+    formula = Formula(function, largest, breakpoints)
     cuts = SCAN[SCAN < LAST_BOUNDED_POSITION] if is_bounded else SCAN
     positions = chebyshev.nodes(cuts[:-1], cuts[1:])
     log_weights = formula.log_weight(positions)
     clean = _first_panel_free_of_noise(log_weights)
-    positions, log_weights = positions[clean:].ravel(), log_weights[clean:].ravel()
+    cuts, positions, log_weights = cuts[clean:], positions[clean:], log_weights[clean:]
+    log_masses = log_weights + np.log(formula.sizes(positions))
+    bulk = positions.flat[np.where(log_masses < np.inf, log_masses, -np.inf).argmax()]
+    features, more_cuts = formula.features(cuts, bulk)
+    if len(features):
+        cuts = np.union1d(cuts, np.clip(more_cuts, cuts[0], cuts[-1]))
+        positions = chebyshev.nodes(cuts[:-1], cuts[1:])
+        log_weights = formula.log_weight(positions)
+    positions, log_weights = positions.ravel(), log_weights.ravel()
     sizes = formula.sizes(positions)
 
     faulty = ~(log_weights < np.inf)
@@ -188,7 +151,7 @@ def read_density(function: Callable[[Any], Any], largest: float) -> TypedJumps:
         inner, outer = _end_of_support(formula, sizes[last], sizes[last + 1])
         if formula(np.array([inner]))[0] > 1e-280:  # an abrupt end, not an underflow
             formula.refuse(positions[faulty])
-            return read_density(function, outer)
+            return read_density(function, outer, breakpoints)
 
     first = np.flatnonzero(log_weights > log_weights[log_masses.argmax()] - FADED)[0]
     if log_weights[first - 1] == -np.inf:  # an abrupt start needs no asymptote
@@ -199,6 +162,8 @@ def read_density(function: Callable[[Any], Any], largest: float) -> TypedJumps:
         formula,
         Asymptote.fit(low, formula.log_weight(low), 1.0),
         Asymptote.fit(high, formula.log_weight(high), -1.0 if is_bounded else 1.0),
+        features,
+        cuts,
     )
     if jumps.high.value == -np.inf:  # the support is too short to fit anything to
         jumps = replace(jumps, high=replace(jumps.high, position=float(positions[-1])))
