@@ -3,17 +3,90 @@
 A random order is never written out. Keeping each observation with one probability gives, whatever
 the number kept, a uniform subsample of that size. So the data are thinned until a little more
 than n is left, and the few surplus observations are then picked out by position.
+Future observations are drawn with the same two steps, `draw_counts` and `Counted.without`.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from priormerge.arrays import Ints
+from priormerge import limits
+from priormerge.arrays import Floats, Ints
 from priormerge.measures.data import Data
 
 # Up to this many observations are picked one by one; more are cheaper to thin.
 _PICKED = 5_000
+
+
+class Counted(NamedTuple):
+    """`values[i]` values of the class `classes[i]` have `counts[i]` observations each."""
+
+    classes: Ints
+    counts: Ints
+    values: Ints
+
+    @classmethod
+    def joined(cls, parts: Sequence["Counted"]) -> "Counted":
+        return cls(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+
+    @property
+    def observations(self) -> int:
+        return int(self.counts @ self.values)
+
+    def where(self, is_kept: np.ndarray) -> "Counted":
+        return Counted(*(column[is_kept] for column in self))
+
+    def without(self, surplus: int, rng: np.random.Generator) -> "Counted":
+        """These values after losing so many observations, picked at random."""
+        limits.refuse_above(limits.LISTED_OBSERVATIONS, surplus, "surplus observations")
+        ends = np.cumsum(self.counts * self.values)
+        positions, rows = _pick(ends, surplus, rng)
+        # Each value that is hit is named by the position of its last observation.
+        names = positions + (ends[rows] - 1 - positions) % self.counts[rows]
+        _, first, losses = np.unique(names, return_index=True, return_counts=True)
+        rows = rows[first]
+        untouched = self._replace(values=self.values - np.bincount(rows, minlength=len(ends)))
+        hit = Counted(self.classes[rows], self.counts[rows] - losses, np.ones_like(losses))
+        return Counted.joined([untouched.where(untouched.values > 0), hit])
+
+
+def draw_counts(
+    values: Ints,
+    window: tuple[Floats, Floats],
+    draw_singly: Callable[[Ints], Ints],
+    step_ratio: Callable[[Ints, Ints], Floats],
+    rng: np.random.Generator,
+) -> Counted:
+    """An independent count for each of the `values` of each class, however many they are.
+
+    A small class is drawn value by value, by `draw_singly(classes)`. A large one is split by one
+    multinomial over its `window` of possible counts; `step_ratio(classes, counts)` is the chance of
+    count + 1 over that of count. Such ratios keep their digits where log-factorials would not.
+    """
+    widths = np.floor(window[1]) - np.floor(window[0]) + 1
+    work = np.minimum(values, widths).sum()
+    limits.refuse_above(limits.LISTED_OBSERVATIONS, work, "counts to simulate", "Look less far.")
+    is_small = values <= widths
+    singles = np.repeat(np.flatnonzero(is_small), values[is_small])
+    parts = [Counted(singles, draw_singly(singles), np.ones_like(singles))]
+    # Classes of like width are padded to one rectangle.
+    groups = np.where(is_small, -1, np.log2(widths) // 2)
+    for group in np.unique(groups[~is_small]):
+        classes = np.flatnonzero(groups == group)
+        counts = window[0][classes, None].astype(np.int64) + np.arange(int(widths[classes].max()))
+        logs = np.zeros(counts.shape)
+        with np.errstate(divide="ignore"):
+            np.cumsum(np.log(step_ratio(classes[:, None], counts[:, :-1])), 1, out=logs[:, 1:])
+        chances = np.exp(logs - logs.max(axis=1, keepdims=True))
+        # The last cell of a multinomial takes the rounding error, so it must be a likely one.
+        rows, modes = np.arange(len(classes)), logs.argmax(axis=1)
+        for table in (counts, chances):
+            table[rows, modes], table[rows, -1] = table[rows, -1], table[rows, modes]
+        split = rng.multinomial(values[classes], chances / chances.sum(axis=1, keepdims=True))
+        cells = np.nonzero(split)
+        parts.append(Counted(classes[cells[0]], counts[cells], split[cells]))
+    return Counted.joined(parts)
 
 
 def prefixes(data: Data, sizes: Sequence[int]) -> Iterator[Data]:
@@ -37,7 +110,7 @@ def subsamples(data: Data, sizes: Sequence[int], rng: np.random.Generator) -> It
         while data.n - n > _PICKED:
             data = _thinned_towards(data, n, rng)
         if data.n > n:
-            data = _without(data, rng.choice(data.n, data.n - n, replace=False, shuffle=False))
+            data = _without(data, data.n - n, rng)
         yield data
 
 
@@ -61,60 +134,34 @@ def _thinned_towards(data: Data, n: int, rng: np.random.Generator) -> Data:
 
 
 def _thinned_histogram(data: Data, kept_share: float, rng: np.random.Generator) -> Data:
-    """Each label's count becomes binomial. A class of many labels is split by one multinomial."""
+    """Each label's count becomes binomial."""
     if kept_share == 0:
         return histogram_of(Data.empty())
-    mean = data.sizes * kept_share
+    sizes, odds = data.sizes, kept_share / (1 - kept_share)
+    mean = sizes * kept_share
     # By Bernstein's inequality, the chance that a count falls outside this reach is under 1e-30.
     reach = 12 * np.sqrt(mean * (1 - kept_share)) + 48
-    least = np.maximum(mean - reach, 0).astype(np.int64)
-    widths = np.minimum(mean + reach, data.sizes).astype(np.int64) - least + 1
-    few = data.multiplicities <= widths
-    singly = rng.binomial(np.repeat(data.sizes[few], data.multiplicities[few]), kept_share)
-    sizes, multiplicities = [singly], [np.ones_like(singly)]
-    # Classes of like width are padded to one rectangle.
-    groups = np.where(few, -1, np.log2(widths).astype(np.int64) // 2)
-    for group in np.unique(groups[~few]):
-        rows = groups == group
-        outcomes = least[rows, None] + np.arange(widths[rows].max())
-        split = _split(data.sizes[rows], data.multiplicities[rows], outcomes, kept_share, rng)
-        sizes.append(outcomes[split > 0])
-        multiplicities.append(split[split > 0])
-    return Data.from_histogram(np.concatenate(sizes), np.concatenate(multiplicities))
-
-
-def _split(
-    sizes: Ints, multiplicities: Ints, outcomes: Ints, kept_share: float, rng: np.random.Generator
-) -> Ints:
-    """How many labels of each class (a row) end with each of its `outcomes`."""
-    # Ratios of neighbouring binomial chances keep their digits where log-factorials would not.
-    remaining = np.maximum(sizes[:, None] - outcomes[:, :-1], 0)
-    log_chances = np.zeros(outcomes.shape)
-    with np.errstate(divide="ignore"):
-        steps = np.log(remaining / outcomes[:, 1:] * (kept_share / (1 - kept_share)))
-    np.cumsum(steps, axis=1, out=log_chances[:, 1:])
-    chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
-    # The last cell of a multinomial takes the rounding error, so it must be a likely one.
-    ranking = np.argsort(chances, axis=1)
-    ranked = np.take_along_axis(chances / chances.sum(axis=1, keepdims=True), ranking, axis=1)
-    split = np.empty_like(outcomes)
-    np.put_along_axis(split, ranking, rng.multinomial(multiplicities, ranked), axis=1)
-    return split
-
-
-def _without(data: Data, positions: Ints) -> Data:
-    """The data less the observations at these positions, when listed value by value."""
-    if data.counts is not None:
-        owners = np.searchsorted(np.cumsum(data.counts), positions, side="right")
-        return data.with_counts(data.counts - np.bincount(owners, minlength=data.k))
-    class_ends = np.cumsum(data.sizes * data.multiplicities)
-    classes = np.searchsorted(class_ends, positions, side="right")
-    # A label is named by the position of its last observation.
-    label_ends = positions + (class_ends[classes] - 1 - positions) % data.sizes[classes]
-    _, first, losses = np.unique(label_ends, return_index=True, return_counts=True)
-    hit = classes[first]
-    untouched = data.multiplicities - np.bincount(hit, minlength=len(data.sizes))
-    return Data.from_histogram(
-        np.concatenate([data.sizes, data.sizes[hit] - losses]),
-        np.concatenate([untouched, np.ones_like(losses)]),
+    kept = draw_counts(
+        data.multiplicities,
+        (np.maximum(mean - reach, 0), np.minimum(mean + reach, sizes)),
+        lambda classes: rng.binomial(sizes[classes], kept_share),
+        lambda classes, counts: np.maximum(sizes[classes] - counts, 0) / (counts + 1) * odds,
+        rng,
     )
+    return Data.from_histogram(kept.counts, kept.values)
+
+
+def _without(data: Data, surplus: int, rng: np.random.Generator) -> Data:
+    """The data less so many observations, picked at random."""
+    if data.counts is None:
+        whole = Counted(np.arange(len(data.sizes)), data.sizes, data.multiplicities)
+        kept = whole.without(surplus, rng)
+        return Data.from_histogram(kept.counts, kept.values)
+    _, owners = _pick(np.cumsum(data.counts), surplus, rng)
+    return data.with_counts(data.counts - np.bincount(owners, minlength=data.k))
+
+
+def _pick(ends: Ints, count: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Distinct random positions among runs that stop at `ends`, and the run that each is in."""
+    positions = rng.choice(ends[-1], count, replace=False, shuffle=False)
+    return positions, np.searchsorted(ends, positions, side="right")

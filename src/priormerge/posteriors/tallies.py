@@ -10,8 +10,9 @@ from priormerge.arrays import Floats, Ints
 from priormerge.columns import number_labels
 from priormerge.measures.base import Base
 from priormerge.measures.data import Data
+from priormerge.measures.subsampling import Counted
 from priormerge.numerics.special import total_seen_shape
-from priormerge.posteriors.arrivals import NEW, Gains, arrive
+from priormerge.posteriors.arrivals import NEW, arrive
 
 
 class Tally(ABC):
@@ -22,7 +23,7 @@ class Tally(ABC):
         """Each class's shape, count - σ, and its number of values."""
 
     @abstractmethod
-    def add(self, gains: Gains) -> None: ...
+    def add(self, gains: Counted) -> None: ...
 
     def grow(
         self, steps: Iterable[int], v: float, sigma: float, rng: np.random.Generator
@@ -37,7 +38,7 @@ class Tally(ABC):
                 if values.any():
                     gains, v = arrive(shapes, values, v, sigma, remaining, rng)
                 else:
-                    gains = Gains(np.array([NEW]), np.array([1]), np.array([1]))
+                    gains = Counted(np.array([NEW]), np.array([1]), np.array([1]))
                 self.add(gains)
                 remaining -= gains.observations
             yield
@@ -53,9 +54,9 @@ class Totals(Tally):
     def classes(self, sigma: float) -> tuple[Floats, Ints]:
         return np.array([total_seen_shape(self.n, self.k, sigma)]), np.array([min(self.k, 1)])
 
-    def add(self, gains: Gains) -> None:
+    def add(self, gains: Counted) -> None:
         self.n += gains.observations
-        self.simulated += len(gains.gains)
+        self.simulated += len(gains.counts)
         self.k += int(gains.values[gains.classes == NEW].sum())
 
 
@@ -68,9 +69,9 @@ class LabelTally(Tally):
     def classes(self, sigma: float) -> tuple[Floats, Ints]:
         return self.data.sizes.astype(np.float64) - sigma, self.data.multiplicities
 
-    def add(self, gains: Gains) -> None:
+    def add(self, gains: Counted) -> None:
         before = np.append(self.data.sizes, 0)[gains.classes]  # NEW indexes the 0
-        self.data = Data.from_histogram(before + gains.gains, gains.values)
+        self.data = Data.from_histogram(before + gains.counts, gains.values)
 
 
 class ValueTally(Tally):
@@ -89,12 +90,12 @@ class ValueTally(Tally):
     def classes(self, sigma: float) -> tuple[Floats, Ints]:
         return self.counts.astype(np.float64) - sigma, np.ones(len(self.counts), dtype=np.int64)
 
-    def add(self, gains: Gains) -> None:
+    def add(self, gains: Counted) -> None:
         is_new = gains.classes == NEW
         limits.refuse_above(limits.LISTED_OBSERVATIONS, gains.values.sum(), "distinct values")
-        fresh = np.repeat(gains.gains[is_new], gains.values[is_new])
+        fresh = np.repeat(gains.counts[is_new], gains.values[is_new])
         self.counts = np.concatenate([self.counts, fresh])
-        self.counts[gains.classes[~is_new]] += gains.gains[~is_new]
+        self.counts[gains.classes[~is_new]] += gains.counts[~is_new]
         if len(fresh):
             drawn = self.base.sample(len(fresh), self.rng)
             self.points = np.concatenate([self.points, drawn]) if len(self.points) else drawn
