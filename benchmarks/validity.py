@@ -14,11 +14,9 @@ import numpy as np
 from scipy import stats
 
 import priormerge as pm
-from priormerge.distances.adapted import adapted_between
-from priormerge.distances.bounds.bracket import Bounds, all_bounds
+from priormerge.distances.between_posteriors import posterior_pair
+from priormerge.distances.bounds.bracket import Bracket
 from priormerge.distances.coupled import CoupledDistance
-from priormerge.distances.means import mean_measures
-from priormerge.distances.pairs import PosteriorPair
 from priormerge.distances.result import Method
 from priormerge.measures.data import Data
 from priormerge.priors.prior import GammaFormPrior
@@ -122,14 +120,11 @@ class Trial:
         a, b, data = problem.a, problem.b, problem.data
         space = space_for(a.base, b.base, problem.scale)
         rtol = 1e-2 if problem.space == "plane" else RTOL
-        pair = PosteriorPair(a, b, space.holding([data], rtol))
-        adapted, means = adapted_between(pair, rtol), mean_measures(pair, rtol)
-        bounds: Bounds = all_bounds(
-            pair, adapted, means, float(space.base_distance(rtol).high), rtol
-        )
+        pair = posterior_pair(a, b, [data], space.holding([data], rtol))
+        bounds = Bracket(pair, rtol).found
         lower, upper = (
             {method: float(values[0]) for method, values in side.items()}
-            for side in (bounds.lower, bounds.upper)
+            for side in (bounds["lower"], bounds["upper"])
         )
         is_slow = problem.space == "plane" or (problem.space == "line" and data.k > 2000)
         coupled = pm.coupled_distance(

@@ -18,6 +18,7 @@ LAYERS = [
     "mixtures",
     "distances",
     "priors",
+    "posteriors",
     "spaces",
     "measures",
     "transport",

@@ -5,7 +5,7 @@ import pytest
 from scipy import integrate, special, stats
 
 import priormerge as pm
-from priormerge.distances.bounds.wrapped import best_wave, frequencies
+from priormerge.distances.bounds.totals import best_wave
 from priormerge.spaces.line_cells import least_cell_bound
 
 NORMAL = stats.norm(0, 1)
@@ -91,7 +91,7 @@ def test_pieces_find_tails_that_cross_far_below_the_bulk(sigma):
 
 
 def test_the_wave_is_lipschitz_whatever_it_is_fitted_to():
-    frequency = frequencies(np.full(20, 3.0), 12)
+    frequency = np.tile(2 * np.pi / 3 * np.arange(1, 13), (20, 1))
     wave = best_wave(RNG.normal(size=(20, 12)) + 1j * RNG.normal(size=(20, 12)), frequency)
     phases = np.exp(1j * np.outer(frequency[0], np.linspace(0, 3, 5000)))
     assert 0.8 < np.abs(((1j * frequency * wave) @ phases).real).max() <= 1 + 1e-12

@@ -7,7 +7,7 @@ from scipy import stats
 
 import priormerge as pm
 from priormerge.distances.adapted import adapted_given
-from priormerge.distances.pairs import PosteriorPair
+from priormerge.distances.between_posteriors import posterior_pair
 from priormerge.spaces import space_for
 
 VALUES = np.round(np.random.default_rng(0).normal(1, 2, 30), 1)
@@ -105,9 +105,9 @@ def test_two_kinds_agree_with_dense_transport(sigmas, latents, swapping_pays):
     priors = [pm.PitmanYor(theta=1, sigma=s, base=b) for s, b in zip(sigmas, bases, strict=True)]
     data = pm.Data.from_values([0.0] * 9 + [0.3, 0.5, 0.55, 1.0, 1.0, 4.0])
     space = space_for(priors[0].base, priors[1].base)
-    pair = PosteriorPair(*priors, space.holding([data]))
+    pair = posterior_pair(*priors, [data], space.holding([data]))
     given = pair.given(np.zeros(1, int), *np.reshape(latents, (2, 1, 1)))
-    found = adapted_given(pair, given, 1e-5, 1e-4)[0, 0, 0]
+    found = adapted_given(pair, given, 1e-5, 1e-4)["total"][0, 0]
 
     points, weights, jumps = [], [], []
     for sigma, latent, base in zip(sigmas, latents, bases, strict=True):

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from priormerge.arrays import Floats
+from priormerge.distances.gamma_pairs import NEW, SEEN, GammaGiven, GammaPair
 from priormerge.distances.pairing import pairing_gain
-from priormerge.distances.pairs import NEW, SEEN, Given, PosteriorPair
+from priormerge.distances.pairs import Quantities
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp
 from priormerge.spaces.space import Blend
 
 #: Where both intensities are random, W_AD is sought to this share and no further.
 BOTH_RANDOM_RTOL = 5e-3
-_GAP_ERROR = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,48 +29,62 @@ class Adapted:
     moved: Estimate
     lowered: Estimate
 
+    @classmethod
+    def of_terms(cls, jumps: Estimate, atoms: Estimate, is_known: np.ndarray) -> "Adapted":
+        """The sum of the two terms, and NaN where W_AD is not known to exist."""
+        unknown = np.where(is_known, 0.0, np.nan)
+        total = jumps + atoms + Estimate(unknown, unknown)
+        return cls(total, jumps.value + unknown, atoms, total)
 
-def adapted_between(pair: PosteriorPair, rtol: float) -> Adapted:
+
+def adapted_between(pair: GammaPair, rtol: float) -> Adapted:
     """W_AD for each data set of the batch."""
     tolerance = max(rtol, BOTH_RANDOM_RTOL)
     swap_rtol = tolerance / 8
-    swaps = all(prior.sigma > 0 for prior in pair.priors) and pair.space.has_geometry
+    swaps = pair.space.has_geometry and all(side.form.sigma > 0 for side in pair.sides)
     # Where kinds may be swapped, the split into two terms can jump from one V to the next.
     terms = pair.expect(
-        lambda given: adapted_given(pair, given, rtol, swap_rtol),
+        lambda given, _: adapted_given(pair, given, rtol, swap_rtol),
         max(rtol, swap_rtol) if swaps else rtol,
-        judged=3 if swaps else 4,
+        judged=["total", "probe", "moved"] + ([] if swaps else ["jumps"]),
     )
-    total, _, moved, jumps, lowered = (terms[index] for index in range(5))
+    total = terms["total"]
 
-    def cost(given: Given) -> Estimate:
-        return adapted_given(pair, given, swap_rtol / 2, swap_rtol / 2)[0]
+    def cost(given: GammaGiven) -> Estimate:
+        return adapted_given(pair, given, swap_rtol / 2, swap_rtol / 2)["total"]
 
     # The rough mode spares the search for a better coupling unless it may save several percent.
     allowed = np.maximum((tolerance if is_sharp(rtol) else 10 * rtol) * total.value, total.error)
     gain = pairing_gain(pair, cost, total.value, 0.6 * allowed)
-    best = Estimate(total.value - gain.value, total.error + gain.error + 2 * pair.unresolved)
+    best = Estimate(total.value - gain.value, total.error + gain.error + pair.unresolved)
     kept = np.divide(best.value, total.value, out=np.ones(len(pair.rows)), where=total.value > 0)
-    return Adapted(best, kept * jumps.value, moved, lowered)
+    return Adapted(best, kept * terms["jumps"].value, terms["moved"], terms["lowered"])
 
 
-def adapted_given(pair: PosteriorPair, given: Given, rtol: float, swap_rtol: float) -> Estimate:
-    """AD, a probe, BL(P, P′), the jump term and the lowered cost, given (V, V′)."""
+def adapted_given(pair: GammaPair, given: GammaGiven, rtol: float, swap_rtol: float) -> Quantities:
+    """AD as `total`, BL(P, P′) as `moved`, the jump term and the lowered cost, given (V, V′)."""
     moved = pair.mean_distance(given, rtol / 2)
-    jumps = Estimate.rounded((given.kind_plan * given.kind_cost).sum(axis=(0, 1)), _GAP_ERROR)
+    jumps = given.estimate((given.kind_plan * given.kind_cost).sum(axis=(0, 1)))
     total = jumps + moved
     if pair.space.has_geometry:
         _allow_swaps(pair, given, total, jumps.value, swap_rtol)
     has_data = given.first.seen_shape > 0
     least_cost = np.where(has_data, given.kind_cost.min(axis=(0, 1)), given.kind_cost[NEW, NEW])
     lowered = total.value - (total.value - jumps.value) * least_cost / 2
-    # AD dips where the rates meet. A step there makes the quadrature look, however narrow the dip.
+    # AD has a dip where the two rates are equal, which may be too narrow for the quadrature to
+    # notice. The probe has a step at that place, so the quadrature refines there.
     probe = Estimate(total.value * (2 + np.tanh(given.log_rate_ratio / 8)), 2 * total.error)
-    return Estimate.stack([total, probe, moved, jumps, Estimate(lowered, total.error)])
+    return {
+        "total": total,
+        "probe": probe,
+        "moved": moved,
+        "jumps": jumps,
+        "lowered": Estimate(lowered, total.error),
+    }
 
 
 def _allow_swaps(
-    pair: PosteriorPair, given: Given, total: Estimate, jumps: Floats, rtol: float
+    pair: GammaPair, given: GammaGiven, total: Estimate, jumps: Floats, rtol: float
 ) -> None:
     """Correct `total` and `jumps` where the best plan changes more kinds than the totals force.
 

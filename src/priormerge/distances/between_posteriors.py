@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from priormerge.distances.adapted import adapted_between
-from priormerge.distances.bounds.bracket import all_bounds
+from priormerge.arrays import Floats
+from priormerge.distances.bounds.bracket import Bracket
+from priormerge.distances.gamma_pairs import GammaPair
 from priormerge.distances.lineup import Lineup
-from priormerge.distances.means import mean_measures, predictive_distance
+from priormerge.distances.located_pairs import LocatedPair
 from priormerge.distances.pairs import PosteriorPair
-from priormerge.distances.result import Distance
+from priormerge.distances.result import Distance, Method
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
+from priormerge.posteriors.gamma_form import GammaPosteriors
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.spaces import Space, space_for
@@ -63,18 +65,27 @@ def distance_batch(
     """
     a, b = as_prior(a), as_prior(b)
     _check_rtol(rtol)
+    # Rounding and sampled bases would otherwise let the order of the priors show in the result.
+    a, b = sorted((a, b), key=str)
     space = space_for(a.base, b.base, scale, metric)
     checked = (checked_data(data, a, b) for data in datasets)
-    first, second = a.gamma_form(), b.gamma_form()
-    if first is None or second is None:
-        from priormerge.distances.general_crm import general_distance
-
-        return [general_distance(a, b, data, space, rtol) for data in checked]
     found: dict[int, Distance] = {}
-    for positions, batch in _batches(checked, on_labels=a.base is None):
-        pair = PosteriorPair(first, second, space.holding(batch, rtol))
-        found.update(zip(positions, _solved(pair, batch, space, rtol), strict=True))
+    for positions, batch in _batches(checked, a, b):
+        held = space.holding(batch, rtol)
+        solved = _solved(posterior_pair(a, b, batch, held), rtol, is_one_prior=a == b)
+        found.update(zip(positions, solved, strict=True))
     return [found[position] for position in range(len(found))]
+
+
+def posterior_pair(a: Prior, b: Prior, datasets: Sequence[Data], space: Space) -> PosteriorPair:
+    """Both posteriors given each data set, in the closed form if they have it."""
+    by_value = a.varies or b.varies
+    first, second = a.posteriors(datasets, by_value), b.posteriors(datasets, by_value)
+    if isinstance(first, GammaPosteriors) and isinstance(second, GammaPosteriors):
+        return GammaPair(first, second, space)
+    if by_value and a.base and b.base:
+        return LocatedPair((first, second), (a.base, b.base), datasets[0], space)
+    return PosteriorPair(first, second, space)
 
 
 def distances_to(
@@ -90,8 +101,9 @@ def distances_to(
         return [distance(a, b, data, scale=scale, rtol=rtol, metric=metric) for b in others]
     _check_rtol(rtol)
     space, batch = space_for(None, None, scale, metric), [data] * len(others)
-    pair = PosteriorPair(first, Lineup(forms), space.holding(batch, rtol))
-    return _solved(pair, batch, space, rtol)
+    space = space.holding(batch, rtol)
+    lineup = GammaPosteriors(Lineup(forms), space.histograms)
+    return _solved(GammaPair(first.posteriors(batch), lineup, space), rtol)
 
 
 def _check_rtol(rtol: float) -> None:
@@ -108,15 +120,22 @@ def checked_data(data: Data | None, *priors: Prior) -> Data:
     return data
 
 
-def _batches(datasets: Iterable[Data], on_labels: bool) -> Iterator[tuple[list[int], list[Data]]]:
+def _batches(
+    datasets: Iterable[Data], a: Prior, b: Prior
+) -> Iterator[tuple[list[int], list[Data]]]:
     """Groups of data sets, with their positions. Data with points are read only as needed."""
     numbered: Iterable[tuple[int, Data]] = enumerate(datasets)
+    on_labels, is_general = a.base is None, not (a.gamma_form() and b.gamma_form())
     if on_labels:  # histograms are padded to the longest in their batch
         numbered = sorted(numbered, key=lambda item: len(item[1].sizes))
     positions: list[int] = []
     batch: list[Data] = []
     classes = points = 0
     for position, data in numbered:
+        # Quadrature has no latent variable without data, and takes located jumps one at a time.
+        if batch and is_general and (a.varies or b.varies or not (data.n and batch[0].n)):
+            yield positions, batch
+            positions, batch, classes, points = [], [], 0, 0
         positions.append(position)
         batch.append(data)
         classes = max(classes, len(data.sizes), 1)
@@ -128,25 +147,42 @@ def _batches(datasets: Iterable[Data], on_labels: bool) -> Iterator[tuple[list[i
         yield positions, batch
 
 
-def _solved(pair: PosteriorPair, batch: list[Data], space: Space, rtol: float) -> list[Distance]:
-    adapted, means = adapted_between(pair, rtol), mean_measures(pair, rtol)
-    predictive = predictive_distance(pair, rtol)
-    bounds = all_bounds(pair, adapted, means, float(space.base_distance(rtol).high), rtol)
-    total = adapted.total
-    return [
-        Distance(
-            n=data.n,
-            k=data.k,
-            adapted=float(total.value[row]),
-            jumps=float(adapted.jumps[row]),
-            atoms=max(float(total.value[row] - adapted.jumps[row]), 0.0),
-            error=float(total.error[row]),
-            predictive=float(predictive.value[row]),
-            predictive_error=float(predictive.error[row]),
-            mean_bound=float(means.distance.value[row]),
-            space=space.name,
-            scale=float(space.scale),
-            **bounds.best(row),
-        )
-        for row, data in enumerate(batch)
-    ]
+def _solved(pair: PosteriorPair, rtol: float, is_one_prior: bool = False) -> list[Distance]:
+    if is_one_prior:
+        exists = pair.is_closed_form | ((pair.histograms.n == 0) & (not pair.varies))
+        columns = _of_one_prior(np.where(exists, 0.0, np.nan))
+    else:
+        columns = _columns(Bracket(pair, rtol))
+    columns |= {"n": pair.histograms.n.astype(np.int64), "k": pair.histograms.k.astype(np.int64)}
+    rows = zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True)
+    where: dict[str, Any] = {"space": pair.space.name, "scale": float(pair.space.scale)}
+    return [Distance(**dict(zip(columns, row, strict=True)), **where) for row in rows]
+
+
+def _columns(bracket: Bracket) -> dict[str, Any]:
+    adapted, predictive = bracket.adapted, bracket.pair.predictive_distance(bracket.rtol)
+    return {
+        "lower": bracket.best("lower"),
+        "upper": bracket.best("upper"),
+        "adapted": adapted.total.value,
+        "jumps": adapted.jumps,
+        "atoms": np.maximum(adapted.total.value - adapted.jumps, 0.0),
+        "error": adapted.total.error,
+        "predictive": predictive.value,
+        "predictive_error": predictive.error,
+        "mean_bound": bracket.means.distance.value,
+        "normalized_upper": bracket.normalized_upper(),
+        "lower_method": bracket.methods("lower"),
+        "upper_method": bracket.methods("upper"),
+    }
+
+
+def _of_one_prior(adapted: Floats) -> dict[str, Any]:
+    """A prior is exactly 0 from itself, where quadrature would leave its rounding."""
+    zeros = "lower", "upper", "predictive", "predictive_error", "mean_bound", "normalized_upper"
+    return (
+        dict.fromkeys(zeros, np.zeros(len(adapted)))
+        | dict.fromkeys(("adapted", "jumps", "atoms", "error"), adapted)
+        | {"lower_method": [str(Method.MEANS)] * len(adapted)}
+        | {"upper_method": [str(Method.MATCHED)] * len(adapted)}
+    )

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.pairs import Given, PosteriorPair
+from priormerge.distances.gamma_pairs import GammaGiven, GammaPair
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import normal_rule
 
@@ -21,7 +21,7 @@ _CURVATURE = 2.0
 #: Set by trials against dense transport: the share that a grid hides, per squared step in log c.
 _BEND, _MOST_SAVED = 0.005, 0.4
 
-Cost = Callable[[Given], Estimate]
+Cost = Callable[[GammaGiven], Estimate]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +62,7 @@ class GridProblem:
         return solve(self.source[row], self.target[row], self.cost[row]).value
 
 
-def pairing_gain(
-    pair: PosteriorPair, cost: Cost, quantile_value: Floats, allowed: Floats
-) -> Estimate:
+def pairing_gain(pair: GammaPair, cost: Cost, quantile_value: Floats, allowed: Floats) -> Estimate:
     """The saving for each data set, to within `allowed` if the space's finest grid can do that."""
     gain, error, earlier = np.zeros((3, len(pair.rows)))
     rows = np.flatnonzero(pair.both_random)
@@ -108,7 +106,7 @@ def _reach(size: int) -> float:
     return min((size - 1) ** 0.5 + 0.3, 3.5)
 
 
-def _on_common_grid(pair: PosteriorPair, rows: Ints, size: int, cost: Cost) -> GridProblem:
+def _on_common_grid(pair: GammaPair, rows: Ints, size: int, cost: Cost) -> GridProblem:
     """Both laws on the rates c that either has at `size` evenly spaced scores."""
     own = pair.at_scores(rows, np.linspace(-1.0, 1.0, size) * _reach(size))
     scores, chances = normal_rule(4.5, 16 * size + 1)

@@ -1,222 +1,243 @@
-"""Two posteriors of the one gamma form, for a batch of data sets.
+"""Two posteriors for a batch of data sets, with their latent variables paired by quantiles.
 
-Given V, with c = V + n − kσ, a scaled posterior has unseen mass w = V/c with jumps G(σ, c), and
-a jump Gamma(n_i − σ, rate c) at each observed value.
+What is here holds for any two conditional posteriors. Subclasses put closed forms in its place.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.lineup import Lineup
-from priormerge.measures.gamma.gaps import mean_one_gap
-from priormerge.measures.histograms import Histograms
+from priormerge.measures.jumps.gaps import tail_gaps
 from priormerge.numerics.estimate import Estimate
-from priormerge.numerics.expectation import Integrand, expectation, normal_rule
-from priormerge.numerics.special import total_seen_shape
-from priormerge.priors.prior import GammaFormPrior
+from priormerge.numerics.expectation import expectation, normal_rule
+from priormerge.posteriors.conditional import LAWS_AT_ONCE, Conditional, PosteriorBatch, Selection
 from priormerge.spaces import Space
 
-#: With no data c = V, and below this its square is no longer a 64-bit number.
-SMALLEST_LATENT = 1e-140
-#: The error in a quantile of V, as a share of its spread.
-_QUANTILE_ERROR = 1e-7
-NEW, SEEN = 0, 1
+#: Named quantities, each of shape (R, Q) or (R, Q, C); or their means, (R,) or (R, C).
+Quantities = dict[str, Estimate]
+
+_ROUNDING = 1e-12  # in sums of masses that come to 1
+_DENSITY_ERROR = 1e-9  # relative, in integrals of a Lévy density
+_SCORES, _NORMAL_WEIGHTS = normal_rule(6.0, 33)
+_LOG_RANKS = np.arange(-40.0, 60.1, 0.5)
 
 
-@dataclass(frozen=True, eq=False)
-class Side:
-    """One posterior at R data sets and Q values of V. Arrays are (R, Q), or (R, Q, C) by class."""
+class UnseenCost(NamedTuple):
+    """(R, Q): pairing the unseen jumps by rank, and moving what they have in common."""
 
-    sigma: float
-    latent: Floats
-    histograms: Histograms
+    gap: Estimate
+    moved: Estimate
 
-    @cached_property
-    def seen_shape(self) -> Floats:
-        return total_seen_shape(self.histograms.n, self.histograms.k, self.sigma)[:, None]
 
-    @cached_property
-    def rate(self) -> Floats:
-        return self.latent + self.seen_shape
+class Variances(NamedTuple):
+    """Of the difference of paired jumps: all the unseen, (R, Q), and one seen, (R, Q, C)."""
 
-    @cached_property
-    def new(self) -> Floats:
-        return self.latent / self.rate
+    unseen: Floats
+    seen: Floats
 
-    @cached_property
-    def shapes(self) -> Floats:
-        return self.histograms.sizes[:, None, :] - self.sigma
 
-    @cached_property
-    def seen(self) -> Floats:
-        return self.shapes / self.rate[..., None]
+class Means(NamedTuple):
+    """BL(E μ, E μ′), and E μ − E μ′ at an atom of each count class, (S, C)."""
+
+    distance: Estimate
+    seen_difference: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    """Both posteriors given (V, V′), for `rows` of the batch. Differences do not cancel."""
+    """Both posteriors given their latent variables, for `rows` of the batch."""
 
     rows: Ints
-    first: Side
-    second: Side
+    first: Conditional
+    second: Conditional
 
-    @cached_property
-    def _rate_growth(self) -> Floats:
-        """c′/c − 1."""
-        first, second = self.first, self.second
-        shift = first.histograms.k[:, None] * (second.sigma - first.sigma)
-        return (second.latent - first.latent - shift) / first.rate
+    #: That of the tabulated law of U.
+    relative_error = 1e-6
 
-    @cached_property
-    def log_rate_ratio(self) -> Floats:
-        """log(c′/c)."""
-        return _log_ratio(self.first.rate, self.second.rate, self._rate_growth)
-
-    @cached_property
-    def seen_difference_line(self) -> tuple[Floats, Floats]:
-        """The first mean weight less the second at a value seen once, and per further sighting."""
-        first, second = self.first, self.second
-        growth = np.where(first.seen_shape > 0, self._rate_growth, 0.0)
-        at_singleton = (1 - first.sigma) * growth + (second.sigma - first.sigma)
-        return at_singleton / second.rate, growth / second.rate
+    def estimate(self, values: Floats) -> Estimate:
+        return Estimate.rounded(values, self.relative_error)
 
     @cached_property
     def seen_difference(self) -> Floats:
-        """The first mean weight less the second, at an atom of each count class."""
-        at_singleton, per_repeat = self.seen_difference_line
-        repeats = self.first.histograms.sizes[:, None, :] - 1
-        return at_singleton[..., None] + repeats * per_repeat[..., None]
+        """(R, Q, C): the first mean weight less the second, at an atom of each count class."""
+        return self.first.seen - self.second.seen
 
     @cached_property
     def surplus(self) -> Floats:
-        """w − w′."""
-        first, second = self.first, self.second
-        shift = first.histograms.k[:, None] * (second.sigma - first.sigma)
-        moved = (first.latent - second.latent) * first.seen_shape - first.latent * shift
-        return moved / first.rate / second.rate
+        """(R, Q): w − w′, the difference of the unseen masses."""
+        return self.first.new - self.second.new
+
+    def seen_gaps(self) -> Floats:
+        """(R, Q, C): W₁ between the two laws of the jump at an atom of each count class."""
+        return self._by_class(
+            lambda chosen: tail_gaps(self.first.seen_jumps(chosen), self.second.seen_jumps(chosen)),
+            self.relative_error / 4,
+        )
 
     @cached_property
-    def log_new_ratio(self) -> Floats:
-        """log(w′/w)."""
-        return _log_ratio(self.first.new, self.second.new, -self.surplus / self.first.new)
+    def unseen_gap(self) -> Floats:
+        """(R, Q): W_* between the two Lévy measures at unseen values."""
+        gaps = tail_gaps(self.first.unseen_jumps(), self.second.unseen_jumps())
+        return gaps.reshape(self.first.new.shape)
 
-    def by_kinds(self, gap: Callable[[float, float, Floats], Floats]) -> Floats:
-        """(2, 2, R, Q): `gap` between the NEW or SEEN jumps of one side and those of the other."""
-        own, other = (self.first.sigma, 0.0), (self.second.sigma, 0.0)
-        pairs = {(a, b) for a in own for b in other}
-        gaps = {pair: gap(*pair, self.log_rate_ratio) for pair in pairs}
-        return np.array([[gaps[a, b] for b in other] for a in own])
+    def unseen_cost(self, base_distance: float) -> UnseenCost:
+        moved = base_distance * common_mass(self.first.new, self.second.new, self.unseen_gap)
+        return UnseenCost(self.estimate(self.unseen_gap), self.estimate(moved))
 
-    @cached_property
-    def kind_cost(self) -> Floats:
-        return self.by_kinds(mean_one_gap)
+    def paired_variances(self) -> Variances:
+        """Upper bounds, with the unseen jumps paired by rank and the seen ones by quantiles."""
+        sides, ranks = (self.first, self.second), np.exp(_LOG_RANKS)
 
-    @cached_property
-    def kind_plan(self) -> Floats:
-        """(2, 2, R, Q): the mass sent from kind to kind, when as little as can be changes kind."""
-        first, second = self.first, self.second
-        seen = np.minimum(first.seen_shape / first.rate, second.seen_shape / second.rate)
-        to_seen, to_new = np.maximum(self.surplus, 0.0), np.maximum(-self.surplus, 0.0)
-        return np.array([[np.minimum(first.new, second.new), to_seen], [to_new, seen]])
+        def seen(chosen: Selection) -> Floats:
+            own, other = (
+                laws.inverse_tails(ndtr(_SCORES)) - laws.means[:, None]
+                for laws in (side.seen_jumps(chosen) for side in sides)
+            )
+            return _sum_from_above((own - other) ** 2 * _NORMAL_WEIGHTS)
+
+        own, other = (side.unseen_jumps().inverse_tails(ranks) for side in sides)
+        unseen = _sum_from_above((own - other) ** 2 * ranks * (_LOG_RANKS[1] - _LOG_RANKS[0]))
+        rtol = 1e-3
+        return Variances(
+            unseen.reshape(self.first.new.shape), (1 + rtol) * self._by_class(seen, rtol)
+        )
+
+    def _by_class(self, function: Callable[[Selection], Floats], rtol: float) -> Floats:
+        varies = self.first.varies or self.second.varies
+        found = self.first.by_class(lambda chosen: function(chosen)[:, None], 1, rtol, varies)
+        return np.maximum(found[..., 0], 0.0)
 
 
-def _log_ratio(first: Floats, second: Floats, growth: Floats) -> Floats:
-    """log(second/first), where growth = second/first − 1 keeps its digits near 0."""
-    return np.where(growth > -0.5, np.log1p(np.maximum(growth, -0.5)), np.log(second / first))
+def common_mass(new: Floats, other_new: Floats, gap: Floats) -> Floats:
+    """The sum of min(s, s′) over jumps that are paired by rank."""
+    return np.maximum(new + other_new - gap, 0.0) / 2
+
+
+def _sum_from_above(terms: Floats) -> Floats:
+    """A trapezoid rule, raised by what half of its points miss and by tails that still matter."""
+    total = terms.sum(axis=1)
+    return total + 2 * np.abs(total - 2 * terms[:, ::2].sum(axis=1)) + 1e3 * terms[:, 0]
 
 
 class PosteriorPair:
-    """Two priors and S data sets, with the laws of V and V′ in each."""
+    """The posteriors of two priors given each of the S data sets that `space` holds."""
 
-    def __init__(
-        self, first: GammaFormPrior, second: GammaFormPrior | Lineup, space: Space
-    ) -> None:
-        self.priors, self.space = (first, second), space
-        self.histograms = space.histograms
+    #: Whether a bound costs so little that it is always worth trying, and in full.
+    is_closed_form = False
+    #: Whether the jumps of either side depend on location.
+    varies = False
+
+    def __init__(self, first: PosteriorBatch, second: PosteriorBatch, space: Space) -> None:
+        self.sides, self.space, self.histograms = (first, second), space, first.histograms
         self.rows = np.arange(len(self.histograms))
-        n, k = self.histograms.n, self.histograms.k
-        self.laws = first.latent_law(n, k), second.latent_law(n, k)
-        self.is_random = self.laws[0].is_random | self.laws[1].is_random
-        self.both_random = self.laws[0].is_random & self.laws[1].is_random
-
-    def given(self, rows: Ints, latent: Floats, other_latent: Floats) -> Given:
-        histograms = self.histograms[rows]
-        first, second = (
-            Side(prior.sigma, np.clip(values, SMALLEST_LATENT, 1 / SMALLEST_LATENT), histograms)
-            for prior, values in zip(self.priors, (latent, other_latent), strict=True)
-        )
-        return Given(rows, first, second)
+        self.is_random = first.is_random | second.is_random
+        self.both_random = first.is_random & second.is_random
 
     def at_scores(self, rows: Ints, scores: Floats) -> Given:
-        """V and V′ paired by their quantiles."""
-        return self.given(rows, *(law.at_scores(rows, scores) for law in self.laws))
+        first, second = (side.at_scores(rows, scores) for side in self.sides)
+        return Given(rows, first, second)
+
+    def steps(self, row: int) -> Floats:
+        """The probabilities at which a discrete latent variable jumps."""
+        return np.concatenate([side.steps(row) for side in self.sides])
+
+    @cached_property
+    def noise(self) -> Floats:
+        """(S,): the absolute error of a sum over all the jumps, which no refinement removes.
+
+        The data set a jump seen m times but for a share of about 1/m, which the density sets.
+        """
+        unseen = sum(side.predictive.new for side in self.sides)
+        seen = self.histograms.k / np.maximum(self.histograms.n, 1)
+        return _ROUNDING + _DENSITY_ERROR * (unseen + seen)
+
+    @property
+    def unresolved(self) -> Floats:
+        """(S,): how far every bound is rounded outward, besides its own error."""
+        return self.noise
 
     def expect(
         self,
-        function: Callable[[Given], Estimate],
+        function: Callable[[Any, Ints], Quantities],
         rtol: float,
+        judged: Sequence[str] = (),
         rows: Ints | None = None,
         atol: Floats | float = 0.0,
-        judged: int | None = None,
-    ) -> Estimate:
-        """The mean (K, rows) of `function` (K, R, Q), with V and V′ paired by their quantiles."""
-        chosen = self.rows if rows is None else rows
-        return self.average(
-            lambda some, scores: function(self.at_scores(chosen[some], scores)),
-            chosen,
-            rtol,
-            atol,
-            judged,
-        )
+    ) -> Quantities:
+        """The means over the latent variables, refined to `rtol`.
 
-    def average(
-        self,
-        integrand: Integrand,
-        rows: Ints,
-        rtol: float,
-        atol: Floats | float = 0.0,
-        judged: int | None = None,
-    ) -> Estimate:
-        """`expectation` of problems that belong to the data sets `rows`, which may repeat."""
-        return expectation(
-            integrand,
-            self.is_random[rows],
-            rtol,
-            atol=atol,
-            judged=judged,
-            steps=lambda problem: self.steps(rows[problem]),
-        )
-
-    def steps(self, row: int) -> Floats:
-        """The probabilities at which a discrete V or V′ jumps."""
-        return np.concatenate([law.steps(row) for law in self.laws])
-
-    def mean_distance(self, given: Given, rtol: float) -> Estimate:
-        """BL between the two mean measures given (V, V′)."""
-        seen = given.seen_difference
-        return self.space.bounded_lipschitz(given.rows, given.second.new, seen, rtol)
-
-    @cached_property
-    def unresolved(self) -> Floats:
-        """Half of the distance that may be lost, or made up, by the rounding of two random V.
-
-        Their quantiles carry an error, and with no data both may be too small to be told apart.
+        `judged` names the quantities, each (R, Q), that must reach it; by default all must.
+        There is one problem for each of `rows`, which may repeat. `function` is told which of the
+        problems it is given.
         """
-        lost = np.zeros(len(self.rows))
-        rows = np.flatnonzero(self.both_random)
-        if not rows.size or self.priors[0] == self.priors[1]:
-            return lost
-        given = self.at_scores(rows, np.array([-1.0, 1.0]))
-        differ = given.log_rate_ratio.any(axis=1)  # one law on both sides has one error
-        for side in (given.first, given.second):
-            spread = np.diff(np.log(side.rate))[:, 0] / 2
-            lost[rows] += differ * (_QUANTILE_ERROR * spread + 4e-15 * side.new[:, 1])
-        if (rows := rows[self.histograms.n[rows] == 0]).size:
-            scores, weights = normal_rule(7.0, 281)
-            larger = np.maximum(*(law.at_scores(rows, scores) for law in self.laws))
-            lost[rows] += (larger < 1e6 * SMALLEST_LATENT) @ weights
-        return lost
+        chosen = self.rows if rows is None else rows
+        shapes: dict[str, tuple[int, ...]] = {}
+
+        def stacked(problems: Ints, scores: Floats) -> Floats:
+            found = function(self.at_scores(chosen[problems], scores), problems)
+            lines = []
+            for name in [*judged, *(name for name in found if name not in judged)]:
+                both = np.array(np.broadcast_arrays(found[name].value, found[name].error))
+                shapes[name] = both.shape[3:]
+                lines.append(both.reshape(*both.shape[:3], -1).transpose(0, 3, 1, 2))
+            return np.concatenate(lines, axis=1)
+
+        def integrand(problems: Ints, scores: Floats) -> Estimate:
+            length = self._scores_at_once(len(problems)) or len(scores)
+            parts = (scores[at : at + length] for at in range(0, len(scores), length))
+            return Estimate(*np.concatenate([stacked(problems, part) for part in parts], axis=-1))
+
+        means = expectation(
+            integrand,
+            self.is_random[chosen],
+            rtol,
+            atol=np.maximum(atol, self.noise[chosen]),
+            judged=len(judged) or None,
+            steps=lambda problem: self.steps(chosen[problem]),
+        )
+        result, start = {}, 0
+        for name, shape in shapes.items():
+            part = means[start : (start := start + int(np.prod(shape)))]
+            result[name] = Estimate(*(x.T.reshape(-1, *shape) for x in (part.value, part.error)))
+        return result
+
+    def mean_measures(self, rtol: float) -> Means:
+        def weights(given: Given, _: Ints) -> Quantities:
+            by_class = given.seen_difference * self.histograms.multiplicities[given.rows, None]
+            return {
+                "moved": given.estimate(np.abs(by_class).sum(axis=2)),
+                "other_new": given.estimate(given.second.new * (not self.space.same_base)),
+                "seen": given.estimate(given.seen_difference),
+            }
+
+        means = self.expect(weights, rtol / 8, judged=["moved", "other_new"])
+        return Means(self._between(means["other_new"], means["seen"], rtol), means["seen"].value)
+
+    def predictive_distance(self, rtol: float) -> Estimate:
+        """BL between the two predictive distributions."""
+        first, second = (side.predictive for side in self.sides)
+        # The error lies in how a predictive shares out the smaller of its new and seen mass.
+        error = self.noise * (self.histograms.n > 0) + sum(
+            side.predictive_error * np.minimum(side.predictive.new, 1 - side.predictive.new)
+            for side in self.sides
+        )
+        shares = self.histograms.sizes / np.maximum(self.histograms.n, 1)[:, None]
+        other_new = Estimate(second.new, error * (not self.space.same_base))
+        seen = Estimate(first.seen - second.seen, error[:, None] * shares)
+        return self._between(other_new, seen, rtol)
+
+    def _between(self, other_new: Estimate, seen: Estimate, rtol: float) -> Estimate:
+        """BL from the second side's weight on its base and the differences by count class."""
+        found = self.space.bounded_lipschitz(
+            self.rows, other_new.value[:, None], seen.value[:, None], rtol / 2
+        )[:, 0]
+        misplaced = (seen.error * self.histograms.multiplicities).sum(axis=1) + other_new.error
+        return Estimate(found.value, found.error + 2 * misplaced)
+
+    def _scores_at_once(self, problems: int) -> int | None:
+        return max(1, LAWS_AT_ONCE // problems)

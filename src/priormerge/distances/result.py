@@ -34,6 +34,9 @@ class Distance:
         error. All are NaN where W_AD is not known to exist (see `has_adapted`).
     predictive, predictive_error
         BL between the two predictive distributions. It is no bound on W_BL.
+    normalized_lower, normalized_upper
+        Bounds on W_P, the same distance between the random probability measures μ/μ(X), which are
+        all that inference uses. The lower one is `predictive` less its error.
     mean_bound
         BL between the mean measures, the simplest lower bound, before rounding outward.
     space, scale
@@ -51,10 +54,16 @@ class Distance:
     predictive: float
     predictive_error: float
     mean_bound: float
+    normalized_upper: float
     lower_method: str
     upper_method: str
     space: str
     scale: float
+
+    @property
+    def normalized_lower(self) -> float:
+        """A lower bound on W_P: the predictive is the mean of the random probability measure."""
+        return max(self.predictive - self.predictive_error, 0.0)
 
     @property
     def has_adapted(self) -> bool:

@@ -24,9 +24,13 @@ class Histograms:
     multiplicities: Floats
 
     @classmethod
-    def of(cls, datasets: Iterable[Data]) -> "Histograms":
-        """One row for each data set."""
+    def of(cls, datasets: Iterable[Data], by_value: bool = False) -> "Histograms":
+        """One row for each data set. `by_value` makes each distinct value a class of its own."""
         datasets = list(datasets)
+        if by_value:
+            datasets = [
+                Data(np.asarray(data.counts), np.ones(data.k, np.int64)) for data in datasets
+            ]
         shape = len(datasets), max([1, *(len(data.sizes) for data in datasets)])
         sizes, multiplicities = np.ones(shape), np.zeros(shape)
         for row, data in enumerate(datasets):

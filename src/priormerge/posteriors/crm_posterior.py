@@ -1,79 +1,78 @@
 """The posterior of any normalized CRM, after James, Lijoi and Prünster (2009)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge import limits
-from priormerge.arrays import Floats, Seed
+from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import number_of_draws, whole_number
-from priormerge.errors import InputError, SolverError
+from priormerge.errors import SolverError
 from priormerge.measures.data import Data
 from priormerge.measures.draws import Draws
+from priormerge.measures.histograms import Histograms
+from priormerge.measures.intensity import Intensity
+from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import discovered
 from priormerge.measures.sampling import (
     FEWEST_JUMPS,
     CrmBatch,
     FixedAtoms,
     Method,
-    sample_crm,
     sample_total_masses,
 )
-from priormerge.numerics.blocks import in_blocks
 from priormerge.numerics.expectation import WIDEST_SCORE
-from priormerge.posteriors.given_u import GivenU, in_chunks
+from priormerge.posteriors.conditional import in_groups
 from priormerge.posteriors.latent_u import LatentU
-from priormerge.posteriors.mixing import Mixing
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
+from priormerge.posteriors.quadrature import QuadratureConditional, QuadraturePosteriors
 from priormerge.posteriors.stream import Stream, count_new_values
+from priormerge.posteriors.tilts import Landscape
 
-if TYPE_CHECKING:
-    from priormerge.priors.normalized_crm import NormalizedCRM
-
+_DRAWN_ONE_BY_ONE = 50
 _ESTIMATE_DRAWS = 20_000
 
 
+class _Masses(NamedTuple):
+    """Draws of log U, the log of the divisor that scales the measure, and its two scaled masses."""
+
+    log_u: Floats
+    log_totals: Floats
+    unseen: Floats
+    seen: Floats
+
+
 @dataclass(frozen=True, eq=False)
-class CRMPosterior(Posterior):
-    """Given U, a CRM with jumps e^(-Us) ρ(ds), plus a jump ∝ s^m e^(-Us) ρ(ds) at each value seen
-    m times. The predictive is good to 1e-6, relative.
+class QuadraturePosterior(Posterior):
+    """Given U, a CRM with jumps e^(-Us) ρ_x(ds), plus a jump ∝ s^m e^(-Us) ρ_x(ds) at each value
+    seen m times. The predictive is good to 1e-6, relative.
     """
 
-    prior: NormalizedCRM
+    intensity: Intensity
+
+    @cached_property
+    def batch(self) -> QuadraturePosteriors:
+        """This posterior as a function of U, in a batch of one."""
+        landscape = Landscape(self.intensity, self.data)
+        return QuadraturePosteriors(landscape, Histograms.of([self.data], landscape.varies))
 
     def psi(self, u: ArrayLike) -> Floats:
-        """ψ(u) = ∫ (1 - e^(-us)) ρ(ds)."""
-        return self.prior.jumps.laplace_exponent(u)
-
-    def tau(self, m: ArrayLike, u: ArrayLike) -> Floats:
-        """τ_m(u) = ∫ s^m e^(-us) ρ(ds). For large counts, see `Jumps.log_tau`."""
-        return self.prior.jumps.tau(m, u)
+        """ψ(u) = ∫∫ (1 - e^(-us)) ρ_x(ds) P₀(dx)."""
+        jumps, shares = self.batch.landscape.unseen
+        return np.tensordot(shares, [kind.laplace_exponent(u) for kind in jumps.kinds], 1)[()]
 
     @property
     def latent(self) -> LatentU:
         """The law of U."""
-        if self.data.n == 0:
-            raise InputError("Without data U is 0: it has a law only from one observation on.")
-        return self._mixing.latent
+        return self.batch.latent
 
     @property
     def new_value_probability(self) -> float:
-        return float(self._predictive[0])
-
-    @property
-    def predictive_weights(self) -> Floats:
-        return self._predictive[1:]
-
-    def given_scores(self, z: Floats) -> GivenU:
-        """The posterior given that U is at its quantiles Φ(z)."""
-        log_u = self.latent.log_at_scores(z) if self.data.n else np.full(len(z), -np.inf)
-        return GivenU(self.prior.jumps, self.data, log_u)
+        return float(self.batch.predictive.new[0])
 
     def sample(
         self,
@@ -84,31 +83,47 @@ class CRMPosterior(Posterior):
         method: Method = "ferguson-klass",
     ) -> Draws:
         size = number_of_draws(size, self.data.k + FEWEST_JUMPS)
-        generator = np.random.default_rng(rng)
-        jumps, data, atoms = self.prior.jumps, self.data, self._seen_atoms()
-        if data.n == 0:
-            batch, seen = CrmBatch(jumps, np.ones(size), np.full(size, jumps.mean)), None
-        else:
-            log_u, log_totals, log_jumps = self.latent.sample_log(size, generator), [], []
-            for chunk in in_chunks(log_u, data):
-                given = GivenU(jumps, data, chunk)
-                log_totals.append(given.log_totals)
-                log_jumps.append(
-                    given.draw_seen(np.arange(len(chunk)), self._seen_counts(), generator)
-                )
-            weights = np.exp(np.vstack(log_jumps) - np.concatenate(log_totals)[:, None])
-            batch = self._unseen_batch(log_u, np.concatenate(log_totals))
-            seen = FixedAtoms(data.k, lambda rows: (weights[rows], atoms))
-        base = self.prior.base
+        generator, atoms = np.random.default_rng(rng), self._seen_atoms()
+        given = self._given(_draw_scores(size, generator))
+        weights = np.exp(given.log_seen_draws(np.arange(size), self._seen_classes(), generator))
+        seen = FixedAtoms(self.data.k, lambda rows: (weights[rows], atoms))
+        tilts, divisors = _tilts_and_divisors(given.log_u[0], given.log_totals[0])
+        batch = CrmBatch(self.intensity.jumps, np.ones(size), divisors, tilts)
+        base = self.intensity.base
         return sample_crm(batch, base, generator, tolerance=tolerance, method=method, fixed=seen)
+
+    def _given(self, scores: Floats) -> QuadratureConditional:
+        return self.batch.at_scores(np.zeros(1, np.int64), scores)
+
+    def _seen_classes(self) -> Ints:
+        if self.batch.varies:
+            return np.arange(self.data.k)
+        return np.searchsorted(self.data.sizes, self._seen_counts())
+
+
+@dataclass(frozen=True, eq=False)
+class CRMPosterior(QuadraturePosterior):
+    """The posterior when the jumps are the same everywhere."""
+
+    @property
+    def jumps(self) -> Jumps:
+        return self.intensity.jumps
+
+    def tau(self, m: ArrayLike, u: ArrayLike) -> Floats:
+        """τ_m(u) = ∫ s^m e^(-us) ρ(ds). For large counts, see `Jumps.log_tau`."""
+        return self.jumps.tau(m, u)
+
+    @property
+    def predictive_weights(self) -> Floats:
+        return self.batch.predictive.seen[0, : len(self.data.sizes)]
 
     def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
         """Draws of the share of all values not yet seen. Its mean is `new_value_probability`."""
         size = number_of_draws(size)
         if self.data.n == 0:
             return np.ones(size)
-        _, _, unseen, seen = self._masses(size, np.random.default_rng(rng))
-        return unseen / (unseen + seen)
+        masses = self._masses(size, np.random.default_rng(rng))
+        return masses.unseen / (masses.unseen + masses.seen)
 
     def expected_new_values(self, more: int) -> float:
         """An estimate of the expected number of new values in `more` further observations.
@@ -124,9 +139,7 @@ class CRMPosterior(Posterior):
     def _log_discoveries(self, more: int, rng: np.random.Generator) -> Floats:
         log_u, log_totals, unseen, seen = self._masses(_ESTIMATE_DRAWS, rng)
         log_waits = np.log(rng.standard_gamma(more, len(log_u)) / (unseen + seen)) - log_totals
-        return in_blocks(
-            lambda *times: discovered(self.prior.jumps, *times).log_totals, log_u, log_waits
-        )
+        return in_groups(lambda *times: discovered(self.jumps, *times).log_totals, log_u, log_waits)
 
     def _future_totals(
         self, more: int, size: int, rng: np.random.Generator
@@ -136,15 +149,15 @@ class CRMPosterior(Posterior):
             return
         log_u, log_totals, _, seen = self._masses(size, rng)
         for state in zip(log_u, np.log(seen) + log_totals, strict=True):
-            new = count_new_values(self.prior.jumps, *state, more, rng)
+            new = count_new_values(self.jumps, *state, more, rng)
             yield self.data.k + new, new
 
     def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
         limits.refuse_above(limits.LISTED_OBSERVATIONS, self.data.k, "distinct values to follow")
         base, points, counts = self.prior.base, self._seen_atoms(), self._seen_counts()
-        given = self.given_scores(_draw_scores(1, rng))
-        log_jumps = given.draw_seen(np.zeros(1, np.int64), counts, rng)[0] if len(counts) else []
-        stream = Stream(self.prior.jumps, given.log_u, np.asarray(log_jumps), counts)
+        given = self._given(_draw_scores(1, rng))
+        log_jumps = given.log_seen_draws(np.zeros(1, np.int64), self._seen_classes(), rng)
+        stream = Stream(self.jumps, given.log_u[0], (log_jumps + given.log_totals)[0], counts)
         for step in steps:
             counts = stream.observe(step, rng)
             if base is None:
@@ -154,34 +167,28 @@ class CRMPosterior(Posterior):
                 points = np.concatenate([points, base.sample(len(counts) - len(points), rng)])
             yield Data.from_values(points, counts)
 
-    def _masses(self, size: int, rng: np.random.Generator) -> tuple[Floats, ...]:
-        """Draws of log U, the log divisor, and the scaled unseen and seen mass.
+    def _masses(self, size: int, rng: np.random.Generator) -> _Masses:
+        """U is rounded to a twentieth of its spread, so that the draws share their integrals."""
+        rounded = np.round(20 * _draw_scores(size, rng)) / 20 * (self.data.n > 0)
+        scores, states = np.unique(rounded, return_inverse=True)
+        given = self._given(scores)
+        log_u, log_totals = given.log_u[0, states], given.log_totals[0, states]
+        tilts, divisors = _tilts_and_divisors(log_u, log_totals)
+        unseen = sample_total_masses(CrmBatch(self.jumps, np.ones(size), divisors, tilts), rng)
+        return _Masses(log_u, log_totals, unseen, self._seen_masses(given, states, rng))
 
-        U is rounded to a twentieth of its spread, so that the draws share their integrals.
-        """
-        scores = np.round(20 * _draw_scores(size, rng)) / 20 * (self.data.n > 0)
-        log_u, log_totals, seen = np.zeros((3, size))
-        for chunk in in_chunks(np.unique(scores), self.data):
-            given, drawn = self.given_scores(chunk), np.isin(scores, chunk)
-            rows = np.searchsorted(chunk, scores[drawn])
-            log_u[drawn], log_totals[drawn] = given.log_u[rows], given.log_totals[rows]
-            if self.data.n:
-                seen[drawn] = given.draw_seen_mass(rows, rng)
-        unseen = sample_total_masses(self._unseen_batch(log_u, log_totals), rng)
-        return log_u, log_totals, unseen, seen
-
-    def _unseen_batch(self, log_u: Floats, log_totals: Floats) -> CrmBatch:
-        if log_u.max() > 500:
-            raise SolverError("The jumps of this posterior are too small for floating point.")
-        return CrmBatch(self.prior.jumps, np.ones(len(log_u)), np.exp(log_totals), np.exp(log_u))
-
-    @cached_property
-    def _mixing(self) -> Mixing:
-        return Mixing([(self.prior.jumps, 1.0)], [(self.prior.jumps, self.data)])
-
-    @property
-    def _predictive(self) -> Floats:
-        return self._mixing.predictive if self.data.n else np.ones(1)
+    def _seen_masses(
+        self, given: QuadratureConditional, states: Ints, rng: np.random.Generator
+    ) -> Floats:
+        """The mass of all seen values; if they are many, from a gamma law matched to it."""
+        if self.data.k <= _DRAWN_ONE_BY_ONE:
+            return np.exp(given.log_seen_draws(states, self._seen_classes(), rng)).sum(axis=1)
+        variances = given.by_class(
+            lambda chosen: given.seen_jumps(chosen).variances()[:, None], 1, 1e-6, exactly=False
+        )
+        mean = given.seen[0] @ self.data.multiplicities
+        variance = variances[0, ..., 0] @ self.data.multiplicities
+        return rng.gamma((mean**2 / variance)[states], (variance / mean)[states])
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,3 +212,9 @@ class GammaCRMPosterior(GammaFormPosterior):
 
 def _draw_scores(size: int, rng: np.random.Generator) -> Floats:
     return np.clip(rng.standard_normal(size), -WIDEST_SCORE, WIDEST_SCORE)
+
+
+def _tilts_and_divisors(log_u: Floats, log_totals: Floats) -> tuple[Floats, Floats]:
+    if log_u.max() > 500:
+        raise SolverError("The jumps of this posterior are too small for floating point.")
+    return np.exp(log_u), np.exp(log_totals)

@@ -2,113 +2,186 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebval
-from scipy.optimize import brentq
+from numpy.polynomial.chebyshev import chebval, chebvander
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
 from priormerge.numerics import chebyshev
 
-# At each log u, a row: the log density of log U, up to a constant; its slope; then any
-# further smooth functions to tabulate.
-Terms = Callable[[Floats], Floats]
+#: (rows, log u) -> one line for each: the columns below, then further smooth functions.
+Terms = Callable[[Ints, Floats], Floats]
+#: The log density of log U, up to a constant, and its slope.
+DENSITY, SLOPE, FURTHER = 0, 1, slice(2, None)
 
 _DEPTH = 45.0  # the table ends this far, in logs, below the density's peak
 _TOLERANCE = 1e-8
-_MOST_PANELS = 200
+_MOST_PANELS = 200  # for each row
+_ZOOM = np.linspace(0, 1, 9)
+_LADDER = np.outer([-1, 1], 4.0 ** np.arange(2, 17)).ravel()
 
 
 @dataclass(frozen=True, eq=False)
 class LatentTable:
-    """The `Terms` as piecewise polynomials in t = log u - log_mode."""
+    """The `Terms` of S data sets, as piecewise polynomials in t = log u − log_modes."""
 
-    log_mode: float
-    edges: Floats
-    series: Floats  # (coefficients, panels, terms)
+    log_modes: Floats
+    rows: Ints
+    left: Floats
+    right: Floats
+    series: Floats  # (panels, coefficients, terms)
 
-    def terms(self, t: Floats) -> Floats:
-        """The terms, in a new last axis; constant outside the table."""
-        t = np.clip(t, self.edges[0], self.edges[-1])
-        index = np.searchsorted(self.edges[1:-1], t)
-        left, right = self.edges[index], self.edges[index + 1]
-        local = (2 * t - left - right) / (right - left)
-        return np.asarray(chebval(local[..., None], self.series[:, index], tensor=False), float)
+    def further_terms(self, rows: Ints, t: Floats) -> Floats:
+        """(R, Q, terms) at t (R, Q); constant outside the table."""
+        panels, local, _ = self._located(rows, t)
+        series = self.series[..., FURTHER]
+        basis = chebvander(local, series.shape[1] - 1)
+        values = np.empty((*local.shape, series.shape[2]))
+        # The panels of a row are taken in turn, since a copy for each t would be large.
+        firsts = self._starts[rows]
+        for place in np.unique(panels - firsts[:, None]):
+            is_here = panels == firsts[:, None] + place
+            some = np.flatnonzero(is_here.any(axis=1))
+            values[is_here] = (basis[some] @ series[firsts[some] + place])[is_here[some]]
+        return values
 
-    def log_density(self, t: Floats) -> Floats:
+    def log_density(self, rows: Ints, t: Floats) -> Floats:
         """Beyond the table, where there is next to no mass, it falls along its last slope."""
-        terms = LatentTable(self.log_mode, self.edges, self.series[..., :2]).terms(t)
-        beyond = t - np.clip(t, self.edges[0], self.edges[-1])
-        return terms[..., 0] - np.abs(terms[..., 1] * beyond)
+        panels, local, beyond = self._located(rows, t)
+        logs = chebval(local, self.series[..., DENSITY].T[:, panels], tensor=False)
+        slopes = self.series[..., SLOPE]
+        at_ends = slopes @ chebvander([-1.0, 1.0], slopes.shape[1] - 1).T
+        return np.asarray(logs - np.abs(at_ends[panels, (beyond > 0).astype(np.int64)] * beyond))
+
+    def _located(self, rows: Ints, t: Floats) -> tuple[Ints, Floats, Floats]:
+        """Each point's panel, its place in that from −1 to 1, and how far beyond it lies."""
+        # Complex numbers sort by their real part first.
+        panels = np.searchsorted(self.rows + 1j * self.right, rows[:, None] + 1j * t)
+        panels = np.minimum(panels, self._starts[rows + 1, None] - 1)
+        left, right = self.left[panels], self.right[panels]
+        inside = np.clip(t, left, right)
+        return panels, (2 * inside - left - right) / (right - left), t - inside
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.searchsorted(self.rows, np.arange(len(self.log_modes) + 1))
 
 
-def tabulate(terms: Terms, start: float, n: int, k: int) -> LatentTable:
-    """Tabulate over the bulk of log U, which is sought outwards from `start`."""
+def tabulate(terms: Terms, starts: Floats, n: Floats, k: Floats) -> LatentTable:
+    """Tabulate over the bulk of log U in each data set, which is sought outwards from `starts`."""
     # U is a Gamma(n) variable over the total mass, so its logarithm is at least this wide.
     least_spread = n**-0.5
-    modes = _modes(terms, start, least_spread)
-    heights = terms(modes)[:, 0]
-    log_mode, peak = float(modes[heights.argmax()]), heights.max()
-    modes = modes[heights > peak - _DEPTH]
-    ends = _ends(terms, modes[[0, -1]], peak, least_spread)
-    # However wide the law, its features near the mode are about 1 wide.
-    ladder = np.outer([-1, 1], 4.0 ** np.arange(2, 17)).ravel()
-    low, high = ends - log_mode
-    ladder = ladder[(low < 2 * ladder) & (2 * ladder < high)]
-    edges = np.unique(np.concatenate([[low, high], modes - log_mode, ladder]))
+    owners, modes, heights, spreads = _modes(terms, starts, least_spread)
+    peaks = np.full(len(n), -np.inf)
+    np.maximum.at(peaks, owners, heights)
+    edges, log_modes = [], np.empty(len(n))
+    matters = heights > peaks[owners] - _DEPTH
+    owners, modes, heights, spreads = (x[matters] for x in (owners, modes, heights, spreads))
+    outermost = np.searchsorted(owners, np.arange(len(n))[:, None] + [0, 1]) - [0, 1]
+    ends = _ends(terms, modes[outermost], spreads[outermost], peaks)
+    for row, (first, last) in enumerate(outermost):
+        own = modes[first : last + 1]
+        log_modes[row] = own[heights[first : last + 1].argmax()]
+        low, high = ends[row] - log_modes[row]
+        # However wide the law, its features near the mode are about 1 wide.
+        ladder = _LADDER[(low < 2 * _LADDER) & (high > 2 * _LADDER)]
+        edges.append(np.unique(np.concatenate([[low, high], own - log_modes[row], ladder])))
+    rows = np.repeat(np.arange(len(n)), [len(each) - 1 for each in edges])
+    left, right = (np.concatenate([each[cut] for each in edges]) for cut in np.s_[:-1, 1:])
 
-    noise = min(1e-9 * k + 1e-14 * (1 + np.abs(ends).max()) * (n * k) ** 0.5, 0.5)
-    left, right, before = edges[:-1], edges[1:], np.full(len(edges) - 1, np.inf)
-    lefts, tables = [], []
-    while len(left):
-        if len(left) > _MOST_PANELS:
+    noise = np.minimum(1e-9 * k + 1e-14 * (1 + np.abs(ends).max(axis=1)) * (n * k) ** 0.5, 0.5)
+    # The slope gives the total mass, by which all the jumps are divided.
+    allowed = np.column_stack([np.full(len(n), _TOLERANCE), 1e-13 * n + 1e-10 * k])
+    before, done = np.full((len(rows), 2), np.inf), []
+    while len(rows):
+        if np.bincount(rows).max() > _MOST_PANELS:
             raise SolverError("The density of the latent variable U is too irregular to tabulate.")
-        offsets = chebyshev.nodes(left, right)
-        values = terms(log_mode + offsets.ravel()).reshape(*offsets.shape, -1)
-        values[..., 0] -= peak
-        rough = chebyshev.roughness(values[..., 0])
-        importance = np.exp(np.minimum(values[..., 0].max(axis=1), 0) / 3)
-        split = (rough * importance > _TOLERANCE) & ((rough > noise) | (rough < before / 4))
-        split &= right - left > least_spread
-        lefts.append(left[~split])
-        tables.append(values[~split])
-        (left, right), before = (
-            chebyshev.halves(left[split], right[split]),
-            np.tile(rough[split], 2),
-        )
-    left = np.concatenate(lefts)
-    order = np.argsort(left)
-    series = np.einsum("pnt,nc->cpt", np.concatenate(tables)[order], chebyshev.TO_SERIES)
-    return LatentTable(log_mode, np.append(left[order], edges[-1]), series)
+        log_u = log_modes[rows, None] + chebyshev.nodes(left, right)
+        values = terms(np.repeat(rows, log_u.shape[1]), log_u.ravel()).reshape(*log_u.shape, -1)
+        values[..., DENSITY] -= peaks[rows, None]
+        rough = chebyshev.roughness(values[..., [DENSITY, SLOPE]].swapaxes(1, 2))
+        importance = np.exp(np.minimum(values[..., DENSITY].max(axis=1), 0) / 3)
+        is_rounding = (rough <= noise[rows, None]) & (rough >= before / 4)
+        split = ((rough * importance[:, None] > allowed[rows]) & ~is_rounding).any(axis=1)
+        split &= right - left > least_spread[rows]
+        done.append((rows[~split], left[~split], right[~split], values[~split]))
+        rows, before = np.tile(rows[split], 2), np.tile(rough[split], (2, 1))
+        left, right = chebyshev.halves(left[split], right[split])
+    rows, left, right, values = (np.concatenate(part) for part in zip(*done, strict=True))
+    order = np.lexsort([left, rows])
+    series = chebyshev.TO_SERIES.T @ values[order]
+    return LatentTable(log_modes, rows[order], left[order], right[order], series)
 
 
-def _modes(terms: Terms, start: float, least_spread: float) -> Floats:
+def _modes(
+    terms: Terms, starts: Floats, least_spread: Floats
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """The data set, place, height and rough width of every mode, in order."""
+    waiting, brackets = np.arange(len(starts)), []
     for reach in (32, 1024, 2**20, 2**32):
         steps = np.geomspace(2, reach, round(np.log2(reach)))
-        grid = start + np.concatenate([-steps[::-1], [0], steps])
-        slopes = terms(grid)[:, 1]
-        if slopes[0] > 0 > slopes[-1]:
+        grid = np.round(starts[waiting, None]) + np.concatenate([-steps[::-1], [0], steps])
+        found = _on_grid(terms, waiting, grid)
+        is_spanned = (found[:, 0, SLOPE] > 0) & (found[:, -1, SLOPE] < 0)
+        brackets.append(_falls(waiting[is_spanned], grid[is_spanned], found[is_spanned]))
+        if not (waiting := waiting[~is_spanned]).size:
             break
     else:
         raise SolverError("The density of the latent variable U has no mode within reach.")
-    known = dict(zip(grid, slopes, strict=True))
+    rows, ends, at_ends = (np.concatenate(part) for part in zip(*brackets, strict=True))
+    done = []
+    while True:
+        widths, slopes = ends[:, 1] - ends[:, 0], at_ends[..., SLOPE]
+        # A bracket is narrow enough once the density changes little across it.
+        is_narrow = (widths * np.abs(slopes).max(axis=1) < 2) | (widths < least_spread[rows])
+        fall = slopes[:, 0] - slopes[:, 1]
+        places = ends[:, 0] + widths * slopes[:, 0] / fall
+        heights, spreads = at_ends[..., DENSITY].max(axis=1), np.sqrt(widths / fall)
+        done.append(tuple(x[is_narrow] for x in (rows, places, heights, spreads)))
+        if is_narrow.all():
+            break
+        rows, ends, at_ends = rows[~is_narrow], ends[~is_narrow], at_ends[~is_narrow]
+        grid = ends[:, :1] + widths[~is_narrow, None] * _ZOOM
+        inside = _on_grid(terms, rows, grid[:, 1:-1])
+        rows, ends, at_ends = _falls(
+            rows, grid, np.hstack([at_ends[:, :1], inside, at_ends[:, 1:]])
+        )
+    rows, places, heights, spreads = (np.concatenate(part) for part in zip(*done, strict=True))
+    order = np.lexsort([places, rows])
+    return (
+        rows[order],
+        places[order],
+        heights[order],
+        np.maximum(spreads, least_spread[rows])[order],
+    )
 
-    def slope(log_u: float) -> float:
-        return np.arcsinh(known[log_u] if log_u in known else terms(np.array([log_u]))[0, 1])
 
-    falls = np.flatnonzero((slopes[:-1] > 0) & (slopes[1:] <= 0))
-    return np.array([brentq(slope, grid[i], grid[i + 1], xtol=least_spread / 2) for i in falls])
+def _on_grid(terms: Terms, rows: Ints, grid: Floats) -> Floats:
+    """(R, G, 2): the log density and its slope."""
+    found = terms(np.repeat(rows, grid.shape[1]), grid.ravel())[:, [DENSITY, SLOPE]]
+    return np.clip(found, -1e200, 1e200).reshape(*grid.shape, 2)
 
 
-def _ends(terms: Terms, modes: Floats, peak: float, least_spread: float) -> Floats:
-    """A point beyond each outer mode at which the density has become negligible."""
-    signs, reach = np.array([-1.0, 1.0]), np.full(2, 10 * least_spread)
-    for _ in range(40):
-        fall = peak - terms(modes + signs * reach)[:, 0]
-        if (fall > _DEPTH).all():
-            return modes + signs * reach
-        # The step that a parabola would need, but short of where a double exponential plunges.
-        growth = np.clip(np.sqrt(1.3 * _DEPTH / np.maximum(fall, 1e-3)), 1.3, 2 + 2 / reach)
-        reach = np.where(fall > _DEPTH, reach, reach * growth)
+def _falls(rows: Ints, grid: Floats, found: Floats) -> tuple[Ints, Floats, Floats]:
+    """The cells of the grid in which the slope falls through 0, and what is found at their ends."""
+    lines, cells = np.nonzero((found[:, :-1, SLOPE] > 0) & (found[:, 1:, SLOPE] <= 0))
+    ends = lines[:, None], cells[:, None] + np.arange(2)
+    return rows[lines], grid[ends], found[ends]
+
+
+def _ends(terms: Terms, modes: Floats, spreads: Floats, peaks: Floats) -> Floats:
+    """(S, 2): a point beyond each outer mode at which the density has become negligible."""
+    rows, signs = np.repeat(np.arange(len(peaks)), 2), np.tile([-1.0, 1.0], len(peaks))
+    reach, waiting = np.minimum(10 * spreads.ravel(), 4.0), np.arange(len(rows))
+    for _ in range(50):
+        ends = modes.ravel() + signs * reach
+        fall = peaks[rows[waiting]] - terms(rows[waiting], ends[waiting])[:, DENSITY]
+        waiting, fall = waiting[~(fall > _DEPTH)], fall[~(fall > _DEPTH)]
+        if not waiting.size:
+            return ends.reshape(-1, 2)
+        # A parabola would need this step. It is capped, since the density may plunge suddenly.
+        growth = np.sqrt(1.3 * _DEPTH / np.maximum(fall, 1e-3))
+        reach[waiting] *= np.clip(growth, 1.3, 2 + 2 / reach[waiting])
     raise SolverError("The density of the latent variable U does not fall off.")

@@ -1,10 +1,14 @@
 """The normalized completely random measure with any jumps."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
+from priormerge.measures.histograms import Histograms
+from priormerge.measures.intensity import Intensity
 from priormerge.measures.jumps import (
     BetaJumps,
     GammaJumps,
@@ -12,7 +16,12 @@ from priormerge.measures.jumps import (
     Jumps,
     StableBetaJumps,
 )
+from priormerge.posteriors.conditional import PosteriorBatch
 from priormerge.posteriors.crm_posterior import CRMPosterior, GammaCRMPosterior
+from priormerge.posteriors.intensity_posterior import IntensityPosterior, require_infinite_mass
+from priormerge.posteriors.posterior import Posterior
+from priormerge.posteriors.quadrature import QuadraturePosteriors
+from priormerge.posteriors.tilts import Landscape
 from priormerge.priors.calls import Call, Spellings, build
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.families import Family, register_family
@@ -25,31 +34,45 @@ from priormerge.priors.prior import GammaFormPrior, Prior
 class NormalizedCRM(Prior):
     """The CRM with Lévy intensity jumps(ds)·base(dx), divided by its total mass.
 
+    Its posterior is that of James, Lijoi and Prünster (2009).
+
     Args:
-        jumps: Any `Jumps` of infinite mass. Generalized gamma jumps, even typed in as a density,
-            are treated as the named prior that they are.
-        base: The law of new values; None for labels. It may have atoms only for gamma jumps.
+        jumps: Any `Jumps` of infinite mass, or a function from a location to its `Jumps`.
+            Generalized gamma jumps, even typed in as a density, are treated as the named prior
+            that they are.
+        base: The law of new values; None for labels. It may have atoms only for gamma jumps that
+            are the same everywhere.
     """
 
-    jumps: Jumps
+    jumps: Any
     base: Any = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.jumps, Jumps):
+        if not (isinstance(self.jumps, Jumps) or callable(self.jumps)):
             raise InputError(
-                f"jumps must be a Jumps, such as Jumps.from_density(f), not {self.jumps!r}. "
-                "For jumps that depend on location, see Intensity and IntensityPosterior."
+                "jumps must be a Jumps, such as Jumps.from_density(f), or a function from a "
+                f"location to its Jumps, not {self.jumps!r}."
             )
-        if not self.jumps.has_infinite_mass:
-            raise InputError(
-                "The jumps are a finite intensity, so the random measure is 0 with positive "
-                "probability and cannot be normalized. The density must not be integrable at 0."
-            )
-        form = self.jumps.gamma_form()
-        self._read_base(None if form and form.sigma == 0 else "jumps other than gamma")
+        form = self._gamma_jumps
+        reason = "jumps that depend on location" if self.varies else "jumps other than gamma"
+        self._read_base(None if form and form.sigma == 0 else reason)
+        require_infinite_mass(self.intensity)
+
+    @cached_property
+    def intensity(self) -> Intensity:
+        """The Lévy intensity of the measure before it is normalized."""
+        return Intensity(self._gamma_jumps or self.jumps, self.base)
+
+    @property
+    def varies(self) -> bool:
+        return not isinstance(self.jumps, Jumps)
+
+    @property
+    def _gamma_jumps(self) -> GeneralizedGammaJumps | None:
+        return None if self.varies else self.jumps.gamma_form()
 
     def gamma_form(self) -> GammaFormPrior | None:
-        form = self.jumps.gamma_form()
+        form = self._gamma_jumps
         if form is None:
             return None
         if form.sigma == 0:
@@ -60,20 +83,29 @@ class NormalizedCRM(Prior):
 
     @property
     def partition_law(self) -> PartitionLaw:
+        if self.varies:
+            raise InputError(
+                "With jumps that depend on location, the ties among the data say something about "
+                "where they lie, so there is no law on partitions alone."
+            )
         named = self.gamma_form()
         return named.partition_law if named else CRMLaw(self.jumps)
 
-    def posterior(self, data: Data | None = None) -> CRMPosterior | GammaCRMPosterior:
-        return self._posterior(self._checked(data))
+    def posteriors(self, datasets: Sequence[Data], by_value: bool = False) -> PosteriorBatch:
+        if named := self.gamma_form():
+            return named.posteriors(datasets, by_value)
+        histograms = Histograms.of(datasets, by_value or self.varies)
+        return QuadraturePosteriors(Landscape(self.intensity, datasets[0]), histograms)
 
-    def _posterior(self, data: Data) -> CRMPosterior | GammaCRMPosterior:
-        form = self.jumps.gamma_form()
-        general = CRMPosterior(replace(self, jumps=form) if form else self, data)
-        named = self.gamma_form()
+    def _posterior(self, data: Data) -> Posterior:
+        if self.varies:
+            return IntensityPosterior(self.intensity, data, self)
+        general, named = CRMPosterior(self, data, self.intensity), self.gamma_form()
         return GammaCRMPosterior(named, data, general) if named else general
 
     def __str__(self) -> str:
-        return self._spelled("crm", jumps=self.jumps)
+        name = getattr(self.jumps, "__name__", "function")
+        return self._spelled("crm", jumps=f"{name}(x)" if self.varies else self.jumps)
 
 
 _JUMPS: dict[str, Spellings] = {

@@ -19,7 +19,9 @@ from priormerge.measures.histograms import Histograms
 from priormerge.measures.sampling import Method
 from priormerge.measures.univariate import number_text
 from priormerge.numerics.special import total_seen_shape
+from priormerge.posteriors.conditional import PosteriorBatch
 from priormerge.posteriors.expectations import mean_new_values
+from priormerge.posteriors.gamma_form import GammaPosteriors
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
@@ -30,6 +32,11 @@ class Prior(ABC):
     """A law of random probability measures. Without a `base`, the data are labels."""
 
     base: Base | None
+
+    @property
+    def varies(self) -> bool:
+        """Whether the jumps depend on location."""
+        return False
 
     @property
     def first_n(self) -> int:
@@ -71,6 +78,13 @@ class Prior(ABC):
     def posterior(self, data: Data | None = None) -> Posterior:
         """The posterior given `data`; without data, the prior in the same form."""
         return self._posterior(self._checked(data))
+
+    @abstractmethod
+    def posteriors(self, datasets: Sequence[Data], by_value: bool = False) -> PosteriorBatch:
+        """The posteriors given many data sets, as functions of their latent variables.
+
+        With `by_value` there is one data set, each of whose values is a count class of its own.
+        """
 
     def sample(
         self,
@@ -213,6 +227,9 @@ class GammaFormPrior(Prior):
 
     def posterior(self, data: Data | None = None) -> GammaFormPosterior:
         return self._posterior(self._checked(data))
+
+    def posteriors(self, datasets: Sequence[Data], by_value: bool = False) -> GammaPosteriors:
+        return GammaPosteriors(self, Histograms.of(datasets, by_value))
 
     def _posterior(self, data: Data) -> GammaFormPosterior:
         return GammaFormPosterior(self, data)

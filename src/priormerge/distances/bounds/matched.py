@@ -1,38 +1,45 @@
-"""The matched coupling: an upper bound that leaves every observed atom where it is."""
+"""The matched coupling: an upper bound that leaves every observed atom where it is.
+
+The two jumps at each observed value are paired by their quantiles, and the unseen jumps by rank.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from priormerge.arrays import Floats
-from priormerge.distances.pairs import Given, PosteriorPair
-from priormerge.measures.gamma.gaps import jump_gap
-from priormerge.measures.gamma.laws import gamma_w1
+from priormerge.arrays import Floats, Ints
+from priormerge.distances.pairs import Given, PosteriorPair, Quantities
 from priormerge.numerics.estimate import Estimate
 
-_CLOSED_FORM_ERROR = 1e-8
+
+class Matched(NamedTuple):
+    """The bound, W_* between the unseen jumps, and (S, C) W₁ at one atom of each count class."""
+
+    cost: Estimate
+    unseen: Estimate
+    seen: Estimate
 
 
-def matched_coupling(pair: PosteriorPair, base_distance: float, rtol: float) -> Estimate:
-    """Pair the two jumps at each observed value by their quantiles, and the unseen jumps by rank.
+def matched_coupling(pair: PosteriorPair, base_distance: float, rtol: float) -> Matched:
+    """The expected cost for each data set, and its parts."""
 
-    The components are the bound, its unseen part g, and W₁ at one atom of each count class.
-    """
+    def costs(given: Given, _: Ints) -> Quantities:
+        seen, unseen = given.seen_gaps(), given.unseen_cost(base_distance)
+        at_atoms = given.estimate(pair.space.over_atoms(given.rows, seen))
+        return {
+            "cost": at_atoms + unseen.gap + unseen.moved,
+            "unseen": unseen.gap,
+            "seen": given.estimate(seen),
+        }
 
-    def cost(given: Given) -> Estimate:
-        first, second = given.first, given.second
-        log_rate = given.log_rate_ratio
-        # Padding gets a ratio at which nothing crosses, so that it costs nothing.
-        is_real = first.histograms.multiplicities[:, None, :] > 0
-        difference = np.where(is_real, first.sigma - second.sigma, 0.0)
-        atoms = gamma_w1(first.shapes, difference, log_rate[..., None]) / first.rate[..., None]
-        unseen = first.new * jump_gap(first.sigma, second.sigma, log_rate, given.log_new_ratio)
-        moved = cost_of_moving(base_distance, first.new, second.new, unseen)
-        total = pair.space.over_atoms(given.rows, atoms) + unseen + moved
-        parts = np.concatenate([[total, unseen], np.moveaxis(atoms * is_real, -1, 0)])
-        return Estimate.rounded(parts, _CLOSED_FORM_ERROR)
-
-    return pair.expect(cost, rtol, judged=1)
+    return Matched(**pair.expect(costs, rtol, judged=["cost"]))
 
 
-def cost_of_moving(base_distance: float, new: Floats, other_new: Floats, gap: Floats) -> Floats:
-    """Paired unseen jumps have (w + w′ − g)/2 in common, which moves from base to base."""
-    return base_distance * np.maximum(new + other_new - gap, 0.0) / 2
+def matched_spread(pair: PosteriorPair, rows: Ints) -> Floats:
+    """An upper bound on the mean, over the latents, of the standard deviation of μ(X) − μ′(X)."""
+
+    def spread(given: Given, _: Ints) -> Quantities:
+        unseen, seen = given.paired_variances()
+        return {"spread": given.estimate(np.sqrt(unseen + pair.space.over_atoms(given.rows, seen)))}
+
+    return pair.expect(spread, 0.1, rows=rows)["spread"].high

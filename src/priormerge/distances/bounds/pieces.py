@@ -6,17 +6,18 @@ t₁ < t₂, some such function gains |D(0) − D(t₁)| + |D(t₁) − D(t₂)|
 the thresholds may be rough, and only the final expectation needs an error.
 """
 
-from collections.abc import Callable
-
 import numpy as np
-from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.pairs import Given, PosteriorPair, Side
+from priormerge.distances.bounds.matched import Matched
+from priormerge.distances.gamma_pairs import GammaGiven
+from priormerge.distances.pairs import Given, PosteriorPair, Quantities
 from priormerge.measures.gamma.gaps import jump_crossings
-from priormerge.measures.gamma.tails import integrated_tail
+from priormerge.measures.jumps.batches import Averaged, Batch
+from priormerge.measures.jumps.gaps import crossings
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp
+from priormerge.posteriors.conditional import Conditional, Selection
 
 _SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _WEIGHTS /= _WEIGHTS.sum()
@@ -24,20 +25,19 @@ _OFFSETS = np.linspace(-3.0, 2.0, 11)
 #: Past this count, a jump's law loses too many digits; its mean is used instead.
 _LARGEST_COUNT = 1e6
 _ROUNDING = 1e-13
-
-#: E Σ (s − t)₊ on one side, (R, Q, T), for the pieces with the given counts (R,).
-StopLoss = Callable[[Side, Floats, Floats], Floats]
+_LOG_ZERO = -1e30
 
 
 def piece_by_piece(
-    pair: PosteriorPair, rows: Ints, matched: Estimate, seen_difference: Floats, rtol: float
+    pair: PosteriorPair, rows: Ints, matched: Matched, seen_difference: Floats, rtol: float
 ) -> Floats:
     """The bound for the chosen data sets, from the parts of the matched coupling and the means."""
     histograms = pair.histograms[rows]
     multiplicities, mean_gaps = histograms.multiplicities, np.abs(seen_difference[rows])
-    allowed = rtol * matched.value[0, rows] / 4
+    allowed = rtol * matched.cost.value[rows] / 4
+
     # A piece gains at most the matched coupling's cost, so few can gain much over their mean.
-    room = multiplicities * (matched.value[2:, rows].T - mean_gaps)
+    room = multiplicities * (matched.seen.value[rows] - mean_gaps)
     room[histograms.sizes > _LARGEST_COUNT] = 0.0
     most = 64 if is_sharp(rtol) else 8
     best = np.argsort(-room, axis=1)[:, :most]
@@ -45,78 +45,85 @@ def piece_by_piece(
     classes = best[at, rank]
     if at.size:
         tolerance = allowed[at] / multiplicities[at, classes] / 4
-        gains = _piece_gap(pair, rows[at], histograms.sizes[at, classes], _seen_loss, tolerance)
+        gains = _gain(pair, rows[at], histograms.sizes[at, classes], tolerance)
         mean_gaps[at, classes] = np.maximum(mean_gaps[at, classes], gains)
+
     unseen = np.abs((multiplicities * seen_difference[rows]).sum(axis=1))
-    at = np.flatnonzero(matched.value[1, rows] - unseen > allowed)
+    at = np.flatnonzero(matched.unseen.value[rows] - unseen > allowed)
     if at.size:
-        crossings = _unseen_crossings(pair.at_scores(rows[at], np.zeros(1)))
-        gains = _piece_gap(pair, rows[at], np.zeros(at.size), _unseen_loss, allowed[at], *crossings)
-        unseen[at] = np.maximum(unseen[at], gains)
+        unseen[at] = np.maximum(unseen[at], _gain(pair, rows[at], None, allowed[at]))
     return (multiplicities * mean_gaps).sum(axis=1) + unseen
 
 
-def _seen_loss(side: Side, counts: Floats, thresholds: Floats) -> Floats:
-    shape, rate = (counts - side.sigma)[:, None, None], side.rate[..., None]
-    x = rate * thresholds[:, None, :]
-    # (s − t)₊ = s − t + (t − s)₊, and SciPy is much faster at the lower tail. Far out it cancels.
-    x = np.minimum(x, shape + 12 * np.sqrt(shape) + 45)
-    below = x * special.gammainc(shape, x) - shape * special.gammainc(shape + 1, x)
-    return (shape - x + below) / rate
+def _gain(pair: PosteriorPair, rows: Ints, counts: Floats | None, tolerance: Floats) -> Floats:
+    """A lower bound on the distance between the two laws of each piece.
 
-
-def _unseen_loss(side: Side, counts: Floats, thresholds: Floats) -> Floats:
-    x = side.rate[..., None] * thresholds[:, None, :]
-    return side.new[..., None] * integrated_tail(side.sigma, x)
-
-
-def _unseen_crossings(given: Given) -> Floats:
-    """(2, R): where the unseen tails cross, or 0. For σ near 1 that is far below the bulk."""
-    sigmas = given.first.sigma, given.second.sigma
-    crossings = jump_crossings(*sigmas, given.log_rate_ratio[:, 0], given.log_new_ratio[:, 0])
-    return np.nan_to_num(crossings / given.first.rate).T.clip(0.0, 1e140)
-
-
-def _piece_gap(
-    pair: PosteriorPair,
-    rows: Ints,
-    counts: Floats,
-    loss: StopLoss,
-    tolerance: Floats,
-    *hints: Floats,
-) -> Floats:
-    """A lower bound on the distance between the two laws of each piece; `hints` are thresholds."""
-
-    def gaps(given: Given, pieces: Ints | slice, thresholds: Floats) -> Estimate:
-        own, other = (
-            loss(side, counts[pieces], thresholds) for side in (given.first, given.second)
-        )
-        return Estimate(own - other, _ROUNDING * (own + other)[..., :1])
-
+    A piece is the jump at a value with one of the `counts`, or for None all the unseen jumps.
+    """
     rough = pair.at_scores(rows, _SCORES)
-    trials = _trial_thresholds(rough, counts)
-    profile = np.einsum("rqt,q->rt", gaps(rough, slice(None), np.exp(trials)).value, _WEIGHTS)
-    turns = np.exp([_peak(trials, sign * profile) for sign in (1, -1)])
-    thresholds = np.sort(np.column_stack([np.zeros(len(rows)), *turns, *hints]))
+    if isinstance(rough, GammaGiven):
+        thresholds = _searched_thresholds(rough, counts)
+    else:
+        thresholds = _crossing_thresholds(rough, counts)
 
-    def steps(pieces: Ints, scores: Floats) -> Estimate:
-        found = gaps(pair.at_scores(rows[pieces], scores), pieces, thresholds[pieces])
-        falls = np.moveaxis(np.diff(found.value, append=0.0), -1, 0)
-        return Estimate(falls, np.broadcast_to(found.error[..., 0], falls.shape))
+    def falls(given: Given, pieces: Ints) -> Quantities:
+        found = _differences(given, None if counts is None else counts[pieces], thresholds[pieces])
+        return {"falls": Estimate(np.diff(found.value, append=0.0), found.error)}
 
-    means = pair.average(steps, rows, 0.0, atol=tolerance)
-    return (np.abs(means.value) - means.error).sum(axis=0)
+    means = pair.expect(falls, 0.0, rows=rows, atol=tolerance)["falls"]
+    return (np.abs(means.value) - means.error).sum(axis=1)
 
 
-def _trial_thresholds(given: Given, counts: Floats) -> Floats:
-    """Evenly spaced log thresholds, (R, T), across the bulk of both sides' jumps."""
-    sides = (given.first, given.second)
-    shapes = [np.maximum(counts - side.sigma, 0.0)[:, None] + 0.4 for side in sides]
+def _jumps(side: Conditional, counts: Floats | None) -> Batch:
+    if counts is None:
+        return side.unseen_jumps()
+    states = np.arange(side.new.size)
+    return side.seen_jumps(Selection(states, np.repeat(counts, side.new.shape[1]), 0 * states))
+
+
+def _differences(given: Given, counts: Floats | None, log_thresholds: Floats) -> Estimate:
+    """(R, Q, 1 + T): D at 0 and at each threshold."""
+    states = np.arange(given.first.new.size).reshape(len(log_thresholds), -1, 1)
+    rows, logs = np.broadcast_arrays(states, log_thresholds[:, None])
+    own, other = (
+        np.dstack([jumps.means[states], jumps.excess(rows, logs)])
+        for jumps in (_jumps(given.first, counts), _jumps(given.second, counts))
+    )
+    return Estimate(own - other, _ROUNDING * (own + other)[..., :1])
+
+
+def _crossing_thresholds(rough: Given, counts: Floats | None) -> Floats:
+    """(R, T): the logarithms of the sizes at which the two mean tails cross."""
+    own, other = (Averaged(_jumps(side, counts), _WEIGHTS) for side in (rough.first, rough.second))
+    rows, log_sizes = crossings(own, other)
+    places = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    thresholds = np.full((len(rough.rows), places.max(initial=0) + 1), _LOG_ZERO)
+    thresholds[rows, places] = log_sizes
+    return np.sort(thresholds)
+
+
+def _searched_thresholds(rough: GammaGiven, counts: Floats | None) -> Floats:
+    """The same, several times faster, from a grid across the bulk of two gamma laws."""
+    sides = (rough.first, rough.second)
+    shapes = [
+        np.maximum((0.0 if counts is None else counts[:, None]) - side.sigma, 0.0) + 0.4
+        for side in sides
+    ]
     logs = np.hstack([np.log(shape / side.rate) for shape, side in zip(shapes, sides, strict=True)])
     weights = np.tile(_WEIGHTS, 2) / 2
-    centre = logs @ weights
-    variance = (logs - centre[:, None]) ** 2 @ weights + 1 / (shapes[0] + shapes[1])[:, 0] * 2
-    return np.clip(centre[:, None] + np.sqrt(variance)[:, None] * _OFFSETS, -340.0, 340.0)
+    centre = (logs @ weights)[:, None]
+    variance = ((logs - centre) ** 2 @ weights)[:, None] + 2 / (shapes[0] + shapes[1])
+    trials = np.clip(centre + np.sqrt(variance) * _OFFSETS, -340.0, 340.0)
+    profile = _WEIGHTS @ _differences(rough, counts, trials).value[..., 1:]
+    thresholds = np.column_stack([_peak(trials, profile), _peak(trials, -profile)])
+    if counts is None:  # for σ near 1 the unseen tails cross far below the bulk
+        middle = np.s_[:, len(_SCORES) // 2]
+        ratios = rough.log_rate_ratio[middle], rough.log_new_ratio[middle]
+        sizes = jump_crossings(rough.first.sigma, rough.second.sigma, *ratios)
+        with np.errstate(divide="ignore"):
+            crossed = np.log(sizes) - np.log(rough.first.rate[middle])[:, None]
+        thresholds = np.hstack([thresholds, np.fmax(crossed, _LOG_ZERO)])
+    return np.sort(thresholds)
 
 
 def _peak(places: Floats, heights: Floats) -> Floats:

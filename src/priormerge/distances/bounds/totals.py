@@ -2,101 +2,125 @@
 
 They see differences in spread, where the mean measures agree. f is 1 at unseen values, and at the
 observed ones it is 1 (the total mass) or, on labels, 0 or −1.
+
+Any 1-Lipschitz h gives W₁ ≥ E h(X) − E h(X′). For a trigonometric polynomial h that is a finite
+sum of characteristic functions. Its slope is taken to be a square wave, smoothed by a positive
+kernel: so it stays within ±1, and cutting the series off costs sharpness but not validity.
 """
 
 import numpy as np
-from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.bounds.wrapped import Complexes, best_wave, frequencies
-from priormerge.distances.pairs import Given, PosteriorPair, Side
+from priormerge.distances.gamma_pairs import GammaGiven, GammaPair
+from priormerge.distances.pairs import Given, PosteriorPair, Quantities
 from priormerge.measures.gamma.laws import gamma_w1
 from priormerge.numerics.estimate import Estimate
-from priormerge.numerics.expectation import normal_rule
+from priormerge.numerics.expectation import is_sharp, normal_rule
+from priormerge.posteriors.conditional import Complexes
 
-_SCORES, _WEIGHTS = normal_rule(3.0, 9)
 _PERIOD_IN_SPREADS = 8.0
 _LONGEST_PERIOD = 12.0
 _DECAYS = np.geomspace(1e-4, 1.0, 9)
 _ROUNDING = 1e-14
+#: A rough value below this share of the best bound so far is not worth refining.
+_PROMISING = 0.9
 
 
-def total_mass(pair: PosteriorPair, rows: Ints, tolerance: Floats, sharp: bool) -> Floats:
+def integral_gap(
+    pair: PosteriorPair, rows: Ints, seen_sign: int, to_beat: Floats, rtol: float
+) -> Floats:
+    """A lower bound on W₁ between the laws of (unseen mass + `seen_sign` × seen mass).
+
+    It is 0 for the data sets in which it plainly cannot exceed `to_beat`.
+    """
+    is_thorough = pair.is_closed_form or not pair.histograms.n.any()
+    scores, weights = normal_rule(3.0, 9 if is_thorough else 7)
+    if not pair.is_random[rows].any():
+        scores, weights = np.zeros(1), np.ones(1)
+    rough = pair.at_scores(rows, scores)
+    sides = (rough.first, rough.second)
+    means = np.array([side.new * (1 - seen_sign) for side in sides])
+    offsets = means - (means @ weights).mean(axis=0)[:, None]
+    variances = np.array([side.variance(seen_sign) for side in sides]) + offsets**2
+    spread = np.sqrt(variances.max(axis=0) @ weights)
+
+    bound = np.zeros(len(rows))
+    if not (hopeful := np.flatnonzero(2 * spread >= to_beat)).size:
+        return bound
+    period = np.clip(_PERIOD_IN_SPREADS * spread[hopeful], 1e-12, _LONGEST_PERIOD)
+    harmonics = 48 if is_thorough and is_sharp(rtol) else 12
+    frequency = 2 * np.pi / period[:, None] * np.arange(1, harmonics + 1)
+    if len(hopeful) < len(rows):
+        rough = pair.at_scores(rows[hopeful], scores)
+    gap = weights @ _transform_gap(rough, frequency, seen_sign)[0]
+    wave = best_wave(gap, frequency)
+    is_promising = (gap * wave).real.sum(axis=1) >= _PROMISING * to_beat[hopeful]
+    hopeful, frequency, wave = hopeful[is_promising], frequency[is_promising], wave[is_promising]
+
+    def gain(given: Given, some: Ints) -> Quantities:
+        gaps, errors = _transform_gap(given, frequency[some], seen_sign)
+        found = given.estimate(np.einsum("rqk,rk->rq", gaps, wave[some]).real)
+        error = np.einsum("rqk,rk->rq", errors, np.abs(wave[some])) + _ROUNDING
+        return {"gain": Estimate(found.value, found.error + error)}
+
+    if hopeful.size:
+        accuracy, floor = 1e-3 if is_thorough else 1e-2, rtol * to_beat[hopeful] / 4
+        bound[hopeful] = pair.expect(gain, accuracy, rows=rows[hopeful], atol=floor)["gain"].low
+    return bound
+
+
+def total_mass(pair: PosteriorPair, rows: Ints, to_beat: Floats, rtol: float) -> Floats:
     """W₁ between the laws of the two total masses, or a lower bound on it, for the chosen rows."""
+    if not isinstance(pair, GammaPair):
+        return integral_gap(pair, rows, 1, to_beat, rtol)
     given = pair.at_scores(rows, np.zeros(1))
     first, second = given.first, given.second
-    if first.sigma == second.sigma == 0 and not pair.is_random.any():
+    if not (np.any(first.sigma) or np.any(second.sigma) or pair.is_random.any()):
         # The total masses are Gamma(c, rate c) and Gamma(c′, rate c′).
         exact = (
             gamma_w1(first.rate, second.latent - first.latent, given.log_rate_ratio) / first.rate
         )
         return np.where(np.abs(given.log_rate_ratio) < 600, exact * (1 - 1e-6) - _ROUNDING, 0)[:, 0]
-    bound = integral_gap(pair, rows, 1, tolerance, sharp)
+    bound = integral_gap(pair, rows, 1, to_beat, rtol)
     skewed = np.flatnonzero(np.minimum(first.rate, second.rate)[:, 0] < 1)
     if skewed.size:
-        bound[skewed] = np.maximum(
-            bound[skewed], _laplace_gap(pair, rows[skewed], tolerance[skewed])
-        )
+        bound[skewed] = np.maximum(bound[skewed], _laplace_gap(pair, rows[skewed]))
     return bound
 
 
-def integral_gap(
-    pair: PosteriorPair, rows: Ints, seen_sign: int, tolerance: Floats, sharp: bool
-) -> Floats:
-    """A lower bound on W₁ between the laws of (unseen mass + `seen_sign` × seen mass)."""
+def best_wave(gap: Complexes, frequency: Floats) -> Complexes:
+    """Coefficients b (S, K) of a 1-Lipschitz h(x) = Re Σ b·e^(itx) that makes Re Σ b·gap large.
 
-    def gap(given: Given, frequency: Floats) -> Complexes:
-        own, other = (
-            _transform(side, frequency, seen_sign) for side in (given.first, given.second)
-        )
-        return own - other
-
-    rough = pair.at_scores(rows, _SCORES)
-    sides = (rough.first, rough.second)
-    means = [side.new * (1 - seen_sign) for side in sides]
-    centre = (means[0] + means[1]) @ _WEIGHTS / 2
-    variances = [
-        (side.new * (1 - side.sigma) + seen_sign**2 * (1 - side.new)) / side.rate
-        + (mean - centre[:, None]) ** 2
-        for side, mean in zip(sides, means, strict=True)
-    ]
-    spread = np.sqrt(np.maximum(*variances) @ _WEIGHTS)
-    period = np.clip(_PERIOD_IN_SPREADS * spread, 1e-12, _LONGEST_PERIOD)
-    frequency = frequencies(period, 48 if sharp else 12)
-    wave = best_wave(np.einsum("rqk,q->rk", gap(rough, frequency), _WEIGHTS), frequency)
-
-    def gain(some: Ints, scores: Floats) -> Estimate:
-        found = gap(pair.at_scores(rows[some], scores), frequency[some])
-        value = np.einsum("rqk,rk->rq", found, wave[some]).real[None]
-        return Estimate(value, np.full(value.shape, _ROUNDING))
-
-    return pair.average(gain, rows, 1e-3, atol=tolerance).low[0]
+    `gap` is φ − φ′ at `frequency`. It may be rough: h is 1-Lipschitz whatever it is.
+    """
+    harmonics = gap.shape[1]
+    cells, orders = 8 * harmonics, np.arange(1, harmonics + 1)
+    # The Fejér–Korovkin kernel is the narrowest positive one of its degree.
+    angle = np.pi / (harmonics + 2)
+    kernel = (1 - orders / (harmonics + 2)) * np.cos(orders * angle)
+    kernel += np.sin(orders * angle) / np.tan(angle) / (harmonics + 2)
+    response = 2 * kernel * np.sinc(orders / cells) / (1j * frequency * cells)
+    gains = np.fft.fft(np.pad(response * gap, [(0, 0), (1, 0)]), cells).real
+    # Half of the cells slope up and half down, so that h is periodic.
+    slopes = np.ones(gains.shape)
+    np.put_along_axis(slopes, np.argpartition(gains, cells // 2)[:, : cells // 2], -1.0, axis=1)
+    return response * np.fft.rfft(slopes)[:, 1 : harmonics + 1]
 
 
-def _laplace_gap(pair: PosteriorPair, rows: Ints, tolerance: Floats) -> Floats:
+def _transform_gap(given: Given, frequency: Floats, seen_sign: int) -> tuple[Complexes, Floats]:
+    """(R, Q, K): the difference of the two characteristic functions, and its error."""
+    own, error = given.first.log_transform(frequency, seen_sign)
+    other, other_error = given.second.log_transform(frequency, seen_sign)
+    return np.exp(own) - np.exp(other), error + other_error
+
+
+def _laplace_gap(pair: GammaPair, rows: Ints) -> Floats:
     """For masses that are mostly near 0: x + 2e^(−ux)/u is 1-Lipschitz, and both means are 1."""
 
-    def gain(given: Given) -> Estimate:
-        laplace = []
-        for side in (given.first, given.second):
-            log = np.log1p(_DECAYS / side.rate[..., None])
-            laplace.append(np.exp(-_exponent(side, log, log)))
-        value = np.moveaxis(2 * (laplace[0] - laplace[1]) / _DECAYS, -1, 0)
-        return Estimate(value, np.full(value.shape, _ROUNDING / _DECAYS[0]))
+    def gain(given: GammaGiven, _: Ints) -> Quantities:
+        own, other = (np.exp(side.log_laplace(_DECAYS)) for side in (given.first, given.second))
+        error = np.full(own.shape, _ROUNDING / _DECAYS[0])
+        return {"gain": Estimate(2 * (own - other) / _DECAYS, error)}
 
-    means = pair.expect(gain, 1e-3, rows, atol=tolerance)
-    return (np.abs(means.value) - means.error).max(axis=0)
-
-
-def _transform(side: Side, frequency: Floats, seen_sign: int) -> Complexes:
-    """(R, Q, K): the characteristic function given V."""
-    x = frequency[:, None, :] / side.rate[..., None]
-    # log(1 − ix): NumPy's complex log1p drops the real part when x is small.
-    log = np.log1p(x**2) / 2 - 1j * np.arctan(x)
-    return np.exp(-_exponent(side, log, abs(seen_sign) * log.real + 1j * seen_sign * log.imag))
-
-
-def _exponent(side: Side, log_new: np.ndarray, log_seen: np.ndarray) -> np.ndarray:
-    """The Laplace exponent given V, from log(1 + u/c) for the unseen and the seen mass."""
-    new = special.expm1(side.sigma * log_new) / side.sigma if side.sigma else log_new
-    return side.latent[..., None] * new + side.seen_shape[..., None] * log_seen
+    means = pair.expect(gain, 1e-3, rows=rows)["gain"]
+    return (np.abs(means.value) - means.error).max(axis=1)

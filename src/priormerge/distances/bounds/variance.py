@@ -1,64 +1,123 @@
 """The variance bound: paired jumps differ with mean zero, so the differences mostly cancel.
 
-Couple the mean measures, leaving their common mass in place, and pair the jumps by rank. Then
-μ − μ′ = Σ (s − s′) δ(x) + Σ s′ (δ(x) − δ(y)). The second sum costs BL(P, P′), and the space bounds
-the first from its variance. The two sides may trade roles, and the better way is kept.
+A coupling splits μ − μ′ into mass that is moved and a centred part that is independent on disjoint
+sets, which the space bounds from its variance. That part lies at the places of one of the two
+sides, so both ways round are tried.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.pairs import NEW, SEEN, Given, PosteriorPair, Side
+from priormerge.distances.gamma_pairs import NEW, SEEN, GammaGiven
+from priormerge.distances.pairs import Given, PosteriorPair, Quantities
 from priormerge.measures.gamma.gaps import squared_gap
 from priormerge.numerics.estimate import Estimate
-from priormerge.spaces.space import Blend
+from priormerge.spaces import Blend
+
+_WAYS = ("first", "second")
 
 
-def fluctuation(pair: PosteriorPair, rows: Ints, rtol: float) -> Floats:
-    """What the variance bound adds to E BL(P, P′), for the chosen data sets."""
-    classes = pair.histograms.sizes.shape[1]
+class Fluctuation(NamedTuple):
+    """The bound, and the mean standard deviation of μ(X) − μ′(X) under its coupling."""
 
-    def moments(given: Given) -> Estimate:
-        squares = given.by_kinds(squared_gap) / given.first.rate
-        same_base = pair.space.same_base
-        spreads, variances, variations = [], [], []
-        for side, sign, axes in ((given.first, 1, (0, 1, 2, 3)), (given.second, -1, (1, 0, 2, 3))):
-            leaving_new = np.maximum(sign * given.surplus, 0.0) if same_base else side.new
-            leaving = leaving_new, np.maximum(sign * given.seen_difference, 0.0)
-            variance = _weighted(side, squares.transpose(axes), *leaving)
-            seen = pair.space.over_atoms(given.rows, np.moveaxis(variance[1:], 0, -1))
-            spreads.append(np.sqrt(variance[0] + seen))
+    cost: Floats
+    spread: Floats
+
+
+class _Split(NamedTuple):
+    """The cost (R, Q) of what is moved, and two measures for the rest: on the base, then on one
+    atom of each count class, (R, Q, 1 + C).
+    """
+
+    moved: Floats
+    variance: Floats
+    variation: Floats
+
+
+def variance_bound(pair: PosteriorPair, rows: Ints, moved: Floats, rtol: float) -> Fluctuation:
+    """The bound for the chosen data sets. `moved` is E BL(P, P′) if AD's coupling is known."""
+    rtol = max(rtol, 1e-3 if pair.is_closed_form else 1e-2)
+
+    def moments(given: Given, _: Ints) -> Quantities:
+        if isinstance(given, GammaGiven):
+            splits = _under_adapted(pair, given)
+        else:
+            splits = _under_matched(pair, given, rtol)
+        found: dict[str, Floats] = {}
+        for way, split in zip(_WAYS, splits, strict=True):
+            seen = pair.space.over_atoms(given.rows, split.variance[..., 1:])
+            spread = np.sqrt(split.variance[..., 0] + seen)
             # By Cauchy–Schwarz, E √M(A) ≤ √(E ρ · E M(A)/ρ). With ρ² = M(X) little is lost.
-            variances.append(variance / np.maximum(spreads[-1], 1e-150))
-            variations.append(_weighted(side, given.kind_cost.transpose(axes), *leaving))
-        return Estimate.rounded(np.concatenate([spreads, *variances, *variations]), 1e-7)
+            found |= {
+                f"{way} spread": spread,
+                f"{way} moved": split.moved,
+                f"{way} variance": split.variance / np.maximum(spread, 1e-150)[..., None],
+                f"{way} variation": split.variation,
+            }
+        return {name: Estimate.rounded(x, 10 * given.relative_error) for name, x in found.items()}
 
-    means = pair.expect(moments, rtol, rows, judged=2).high
-    spreads, tables = means[:2], means[2:].reshape(2, 2, 1 + classes, len(rows))
-    variances, variations = tables[0] * spreads[:, None], tables[1]
-    return np.array(
-        [
-            min(
-                pair.space.fluctuation(
-                    row, _blend(variances[side, :, at], side), _blend(variations[side, :, at], side)
-                )
-                for side in (0, 1)
-            )
-            for at, row in enumerate(rows)
+    judged = [f"{way} {name}" for way in _WAYS for name in ("spread", "moved")]
+    means = {name: mean.high for name, mean in pair.expect(moments, rtol, judged, rows).items()}
+    costs, spreads = [], []
+    for way in _WAYS:
+        spread = means[f"{way} spread"]
+        variances, variations = (
+            means[f"{way} variance"] * spread[:, None],
+            means[f"{way} variation"],
+        )
+        centred = [
+            pair.space.fluctuation(row, _blend(variance, way), _blend(variation, way))
+            for row, variance, variation in zip(rows, variances, variations, strict=True)
         ]
+        costs.append(moved + means[f"{way} moved"] + centred)
+        spreads.append(spread)
+    best = np.argmin(costs, axis=0)
+    return Fluctuation(np.choose(best, costs), np.choose(best, spreads))
+
+
+def _under_adapted(pair: PosteriorPair, given: GammaGiven) -> list[_Split]:
+    """Couple the mean measures, leaving their common mass in place, and pair the jumps by rank.
+
+    Then μ − μ′ = Σ (s − s′) δ(x) + Σ s′ (δ(x) − δ(y)), and the second sum costs BL(P, P′).
+    """
+    squares, splits = given.by_kinds(squared_gap) / given.first.rate, []
+    is_real = given.first.histograms.multiplicities[:, None, :] > 0
+    for side, sign in ((given.first, 1), (given.second, -1)):
+        leaving_new = np.maximum(sign * given.surplus, 0.0) if pair.space.same_base else side.new
+        leaving_seen = np.maximum(sign * given.seen_difference, 0.0)
+        weighted = []
+        for cost in (squares, given.kind_cost):
+            cost = cost if sign > 0 else cost.swapaxes(0, 1)
+            # Mass that leaves its place is charged for the dearer kind that it may meet.
+            dearer_new = np.maximum(cost[NEW, SEEN] - cost[NEW, NEW], 0.0) * (side.seen_shape > 0)
+            dearer_seen = np.maximum(cost[SEEN, NEW] - cost[SEEN, SEEN], 0.0)
+            new = side.new * cost[NEW, NEW] + leaving_new * dearer_new
+            seen = side.seen * cost[SEEN, SEEN, ..., None] + leaving_seen * dearer_seen[..., None]
+            weighted.append(np.dstack([new, seen * is_real]))
+        splits.append(_Split(np.zeros(side.new.shape), *weighted))
+    return splits
+
+
+def _under_matched(pair: PosteriorPair, given: Given, rtol: float) -> list[_Split]:
+    """Put one side's unseen jumps at the other's places, at their mass times BL(P₀, P₀′).
+
+    What is left of μ − μ′ is its mean, which is moved too, and the centred part.
+    """
+    unseen, seen = given.paired_variances()
+    variance, variation = (
+        np.dstack([unseen, seen]),
+        np.dstack([2 * given.unseen_gap, np.sqrt(seen)]),
     )
+    base_distance, splits = float(pair.space.base_distance(rtol / 10).high), []
+    for carried, weight_on_other_base in ((given.second, 0.0), (given.first, -1.0)):
+        mean = pair.space.bounded_lipschitz(
+            given.rows, weight_on_other_base * given.surplus, given.seen_difference, rtol / 10
+        )
+        splits.append(_Split(mean.high + carried.new * base_distance, variance, variation))
+    return splits
 
 
-def _weighted(side: Side, cost: Floats, leaving_new: Floats, leaving_seen: Floats) -> Floats:
-    """(1 + C, R, Q): the mean measure times `cost`; mass that leaves meets the dearer kind."""
-    dearer_new = np.maximum(cost[NEW, SEEN] - cost[NEW, NEW], 0.0) * (side.seen_shape > 0)
-    dearer_seen = np.maximum(cost[SEEN, NEW] - cost[SEEN, SEEN], 0.0)
-    new = side.new * cost[NEW, NEW] + leaving_new * dearer_new
-    is_real = side.histograms.multiplicities[:, None, :] > 0
-    seen = (side.seen * is_real) * cost[SEEN, SEEN, ..., None]
-    seen += (leaving_seen * is_real) * dearer_seen[..., None]
-    return np.concatenate([[new], np.moveaxis(seen, -1, 0)])
-
-
-def _blend(table: Floats, side: int) -> Blend:
-    return Blend(table[0] * (side == 0), table[0] * (side == 1), table[1:])
+def _blend(table: Floats, way: str) -> Blend:
+    return Blend(table[0] * (way == "first"), table[0] * (way == "second"), table[1:])

@@ -10,12 +10,12 @@ import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.general_crm.sides import Parts, side_of
-from priormerge.distances.pairs import SMALLEST_LATENT
 from priormerge.measures.data import Data
 from priormerge.measures.jump_table import JumpTable
 from priormerge.measures.jumps import GeneralizedGammaJumps
 from priormerge.measures.jumps.batches import Batch
+from priormerge.posteriors.conditional import Conditional
+from priormerge.posteriors.gamma_form import SMALLEST_LATENT
 from priormerge.priors.prior import GammaFormPrior, Prior
 
 _SCORE_STEP = 0.125
@@ -129,10 +129,10 @@ def marginals(prior: Prior, data: Data, scores: Floats) -> Iterator[Marginal]:
     form = prior.gamma_form()
     if form:
         return _gamma_marginals(form, data, scores)
-    side = side_of(prior, data)
-    if not side.is_random:
-        return repeat(_general_marginal(side.at_scores(np.zeros(1))), len(scores))
-    return (_general_marginal(side.at_scores(score)) for score in scores[:, None])
+    side, first = prior.posteriors([data]), np.zeros(1, np.int64)
+    if not side.is_random[0]:
+        return repeat(_general_marginal(side.at_scores(first, np.zeros(1))), len(scores))
+    return (_general_marginal(side.at_scores(first, score)) for score in scores[:, None])
 
 
 def latents_and_rates(form: GammaFormPrior, data: Data, scores: Floats) -> Floats:
@@ -152,14 +152,12 @@ def _gamma_marginals(form: GammaFormPrior, data: Data, scores: Floats) -> Iterat
         yield Marginal(unseen, shapes / rate, log_shapes)
 
 
-def _general_marginal(parts: Parts) -> Marginal:
-    means = parts.seen_means[0]
-    quantiles = (
-        parts.seen.inverse_tails(special.ndtr(-_SCORES))
-        if parts.seen
-        else np.zeros((0, len(_SCORES)))
-    )
-    return Marginal(RankedQuadrature(parts.unseen), means, _log_shapes(quantiles, means))
+def _general_marginal(given: Conditional) -> Marginal:
+    means, quantiles = np.zeros(0), np.zeros((0, len(_SCORES)))
+    if given.histograms.n.any():
+        laws = given.seen_jumps()
+        means, quantiles = laws.means, laws.inverse_tails(special.ndtr(-_SCORES))
+    return Marginal(RankedQuadrature(given.unseen_jumps()), means, _log_shapes(quantiles, means))
 
 
 def _log_shapes(quantiles: Floats, means: Floats) -> Floats:

@@ -22,6 +22,7 @@ _LOG_TIMES = np.arange(-36.0, 28.0, 0.25)
 _FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(_LOG_TIMES.size, 0.25)[:64]
 _SQUARED_GAP_MARGIN = 1.0002  # twenty times the tolerance of the table; the sum is good to 1e-6
 _WORTH_A_TABLE = 1000
+_WIDEST_SHIFT = 30.0  # in log time; the two no longer overlap, and further they would wrap around
 
 
 def jump_gap(
@@ -70,16 +71,10 @@ def mean_one_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) ->
 
 
 def squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
-    """An upper bound, within 0.1%, on ∫ (T⁻¹ − T′⁻¹)² du between G(σ, 1) and G(σ′, e^λ).
-
-    This is the variance of the total difference when jumps are paired by rank. Between G(σ, c)
-    and G(σ′, c e^λ), divide it by c.
-    """
+    """`jump_variance` for equal masses, read from a cached table if there are many."""
     if np.size(log_rate_ratio) < _WORTH_A_TABLE:
-        gap = _squared_gap(sigma, other_sigma, log_rate_ratio)
-    else:
-        gap = in_blocks(_table(_squared_gap, 1e-5, sigma, other_sigma), log_rate_ratio)
-    return _SQUARED_GAP_MARGIN * gap
+        return jump_variance(sigma, other_sigma, log_rate_ratio)
+    return in_blocks(_table(jump_variance, 1e-5, sigma, other_sigma), log_rate_ratio)
 
 
 def _oriented(
@@ -103,8 +98,15 @@ def _table(gap: Callable[..., Floats], rtol: float, sigma: float, other_sigma: f
     return LogTable(partial(gap, sigma, other_sigma), rtol)
 
 
-def _squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
-    """By Parseval's identity in log u, where a change of rate only damps and shifts √u T⁻¹(u)."""
+def jump_variance(
+    sigma: float, other_sigma: float, log_rate_ratio: ArrayLike, log_mass_ratio: ArrayLike = 0.0
+) -> Floats:
+    """An upper bound, within 0.1%, on ∫ (T⁻¹ − T′⁻¹)² du between G(σ, 1) and e^m G(σ′, e^λ).
+
+    This is the variance of the total difference when jumps are paired by rank. With w·G(σ, c) as
+    the first, multiply it by w/c. It comes from Parseval's identity in log u, where a change of
+    rate or mass only scales and shifts √u T⁻¹(u).
+    """
     difference = other_sigma - sigma
     # Spectra too close to subtract are subtracted further apart, and scaled back.
     apart = max(abs(difference), 1e-7 * (1 - sigma))
@@ -113,15 +115,17 @@ def _squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) ->
     else:
         change = (_spectrum(sigma + apart) - _spectrum(sigma)) * (difference / apart)
 
-    def block(log_rate: Floats) -> Floats:
-        # The side with the higher rate is the one that is damped.
-        swapped = log_rate[:, None] < 0
-        damped = np.where(swapped, -_spectrum(sigma), _spectrum(other_sigma))
-        shift = np.expm1(-np.abs(log_rate)[:, None] * (0.5 + 1j * _FREQUENCIES))
-        terms = (change + shift * damped).view(float)
-        return np.einsum("ij,ij->i", terms, terms) * np.exp(np.maximum(-log_rate, 0))
+    def block(log_rate: Floats, log_mass: Floats) -> Floats:
+        log_gain = (log_mass - log_rate) / 2
+        delay = np.clip(log_rate + log_mass, -_WIDEST_SHIFT, _WIDEST_SHIFT)
+        # The smaller side is the one that is scaled and shifted.
+        swapped = log_gain[:, None] > 0
+        smaller = np.where(swapped, -_spectrum(sigma), _spectrum(other_sigma))
+        phases = np.where(swapped, 1j, -1j) * delay[:, None] * _FREQUENCIES
+        terms = (change + np.expm1(phases - np.abs(log_gain)[:, None]) * smaller).view(float)
+        return np.einsum("ij,ij->i", terms, terms) * np.exp(np.maximum(2 * log_gain, 0))
 
-    return in_blocks(block, log_rate_ratio)
+    return _SQUARED_GAP_MARGIN * in_blocks(block, log_rate_ratio, log_mass_ratio)
 
 
 @lru_cache(maxsize=256)

@@ -29,6 +29,18 @@ def gamma_w1(shape: ArrayLike, shape_difference: ArrayLike, log_rate_ratio: Arra
     return distance
 
 
+def gamma_difference_sd(shape: Floats, shape_difference: Floats, log_rate_ratio: Floats) -> Floats:
+    """An upper bound on the standard deviation of their difference, when paired by quantiles.
+
+    A change of rate scales the quantile. Its derivative in the shape a has a variance of at most
+    (2 − π²/6)/a, as its expansion in Laguerre polynomials shows.
+    """
+    root, other_root = np.sqrt(shape), np.sqrt(shape + shape_difference)
+    reshaped = 2 * np.sqrt(2 - np.pi**2 / 6) * np.abs(shape_difference) / (root + other_root)
+    rescaled, shrink = np.abs(np.expm1(-log_rate_ratio)), np.exp(-log_rate_ratio)
+    return np.minimum(rescaled * root + reshaped * shrink, rescaled * other_root + reshaped)
+
+
 def _mean_gap(shape: Floats, difference: Floats, log_rate: Floats) -> Floats:
     """(a + d) e^(−λ) − a, from parts that are no larger than they must be."""
     loss = np.minimum(difference, 0)

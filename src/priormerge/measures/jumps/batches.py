@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expm1, gammaincc, gammainccinv, log1p
+from scipy.special import expm1, gammainc, gammaincc, gammainccinv, log1p
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.gamma import tails as gamma_tails
@@ -37,46 +37,53 @@ class Batch(Tails):
 
     @abstractmethod
     def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
-        """(rows, K): log E exp(it(mass - mean)), and the error in its exponential."""
+        """log E exp(it(mass - mean)) at `frequencies` (rows, K), and its exponential's error."""
 
     @abstractmethod
     def inverse_tails(self, levels: Floats) -> Floats:
         """(rows, L): the sizes at which the tails have these levels."""
 
 
+class Laws(Batch):
+    """Probability laws, of one jump each."""
+
+    @abstractmethod
+    def variances(self) -> Floats: ...
+
+    @abstractmethod
+    def log_draws(self, rows: Ints, rng: np.random.Generator) -> Floats:
+        """The logarithm of one independent draw from each of the laws `rows`."""
+
+
 @dataclass(eq=False)
-class Mixture(Tails):
-    """The weighted means of equal blocks of a batch's rows, one block for each weight."""
+class Averaged(Tails):
+    """Each row is the weighted mean of a run of the batch's rows, one for each weight."""
 
     batch: Batch
     weights: Floats
 
     def __post_init__(self) -> None:
-        self.means = self.weights @ self.batch.means.reshape(len(self.weights), -1)
+        self.means = self.batch.means.reshape(-1, len(self.weights)) @ self.weights
 
     def rectangle(self, rows: Ints, log_sizes: Floats) -> Floats:
-        return self.weights @ self.batch.rectangle(*self._spread(rows, log_sizes))
+        return self.batch.rectangle(*self._runs(rows, log_sizes)) @ self.weights
 
     def excess(self, rows: Ints, log_sizes: Floats) -> Floats:
-        return self.weights @ self.batch.excess(*self._spread(rows, log_sizes))
+        return self.batch.excess(*self._runs(rows, log_sizes)) @ self.weights
 
     def knots(self) -> tuple[Ints, Floats]:
         rows, log_sizes = self.batch.knots()
-        blocks, rows = np.divmod(rows, len(self.means))
-        is_heaviest = blocks == self.weights.argmax()
+        rows, places = np.divmod(rows, len(self.weights))
+        is_heaviest = places == self.weights.argmax()
         return rows[is_heaviest], log_sizes[is_heaviest]
 
-    def _spread(self, rows: Ints, log_sizes: Floats) -> tuple[Ints, Floats]:
-        return in_every_block(len(self.weights), len(self.means), rows, log_sizes)
-
-
-def in_every_block(blocks: int, length: int, rows: Ints, log_sizes: Floats) -> tuple[Ints, Floats]:
-    """The same rows and sizes in each of several blocks of `length` rows, one block a line."""
-    return rows + length * np.arange(blocks)[:, None], np.tile(log_sizes, (blocks, 1))
+    def _runs(self, rows: Ints, log_sizes: Floats) -> tuple[Ints, Floats]:
+        length = len(self.weights)
+        return length * rows[:, None] + np.arange(length), np.repeat(log_sizes[:, None], length, 1)
 
 
 @dataclass(eq=False)
-class QuadratureBatch(Batch):
+class QuadratureBatch(Laws):
     """The tilted laws, with sizes divided by e^`log_divisors`.
 
     If the laws are `divisible` (and of order 1), it is the Lévy measures e^(-us) ρ(ds) instead.
@@ -92,11 +99,11 @@ class QuadratureBatch(Batch):
 
     def rectangle(self, rows: Ints, log_sizes: Floats) -> Floats:
         log_sizes = log_sizes + self.log_divisors[rows]
-        log_tail = self._measures.log_above(rows, self.laws.jumps.position(log_sizes))
+        log_tail = self._measures.log_above(rows, self.laws.by_row.position(rows, log_sizes))
         return np.exp(log_sizes + log_tail + self._log_factors[rows])
 
     def excess(self, rows: Ints, log_sizes: Floats) -> Floats:
-        positions = self.laws.jumps.position(log_sizes + self.log_divisors[rows])
+        positions = self.laws.by_row.position(rows, log_sizes + self.log_divisors[rows])
         moment = np.exp(self._size_biased.log_above(rows, positions) + self._log_factors[rows])
         return moment - self.rectangle(rows, log_sizes)
 
@@ -111,18 +118,18 @@ class QuadratureBatch(Batch):
     def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
         laws, panels = self.laws, self.laws.panels
         ends = _sizes(laws.log_sizes[:, [0, -1]] - self.log_divisors[panels.rows, None])
-        radians = frequencies.max() * (ends[:, 1] - ends[:, 0])
+        radians = frequencies.max(axis=1)[panels.rows] * (ends[:, 1] - ends[:, 0])
         matters = panels.shares @ chebyshev.WEIGHTS > 1e-7
         panels = panels.subdivided(1 + np.minimum(matters * radians / 6, 40).astype(np.int64))
-        sizes = _sizes(laws.jumps.log_size(panels.nodes) - self.log_divisors[panels.rows, None])
+        sizes = _sizes(self._log_sizes(panels.rows[:, None], panels.nodes))
         means = self.means[panels.rows, None]
         if laws.divisible:  # the panels hold the size-biased law
             offsets, factors = sizes, means / np.maximum(sizes, 1e-200)
         else:
             offsets, factors = sizes - means, np.ones(1)
         values, errors = [], []
-        for frequency in frequencies:
-            angles = frequency * offsets
+        for frequency in frequencies.T:
+            angles = frequency[panels.rows, None] * offsets
             terms = factors * (-2 * np.sin(angles / 2) ** 2 + 1j * (np.sin(angles) - angles))
             values.append(panels.average(terms))
             errors.append(panels.average_error(terms))
@@ -131,8 +138,19 @@ class QuadratureBatch(Batch):
 
     def inverse_tails(self, levels: Floats) -> Floats:
         log_integrals = np.log(levels) - (self._log_factors + self.log_divisors)[:, None]
-        positions = self._measures.invert(np.arange(len(self.means))[:, None], log_integrals)
-        return _sizes(self.laws.jumps.log_size(positions) - self.log_divisors[:, None])
+        rows = np.arange(len(self.means))[:, None]
+        return _sizes(self._log_sizes(rows, self._measures.invert(rows, log_integrals)))
+
+    def variances(self) -> Floats:
+        laws = self.laws
+        deviations = np.expm1(laws.log_sizes - laws.log_means[laws.panels.rows, None])
+        return self.means**2 * laws.panels.average(deviations**2)
+
+    def log_draws(self, rows: Ints, rng: np.random.Generator) -> Floats:
+        return self._log_sizes(rows, self.laws.panels.draw(rows, rng))
+
+    def _log_sizes(self, rows: Ints, positions: Floats) -> Floats:
+        return self.laws.by_row.log_size(rows, positions) - self.log_divisors[rows]
 
     @cached_property
     def _measures(self) -> Panels:
@@ -150,7 +168,7 @@ class QuadratureBatch(Batch):
 
 
 @dataclass(eq=False)
-class GammaLawBatch(Batch):
+class GammaLawBatch(Laws):
     """Gamma laws."""
 
     shapes: Floats
@@ -164,8 +182,11 @@ class GammaLawBatch(Batch):
         return sizes * gammaincc(self.shapes[rows], self.rates[rows] * sizes)
 
     def excess(self, rows: Ints, log_sizes: Floats) -> Floats:
-        share = gammaincc(self.shapes[rows] + 1, self.rates[rows] * _sizes(log_sizes))
-        return self.means[rows] * share - self.rectangle(rows, log_sizes)
+        shape, rate = self.shapes[rows], self.rates[rows]
+        # (s − t)₊ = s − t + (t − s)₊, and SciPy is much faster at the lower tail than the upper.
+        # Far out the terms cancel, so t stops where the excess is below their rounding.
+        x = np.minimum(rate * _sizes(log_sizes), shape + 12 * np.sqrt(shape) + 45)
+        return (shape - x + x * gammainc(shape, x) - shape * gammainc(shape + 1, x)) / rate
 
     def knots(self) -> tuple[Ints, Floats]:
         scores = np.linspace(-6, 4, 11)
@@ -180,6 +201,14 @@ class GammaLawBatch(Batch):
     def inverse_tails(self, levels: Floats) -> Floats:
         shapes, index = np.unique(self.shapes, return_inverse=True)
         return gammainccinv(shapes[:, None], levels)[index] / self.rates[:, None]
+
+    def variances(self) -> Floats:
+        return self.means / self.rates
+
+    def log_draws(self, rows: Ints, rng: np.random.Generator) -> Floats:
+        # Gamma(a) is Gamma(a + 1) times Uniform^(1/a), whose logarithm cannot underflow.
+        larger = np.log(rng.standard_gamma(self.shapes[rows] + 1) / self.rates[rows])
+        return larger - rng.standard_exponential(rows.shape) / self.shapes[rows]
 
 
 @dataclass(eq=False)

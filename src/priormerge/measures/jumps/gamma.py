@@ -36,7 +36,7 @@ class GeneralizedGammaJumps(Jumps):
 
     def log_weight(self, positions: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return self._log_constant - self.sigma * positions - self.rate * np.exp(positions)
+            return self.log_constant - self.sigma * positions - self.rate * np.exp(positions)
 
     def gamma_form(self) -> GeneralizedGammaJumps:
         return self
@@ -69,7 +69,7 @@ class GeneralizedGammaJumps(Jumps):
     def log_tau(self, m: ArrayLike, u: ArrayLike = 0.0) -> Floats:
         m, u = moment_arguments(m, u)
         shape = m - self.sigma
-        return self._log_constant + gammaln(shape) - shape * np.log(self.rate + u)
+        return self.log_constant + gammaln(shape) - shape * np.log(self.rate + u)
 
     def transformed(
         self, *, tilt: float = 0.0, divisor: float = 1.0, mass: float = 1.0
@@ -104,7 +104,7 @@ class GeneralizedGammaJumps(Jumps):
         return log_rate, Decimal(0) if is_rounded_one else log_mean
 
     @property
-    def _log_constant(self) -> float:
+    def log_constant(self) -> float:
         return math.log(self.alpha) - math.lgamma(1 - self.sigma)
 
 

@@ -1,14 +1,12 @@
 """The area between two tails: W_* for jump measures, and W_1 for probability laws."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.measures.gamma import gaps as gamma_gaps
 from priormerge.measures.jumps.base import Jumps
-from priormerge.measures.jumps.batches import QuadratureBatch, Tails, in_every_block
+from priormerge.measures.jumps.batches import QuadratureBatch, Tails
 from priormerge.measures.jumps.tilted import TiltedLaws
 from priormerge.numerics.roots import roots_between
 
@@ -39,45 +37,18 @@ def _untilted(jumps: Jumps) -> Tails:
 
 def tail_gaps(first: Tails, second: Tails) -> Floats:
     """The area between the tails of each row of `first` and the same row of `second`."""
-    return Cuts.between(first, second).areas(first, second)[0]
+    rows, log_sizes = crossings(first, second)
+    count = len(first.means)
+    # The integral of the difference from each crossing on, after that from 0 on, for each row.
+    beyond = first.excess(rows, log_sizes) - second.excess(rows, log_sizes)
+    starts = np.searchsorted(rows, np.arange(count))
+    beyond = np.insert(beyond, starts, first.means - second.means)
+    rows = np.insert(rows, starts, np.arange(count))
+    following = np.where(np.diff(rows, append=count) == 0, np.roll(beyond, -1), 0.0)
+    return np.bincount(rows, np.abs(beyond - following), count).astype(np.float64)
 
 
-@dataclass(frozen=True, eq=False)
-class Cuts:
-    """Where the tails of two batches cross, and which of them is higher in between.
-
-    That defines a 1-Lipschitz function for each row. Its integral against the difference of the
-    two measures is their area, to second order in the cuts; for any other two, it is at most that.
-    """
-
-    rows: Ints
-    log_sizes: Floats
-    turns: Floats  # the change of slope at each cut
-    first_slopes: Floats  # for each row
-
-    @classmethod
-    def between(cls, first: Tails, second: Tails) -> "Cuts":
-        rows, log_sizes = _crossings(first, second)
-        at_zero = first.means - second.means
-        at_cuts = first.excess(rows, log_sizes) - second.excess(rows, log_sizes)
-        is_first = np.diff(rows, prepend=-1) != 0
-        is_last = np.diff(rows, append=len(at_zero)) != 0
-        at_first = np.zeros(len(at_zero))
-        at_first[rows[is_first]] = at_cuts[is_first]
-        first_slopes = np.sign(at_zero - at_first)
-        after = np.sign(at_cuts - np.where(is_last, 0, np.roll(at_cuts, -1)))
-        before = np.where(is_first, first_slopes[rows], np.roll(after, 1))
-        return cls(rows, log_sizes, after - before, first_slopes)
-
-    def areas(self, first: Tails, second: Tails) -> Floats:
-        """(blocks, rows): those integrals, for batches made of one or more blocks of such rows."""
-        areas = (first.means - second.means).reshape(-1, len(self.first_slopes)) * self.first_slopes
-        rows, log_sizes = in_every_block(len(areas), areas.shape[1], self.rows, self.log_sizes)
-        bends = self.turns * (first.excess(rows, log_sizes) - second.excess(rows, log_sizes))
-        return areas + np.bincount(rows.ravel(), bends.ravel(), areas.size).reshape(areas.shape)
-
-
-def _crossings(first: Tails, second: Tails) -> tuple[Ints, Floats]:
+def crossings(first: Tails, second: Tails) -> tuple[Ints, Floats]:
     """The rows and log sizes, sorted, at which the tails cross."""
 
     def difference(rows: Ints, points: Floats) -> Floats:

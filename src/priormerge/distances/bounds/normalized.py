@@ -1,0 +1,91 @@
+"""From a coupling of the scaled measures to an upper bound on W_P, with no simulation.
+
+With ξ = μ − μ′ and T = μ(X), the normalised measures differ by (ξ − ξ(X)·P′)/T. So everything
+turns on how small T can be, which its Laplace transform tells. Either side may supply T.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from priormerge.arrays import Floats
+from priormerge.posteriors.conditional import PosteriorBatch
+
+#: The latent variable is taken at its worst within each of these scores; beyond, 2 is charged.
+_REACHES = np.array([2.0, 3.0, 4.5, 7.0])
+_BEYOND = np.append(4 * ndtr(-_REACHES[:-1]), 0.0)
+_STEP = 0.7
+_DECAYS = np.exp(_STEP * np.arange(-10, 30))
+_RULE_ERROR = 1e-4  # of the trapezoid rule in log u, with a margin
+_FLOORS = np.append(1 - np.geomspace(0.003, 0.5, 5), np.geomspace(0.25, 1e-5, 12))
+
+
+@dataclass(frozen=True, eq=False)
+class SmallTotals:
+    """Upper bounds on how small T is, for each of S data sets and each reach: (S, reaches).
+
+    `mean`, `root` and `spread` are E[1/T], √E[1/T²] and the standard deviation of 1/T.
+    `shortfalls` has a further axis, and is E (1 − T/t)₊ at each floor t.
+    """
+
+    mean: Floats
+    root: Floats
+    spread: Floats
+    shortfalls: Floats
+
+    @classmethod
+    def of(cls, posteriors: PosteriorBatch) -> "SmallTotals":
+        logs = posteriors.log_laplace(np.concatenate([[0.0], -_REACHES, _REACHES]), _DECAYS)
+        first, second = _inverse_moment(logs, 1), _inverse_moment(logs, 2)
+        with np.errstate(invalid="ignore"):
+            variance = np.nan_to_num(
+                second * (1 + _RULE_ERROR) - first**2, nan=np.inf, posinf=np.inf
+            )
+        # (1 − T/t)₊ ≤ e^(ut − 1 − uT) / ut, for every u.
+        products = np.outer(_FLOORS, _DECAYS)
+        chernoff = _worst(logs)[:, :, None] + (products - 1 - np.log(products))
+        return cls(
+            _worst(first) * (1 + _RULE_ERROR),
+            np.sqrt(_worst(second) * (1 + _RULE_ERROR)),
+            np.sqrt(np.maximum(_worst(variance), 0.0)),
+            np.exp(np.minimum(chernoff.min(axis=-1), 0.0)),
+        )
+
+    def any_coupling(self, cost: Floats) -> Floats:
+        """BL(P, P′) ≤ min(2, 2·BL(ξ)/T) ≤ 2·BL(ξ)/t + 2·(1 − T/t)₊, for every floor t."""
+        return _best((2 * cost[:, None, None] / _FLOORS + 2 * self.shortfalls).min(axis=-1))
+
+    def matched(self, cost: Floats, spread: Floats) -> Floats:
+        """A sum over pairs of jumps gains E[1/T]. Those paired by quantiles add a covariance."""
+        return _best(_times(self.mean, cost) + _times(self.root + self.spread, spread))
+
+    def fluctuating(self, cost: Floats, spread: Floats) -> Floats:
+        """A root of a variance gains √E[1/T²], by Cauchy–Schwarz."""
+        return _best(_times(self.root, cost + spread))
+
+
+def _inverse_moment(log_laplace: Floats, order: int) -> Floats:
+    """E T^(−r) = ∫ u^(r−1) E e^(−uT) du / Γ(r), for r = 1 or 2. It may be infinite."""
+    logs = log_laplace + order * np.log(_DECAYS)
+    terms = _STEP * np.exp(logs)
+    # Below the first node the transform is at most 1. Above the last it falls no slower than there.
+    below = _STEP * _DECAYS[0] ** order / np.expm1(order * _STEP)
+    fall = logs[..., -2] - np.minimum(logs[..., -1], logs[..., -2] + 1)
+    is_over = logs[..., -1] < -60
+    above = terms[..., -1] / np.expm1(np.clip(fall, 1e-3, 50))
+    return np.where(is_over | (fall > 1e-3), below + terms.sum(axis=-1) + above, np.inf)
+
+
+def _worst(by_score: Floats) -> Floats:
+    """The greatest value within each reach, from those at the score 0, then below, then above."""
+    centre, below, above = np.split(by_score, [1, 1 + len(_REACHES)], axis=1)
+    return np.maximum.accumulate(np.maximum(np.maximum(below, above), centre), axis=1)
+
+
+def _times(factors: Floats, amounts: Floats) -> Floats:
+    return np.minimum(factors, 1e100) * amounts[:, None]
+
+
+def _best(by_reach: Floats) -> Floats:
+    return (by_reach + _BEYOND).min(axis=1)
