@@ -180,7 +180,7 @@ def test_the_seed_decides_the_result():
         (DP(alpha=2), [1, 2], {}, "Data"),
         (DP(alpha=2, base=NORMAL), None, {}, "base"),
         (PY(theta=0, sigma=0.5), None, {}, "theta"),
-        ("dp(alpha=2)", None, {}, "prior"),
+        (2, None, {}, "prior"),
     ],
 )
 def test_bad_input_is_refused_by_name(b, data, options, message):

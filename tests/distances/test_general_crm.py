@@ -1,4 +1,5 @@
 import math
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -107,3 +108,51 @@ def test_the_bracket_holds_what_draws_give_piece_by_piece():
 def test_identical_priors_are_exactly_zero_apart(data):
     found = pm.distance(BETA, pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=3, concentration=2)), data)
     assert (found.lower, found.upper, found.predictive) == (0, 0, 0)
+
+
+def test_thousands_of_count_classes_against_the_closed_forms():
+    data = pm.Data.from_histogram({m: max(1, 10**6 // m**2) for m in range(1, 2000)})
+    found, expected = both_routes(300, 0.6, 1, pm.PitmanYor(theta=500, sigma=0.4), data)
+    assert (found.lower, found.upper) == pytest.approx((expected.lower, expected.upper), rel=2e-4)
+
+
+def test_a_batch_gives_what_its_members_do():
+    other = pm.PitmanYor(theta=5, sigma=0.5)
+    datasets = [pm.Data.from_histogram({1: 5 * m, 2: m, m + 2: 1}) for m in range(1, 30)]
+    datasets.insert(3, pm.Data.empty())
+    found = pm.distance_batch(BETA, other, datasets)
+    for at in (0, 3, 29):
+        alone = pm.distance(BETA, other, datasets[at])
+        for field in ("lower", "upper", "predictive", "normalized_upper"):
+            assert getattr(found[at], field) == pytest.approx(getattr(alone, field), rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_distance_is_symmetric(seed):
+    rng = np.random.default_rng(seed)
+    bases = [
+        (None, None),
+        (stats.norm(3, 1), stats.norm()),
+        (stats.multivariate_normal([0, 0]), stats.multivariate_normal([1, 0], 2)),
+        (stats.norm(), stats.cauchy()),
+    ][seed % 4]
+    data = pm.Data.from_values(rng.normal(size=(30, 1 + (seed % 4 == 2))).round(1))
+    a = pm.PitmanYor(theta=rng.exponential(3), sigma=rng.uniform(0, 0.6), base=bases[0])
+    b = pm.DirichletProcess(alpha=2, base=bases[1])
+    if seed >= 4:
+        jumps = (lambda x: pm.GammaJumps(alpha=1 + (x > 0))) if seed == 7 else BETA.jumps
+        b = pm.NormalizedCRM(jumps=jumps, base=bases[1])
+    there, back = (astuple(pm.distance(*pair, data, rtol=0.01)) for pair in ((a, b), (b, a)))
+    np.testing.assert_equal(there, back)
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_the_variance_bound_is_tried_both_ways_round(swapped):
+    # The two spellings of one Dirichlet process sort before and after the CRM.
+    far, near = stats.norm(3, 1), stats.norm()
+    data = pm.Data.from_values(np.random.default_rng(0).normal(size=2000).round(1))
+    crm = pm.NormalizedCRM(jumps=pm.StableBetaJumps(alpha=5, concentration=2, sigma=0.4), base=near)
+    dirichlet = pm.DirichletProcess(alpha=1, base=far)
+    if swapped:
+        dirichlet = pm.NormalizedCRM(jumps=pm.GammaJumps(alpha=1), base=far)
+    assert pm.distance(dirichlet, crm, data).upper < 0.017  # the other way round gives 0.059

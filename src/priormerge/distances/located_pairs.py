@@ -24,7 +24,6 @@ from priormerge.measures.jumps.gaps import tail_gaps
 from priormerge.numerics.estimate import Estimate
 from priormerge.posteriors.conditional import LAWS_AT_ONCE, PosteriorBatch
 from priormerge.spaces import Space
-from priormerge.transport.bounded import bounded_lipschitz
 from priormerge.transport.costs import capped_costs
 
 _SETS, _PLACES_A_SET = 4, 64
@@ -113,6 +112,8 @@ class LocatedPair(PosteriorPair):
 
     def _sampled(self, first: Floats, second: Floats, seen: Floats, error: Any) -> Estimate:
         """BL from the two densities at the places, and the differences at the observed values."""
+        from priormerge.transport.bounded import bounded_lipschitz
+
         points = np.concatenate([self.places.first, self.places.second, self._observed])
         unseen = np.append(first, -second) / len(first)
         seen = seen[: len(self._observed)]

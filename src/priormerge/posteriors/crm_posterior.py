@@ -88,9 +88,9 @@ class QuadraturePosterior(Posterior):
         weights = np.exp(given.log_seen_draws(np.arange(size), self._seen_classes(), generator))
         seen = FixedAtoms(self.data.k, lambda rows: (weights[rows], atoms))
         tilts, divisors = _tilts_and_divisors(given.log_u[0], given.log_totals[0])
-        batch = CrmBatch(self.intensity.jumps, np.ones(size), divisors, tilts)
-        base = self.intensity.base
-        return sample_crm(batch, base, generator, tolerance=tolerance, method=method, fixed=seen)
+        return self.intensity.draw(
+            tilts, divisors, generator, tolerance=tolerance, method=method, fixed=seen
+        )
 
     def _given(self, scores: Floats) -> QuadratureConditional:
         return self.batch.at_scores(np.zeros(1, np.int64), scores)
