@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.errors import SolverError
 from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
+from priormerge.numerics.roots import Derivatives, rising_roots
 from priormerge.numerics.special import expm1_excess, softplus_step, total_seen_shape
 from priormerge.posteriors.latent import InvertedLaw
 
@@ -28,17 +28,18 @@ class LogU:
 
     @cached_property
     def modes(self) -> Floats:
-        """Solves n e^-y + kσ = V, in logs, by Newton's method."""
+        """Solves n e^-y + kσ = V, in logs."""
         with np.errstate(divide="ignore"):
             log_n, log_new = np.log(self.n / self.alpha), np.log(self.k * self.sigma / self.alpha)
-        y = log_n / (1 + self.sigma)
-        for _ in range(200):
-            level = np.logaddexp(log_n - y, log_new)
-            excess = level - self.sigma * np.logaddexp(0, y)
-            if np.abs(excess).max() < 1e-13:
-                return y
-            y = y + excess / (np.exp(log_n - y - level) + self.sigma * special.expit(y))
-        raise SolverError("The mode of the latent variable was not found.")
+
+        def shortfall(y: Floats, rows: Ints) -> Derivatives:
+            sigma, level = self.sigma[rows], np.logaddexp(log_n[rows] - y, log_new[rows])
+            share, rise = np.exp(log_n[rows] - y - level), special.expit(y)
+            curvature = sigma * rise * (1 - rise) - share * (1 - share)
+            return sigma * np.logaddexp(0, y) - level, share + sigma * rise, curvature
+
+        far = np.full(len(log_n), 1e40)
+        return rising_roots(shortfall, log_n / (1 + self.sigma), -far, far, 1e-4)
 
     @cached_property
     def offsets(self) -> NumericLaw:
