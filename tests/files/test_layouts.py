@@ -77,6 +77,7 @@ def test_counts(loaded, content, expected):
         '"A" "B" "C"\n"Quercus_robur" 3 1 0\n"Ulmus_minor" 0 2 0\n"Acer_rubrum" 0 0 0\n',
         ",sp1,sp2\nA,3,0\nB,1,2\nC,0,0\n",
         "otu,A,B,C,Total\nx,3,1,0,4\ny,0,2,0,2\nTotal,3,3,0,6\n",
+        "otu,A,B,C\n4401,3,1,0\n977,0,2,0\n",
         "otu,Total,A,B,C\nx,4,3,1,0\ny,2,0,2,0\n",
         "otu,A,B,C,lineage\nx,2,1,0,p\ny,0,2,0,q\nx,1,0,0,p\n",
     ],
@@ -171,6 +172,11 @@ def test_the_name_that_says_only_times_seen_is_that_column(loaded):
         3: 9,
         17: 1,
     }
+
+
+@pytest.mark.parametrize("name", ["N", "N1", "Reads", "count_a"])
+def test_a_sample_is_not_taken_for_the_only_counts(loaded, name):
+    assert sizes(loaded(f"OTU,{name},T\nx,5,2\ny,0,3\n")) == {name: (5, 1), "T": (5, 2)}
 
 
 def test_allocations_may_start_at_zero(loaded):

@@ -56,6 +56,8 @@ DOUBTS = [
     ("site,pH,oak,elm,ash\nA,6.5,3,0,1\nB,7,1,2,0\n", "", {"--ignore pH": (7, 3)}),
     ("otu,A,B,Summe\nx,3,0,3\ny,1,2,3\nz,1,1,2\n", "", {"--ignore Summe": (8, 3)}),
     ("K,z1,z2,z3\n2,1,1,2\n1,1,1,1\n", "--layout allocations", {"--ignore K": (3, 1)}),
+    ("id2,A,B,lineage\n3,5,2,x\n1,1,0,x\n", "--samples columns", {"--labels id2": (8, 2)}),
+    ("plot,Jahr,oak,elm\nA,2019,900,0\nB,2020,0,700\n", "", {"--ignore Jahr": (1600, 2)}),
     # Which rows are one label.
     (
         "feature,species,count\nf1,x,3\nf2,x,1\n",

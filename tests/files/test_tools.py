@@ -37,7 +37,7 @@ FILES = [
     ),
     (
         "10x contigs",
-        CONTIGS + "a true 9 c1\na true 8 c1\nb true 7 None\nb true 7 c1\nc false 5 None\n"
+        CONTIGS + "a true 9 c1\na true 8 c1\nb true 7 None\nb true 7 c1\nc false 5 c1\n"
         "d true 4 c2\ne true 1 \n",
         [2, 1],
     ),

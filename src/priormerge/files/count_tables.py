@@ -155,15 +155,20 @@ def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int
     is_one_kind = _role_of_all(names, 2) == "label" or all(len(name) == 1 for name in names)
 
     def stands_out(at: int) -> bool:
-        is_sum = len(columns) > 2 and len(totals) > 2 and (totals == 2 * numbers[:, at]).all()
-        is_numbering = len(totals) > 4 and is_run(sheet.first_cells[columns[at]])
-        is_large = least[at] > 5 * usual and len(totals) > 1
-        is_in_series = is_one_kind or (names[at] and series[template(names[at])] > 1)
-        is_named = sheet.roles[columns[at]] in _NOT_COUNTS and least[at] > 0
-        return at in odd or is_named or is_sum or is_numbering or (is_large and not is_in_series)
+        column, height = columns[at], len(totals)
+        is_sum = len(columns) > 2 and height > 2 and (totals == 2 * numbers[:, at]).all()
+        is_numbering = height > 4 and is_run(sheet.first_cells[column])
+        is_named = sheet.roles[column] in _NOT_COUNTS and least[at] > 0
+        if at in odd or is_sum or is_numbering or is_named:
+            return True
+        if is_one_kind or (names[at] and series[template(names[at])] > 1) or height == 1:
+            return False
+        text_roles = {sheet.roles[each] for each in sheet.free("text")}
+        leads_text = column == 0 and text_roles == {None} and not sheet.has_repeats(0)
+        return bool(leads_text or least[at] > 5 * usual or 1900 < least[at] <= most[at] < 2100)
 
-    # Decimals throughout are shares, which is a fault and no doubt.
     ends = _ends(range(len(columns)), stands_out)
+    # Where all stand out, none does. Decimals throughout are shares, which is a fault.
     return set() if len(ends[0]) == len(columns) else odd.union(*ends)
 
 
@@ -177,11 +182,16 @@ def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_kno
     odd = set(places) - set(sorted(groups, key=len)[-1])
     if not is_known:
         odd |= _unlike_counts(sheet, columns, numbers)
-    if not (odd | listed):
+    if not (doubtful := [columns[at] for at in sorted(odd | listed)]):
         return
-    doubtful = [columns[at] for at in sorted(odd | listed)]
-    choices = [Choice("without them", ignore=list(map(sheet.typed, doubtful)))]
-    if not (listed and listed == odd):
+    names = list(map(sheet.typed, doubtful))
+    choices = [Choice("without them", ignore=names)]
+    # Without its ids, a table's rows would be merged by whatever text they share.
+    lacks_names = all(map(sheet.has_repeats, sheet.free("text"))) and sheet.options.labels is None
+    if doubtful[0] == 0 and lacks_names and not sheet.has_repeats(0):
+        rest = {"ignore": names[1:]} if names[1:] else {}
+        choices = [Choice("with the first naming the rows", labels=names[0], **rest)]
+    if listed != odd:
         choices.append(Choice("counting them too", column=sheet.ranges(columns)))
     raise AmbiguousFileError(
         f"The numbers in {sheet.listed(doubtful)} may be ids, covariates or totals, not counts.",

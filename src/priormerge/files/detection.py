@@ -43,6 +43,8 @@ def _layouts(sheet: Sheet) -> list[str]:
     text = sheet.free("text")
     if len(whole) == 2 and "times" in (sheet.roles[at] for at in whole):
         return ["histogram", "counts"] if text else ["histogram"]
+    if len(whole) == 2 and sheet.roles[0] == "count" and _is_like_histogram(sheet):
+        return ["histogram", "counts"]
     has_labels = sheet.options.labels is not None or any(sheet.roles[at] != "sample" for at in text)
     if has_labels and any(at in columns for at in sheet.named_counts()):
         return ["counts"]
@@ -52,11 +54,8 @@ def _layouts(sheet: Sheet) -> list[str]:
         if not whole and (sheet.roles[decimal[0]] == "count" or _are_shares(sheet, decimal[0])):
             return ["values", "counts"]
         names_labels = any(sheet.roles[at] == "label" for at in columns)
-        return [
-            "values",
-            *["labels"] * names_labels,
-            *["counts"] * bool(whole and text and not sheet.given()),
-        ]
+        may_count = bool(whole and text and not sheet.given())
+        return ["values"] + ["labels"] * names_labels + ["counts"] * may_count
     if not whole:
         return _layouts_of_text(sheet, columns)
     if not text and _is_like_histogram(sheet):
@@ -71,11 +70,9 @@ def _layouts(sheet: Sheet) -> list[str]:
         return ["counts", "values", "labels", "table"]
     if len(whole) == 2:
         return ["histogram", "counts", "table", "values"]
-    return (
-        ["allocations"]
-        if are_partitions(sheet)
-        else ["table", "allocations", *["counts", "values"] * (len(whole) <= 8)]
-    )
+    if are_partitions(sheet):
+        return ["allocations"]
+    return ["table", "allocations"] + ["counts", "values"] * (len(whole) <= 8)
 
 
 def _layouts_of_text(sheet: Sheet, columns: list[int]) -> list[str]:
@@ -91,7 +88,7 @@ def _layouts_of_text(sheet: Sheet, columns: list[int]) -> list[str]:
 
 def _is_like_histogram(sheet: Sheet) -> bool:
     """Whether the first of two columns rises as times seen do. It may as well number the rows."""
-    if sheet.given() or sheet.free(*FILLED) != [0, 1] or (sheet.names[1] and not sheet.names[0]):
+    if sheet.given() or sheet.free("whole") != [0, 1] or (sheet.names[1] and not sheet.names[0]):
         return False
     sizes = sheet.numbers([0], whole=True)[:, 0]
     return len(sizes) > 2 and sizes[0] <= 2 and bool((np.diff(sizes) > 0).all())

@@ -24,7 +24,9 @@ from priormerge.measures.data import Data
 Columns = Column | Sequence[Column] | None
 Reader = Callable[[Options], Reading]
 
-_MOST_CHOICES = 12
+_MOST_CHOICES = 16
+# Of the answers to a further question, so that the first choice does not crowd out the others.
+_MOST_COMPLETIONS = 4
 # The options that only some layouts take.
 _APPLIES_TO = {
     "by": ("values", "labels", "counts"),
@@ -199,14 +201,15 @@ def _tried(
     for choice in doubt.choices:
         added = so_far.options | choice.options
         if "ignore" in choice.options:
-            added["ignore"] = [*so_far.options.get("ignore", options.ignore), *added["ignore"]]
-        if added == so_far.options or len(added) > 5:
+            earlier = so_far.options.get("ignore", options.ignore)
+            added["ignore"] = list(dict.fromkeys([*earlier, *added["ignore"]]))
+        if added == so_far.options or choice.options.keys() & so_far.options.keys() - {"ignore"}:
             continue
         whole = Choice(f"{so_far.meaning}, {choice.meaning}".lstrip(", "), **added)
         try:
             size = reader(replace(options, **added)).size
         except AmbiguousFileError as further:
-            yield from _tried(further, whole, reader, options, faults)
+            yield from islice(_tried(further, whole, reader, options, faults), _MOST_COMPLETIONS)
         except InputError as fault:
             faults.append(str(fault))
         else:

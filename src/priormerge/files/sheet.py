@@ -97,9 +97,13 @@ class Sheet:
         """The columns whose names say that they are counts, even if their cells are faulty."""
         named = [at for at in self.free(*FILLED, "empty") if self.roles[at] == "count"]
         whole = [at for at in named if self.kinds[at] == "whole"]
-        # Among other columns of whole numbers, N may be a sample or a species.
-        is_one_of_several = len(self.unindexed("whole")) > 1
-        return [at for at in whole or named if len(self.names[at]) > 1 or not is_one_of_several]
+        # Beside other columns that may be counts, `N` or `Reads` may be a sample or a species.
+        is_one_of_several = any(self.roles[at] is None for at in self.free("whole"))
+        return [
+            at
+            for at in whole or named
+            if not is_one_of_several or folded(self.names[at]) in ("count", "counts", "abundance")
+        ]
 
     def is_row_numbers(self, column: int) -> bool:
         return self.roles[column] == "index" and is_run(self.first_cells[column])

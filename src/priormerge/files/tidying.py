@@ -94,7 +94,7 @@ def named_sheet(
     """A table whose names are known: its text stripped, and its empty rows dropped."""
     if not frame.height or not frame.width:
         raise InputError("The file has no rows of data.")
-    columns = list(map(_cleaned, frame.get_columns()))
+    columns = _cleaned(frame)
     sheet = Sheet(columns, names, range(first_row, first_row + frame.height), options)
     if not all(column.has_nulls() for column in columns[1:]):
         return sheet
@@ -161,11 +161,18 @@ def _sheet(frame: pl.DataFrame, top: Top, first_row: int, options: Options) -> S
     return replace(sheet, notes=notes + sheet.notes)
 
 
-def _cleaned(cells: pl.Series) -> pl.Series:
-    """A column as numbers or as stripped text, with null for what is empty or unreadable."""
-    kind = cells.dtype
-    if kind.is_numeric():
-        return cells.cast(pl.Float64) if kind == pl.Float32 else cells
-    if kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
-        return pl.Series([None] * len(cells), dtype=pl.String)
-    return cells.cast(pl.String).str.strip_chars().replace("", None)
+def _cleaned(frame: pl.DataFrame) -> list[pl.Series]:
+    """Each column as numbers or as stripped text, with null for what is empty or unreadable."""
+    columns = frame.get_columns()
+    for at, kind in enumerate(frame.dtypes):
+        if kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
+            columns[at] = pl.Series([None] * frame.height, dtype=pl.String)
+        elif kind == pl.Float32 or not (kind.is_numeric() or kind == pl.String):
+            columns[at] = columns[at].cast(pl.Float64 if kind.is_numeric() else pl.String)
+    # Polars spends more on each call than on a short column, so all the text goes in one.
+    if text := [at for at, cells in enumerate(columns) if cells.dtype == pl.String]:
+        cells = pl.concat([columns[at] for at in text], rechunk=True).str.strip_chars()
+        cells = cells.replace("", None)
+        for place, at in enumerate(text):
+            columns[at] = cells.slice(place * frame.height, frame.height)
+    return columns

@@ -30,6 +30,7 @@ class Format:
         cutoff: The file holds one table for each value of this column.
         cell: Rows that share a value of this column are one observation.
         has_local_labels: Whether the tool numbers its labels afresh for each sample.
+        may_hold_pairs: Whether a row may list `sample,count` pairs in place of its counts.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Format:
     cutoff: str | None = None
     cell: str | None = None
     has_local_labels: bool = False
+    may_hold_pairs: bool = False
 
 
 _AIRR = ("sequence_id", "v_call|j_call|junction|junction_aa|clone_id")
@@ -57,7 +59,7 @@ FORMATS = (
     Format("mothur shared", ("label", "Group", "numOtus"), "table",
            labels="Group", ignore="label|numOtus", samples="rows", cutoff="label"),
     Format("mothur count table", (_MOTHUR_ID, "total", f"(?!(total|{_MOTHUR_ID})$).+"), "table",
-           labels=_MOTHUR_ID, ignore="total", samples="columns"),
+           labels=_MOTHUR_ID, ignore="total", samples="columns", may_hold_pairs=True),
     Format("mothur count table", (_MOTHUR_ID, "total"), "counts",
            column="total", labels=_MOTHUR_ID),
     Format("QIIME or BIOM table", (_QIIME_ID,), "table",
@@ -97,7 +99,8 @@ _SAMPLES = "sample|sample_id|repertoire_id|subject_id"
 
 def recognised(names: Sequence[str]) -> Format | None:
     """The format whose header these names are, if any."""
-    return next((f for f in FORMATS if all(_matching(names, each) for each in f.header)), None)
+    distinct = list(set(names))
+    return next((f for f in FORMATS if all(_matching(distinct, each) for each in f.header)), None)
 
 
 def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
@@ -114,17 +117,11 @@ def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
         return sheet, None
     if known.cutoff:
         sheet = _at_cutoff(sheet, _matching(sheet.names, known.cutoff)[0])
-    if known.ignore == "total":
+    if known.may_hold_pairs:
         sheet = _expanded(sheet)
-    # A column of the user's choice is read as the user says, or as its cells show.
-    numbers = set(sheet.free(*NUMERIC)) - set(_matching(names, known.column))
-    is_unlike = known.layout == "labels" and numbers & set(sheet.given())
-    is_one_sample = options.column and options.layout == "counts" and known.samples == "columns"
-    layout = "counts" if is_one_sample else known.layout
-    if options.column and (options.layout != layout if options.layout else is_unlike):
+    layout = _layout(sheet, known)
+    if layout is None:
         return sheet, None
-    if options.layout and not {options.layout, layout} <= _OF_LABELS and options.layout != layout:
-        raise InputError(f"The header is that of {known.name}, which has the layout {layout}.")
     columns = options.column or tuple(at + 1 for at in _matching(names, known.column))
     if known.column and not columns:
         raise InputError(f"The header is that of {known.name}, but {known.column} is not filled.")
@@ -154,6 +151,21 @@ def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
     if known.cell:
         sheet = _one_row_a_cell(sheet, _matching(sheet.names, known.cell)[0])
     return sheet, known
+
+
+def _layout(sheet: Sheet, known: Format) -> str | None:
+    """The layout to read. None if the user has picked a column that the format does not cover."""
+    asked, has_column = sheet.options.layout, bool(sheet.options.column)
+    if has_column and asked == "counts" and known.samples == "columns":  # one of the samples
+        return asked
+    if has_column and asked is None and known.layout == "labels":
+        numbers = set(sheet.free(*NUMERIC)) - set(_matching(sheet.names, known.column))
+        return None if numbers & set(sheet.given()) else known.layout
+    if asked in (None, known.layout) or (not has_column and {asked, known.layout} <= _OF_LABELS):
+        return known.layout
+    if has_column:
+        return None
+    raise InputError(f"The header is that of {known.name}, which has the layout {known.layout}.")
 
 
 def _matching(names: Sequence[str], pattern: str | None) -> list[int]:
@@ -202,6 +214,8 @@ def _digits(cutoff: object) -> str:
 
 def _one_row_a_cell(sheet: Sheet, cell: int) -> Sheet:
     by = [] if sheet.options.by is None else [sheet.find(sheet.options.by)]
+    for flag in _matching(sheet.names, "is_cell"):
+        sheet = sheet.without(sheet.text(flag).str.contains("(?i)^f"), "row", " of no cell")
     sheet.refuse(sheet.columns[cell].is_null().to_numpy(), [cell], "is empty")
     is_new_cell, is_new_pair = (
         pl.DataFrame({str(at): sheet.columns[at] for at in key}).to_struct().is_first_distinct()
