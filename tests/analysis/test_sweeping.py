@@ -9,8 +9,8 @@ REFERENCE = pm.DirichletProcess(alpha=20)
 def test_each_cell_is_the_distance_to_its_prior():
     result = pm.sweep(REFERENCE, DATA, alpha=[100, 1, 15, 20, 25], sigma=[0, 0.5], family="py")
     assert result.upper.shape == (5, 2)
-    assert (
-        result.upper[4, 1] == pm.distance(REFERENCE, pm.PitmanYor(theta=100, sigma=0.5), DATA).upper
+    assert result.upper[4, 1] == pytest.approx(
+        pm.distance(REFERENCE, pm.PitmanYor(theta=100, sigma=0.5), DATA).upper
     )
     assert result.upper[2, 0] == 0
     assert result.verdicts[:, 0].tolist() == ["apart", "merged", "merged", "merged", "apart"]
@@ -30,7 +30,9 @@ def test_an_axis_left_out_stays_at_the_reference():
 def test_a_plain_list_gives_flat_arrays():
     others = [pm.DirichletProcess(alpha=1), pm.PitmanYor(theta=1, sigma=0.25)]
     result = pm.sweep(REFERENCE, DATA, others)
-    assert result.lower.tolist() == [pm.distance(REFERENCE, other, DATA).lower for other in others]
+    assert result.lower.tolist() == pytest.approx(
+        [pm.distance(REFERENCE, other, DATA).lower for other in others]
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import priormerge as pm
+from priormerge.distances.between_posteriors import distances_paired
 
 NORMAL = stats.norm(0, 1)
 VALUES = pm.Data.from_values([0.1, 0.1, 0.1, 0.7, 2.0, -1.0])
@@ -158,3 +159,17 @@ def dirichlet(base=None):
 def test_bad_input_is_refused_by_name(arguments, options, cause):
     with pytest.raises(ValueError, match=cause):
         pm.distance(*arguments, **options)
+
+
+def test_a_prior_for_each_row_gives_what_single_distances_do():
+    rng, rows = np.random.default_rng(0), []
+    for sigma, other_sigma in [(0, 0.3), (0.2, 0.2), (0.6, 0), (0.7, 0.70001), (0.95, 0.4), (0, 0)]:
+        a = pm.NormalizedGeneralizedGamma(alpha=rng.exponential(9), sigma=sigma)
+        b = pm.PitmanYor(theta=a.alpha * 1.001, sigma=other_sigma)
+        rows.append((a, b, b.simulate(int(rng.integers(5, 500)), rng)))
+    rows.append((a, b, pm.Data.empty()))
+    for found, row in zip(distances_paired(*zip(*rows, strict=True)), rows, strict=True):
+        alone = pm.distance(*row)
+        assert abs(found.adapted - alone.adapted) <= found.error + alone.error
+        for field in ("lower", "upper", "predictive", "normalized_upper"):
+            assert getattr(found, field) == pytest.approx(getattr(alone, field), rel=2e-3)

@@ -10,7 +10,7 @@ import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.checks import finite_number, positive_number
-from priormerge.distances.between_posteriors import distance, distance_batch, distances_to
+from priormerge.distances.between_posteriors import distance, distance_batch, distances_paired
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
@@ -73,8 +73,13 @@ class Settings:
 
     def distances_to(self, prior: Prior, others: Sequence[Prior], data: Data) -> list[Distance]:
         """The distance from one posterior to each of many."""
-        return distances_to(
-            prior, others, data, scale=self.scale, rtol=self.rtol, metric=self.metric
+        return distances_paired(
+            [prior] * len(others),
+            others,
+            [data] * len(others),
+            scale=self.scale,
+            rtol=self.rtol,
+            metric=self.metric,
         )
 
     def distances(self, pairs: Sequence[Pair], datasets: Iterable[Data]) -> list[list[Distance]]:

@@ -41,7 +41,7 @@ def adapted_between(pair: GammaPair, rtol: float) -> Adapted:
     """W_AD for each data set of the batch."""
     tolerance = max(rtol, BOTH_RANDOM_RTOL)
     swap_rtol = tolerance / 8
-    swaps = pair.space.has_geometry and all(side.form.sigma > 0 for side in pair.sides)
+    swaps = pair.space.has_geometry and all(np.any(side.sigma) for side in pair.sides)
     # Where kinds may be swapped, the split into two terms can jump from one V to the next.
     terms = pair.expect(
         lambda given, _: adapted_given(pair, given, rtol, swap_rtol),

@@ -9,14 +9,14 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.distances.bounds.bracket import Bracket
 from priormerge.distances.gamma_pairs import GammaPair
-from priormerge.distances.lineup import Lineup
 from priormerge.distances.located_pairs import LocatedPair
 from priormerge.distances.pairs import PosteriorPair
 from priormerge.distances.result import Distance, Method
 from priormerge.errors import InputError
 from priormerge.measures.data import Data, as_data
 from priormerge.posteriors.gamma_form import GammaPosteriors
-from priormerge.priors.prior import Prior
+from priormerge.priors.lineup import Lineup
+from priormerge.priors.prior import GammaFormPrior, Prior
 from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.spaces import Space, space_for
 
@@ -88,22 +88,41 @@ def posterior_pair(a: Prior, b: Prior, datasets: Sequence[Data], space: Space) -
     return PosteriorPair(first, second, space)
 
 
-def distances_to(
-    a: Prior, others: Sequence[Prior], data: Data, *, scale: float, rtol: float, metric: Any
+def distances_paired(
+    firsts: Sequence[Prior],
+    seconds: Sequence[Prior],
+    datasets: Sequence[Data],
+    *,
+    scale: float = 1.0,
+    rtol: float = 1e-4,
+    metric: Any = None,
 ) -> list[Distance]:
-    """`distance` from `a` to each of `others`. On labels, those that share σ share a batch."""
-    first, forms = a.gamma_form(), [form for other in others if (form := other.gamma_form())]
-    is_small = data.n > 0 and len(data.sizes) * len(others) <= _CLASSES_PER_BATCH
-    on_labels = all(prior.base is None for prior in (a, *others))
-    one = np.ones(1)
-    kinds = {(form.sigma, form.latent_law(one, one).is_random[0]) for form in forms}
-    if not (first and len(forms) == len(others) and len(kinds) == 1 and is_small and on_labels):
-        return [distance(a, b, data, scale=scale, rtol=rtol, metric=metric) for b in others]
+    """`distance(firsts[i], seconds[i], datasets[i])` for each i.
+
+    Named priors on labels are taken in batches, with results equal to within `rtol`.
+    """
     _check_rtol(rtol)
-    space, batch = space_for(None, None, scale, metric), [data] * len(others)
-    space = space.holding(batch, rtol)
-    lineup = GammaPosteriors(Lineup(forms), space.histograms)
-    return _solved(GammaPair(first.posteriors(batch), lineup, space), rtol)
+    found: dict[int, Distance] = {}
+    together = []
+    for position, (a, b, data) in enumerate(zip(firsts, seconds, datasets, strict=True)):
+        first, second = a.gamma_form(), b.gamma_form()
+        if first and second and first != second and data.n and not (a.base or b.base or metric):
+            together.append((position, first, second, data))
+        else:
+            found[position] = distance(a, b, data, scale=scale, rtol=rtol, metric=metric)
+    if together:
+        positions, own, others, listed = zip(*together, strict=True)
+        for rows, batch in _batches(listed, own[0], others[0]):
+            space = space_for(None, None, scale).holding(batch, rtol)
+            sides = (_lined_up([priors[row] for row in rows], space) for priors in (own, others))
+            solved = _solved(GammaPair(next(sides), next(sides), space), rtol)
+            found.update(zip((positions[row] for row in rows), solved, strict=True))
+    return [found[position] for position in range(len(found))]
+
+
+def _lined_up(priors: list[GammaFormPrior], space: Space) -> GammaPosteriors:
+    is_one = all(prior is priors[0] for prior in priors)
+    return GammaPosteriors(priors[0] if is_one else Lineup(priors), space.histograms)
 
 
 def _check_rtol(rtol: float) -> None:

@@ -10,6 +10,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.distances.pairs import Given, Means, PosteriorPair, Quantities, Variances
 from priormerge.measures.gamma.gaps import jump_gap, jump_variance, mean_one_gap
 from priormerge.measures.gamma.laws import gamma_difference_sd, gamma_w1
+from priormerge.measures.gamma.tails import Discount
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import normal_rule
 from priormerge.posteriors.gamma_form import SMALLEST_LATENT, GammaConditional, GammaPosteriors
@@ -75,12 +76,16 @@ class GammaGiven(Given):
         seen *= self._is_real / first.rate[..., None]
         return Variances(unseen * (first.new / first.rate), seen**2)
 
-    def by_kinds(self, gap: Callable[[float, float, Floats], Floats]) -> Floats:
+    def by_kinds(self, gap: Callable[[Discount, Discount, Floats], Floats]) -> Floats:
         """(2, 2, R, Q): `gap` between the NEW or SEEN jumps of one side and those of the other."""
-        own, other = (self.first.sigma, 0.0), (self.second.sigma, 0.0)
-        pairs = {(a, b) for a in own for b in other}
-        gaps = {pair: gap(*pair, self.log_rate_ratio) for pair in pairs}
-        return np.array([[gaps[a, b] for b in other] for a in own])
+        own, other, log_rate = self.first.sigma, self.second.sigma, self.log_rate_ratio
+        seen_seen = gap(0.0, 0.0, log_rate)
+        new_seen = gap(own, 0.0, log_rate) if np.any(own) else seen_seen
+        if not np.any(other):
+            return np.array([[new_seen, new_seen], [seen_seen, seen_seen]])
+        seen_new = gap(0.0, other, log_rate)
+        new_new = gap(own, other, log_rate) if np.any(own) else seen_new
+        return np.array([[new_new, new_seen], [seen_new, seen_seen]])
 
     @cached_property
     def kind_cost(self) -> Floats:
@@ -111,7 +116,8 @@ class GammaGiven(Given):
     @property
     def _shape_difference(self) -> Floats:
         # With equal shapes, the classes that only pad a histogram take no root search.
-        return np.where(self._is_real, self.first.sigma - self.second.sigma, 0.0)
+        difference = np.asarray(self.first.sigma - self.second.sigma)[..., None]
+        return np.where(self._is_real, difference, 0.0)
 
 
 def _log_ratio(first: Floats, second: Floats, growth: Floats) -> Floats:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
+from priormerge.measures.gamma.tails import Discount, pick
 from priormerge.measures.histograms import Histograms
 from priormerge.measures.jumps.batches import GammaJumpBatch, GammaLawBatch
 from priormerge.numerics.special import total_seen_shape
@@ -30,10 +31,13 @@ SMALLEST_LATENT = 1e-140
 
 
 class DiscountAndLaw(Protocol):
-    """What a prior must give: σ, and for a batch of states (n, k) the law of V and the odds."""
+    """What a prior must give: σ, and for a batch of states (n, k) the law of V and the odds.
+
+    σ may differ from state to state.
+    """
 
     @property
-    def sigma(self) -> float: ...
+    def sigma(self) -> Discount: ...
 
     def latent_law(self, n: Floats, k: Floats) -> LatentLaw: ...
 
@@ -42,16 +46,16 @@ class DiscountAndLaw(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class GammaConditional(Conditional):
-    """`latent` holds V, with shape (R, Q)."""
+    """`latent` holds V, with shape (R, Q). σ is a number, or has the shape (R, 1)."""
 
-    sigma: float
+    sigma: Discount
     latent: Floats
     histograms: Histograms
 
     @cached_property
     def seen_shape(self) -> Floats:
         """(R, 1): n − kσ."""
-        return total_seen_shape(self.histograms.n, self.histograms.k, self.sigma)[:, None]
+        return total_seen_shape(self.histograms.n[:, None], self.histograms.k[:, None], self.sigma)
 
     @cached_property
     def rate(self) -> Floats:
@@ -61,7 +65,7 @@ class GammaConditional(Conditional):
     @cached_property
     def shapes(self) -> Floats:
         """(R, 1, C): n_i − σ."""
-        return self.histograms.sizes[:, None, :] - self.sigma
+        return self.histograms.sizes[:, None, :] - np.asarray(self.sigma)[..., None]
 
     @cached_property
     def new(self) -> Floats:
@@ -73,11 +77,13 @@ class GammaConditional(Conditional):
 
     def unseen_jumps(self, places: Floats | None = None) -> GammaJumpBatch:
         copies = 1 if places is None else len(places)
-        return GammaJumpBatch(self.sigma, np.repeat(self.rate, copies), np.repeat(self.new, copies))
+        return GammaJumpBatch(
+            self._sigma_by_state, np.repeat(self.rate, copies), np.repeat(self.new, copies)
+        )
 
     def seen_jumps(self, chosen: Selection | None = None) -> GammaLawBatch:
         states, counts, _ = self.every_class() if chosen is None else chosen
-        return GammaLawBatch(counts - self.sigma, self.rate.ravel()[states])
+        return GammaLawBatch(counts - pick(self._sigma_by_state, states), self.rate.ravel()[states])
 
     def log_transform(self, frequency: Floats, seen_sign: int) -> tuple[Complexes, Floats]:
         x = frequency[:, None, :] / self.rate[..., None]
@@ -94,9 +100,15 @@ class GammaConditional(Conditional):
         log = np.log1p(u / self.rate[..., None])
         return -self._exponent(log, log)
 
+    @cached_property
+    def _sigma_by_state(self) -> Discount:
+        is_shared = not isinstance(self.sigma, np.ndarray)
+        return self.sigma if is_shared else np.repeat(self.sigma, self.latent.shape[1])
+
     def _exponent(self, log_new: np.ndarray, log_seen: np.ndarray) -> np.ndarray:
         """The Laplace exponent, from log(1 + u/c) for the unseen and the seen mass."""
-        new = special.expm1(self.sigma * log_new) / self.sigma if self.sigma else log_new
+        sigma = np.maximum(self.sigma, 1e-100)[..., None]
+        new = special.expm1(sigma * log_new) / sigma if np.any(self.sigma) else log_new
         return self.latent[..., None] * new + self.seen_shape[..., None] * log_seen
 
 
@@ -107,6 +119,8 @@ class GammaPosteriors(PosteriorBatch):
 
     def __init__(self, form: DiscountAndLaw, histograms: Histograms) -> None:
         self.form, self.histograms = form, histograms
+        sigmas = np.unique(form.sigma)
+        self.sigma: Discount = float(sigmas[0]) if len(sigmas) == 1 else form.sigma
         self.law = form.latent_law(histograms.n, histograms.k)
 
     @property
@@ -122,7 +136,7 @@ class GammaPosteriors(PosteriorBatch):
     def given(self, rows: Ints, latent: Floats) -> GammaConditional:
         """The posteriors of the data sets `rows`, given these values (R, Q) of V."""
         latent = np.clip(latent, SMALLEST_LATENT, 1 / SMALLEST_LATENT)
-        return GammaConditional(self.form.sigma, latent, self.histograms[rows])
+        return GammaConditional(pick(self.sigma, rows[:, None]), latent, self.histograms[rows])
 
     @cached_property
     def at_predictive(self) -> GammaConditional:
@@ -131,7 +145,7 @@ class GammaPosteriors(PosteriorBatch):
         rows = np.arange(len(n))
         latent = self.law.at_scores(rows, np.zeros(1))[:, 0]
         if (is_mixed := self.is_random & (n > 0)).any():
-            seen_shape = total_seen_shape(n, k, self.form.sigma)
+            seen_shape = total_seen_shape(n, k, self.sigma)
             latent[is_mixed] = self.form.new_value_odds(n, k)[is_mixed] * seen_shape[is_mixed]
         return self.given(rows, latent[:, None])
 

@@ -70,7 +70,7 @@ class Bracket:
 
     @cached_property
     def matched(self) -> Matched:
-        return matched_coupling(self.pair, float(self._base_distance.high), self.rtol)
+        return matched_coupling(self.pair, float(self._base_distance.high), self._rtol_of_parts)
 
     def normalized_upper(self) -> Floats:
         """An upper bound on W_P, from the couplings that gave the upper bounds on W_BL."""
@@ -108,8 +108,13 @@ class Bracket:
         return found.cost
 
     @property
+    def _rtol_of_parts(self) -> float:
+        """Without closed forms, the matched coupling's parts also add up to W_AD."""
+        return self.rtol / (1 if self.pair.is_closed_form else 2)
+
+    @property
     def _base_distance(self) -> Estimate:
-        return self.pair.space.base_distance(self.rtol / (1 if self.pair.is_closed_form else 2))
+        return self.pair.space.base_distance(self._rtol_of_parts)
 
     def _open_rows(self, effort: "Effort") -> Ints:
         """The data sets whose bracket is still wide enough to be worth this effort."""

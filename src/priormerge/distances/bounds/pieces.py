@@ -117,11 +117,11 @@ def _searched_thresholds(rough: GammaGiven, counts: Floats | None) -> Floats:
     profile = _WEIGHTS @ _differences(rough, counts, trials).value[..., 1:]
     thresholds = np.column_stack([_peak(trials, profile), _peak(trials, -profile)])
     if counts is None:  # for σ near 1 the unseen tails cross far below the bulk
-        middle = np.s_[:, len(_SCORES) // 2]
+        middle = np.s_[:, [len(_SCORES) // 2]]
         ratios = rough.log_rate_ratio[middle], rough.log_new_ratio[middle]
-        sizes = jump_crossings(rough.first.sigma, rough.second.sigma, *ratios)
+        sizes = jump_crossings(rough.first.sigma, rough.second.sigma, *ratios)[:, 0]
         with np.errstate(divide="ignore"):
-            crossed = np.log(sizes) - np.log(rough.first.rate[middle])[:, None]
+            crossed = np.log(sizes) - np.log(rough.first.rate[middle])
         thresholds = np.hstack([thresholds, np.fmax(crossed, _LOG_ZERO)])
     return np.sort(thresholds)
 

@@ -6,13 +6,14 @@ They take λ and m themselves, so that rates and masses which nearly agree lose 
 import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.gamma.crossings import CLOSE_LOG_RATES, TailPairs, sigmas_are_close
-from priormerge.measures.gamma.tails import inverse_tail
+from priormerge.measures.gamma.tails import Discount, in_discounted_blocks, inverse_tail, pick
 from priormerge.numerics.blocks import in_blocks
 from priormerge.numerics.log_table import LogTable
 
@@ -26,11 +27,14 @@ _WIDEST_SHIFT = 30.0  # in log time; the two no longer overlap, and further they
 
 
 def jump_gap(
-    sigma: float, other_sigma: float, log_rate_ratio: ArrayLike, log_mass_ratio: ArrayLike = 0.0
+    sigma: Discount,
+    other_sigma: Discount,
+    log_rate_ratio: ArrayLike,
+    log_mass_ratio: ArrayLike = 0.0,
 ) -> Floats:
     """W_* between G(σ, 1) and e^m G(σ′, e^λ), the area between their tails, to about 1e-9."""
 
-    def block(log_rate: Floats, log_mass: Floats) -> Floats:
+    def block(sigma: Discount, other_sigma: Discount, log_rate: Floats, log_mass: Floats) -> Floats:
         gap = np.abs(np.expm1(log_mass)) + 0 * log_rate
         for rows, swapped, pairs in _oriented(sigma, other_sigma, log_rate, log_mass):
             # The areas on the two sides differ by the difference of the masses.
@@ -39,18 +43,21 @@ def jump_gap(
             gap[rows] += 2 * unit * np.maximum(lesser_area, 0)
         return gap
 
-    return in_blocks(block, log_rate_ratio, log_mass_ratio)
+    return in_discounted_blocks(block, (sigma, other_sigma), log_rate_ratio, log_mass_ratio)
 
 
 def jump_crossings(
-    sigma: float, other_sigma: float, log_rate_ratio: ArrayLike, log_mass_ratio: ArrayLike = 0.0
+    sigma: Discount,
+    other_sigma: Discount,
+    log_rate_ratio: ArrayLike,
+    log_mass_ratio: ArrayLike = 0.0,
 ) -> Floats:
     """The two x, ascending along a new last axis, at which the tails of `jump_gap` cross.
 
     Either is NaN if it is absent, or so far out that it has no effect on the gap.
     """
 
-    def block(log_rate: Floats, log_mass: Floats) -> Floats:
+    def block(sigma: Discount, other_sigma: Discount, log_rate: Floats, log_mass: Floats) -> Floats:
         crossings = np.full((log_rate.size, 2), np.nan)
         for rows, swapped, pairs in _oriented(sigma, other_sigma, log_rate, log_mass):
             ends = np.array(pairs.interval_above(last_step=1e-4))
@@ -59,18 +66,20 @@ def jump_crossings(
             crossings[rows] = np.exp(ends + swapped * pairs.log_rate).T
         return crossings
 
-    return in_blocks(block, log_rate_ratio, log_mass_ratio)
+    return in_discounted_blocks(block, (sigma, other_sigma), log_rate_ratio, log_mass_ratio)
 
 
-def mean_one_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
+def mean_one_gap(sigma: Discount, other_sigma: Discount, log_rate_ratio: ArrayLike) -> Floats:
     """`jump_gap` for equal masses, to 1e-8, read from a cached table.
 
     The table costs about four small calls of `jump_gap`, and one distance makes as many.
     """
+    if isinstance(sigma, np.ndarray) or isinstance(other_sigma, np.ndarray):
+        return jump_gap(sigma, other_sigma, log_rate_ratio)
     return in_blocks(_table(jump_gap, 1e-8, sigma, other_sigma), log_rate_ratio)
 
 
-def squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> Floats:
+def squared_gap(sigma: Any, other_sigma: Any, log_rate_ratio: ArrayLike) -> Floats:
     """`jump_variance` for equal masses, read from a cached table if there are many."""
     if np.size(log_rate_ratio) < _WORTH_A_TABLE:
         return jump_variance(sigma, other_sigma, log_rate_ratio)
@@ -78,7 +87,7 @@ def squared_gap(sigma: float, other_sigma: float, log_rate_ratio: ArrayLike) -> 
 
 
 def _oriented(
-    sigma: float, other_sigma: float, log_rate: Floats, log_mass: Floats
+    sigma: Discount, other_sigma: Discount, log_rate: Floats, log_mass: Floats
 ) -> Iterator[tuple[Ints, bool, TailPairs]]:
     """The pairs that may cross, in groups, with sides swapped to put the higher rate second."""
     close = (np.abs(log_rate) < CLOSE_LOG_RATES) & sigmas_are_close(sigma, other_sigma)
@@ -90,7 +99,11 @@ def _oriented(
             swapped = bool(group % 2)
             first, second, sign = (other_sigma, sigma, -1) if swapped else (sigma, other_sigma, 1)
             rates, masses = sign * log_rate[rows], sign * log_mass[rows]
-            yield rows, swapped, TailPairs(first, second, rates, masses, close=group >= 2)
+            yield (
+                rows,
+                swapped,
+                TailPairs(pick(first, rows), pick(second, rows), rates, masses, close=group >= 2),
+            )
 
 
 @lru_cache(maxsize=128)
@@ -99,7 +112,10 @@ def _table(gap: Callable[..., Floats], rtol: float, sigma: float, other_sigma: f
 
 
 def jump_variance(
-    sigma: float, other_sigma: float, log_rate_ratio: ArrayLike, log_mass_ratio: ArrayLike = 0.0
+    sigma: Discount,
+    other_sigma: Discount,
+    log_rate_ratio: ArrayLike,
+    log_mass_ratio: ArrayLike = 0.0,
 ) -> Floats:
     """An upper bound, within 0.1%, on ∫ (T⁻¹ − T′⁻¹)² du between G(σ, 1) and e^m G(σ′, e^λ).
 
@@ -107,28 +123,34 @@ def jump_variance(
     the first, multiply it by w/c. It comes from Parseval's identity in log u, where a change of
     rate or mass only scales and shifts √u T⁻¹(u).
     """
-    difference = other_sigma - sigma
-    # Spectra too close to subtract are subtracted further apart, and scaled back.
-    apart = max(abs(difference), 1e-7 * (1 - sigma))
-    if apart == abs(difference):
-        change = _spectrum(other_sigma) - _spectrum(sigma)
-    else:
-        change = (_spectrum(sigma + apart) - _spectrum(sigma)) * (difference / apart)
 
-    def block(log_rate: Floats, log_mass: Floats) -> Floats:
+    def block(sigma: Discount, other_sigma: Discount, log_rate: Floats, log_mass: Floats) -> Floats:
+        # Spectra too close to subtract are subtracted further apart, and scaled back.
+        difference = other_sigma - sigma
+        apart = np.copysign(np.maximum(np.abs(difference), 1e-7 * (1 - sigma)), difference)
+        further = np.where(apart == difference, other_sigma, sigma + np.abs(apart))
+        apart, own = further - sigma, _spectra(sigma)
+        change = (_spectra(further) - own) * np.reshape(difference / apart, (-1, 1))
         log_gain = (log_mass - log_rate) / 2
         delay = np.clip(log_rate + log_mass, -_WIDEST_SHIFT, _WIDEST_SHIFT)
         # The smaller side is the one that is scaled and shifted.
         swapped = log_gain[:, None] > 0
-        smaller = np.where(swapped, -_spectrum(sigma), _spectrum(other_sigma))
+        smaller = np.where(swapped, -own, own + change)
         phases = np.where(swapped, 1j, -1j) * delay[:, None] * _FREQUENCIES
         terms = (change + np.expm1(phases - np.abs(log_gain)[:, None]) * smaller).view(float)
         return np.einsum("ij,ij->i", terms, terms) * np.exp(np.maximum(2 * log_gain, 0))
 
-    return _SQUARED_GAP_MARGIN * in_blocks(block, log_rate_ratio, log_mass_ratio)
+    return _SQUARED_GAP_MARGIN * in_discounted_blocks(
+        block, (sigma, other_sigma), log_rate_ratio, log_mass_ratio
+    )
 
 
-@lru_cache(maxsize=256)
+def _spectra(sigma: Discount) -> np.ndarray:
+    distinct, places = np.unique(np.atleast_1d(sigma), return_inverse=True)
+    return np.array([_spectrum(each) for each in distinct.tolist()])[places]
+
+
+@lru_cache(maxsize=1024)
 def _spectrum(sigma: float) -> np.ndarray:
     """The Fourier transform of √u T⁻¹(u) in log u, scaled so that its squares sum to 1 − σ."""
     centre = math.log(1 - sigma)

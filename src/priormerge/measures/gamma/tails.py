@@ -3,11 +3,14 @@
 SciPy has no Γ(−σ, x), and its Γ(1−σ, x) is slow just where tails cross. Both come here from a
 power series below x = 1 and from one fixed quadrature rule above. The functions of log x stay
 exact where x underflows, which for σ near 1 is where half of the mass lies. They also accept a
-slightly negative σ, so that they can be differenced around σ = 0.
+slightly negative σ, so that they can be differenced around σ = 0. σ is one number, which is
+quicker, or one for each x.
 """
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,13 +20,44 @@ from priormerge.arrays import Floats, Ints
 from priormerge.numerics.blocks import in_blocks
 from priormerge.numerics.roots import Derivatives, rising_roots
 
+Discount = float | Floats
+
 _ORDERS = np.arange(1.0, 17.0)
 _EXPONENTIAL_SERIES = (-1.0) ** _ORDERS / special.factorial(_ORDERS)
 
+_ZETAS = special.zeta(np.arange(2.0, 56.0)) / np.arange(2.0, 56.0)
 # A double-exponential rule for integrals of t^σ e^(−t) / (x + t) over t > 0.
 _GRID = np.arange(-3.6, 3.9, 0.2)
 _NODES = np.exp(_GRID - np.exp(-_GRID))
 _WEIGHTS = 0.2 * _NODES * (1 + np.exp(-_GRID)) * np.exp(-_NODES)
+
+
+def pick(sigma: Discount, rows: Any) -> Any:
+    """The discounts of some rows; one discount serves them all."""
+    return sigma[rows] if isinstance(sigma, np.ndarray) else sigma
+
+
+def in_discounted_blocks(
+    function: Callable[..., Floats], sigmas: tuple[Discount, ...], *arguments: ArrayLike
+) -> Floats:
+    """`in_blocks` of `function(*sigmas, *arguments)`, in which single discounts stay floats."""
+    if any(isinstance(sigma, np.ndarray) for sigma in sigmas):
+        return in_blocks(function, *sigmas, *arguments)
+    return in_blocks(lambda *flat: function(*sigmas, *flat), *arguments)
+
+
+def per_discount(function: Callable[[Any], Any]) -> Callable[[Discount], Any]:
+    """Remember a function of one discount. For many, its results stand along the first axis."""
+    remembered = lru_cache(maxsize=1024)(lambda sigma: function(np.array([sigma]))[0])
+
+    @wraps(function)
+    def of(sigma: Discount) -> Any:
+        if not isinstance(sigma, np.ndarray):
+            return remembered(sigma)
+        distinct, places = np.unique(sigma, return_inverse=True)
+        return function(distinct)[places]
+
+    return of
 
 
 def tail(sigma: float, x: ArrayLike) -> Floats:
@@ -38,9 +72,13 @@ def tail(sigma: float, x: ArrayLike) -> Floats:
     return in_blocks(block, x)
 
 
-def integrated_tail(sigma: float, x: ArrayLike) -> Floats:
+def integrated_tail(sigma: Discount, x: ArrayLike) -> Floats:
     """The integral of T from x ≥ 0 to infinity, which falls from 1 to 0."""
-    return in_blocks(lambda x: np.where(x == 0, 1.0, tail_area(sigma, _finite_log(x))[0]), x)
+
+    def block(sigma: Discount, x: Floats) -> Floats:
+        return np.where(x == 0, 1.0, tail_area(sigma, _finite_log(x))[0])
+
+    return in_discounted_blocks(block, (sigma,), x)
 
 
 def inverse_tail(sigma: float, u: ArrayLike) -> Floats:
@@ -66,32 +104,35 @@ def inverse_tail(sigma: float, u: ArrayLike) -> Floats:
     return in_blocks(block, u)
 
 
-def mills_ratio(sigma: float, log_x: Floats) -> Floats:
+def mills_ratio(sigma: Discount, log_x: Floats) -> Floats:
     """T(x) / (x f(x)), for a flat array."""
     x = np.exp(log_x)
     large = np.flatnonzero(log_x > 0)
     if not large.size:
         return np.exp(x) * _scaled_tail(sigma, log_x, x)
     ratio = np.empty(x.size)
-    ratio[large] = _rule(sigma) @ (1 / (_NODES[:, None] + x[large]))
+    ratio[large] = _weighted(_rule(pick(sigma, large)), 1 / (_NODES[:, None] + x[large]))
     if large.size < x.size:
         small = np.flatnonzero(~(log_x > 0))
-        ratio[small] = mills_ratio(sigma, log_x[small])
+        ratio[small] = mills_ratio(pick(sigma, small), log_x[small])
     return ratio
 
 
-def tail_area(sigma: float, log_x: Floats) -> tuple[Floats, Floats]:
+def tail_area(sigma: Discount, log_x: Floats) -> tuple[Floats, Floats]:
     """The integral of T from x on, and its derivative in log x, for a flat array."""
     x = np.exp(log_x)
-    mass_density = np.exp((1 - sigma) * log_x - x - math.lgamma(1 - sigma))
+    mass_density = np.exp((1 - sigma) * log_x - x - special.gammaln(1 - sigma))
     slope = -mass_density * mills_ratio(sigma, log_x)
     area = np.empty(x.size)
     small, large = np.flatnonzero(~(log_x > 0)), np.flatnonzero(log_x > 0)
     if small.size:
-        mass_above = _upper_gamma(1 - sigma, log_x[small], x[small]) / math.gamma(1 - sigma)
-        area[small] = mass_above + slope[small]
+        shape = 1 - pick(sigma, small)
+        area[small] = _upper_gamma(shape, log_x[small], x[small]) / special.gamma(shape)
+        area[small] += slope[small]
     if large.size:
-        sums = (_rule(sigma) * (_NODES - sigma)) @ (1 / (_NODES[:, None] + x[large]))
+        own = pick(sigma, large)
+        weights = _rule(own) * -np.subtract.outer(own, _NODES)
+        sums = _weighted(weights, 1 / (_NODES[:, None] + x[large]))
         area[large] = mass_density[large] / x[large] * sums
     return area, slope
 
@@ -100,40 +141,49 @@ def _finite_log(x: Floats) -> Floats:
     return np.log(np.clip(x, 5e-324, 1e300))
 
 
-def _scaled_tail(sigma: float, log_x: Floats, x: Floats) -> Floats:
+def _weighted(weights: Floats, terms: Floats) -> Floats:
+    """The sum of each column of `terms`, under one set of weights or a set for each."""
+    return weights @ terms if weights.ndim == 1 else np.einsum("ij,ji->i", weights, terms)
+
+
+def _scaled_tail(sigma: Discount, log_x: Floats, x: Floats) -> Floats:
     """x^σ Γ(−σ, x) for x ≤ 1. The series cancels as σ → 1, and the recurrence as σ → 0."""
-    if sigma > 0.5:
+    is_high = np.asarray(sigma > 0.5)
+    if is_high.all():
         return (np.exp(-x) - np.exp(sigma * log_x) * _upper_gamma(1 - sigma, log_x, x)) / sigma
-    depth = _log_gamma_slope(-sigma) - log_x
-    leading = np.expm1(-sigma * depth) / -sigma if abs(sigma) > 1e-100 else depth
-    return leading - _series(-sigma, x)
+    if not is_high.any():
+        depth = _log_gamma_slope(-sigma) - log_x
+        return depth * special.exprel(-sigma * depth) - _series(-sigma, x)
+    values = np.empty(x.size)
+    for rows in (is_high, ~is_high):
+        values[rows] = _scaled_tail(pick(sigma, rows), log_x[rows], x[rows])
+    return values
 
 
-def _upper_gamma(shape: float, log_x: Floats, x: Floats) -> Floats:
+def _upper_gamma(shape: Discount, log_x: Floats, x: Floats) -> Floats:
     """Γ(shape, x) for x ≤ 1 and a positive shape."""
-    leading = -math.gamma(shape) * np.expm1(shape * (log_x - _log_gamma_slope(shape)))
+    leading = -special.gamma(shape) * np.expm1(shape * (log_x - _log_gamma_slope(shape)))
     return leading - np.exp(shape * log_x) * _series(shape, x)
 
 
-def _series(shape: float, x: Floats) -> Floats:
+def _series(shape: Discount, x: Floats) -> Floats:
     """The sum over k ≥ 1 of (−x)^k / (k! (k + shape)), for x ≤ 1."""
     powers = np.empty((_ORDERS.size, x.size))
     np.maximum(x, 1e-18, out=powers[0])  # subnormal powers are slow, and add nothing
     for known in (1, 2, 4, 8):
         np.multiply(powers[:known], powers[known - 1], out=powers[known : 2 * known])
-    return (_EXPONENTIAL_SERIES / (_ORDERS + shape)) @ powers
+    return _weighted(_EXPONENTIAL_SERIES / np.add.outer(shape, _ORDERS), powers)
 
 
-@lru_cache(maxsize=256)
-def _log_gamma_slope(shape: float) -> float:
+@per_discount
+def _log_gamma_slope(shape: Floats) -> Floats:
     """log Γ(1 + shape) / shape, without rounding 1 + shape."""
-    if abs(shape) > 0.5:
-        return math.lgamma(1 + shape) / shape
-    orders = np.arange(2.0, 56.0)
-    return -np.euler_gamma - float(special.zeta(orders) / orders @ (-shape) ** (orders - 1))
+    is_far = np.abs(shape) > 0.5
+    series = -np.euler_gamma + shape * (np.vander(-shape, len(_ZETAS), increasing=True) @ _ZETAS)
+    return np.where(is_far, special.gammaln(1 + shape) / np.where(is_far, shape, 1), series)
 
 
-@lru_cache(maxsize=256)
-def _rule(sigma: float) -> Floats:
+@per_discount
+def _rule(sigma: Floats) -> Floats:
     """Weights for means under Gamma(1 + σ): the Mills ratio is the mean of 1 / (x + t)."""
-    return _WEIGHTS * _NODES**sigma / math.gamma(1 + sigma)
+    return _WEIGHTS * _NODES ** sigma[:, None] / special.gamma(1 + sigma)[:, None]

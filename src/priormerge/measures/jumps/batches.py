@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import expm1, gammainc, gammaincc, gammainccinv, log1p
@@ -213,9 +214,12 @@ class GammaLawBatch(Laws):
 
 @dataclass(eq=False)
 class GammaJumpBatch(Batch):
-    """Generalized gamma jumps with the given rates and means."""
+    """Generalized gamma jumps with the given rates and means.
 
-    sigma: float
+    For `excess`, each row may have a discount of its own.
+    """
+
+    sigma: Any
     rates: Floats
     means: Floats
 
@@ -225,7 +229,9 @@ class GammaJumpBatch(Batch):
 
     def excess(self, rows: Ints, log_sizes: Floats) -> Floats:
         x, fall = self._standard(rows, log_sizes)
-        return self.means[rows] * (1 - (1 - gamma_tails.integrated_tail(self.sigma, x)) * fall)
+        return self.means[rows] * (
+            1 - (1 - gamma_tails.integrated_tail(gamma_tails.pick(self.sigma, rows), x)) * fall
+        )
 
     def knots(self) -> tuple[Ints, Floats]:
         standard = 3.5 - np.expm1(np.linspace(0, np.log(35 / (1 - self.sigma)), 40))
@@ -245,7 +251,7 @@ class GammaJumpBatch(Batch):
         """The sizes at rate 1, kept from underflow, and the power law that leads on from there."""
         log_x = np.log(self.rates[rows]) + log_sizes
         return _sizes(np.maximum(log_x, -600)), np.exp(
-            (1 - self.sigma) * np.minimum(log_x + 600, 0)
+            (1 - gamma_tails.pick(self.sigma, rows)) * np.minimum(log_x + 600, 0)
         )
 
 
