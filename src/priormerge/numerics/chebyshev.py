@@ -90,12 +90,6 @@ def largest(values: Floats) -> Floats:
     return values.T.copy().max(axis=0)
 
 
-def halves(left: Floats, right: Floats) -> tuple[Floats, Floats]:
-    """All the left halves of the panels, then all the right halves."""
-    middle = (left + right) / 2
-    return np.concatenate([left, middle]), np.concatenate([middle, right])
-
-
 def pieces_of(counts: Ints) -> tuple[Ints, Floats, Floats]:
     """For panels cut into `counts` pieces: each piece's panel, and its ends as shares of that."""
     parent = np.arange(len(counts)).repeat(counts)

@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import BLOCK, Floats, Ints, in_blocks
 from priormerge.errors import SolverError
 from priormerge.numerics import chebyshev
-from priormerge.numerics.blocks import BLOCK, in_blocks
 from priormerge.numerics.chebyshev import Mesh
 from priormerge.numerics.roots import Derivatives, rising_roots
 

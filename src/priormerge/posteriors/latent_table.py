@@ -10,6 +10,7 @@ from numpy.polynomial.chebyshev import chebval, chebvander
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
 from priormerge.numerics import chebyshev
+from priormerge.numerics.chebyshev import Mesh
 
 #: (rows, log u) -> one line for each: the columns below, then further smooth functions.
 Terms = Callable[[Ints, Floats], Floats]
@@ -94,25 +95,25 @@ def tabulate(terms: Terms, starts: Floats, n: Floats, k: Floats) -> LatentTable:
     noise = np.minimum(1e-9 * k + 1e-14 * (1 + np.abs(ends).max(axis=1)) * (n * k) ** 0.5, 0.5)
     # The slope gives the total mass, by which all the jumps are divided.
     allowed = np.column_stack([np.full(len(n), _TOLERANCE), 1e-13 * n + 1e-10 * k])
-    before, done = np.full((len(rows), 2), np.inf), []
-    while len(rows):
+
+    def sample(rows: Ints, t: Floats) -> Floats:
         if np.bincount(rows).max() > _MOST_PANELS:
             raise SolverError("The density of the latent variable U is too irregular to tabulate.")
-        log_u = log_modes[rows, None] + chebyshev.nodes(left, right)
-        values = terms(np.repeat(rows, log_u.shape[1]), log_u.ravel()).reshape(*log_u.shape, -1)
+        log_u = log_modes[rows, None] + t
+        values = terms(np.repeat(rows, t.shape[1]), log_u.ravel()).reshape(*t.shape, -1)
         values[..., DENSITY] -= peaks[rows, None]
-        rough = chebyshev.roughness(values[..., [DENSITY, SLOPE]].swapaxes(1, 2))
-        importance = np.exp(np.minimum(values[..., DENSITY].max(axis=1), 0) / 3)
-        is_rounding = (rough <= noise[rows, None]) & (rough >= before / 4)
-        split = ((rough * importance[:, None] > allowed[rows]) & ~is_rounding).any(axis=1)
-        split &= right - left > least_spread[rows]
-        done.append((rows[~split], left[~split], right[~split], values[~split]))
-        rows, before = np.tile(rows[split], 2), np.tile(rough[split], (2, 1))
-        left, right = chebyshev.halves(left[split], right[split])
-    rows, left, right, values = (np.concatenate(part) for part in zip(*done, strict=True))
-    order = np.lexsort([left, rows])
-    series = chebyshev.TO_SERIES.T @ values[order]
-    return LatentTable(log_modes, rows[order], left[order], right[order], series)
+        return values
+
+    def judge(mesh: Mesh) -> tuple[Ints, Floats]:
+        rough = chebyshev.roughness(mesh.values[..., [DENSITY, SLOPE]].swapaxes(1, 2))
+        importance = np.exp(np.minimum(mesh.values[..., DENSITY].max(axis=1), 0) / 3)
+        worst = (rough * (rough * importance[:, None] > allowed[mesh.rows])).max(axis=1)
+        cut = (worst > 0) & chebyshev.is_worth_cutting(worst, mesh.errors, noise[mesh.rows])
+        return 1 + (cut & (mesh.right - mesh.left > least_spread[mesh.rows])), worst
+
+    mesh = chebyshev.refine(sample, judge, rows, left, right)
+    series = chebyshev.TO_SERIES.T @ mesh.values
+    return LatentTable(log_modes, mesh.rows, mesh.left, mesh.right, series)
 
 
 def _modes(

@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats, Ints, in_blocks
 from priormerge.measures.gamma.crossings import CLOSE_LOG_RATES, TailPairs, sigmas_are_close
 from priormerge.measures.gamma.tails import Discount, in_discounted_blocks, inverse_tail, pick
-from priormerge.numerics.blocks import in_blocks
-from priormerge.numerics.log_table import LogTable
+from priormerge.numerics.interpolation import LogTable
 
 _LOPSIDED_LOG_MASS = 40.0  # past this, the lighter side is lost in the rounding of the heavier
 

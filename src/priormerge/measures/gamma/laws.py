@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats, Ints, in_blocks
 from priormerge.measures.gamma.quantiles import LARGE_SHAPE, large_shape_w1
-from priormerge.numerics.blocks import in_blocks
 from priormerge.numerics.roots import Derivatives, rising_roots
 
 _CLOSE = 5e-5  # laws closer than this, relatively, lose more by subtraction than by rescaling

@@ -16,8 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from priormerge.arrays import Floats, Ints
-from priormerge.numerics.blocks import in_blocks
+from priormerge.arrays import Floats, Ints, in_blocks
 from priormerge.numerics.roots import Derivatives, rising_roots
 
 Discount = float | Floats

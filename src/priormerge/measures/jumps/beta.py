@@ -8,7 +8,7 @@ from scipy.special import betaln
 
 from priormerge.arrays import Floats
 from priormerge.checks import discount, finite_number, positive_number
-from priormerge.measures.jumps.base import Jumps
+from priormerge.measures.jumps.measure import Jumps
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,8 @@ import numpy as np
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.measures.gamma import gaps as gamma_gaps
-from priormerge.measures.jumps.base import Jumps
 from priormerge.measures.jumps.batches import QuadratureBatch, Tails
+from priormerge.measures.jumps.measure import Jumps
 from priormerge.measures.jumps.tilted import TiltedLaws
 from priormerge.numerics.roots import roots_between
 

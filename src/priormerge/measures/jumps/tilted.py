@@ -5,28 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
+from priormerge.measures.jumps.density import LevyDensity
 from priormerge.numerics.panels import Panels, resolve
 
-if TYPE_CHECKING:
-    from priormerge.measures.jumps.base import Jumps
+Kind = TypeVar("Kind", bound=LevyDensity)
 
 
 @dataclass(frozen=True, eq=False)
-class JumpsByRow:
+class JumpsByRow(Generic[Kind]):
     """Row r has the jumps `kinds[index[r]]`. The methods are those of `Jumps`, for many rows."""
 
-    kinds: Sequence[Jumps]
+    kinds: Sequence[Kind]
     index: Ints
 
     @classmethod
-    def of(cls, jumps: Iterable[Jumps]) -> JumpsByRow:
-        numbers: dict[Jumps, int] = {}
+    def of(cls, jumps: Iterable[Kind]) -> JumpsByRow:
+        numbers: dict[Kind, int] = {}
         index = np.array([numbers.setdefault(each, len(numbers)) for each in jumps], np.int64)
         return cls(list(numbers), index)
 
@@ -56,10 +56,10 @@ class JumpsByRow:
     @cached_property
     def _gamma_parameters(self) -> Floats | None:
         """(3, rows), if there are several kinds and one formula serves them all."""
-        forms = [form for kind in self.kinds if (form := kind.gamma_form())]
+        forms = [terms for kind in self.kinds if (terms := kind.gamma_terms)]
         if len(forms) < max(len(self.kinds), 2):
             return None
-        return np.array([(f.log_constant, f.sigma, f.rate) for f in forms]).T[:, self.index]
+        return np.array(forms).T[:, self.index]
 
     def _each(self, method: str, rows: Ints, x: Floats) -> Floats:
         if len(self.kinds) == 1:
@@ -80,7 +80,7 @@ class TiltedLaws:
     With `divisible`, the panels are narrow enough for the laws to be divided by s as well.
     """
 
-    jumps: Jumps | JumpsByRow
+    jumps: LevyDensity | JumpsByRow
     orders: Floats
     log_u: Floats
     divisible: bool = False
@@ -146,7 +146,7 @@ class TiltedLaws:
         return np.where(np.isfinite(self.log_u), np.log(self.orders) - self.log_u, 0)
 
 
-def discovered(jumps: Jumps, log_u: Floats, log_wait: Floats) -> Panels:
+def discovered(jumps: LevyDensity, log_u: Floats, log_wait: Floats) -> Panels:
     """The measures (1 - e^(-wait·s)) e^(-us) ρ(ds), whose totals are ψ(u + wait) - ψ(u).
 
     If a jump s is observed at rate s, these are the jumps first seen between u and u + wait.

@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
-from priormerge.measures.jumps.base import Jumps
+from priormerge.measures.jumps.density import LevyDensity
 from priormerge.measures.jumps.formula import Asymptote, Formula
-from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
 from priormerge.numerics import chebyshev
 from priormerge.numerics.chebyshev import Mesh
 
@@ -26,14 +25,75 @@ SLOPE_ERROR = 1e-6
 
 
 @dataclass(frozen=True, repr=False)
-class TypedJumps(Jumps):
-    """The result of `Jumps.from_density`: the formula, between its two asymptotes."""
+class TypedDensity(LevyDensity):
+    """A user's formula, between its two asymptotes."""
 
     formula: Formula
     low: Asymptote = field(compare=False)
     high: Asymptote = field(compare=False)
     features: Floats = field(compare=False)
     cuts: Floats = field(compare=False)
+
+    @classmethod
+    def read(
+        cls, function: Callable[[Any], Any], largest: float, breakpoints: Iterable[float]
+    ) -> Self:
+        """Check a density over the whole scan, and find its support and asymptotes."""
+        if not callable(function):
+            raise InputError(
+                f"a Lévy density must be a function of the jump size, not {function!r}"
+            )
+        is_bounded = largest != math.inf
+        largest = positive_number("largest", largest) if is_bounded else math.inf
+        breakpoints = tuple(positive_number("a breakpoint", size) for size in breakpoints)
+        formula = Formula(function, largest, breakpoints)
+        cuts = SCAN[SCAN < LAST_BOUNDED_POSITION] if is_bounded else SCAN
+        positions = chebyshev.nodes(cuts[:-1], cuts[1:])
+        log_weights = formula.log_weight(positions)
+        clean = _first_panel_free_of_noise(log_weights)
+        cuts, positions, log_weights = cuts[clean:], positions[clean:], log_weights[clean:]
+        log_masses = log_weights + np.log(formula.sizes(positions))
+        bulk = positions.flat[np.where(log_masses < np.inf, log_masses, -np.inf).argmax()]
+        features, more_cuts = formula.features(cuts, bulk)
+        if len(features):
+            cuts = np.union1d(cuts, np.clip(more_cuts, cuts[0], cuts[-1]))
+            positions = chebyshev.nodes(cuts[:-1], cuts[1:])
+            log_weights = formula.log_weight(positions)
+        positions, log_weights = positions.ravel(), log_weights.ravel()
+        sizes = formula.sizes(positions)
+
+        faulty = ~(log_weights < np.inf)
+        log_masses = np.where(faulty, -np.inf, log_weights + np.log(sizes))
+        if log_masses.max() == -np.inf:
+            formula.refuse(positions[faulty])
+            raise InputError("the Lévy density is zero everywhere between 1e-60 and 1e60")
+        # The second condition keeps clear of denormal numbers.
+        visible = (log_masses > log_masses.max() - FADED) & (log_weights - np.log(sizes) > -680)
+        last = np.flatnonzero(visible | (log_masses == log_masses.max()))[-1]
+        formula.refuse(positions[: last + 1][faulty[: last + 1]])
+        formula.refuse(positions[formula(sizes) < 0])
+        if last + 1 < len(positions) and log_masses[last + 1] == -np.inf:
+            inner, outer = _end_of_support(formula, sizes[last], sizes[last + 1])
+            if formula(np.array([inner]))[0] > 1e-280:  # an abrupt end, not an underflow
+                formula.refuse(positions[faulty])
+                return cls.read(function, outer, breakpoints)
+
+        first = np.flatnonzero(log_weights > log_weights[log_masses.argmax()] - FADED)[0]
+        if log_weights[first - 1] == -np.inf:  # an abrupt start needs no asymptote
+            first = 0
+        stretch = np.linspace(2, 0, 33)
+        low, high = positions[first] + stretch, positions[last] - stretch
+        jumps = cls(
+            formula,
+            Asymptote.fit(low, formula.log_weight(low), 1.0),
+            Asymptote.fit(high, formula.log_weight(high), -1.0 if is_bounded else 1.0),
+            features,
+            cuts,
+        )
+        if jumps.high.value == -np.inf:  # the support is too short to fit anything to
+            jumps = replace(jumps, high=replace(jumps.high, position=float(positions[-1])))
+        _require_finite_mean(jumps)
+        return jumps
 
     def __repr__(self) -> str:
         name = getattr(self.formula.function, "__name__", "function")
@@ -83,11 +143,9 @@ class TypedJumps(Jumps):
         chebyshev.refine(lambda _, at: self.log_weight(at), judge, rows, cuts[:-1], cuts[1:])
         return np.unique(np.concatenate(edges))
 
-    def gamma_form(self) -> GeneralizedGammaJumps | None:
-        return self._gamma_form
-
     @cached_property
-    def _gamma_form(self) -> GeneralizedGammaJumps | None:
+    def gamma_fit(self) -> dict[str, float] | None:
+        """The parameters of the generalized gamma jumps that these equal to rounding, if any."""
         if self.largest < math.inf or self.high.bend == 0:
             return None
         positions = chebyshev.nodes(self._scan_edges[:-1], self._scan_edges[1:]).ravel()
@@ -97,78 +155,21 @@ class TypedJumps(Jumps):
         terms = np.column_stack(
             [np.ones_like(positions), -positions, -np.exp(positions - self.high.position)]
         )
-        (log_constant, sigma, decay), *_ = np.linalg.lstsq(terms, log_weights)
+        solver = np.linalg.pinv(terms)
+        fitted = solver @ log_weights
+        fitted += solver @ (log_weights - terms @ fitted)  # takes out the solver's own rounding
+        misfit, (log_constant, sigma, decay) = np.abs(terms @ fitted - log_weights), fitted
         sigma = _as_typed(float(sigma)) if abs(sigma) > 1e-13 else 0.0
-        if not (0 <= sigma < 1 and decay > 0):
+        is_close = (misfit < 1e-11 + 1e-12 * decay * -terms[:, 2]).all()
+        if not (is_close and 0 <= sigma < 1 and decay > 0):
             return None
         alpha = _as_typed(math.exp(log_constant) * math.gamma(1 - sigma))
         rate = _as_typed(float(decay) * math.exp(-self.high.position))
-        form = GeneralizedGammaJumps(alpha=alpha, sigma=sigma, rate=rate)
-        misfit = np.abs(form.log_weight(positions) - log_weights)
-        return form if (misfit < 1e-11 + 1e-12 * decay * -terms[:, 2]).all() else None
+        return {"alpha": alpha, "sigma": sigma, "rate": rate}
 
     @property
     def _scan_edges(self) -> Floats:
         return np.unique(np.clip(self.cuts, self.low.position, self.high.position))
-
-
-def read_density(
-    function: Callable[[Any], Any], largest: float, breakpoints: Iterable[float]
-) -> TypedJumps:
-    """Check a density over the whole scan, and find its support and asymptotes."""
-    if not callable(function):
-        raise InputError(f"a Lévy density must be a function of the jump size, not {function!r}")
-    is_bounded = largest != math.inf
-    largest = positive_number("largest", largest) if is_bounded else math.inf
-    breakpoints = tuple(positive_number("a breakpoint", size) for size in breakpoints)
-    formula = Formula(function, largest, breakpoints)
-    cuts = SCAN[SCAN < LAST_BOUNDED_POSITION] if is_bounded else SCAN
-    positions = chebyshev.nodes(cuts[:-1], cuts[1:])
-    log_weights = formula.log_weight(positions)
-    clean = _first_panel_free_of_noise(log_weights)
-    cuts, positions, log_weights = cuts[clean:], positions[clean:], log_weights[clean:]
-    log_masses = log_weights + np.log(formula.sizes(positions))
-    bulk = positions.flat[np.where(log_masses < np.inf, log_masses, -np.inf).argmax()]
-    features, more_cuts = formula.features(cuts, bulk)
-    if len(features):
-        cuts = np.union1d(cuts, np.clip(more_cuts, cuts[0], cuts[-1]))
-        positions = chebyshev.nodes(cuts[:-1], cuts[1:])
-        log_weights = formula.log_weight(positions)
-    positions, log_weights = positions.ravel(), log_weights.ravel()
-    sizes = formula.sizes(positions)
-
-    faulty = ~(log_weights < np.inf)
-    log_masses = np.where(faulty, -np.inf, log_weights + np.log(sizes))
-    if log_masses.max() == -np.inf:
-        formula.refuse(positions[faulty])
-        raise InputError("the Lévy density is zero everywhere between 1e-60 and 1e60")
-    # The second condition keeps clear of denormal numbers.
-    visible = (log_masses > log_masses.max() - FADED) & (log_weights - np.log(sizes) > -680)
-    last = np.flatnonzero(visible | (log_masses == log_masses.max()))[-1]
-    formula.refuse(positions[: last + 1][faulty[: last + 1]])
-    formula.refuse(positions[formula(sizes) < 0])
-    if last + 1 < len(positions) and log_masses[last + 1] == -np.inf:
-        inner, outer = _end_of_support(formula, sizes[last], sizes[last + 1])
-        if formula(np.array([inner]))[0] > 1e-280:  # an abrupt end, not an underflow
-            formula.refuse(positions[faulty])
-            return read_density(function, outer, breakpoints)
-
-    first = np.flatnonzero(log_weights > log_weights[log_masses.argmax()] - FADED)[0]
-    if log_weights[first - 1] == -np.inf:  # an abrupt start needs no asymptote
-        first = 0
-    stretch = np.linspace(2, 0, 33)
-    low, high = positions[first] + stretch, positions[last] - stretch
-    jumps = TypedJumps(
-        formula,
-        Asymptote.fit(low, formula.log_weight(low), 1.0),
-        Asymptote.fit(high, formula.log_weight(high), -1.0 if is_bounded else 1.0),
-        features,
-        cuts,
-    )
-    if jumps.high.value == -np.inf:  # the support is too short to fit anything to
-        jumps = replace(jumps, high=replace(jumps.high, position=float(positions[-1])))
-    _require_finite_mean(jumps)
-    return jumps
 
 
 def _first_panel_free_of_noise(log_weights: Floats) -> int:
@@ -204,7 +205,7 @@ def _turning_points(positions: Floats, log_weights: Floats) -> Floats:
     return positions[:, 1:-1][steps[:, 1:] * steps[:, :-1] < -1e-12]
 
 
-def _require_finite_mean(jumps: TypedJumps) -> None:
+def _require_finite_mean(jumps: TypedDensity) -> None:
     low, high = jumps.low, jumps.high
     if low.value > -np.inf and low.slope < -1 + SLOPE_ERROR:
         cause = f"grows like s^{low.slope - 1:.4g} near 0"

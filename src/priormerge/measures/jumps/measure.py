@@ -1,32 +1,28 @@
-"""What every family of jumps can do, by quadrature unless the family has a formula."""
+"""`Jumps`, by quadrature unless a family has formulas, and the kinds that its methods return."""
 
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Context, Decimal, localcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import exprel, gammaln
 
 from priormerge.arrays import Floats
-from priormerge.checks import positive_number
-from priormerge.errors import InputError
+from priormerge.checks import discount, positive_number
+from priormerge.measures.gamma import tails as gamma_tails
+from priormerge.measures.jumps.density import LevyDensity, moment_arguments, non_negative
 from priormerge.measures.jumps.tilted import TiltedLaws, discovered
+from priormerge.measures.jumps.typed import TypedDensity
 from priormerge.numerics.panels import LOG_TINY, Panels, resolve
-from priormerge.numerics.special import log_logistic
-
-if TYPE_CHECKING:
-    from priormerge.measures.jumps.gamma import GeneralizedGammaJumps
-
-# Wide enough for a power like s^-1.99999 to decay, and for the log U of a concentration of 1e-8.
-_EDGES = np.concatenate([-(4.0 ** np.arange(17, 0, -1)), [0.0], 4.0 ** np.arange(1, 13)])
 
 
-class Jumps(ABC):
+class Jumps(LevyDensity):
     """A Lévy measure ρ(ds) on s > 0 with a finite mean.
 
     Methods take a number or an array. The quadrature is good to about 1e-9, relative.
@@ -47,61 +43,16 @@ class Jumps(ABC):
         0.8% elsewhere (a quarter as often if it takes no arrays). Give in `breakpoints` the sizes
         of any spikes that could fall between those probes.
         """
-        from priormerge.measures.jumps.typed import read_density
-
-        return read_density(density, largest, np.ravel(breakpoints).tolist())
-
-    @abstractmethod
-    def log_weight(self, positions: Floats) -> Floats:
-        """log(ρ(s) ds/dt) at the positions t."""
-
-    @property
-    def largest(self) -> float:
-        """The upper end of the support."""
-        return math.inf
-
-    @property
-    def has_infinite_mass(self) -> bool:
-        """Whether there are infinitely many jumps, as normalising the random measure requires."""
-        far, near = self.log_weight(np.array([-2e4, -1e4]))
-        return bool(far > near - 1e-2)
-
-    @property
-    def edges(self) -> Floats:
-        """Positions between which the density has no narrow feature."""
-        return _EDGES
-
-    @property
-    def known_range(self) -> tuple[float, float]:
-        """The positions outside which `log_weight` is only a guess."""
-        return -math.inf, math.inf
-
-    def log_size(self, positions: Floats) -> Floats:
-        """log s at the positions."""
-        if self.largest == math.inf:
-            return positions
-        return math.log(self.largest) + log_logistic(positions)
-
-    def position(self, log_sizes: Floats) -> Floats:
-        """The inverse of `log_size`; inf from `largest` on."""
-        if self.largest == math.inf:
-            return log_sizes
-        log_share = np.minimum(log_sizes - math.log(self.largest), 0)
-        with np.errstate(divide="ignore"):
-            return log_share - np.log(-np.expm1(log_share))
+        return TypedJumps.read(density, largest, np.ravel(breakpoints).tolist())
 
     def gamma_form(self) -> GeneralizedGammaJumps | None:
         """The same jumps as a generalized gamma, if they are one."""
         return None
 
-    def density(self, s: ArrayLike) -> Floats:
-        """The Lévy density ρ(s); 0 outside the support."""
-        s = non_negative(s, "a jump size")
-        inside = (s > 0) & (s < self.largest)
-        s = np.where(inside, s, min(1, self.largest / 2))
-        log_density = self.log_weight(self.position(np.log(s))) - np.log(s)
-        with np.errstate(over="ignore"):
-            return np.where(inside, np.exp(log_density) / (1 - s / self.largest), 0)[()]
+    @property
+    def gamma_terms(self) -> tuple[float, float, float] | None:
+        form = self.gamma_form()
+        return (form.log_constant, form.sigma, form.rate) if form else None
 
     def tail(self, s: ArrayLike) -> Floats:
         """ρ(s, ∞): the expected number of jumps above s."""
@@ -154,7 +105,7 @@ class Jumps(ABC):
 
     def transformed(self, *, tilt: float = 0.0, divisor: float = 1.0, mass: float = 1.0) -> Jumps:
         """The jumps of mass · e^(-tilt · s) ρ(ds), each divided by `divisor`."""
-        return TransformedJumps(self, *transformation(tilt, divisor, mass))
+        return TransformedJumps(self, *_checked(tilt, divisor, mass))
 
     def tilted(self, u: float) -> Jumps:
         """The exponential tilt e^(-us) ρ(ds)."""
@@ -216,25 +167,113 @@ class TransformedJumps(Jumps):
         return self.original.position(log_sizes + math.log(self.divisor))
 
 
-def transformation(tilt: float, divisor: float, mass: float) -> tuple[float, float, float]:
+class TypedJumps(TypedDensity, Jumps):
+    """The result of `Jumps.from_density`."""
+
+    def gamma_form(self) -> GeneralizedGammaJumps | None:
+        return GeneralizedGammaJumps(**self.gamma_fit) if self.gamma_fit else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeneralizedGammaJumps(Jumps):
+    """The Lévy density α s^(-1-σ) e^(-rate·s) / Γ(1-σ), for 0 <= σ < 1."""
+
+    alpha: float
+    sigma: float
+    rate: float = 1.0
+    # Scaling rounds alpha and rate, by more than two rates near 1e12 may differ.
+    _unscaled: GeneralizedGammaJumps | None = field(
+        default=None, init=False, repr=False, compare=False
+    )
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "alpha", positive_number("alpha", self.alpha))
+        object.__setattr__(self, "sigma", discount(self.sigma))
+        name = "rate (at 0 the mean is infinite)" if self.rate == 0 else "rate"
+        object.__setattr__(self, "rate", positive_number(name, self.rate))
+
+    def log_weight(self, positions: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return self.log_constant - self.sigma * positions - self.rate * np.exp(positions)
+
+    def gamma_form(self) -> GeneralizedGammaJumps:
+        return self
+
+    @property
+    def concentration(self) -> float:
+        """α · rate^σ: with σ, all that is left of the parameters once the jumps are scaled."""
+        return self.rate if self._unscaled else self.alpha * self.rate**self.sigma
+
+    @property
+    def mean(self) -> float:
+        return self.concentration / self.rate
+
+    def tail(self, s: ArrayLike) -> Floats:
+        x = self.rate * non_negative(s, "a jump size")
+        return self.concentration * gamma_tails.tail(self.sigma, x)
+
+    def inverse_tail(self, u: ArrayLike) -> Floats:
+        level = non_negative(u, "a number of jumps") / self.concentration
+        return gamma_tails.inverse_tail(self.sigma, level) / self.rate
+
+    def integrated_tail(self, s: ArrayLike) -> Floats:
+        x = self.rate * non_negative(s, "a jump size")
+        return self.mean * gamma_tails.integrated_tail(self.sigma, x)
+
+    def laplace_exponent_at_log(self, log_u: Floats) -> Floats:
+        log_growth = np.logaddexp(0, log_u - math.log(self.rate))
+        return self.concentration * log_growth * exprel(self.sigma * log_growth)
+
+    def log_tau(self, m: ArrayLike, u: ArrayLike = 0.0) -> Floats:
+        m, u = moment_arguments(m, u)
+        shape = m - self.sigma
+        return self.log_constant + gammaln(shape) - shape * np.log(self.rate + u)
+
+    def transformed(
+        self, *, tilt: float = 0.0, divisor: float = 1.0, mass: float = 1.0
+    ) -> GeneralizedGammaJumps:
+        tilt, divisor, mass = _checked(tilt, divisor, mass)
+        return GeneralizedGammaJumps(
+            alpha=mass * self.alpha / divisor**self.sigma,
+            sigma=self.sigma,
+            rate=(self.rate + tilt) * divisor,
+        )
+
+    def scaled(self) -> GeneralizedGammaJumps:
+        rate = self.concentration
+        scaled = GeneralizedGammaJumps(alpha=rate ** (1 - self.sigma), sigma=self.sigma, rate=rate)
+        object.__setattr__(scaled, "_unscaled", self._unscaled or self)
+        return scaled
+
+    def log_ratios(self, other: GeneralizedGammaJumps) -> tuple[float, float]:
+        """The logarithms of other.rate / rate and of other.mean / mean, free of cancellation."""
+        with localcontext(Context(prec=45)):
+            (log_rate, log_mean), (other_log_rate, other_log_mean) = self._logs(), other._logs()
+            return float(other_log_rate - log_rate), float(other_log_mean - log_mean)
+
+    def _logs(self) -> tuple[Decimal, Decimal]:
+        if self._unscaled:
+            log_rate, log_mean = self._unscaled._logs()
+            return log_rate + log_mean, Decimal(0)
+        log_rate = Decimal(self.rate).ln()
+        log_mean = Decimal(self.alpha).ln() + (Decimal(self.sigma) - 1) * log_rate
+        # The α of mean one, rate^(1-σ), can only be written rounded.
+        is_rounded_one = self.sigma > 0 and abs(log_mean) < 2e-16 * (2 + abs(float(log_rate)))
+        return log_rate, Decimal(0) if is_rounded_one else log_mean
+
+    @property
+    def log_constant(self) -> float:
+        return math.log(self.alpha) - math.lgamma(1 - self.sigma)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GammaJumps(GeneralizedGammaJumps):
+    """The Lévy density α e^(-rate·s) / s. Normalised, they give the Dirichlet process."""
+
+    sigma: float = field(default=0.0, init=False, repr=False)
+
+
+def _checked(tilt: float, divisor: float, mass: float) -> tuple[float, float, float]:
     """The arguments of `Jumps.transformed`, once checked."""
     tilt = positive_number("the tilt", tilt, or_zero=True)
     return tilt, positive_number("the divisor", divisor), positive_number("the mass", mass)
-
-
-def non_negative(values: ArrayLike, name: str, *, finite: bool = False) -> Floats:
-    """An argument as an array of floats, once checked."""
-    array = np.asarray(values, dtype=np.float64)
-    if not (array >= 0).all():
-        raise InputError(f"{name} cannot be negative or NaN")
-    if finite and np.isinf(array).any():
-        raise InputError(f"{name} must be finite")
-    return array
-
-
-def moment_arguments(m: ArrayLike, u: ArrayLike) -> tuple[Floats, ...]:
-    """The arguments of τ, checked and broadcast."""
-    orders = non_negative(m, "the order m", finite=True)
-    if (orders < 1).any():
-        raise InputError("the order m must be at least 1")
-    return tuple(np.broadcast_arrays(orders, non_negative(u, "u", finite=True)))
