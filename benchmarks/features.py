@@ -197,7 +197,36 @@ def coupled():
     )
 
 
+def _table(sites):
+    rows = [inputs.species_counts(500, seed) for seed in range(sites)]
+    path = inputs.table_file(rows, f"table{sites}.csv")
+
+    def by_polars():
+        import polars
+
+        return polars.read_csv(path).to_numpy().sum()
+
+    return Race(
+        Side(
+            f"`load`, {sites:,} sites by 2,000 species",
+            lambda: pm.load(path, samples="rows").data.n,
+        ),
+        Side("`polars.read_csv`, with no checks and no samples", by_polars),
+        Terms(0),
+    )
+
+
+def reading_table():
+    return _table(100)
+
+
+def reading_large_table():
+    return _table(1000)
+
+
 BENCHMARKS = [
+    reading_table,
+    reading_large_table,
     compare_labels,
     forecast_labels,
     forecast_line,

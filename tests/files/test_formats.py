@@ -192,7 +192,7 @@ def test_columns_of_frames_are_read():
     trees = pd.Series(["oak", "elm", "oak", None], name="tree")
     for source in (trees, trees.value_counts(), pl.Series("tree", ["oak", "elm", "oak"])):
         assert sorted(read(source).counts) == [1, 2]
-    assert read(pd.DataFrame({"x": [1.5, 2.5, 4.5]})[1:]).points.tolist() == [2.5, 4.5]
+    assert read(pd.DataFrame({"x": [1, 2.125, 4, 5]})[1:]).points.tolist() == [2.125, 4, 5]
 
 
 def test_a_frame_is_asked_about_in_python():
@@ -204,6 +204,16 @@ def test_a_sparse_matrix_is_checked_and_can_be_turned():
     assert len(load(sparse.csr_array(COUNTS), samples="columns").samples) == 3
     with pytest.raises(InputError, match="whole numbers"):
         load(sparse.csr_array(COUNTS / 2))
+
+
+def test_chains_in_an_array_or_in_netcdf(loaded, tmp_path):
+    import xarray
+
+    chains = np.array([[[0, 0, 1]], [[0, 1, 1]]])
+    posterior = xarray.Dataset({"z": (("chain", "draw", "i"), chains)})
+    posterior.to_netcdf(tmp_path / "run.nc", group="posterior")
+    for found in (load(tmp_path / "run.nc", column="z"), loaded(npy(chains), "allocations")):
+        assert np.array_equal(found.allocations, chains)
 
 
 def test_biom_files(tmp_path, monkeypatch):

@@ -190,7 +190,7 @@ def test_the_description_names_what_was_counted_and_what_was_not(loaded):
     reading = loaded("Site,Year,sp1,sp2\nA,2019,5,1\nB,2020,1,1\n", ignore="year")
     assert reading.description == (
         "table: n = 8, k = 2 in 2 samples; samples in rows, counts in columns 'sp1', 'sp2', "
-        "row names in column 'Site'; column 'Year' left out; the commonest label 'sp1' has 75%"
+        "row names in column 'Site'; column 'Year' left out; the commonest label 'sp1' has 75% of n"
     )
 
 

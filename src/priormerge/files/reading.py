@@ -111,6 +111,8 @@ def load(
 
 
 def _file_reader(path: FilePath) -> Reader:
+    if os.fspath(path).lower().endswith(".nc"):
+        return partial(_read_netcdf, path)
     content = cache(partial(read_bytes, path))  # standard input can be read only once
 
     def table_of(options: Options) -> Table:
@@ -121,6 +123,14 @@ def _file_reader(path: FilePath) -> Reader:
         return text_sheet(content(), options) if table is None else table
 
     return partial(_read_table, table_of)
+
+
+def _read_netcdf(path: FilePath, options: Options) -> Reading:
+    from priormerge.mixtures.exchange import read_netcdf
+
+    if options not in (Options(layout, options.column[:1]) for layout in (None, "allocations")):
+        raise InputError("A netCDF file holds allocations, and takes only one --column.")
+    return sampler_output.read_cube(read_netcdf(path, *map(str, options.column)))
 
 
 def _files_reader(paths: list[FilePath]) -> Reader:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from priormerge.arrays import Ints
+from priormerge.digits import percent
 from priormerge.files.words import counted, shown
 from priormerge.measures.censoring import censoring
 from priormerge.measures.data import Data
@@ -53,7 +54,7 @@ class Reading:
     @property
     def cautions(self) -> tuple[str, ...]:
         """Sentences that say if the rarest labels look removed, or the last bin lumped."""
-        is_counted = self.pooled and self.layout not in ("values", "allocations")
+        is_counted = self.layout not in ("values", "allocations")
         return censoring(self.data).notes if is_counted else ()
 
     @property
@@ -72,4 +73,4 @@ class Reading:
         if data.labels is not None and data.counts is not None:
             label = data.labels[data.counts.argmax()]
             name = f" {shown(label)}" if isinstance(label, str) else ""
-        return [f"the commonest label{name} has {100 * data.sizes[-1] / data.n:.3g}%"]
+        return [f"the commonest label{name} has {percent(data.sizes[-1] / data.n)} of n"]

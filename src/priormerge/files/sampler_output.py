@@ -62,7 +62,7 @@ def from_chains(chains: list[np.ndarray], notes: tuple[str, ...]) -> Reading:
 def read_cube(array: np.ndarray) -> Reading:
     """An array of shape (chains, draws, n)."""
     numbers = finite_numbers(array, "allocations")
-    if not numbers.size or _is_inexact(numbers).any():
+    if numbers.ndim != 3 or not numbers.size or _is_inexact(numbers).any():
         raise InputError("Allocations are whole numbers, in an array of shape (chains, draws, n).")
     return _reading(numbers, ())
 

@@ -63,7 +63,8 @@ class Sheet:
     @cached_property
     def kinds(self) -> list[str]:
         """For each column, judging by its first cells: empty, text, whole or decimal."""
-        return list(map(_kind, self.first_cells))
+        pairs = zip(self.first_cells, self.columns, strict=True)
+        return [_kind(cells, column.dtype.is_float()) for cells, column in pairs]
 
     @cached_property
     def roles(self) -> list[str | None]:
@@ -266,14 +267,14 @@ class Sheet:
             )
 
 
-def _kind(cells: list[str]) -> str:
+def _kind(cells: list[str], is_float: bool) -> str:
     if not cells:
         return "empty"
     if not holds_numbers(cells) or any(map(is_code, cells)):
         return "text"
     numbers = list(filter(is_number, cells))
     fractions = {cell for cell in set(numbers) if not (cell.isdigit() or _is_whole(cell))}
-    if not all(re.match(ONE_GROUP, cell) for cell in fractions):
+    if any(is_float or not re.match(ONE_GROUP, cell) for cell in fractions):
         return "decimal"
     # A few cells such as 1.200 among whole numbers may be thousands, as may any 1,200.
     with_points = sum(cell in fractions and "." in cell for cell in numbers)
