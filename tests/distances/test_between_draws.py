@@ -62,9 +62,38 @@ def test_value_and_noise_floor_match_nested_transport(space):
         return min(float(distance(x, y)), 2.0)
 
     assert found.value == pytest.approx(by_pot(draws, other, ground), rel=1e-10)
-    floors = [by_pot(draws[:3], draws[3:], ground), by_pot(other[:5], other[5:], ground)]
-    assert found.noise_floor == pytest.approx(max(floors), rel=1e-10)
+    dealt = [*draws[:3], *other[:4]], [*draws[3:], *other[4:]]
+    assert found.noise_floor == pytest.approx(by_pot(*dealt, ground), rel=1e-10)
     assert pm.wasserstein_bl(draws, draws[::-1], metric=metric).value == 0
+
+
+@pytest.mark.parametrize(("counts", "atoms"), [((9, 13), 150), ((3, 2), 700)])
+def test_pairs_ruled_out_by_bounds_change_nothing_in_the_plane(counts, atoms):
+    rng = np.random.default_rng(0)
+    shared = rng.normal(size=(atoms // 3, 2))
+
+    def drawn(count):
+        places = [np.vstack([shared, rng.normal(size=(atoms, 2))]) for _ in range(count)]
+        return pm.Draws(rng.gamma(0.5, 2 / atoms, (count, len(places[0]))), places)
+
+    draws, other = map(drawn, counts)
+    costs = [
+        [pm.bounded_lipschitz(a.atoms, b.atoms, a.weights, b.weights, scale=0.7) for b in other]
+        for a in draws
+    ]
+    found = pm.wasserstein_bl(draws, other, scale=0.7)
+    assert found.value == pytest.approx(ot.emd2([], [], np.array(costs)), rel=1e-10)
+
+
+def test_under_one_law_the_floor_is_as_large_as_the_value():
+    rng = np.random.default_rng(0)
+
+    def drawn(count):
+        return pm.Draws(rng.dirichlet(np.ones(2), count), rng.normal(size=(count, 2)))
+
+    found = [pm.wasserstein_bl(*map(drawn, (12, 24))) for _ in range(144)]
+    gaps = np.array([each.noise_floor - each.value for each in found])
+    assert abs(gaps.mean()) < 3 * gaps.std() / 12 < 0.06 * np.mean([each.value for each in found])
 
 
 def test_unseen_labels_pair_by_rank_and_filler_never_pairs():
@@ -122,9 +151,11 @@ def test_refusals():
     many = pm.Draws(np.ones((10_000, 1)), np.zeros((10_000, 1)))
     with pytest.raises(pm.LimitError, match="pairs of draws"):
         pm.wasserstein_bl(many, many)
-    plane = pm.Draws(np.ones((1000, 150)), np.zeros((1000, 150, 2)))
-    with pytest.raises(pm.LimitError, match="atoms in both sets"):
+    plane = pm.Draws(np.ones((4000, 100)), np.zeros((4000, 100, 2)))
+    with pytest.raises(pm.LimitError, match="atoms over all pairs"):
         pm.wasserstein_bl(plane, plane)
+    with pytest.raises(pm.LimitError, match="atoms in both sets"):
+        pm.wasserstein_bl(plane, plane, metric=manhattan)
 
 
 def test_a_square_array_is_a_metric_on_numbered_places():

@@ -30,6 +30,46 @@ def test_error_covers_the_bias_where_the_base_fits():
     assert abs(found.atoms - expected) <= found.error < 0.3 * expected
 
 
+@pytest.mark.parametrize("shift", [1e-3, 0.3])
+def test_error_covers_two_close_bases_and_is_small_beside_their_distance(shift):
+    # The bases differ along one axis, so BL is that of the line.
+    def found(bases):
+        return pm.distance(*(pm.DirichletProcess(alpha=1, base=base) for base in bases))
+
+    line = found([stats.norm(0, 1), stats.norm(shift, 1)])
+    plane = found([stats.multivariate_normal([0, 0]), [stats.norm(shift, 1), stats.norm(0, 1)]])
+    assert abs(plane.adapted - line.adapted) <= plane.error < 0.05 * line.adapted
+
+
+@pytest.mark.parametrize("normal", [stats.norm, lambda mu, sigma: stats.Normal(mu=mu, sigma=sigma)])
+def test_two_spellings_of_one_base_are_at_no_distance(normal):
+    def found(covariance, second=normal):
+        bases = stats.multivariate_normal([0, 70], covariance), [normal(0, 2**0.5), second(70, 15)]
+        priors = [pm.DirichletProcess(alpha=1, base=base) for base in bases]
+        return max(pm.distance(*order, rtol=0.01).upper for order in (priors, priors[::-1]))
+
+    assert found([[2, 0], [0, 225]]) == 0
+    assert found([[2, 1], [1, 225]]) > 0.01
+    assert found([[2, 0], [0, 225]], second=stats.logistic) > 0.1
+
+
+def test_a_singular_base_shares_no_mass_with_a_full_one():
+    flat = stats.multivariate_normal([0, 0], [[1, 0], [0, 0]], allow_singular=True)
+    priors = (pm.DirichletProcess(alpha=1, base=b) for b in (flat, [stats.norm()] * 2))
+    found = pm.distance(*priors)
+    assert abs(found.adapted - stats.halfnorm.expect(lambda r: min(r, 2))) <= found.error < 0.03
+
+
+@pytest.mark.parametrize("n", [0, 40])
+def test_the_order_of_the_priors_does_not_matter(n):
+    a = pm.DirichletProcess(alpha=2, base=stats.multivariate_normal([0, 0]))
+    b = pm.PitmanYor(theta=1, sigma=0.3, base=[stats.uniform(-1, 3), stats.t(4)])
+    data = pm.Data.from_values(np.random.default_rng(0).normal(size=(n, 2)).round(1))
+    one, other = (pm.distance(*order, data, rtol=0.01) for order in ((a, b), (b, a)))
+    for field in ("lower", "upper", "adapted", "predictive"):
+        assert getattr(one, field) == pytest.approx(getattr(other, field), rel=1e-3)
+
+
 def test_a_line_embedded_in_the_plane_or_given_as_a_metric_is_the_line():
     x, support = np.round(RNG.normal(size=25), 1), RNG.normal(size=(2, 12))
 
@@ -81,8 +121,8 @@ def test_a_bad_metric_is_an_error_even_for_identical_priors(metric, cause):
 
 
 def test_too_many_points_are_refused():
-    data = pm.Data.from_values(RNG.normal(size=(40_000, 2)))
-    with pytest.raises(pm.LimitError, match="transport costs"):
+    data = pm.Data.from_values(RNG.normal(size=(250_000, 2)))
+    with pytest.raises(pm.LimitError, match="pairs of points"):
         pm.distance(*dirichlets(stats.multivariate_normal([0, 0])), data)
 
 

@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from priormerge.transport.flows import flow_among, flow_for_costs, least_cones
+from priormerge.transport.kinds import cost_with_kinds
 
 CLOUDS = {
     "normal": lambda rng, size: rng.normal(size=(size, 2)),
@@ -65,3 +66,17 @@ def test_least_cones_match_their_definition():
     heights = rng.uniform(-1, 1, 500)
     expected = np.minimum((cdist(points, anchors) / 1.5 + heights).min(axis=1), 1)
     np.testing.assert_allclose(least_cones(points, anchors, heights, 1.5), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("metric", [None, lambda x, y: np.hypot(*(x - y))])
+@pytest.mark.parametrize("kind_cost", [[[0.1, 0.9], [0.6, 0.2]], [[1.5, 0.3], [0.2, 0.4]]])
+@pytest.mark.parametrize("share", [0.0, 0.4])
+def test_costs_of_kinds_match_pot(share, kind_cost, metric):
+    rng = np.random.default_rng(0)
+    points, kinds = rng.normal(0, 3, (150, 2)), (rng.random(150) < share).astype(int)
+    supply, demand = (x / x.sum() for x in rng.random((2, 150)).round(1))
+    tolls = np.array(kind_cost)[np.ix_(kinds, kinds)]
+    costs = np.minimum(cdist(points, points) / 0.7, 2) + tolls
+    plan = ot.emd(supply, demand, costs)
+    found = cost_with_kinds(points, supply, demand, kinds, np.array(kind_cost), 0.7, metric)
+    assert found == pytest.approx([(plan * costs).sum(), (plan * tolls).sum()], rel=1e-9)

@@ -1,9 +1,7 @@
 """W_BL by its definition, between two sets of draws."""
 
 import math
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -16,15 +14,20 @@ from priormerge.checks import positive_number
 from priormerge.errors import InputError
 from priormerge.measures.draws import FILLER, Draws
 from priormerge.transport.bounded import general_distance, sorted_distance
-from priormerge.transport.compiled import kernel
+from priormerge.transport.compiled import kernel, map_in_threads
 from priormerge.transport.costs import Metric, check_dense_size
-from priormerge.transport.general import solve
+from priormerge.transport.flows import check_size
 from priormerge.transport.metrics import as_metric
+from priormerge.transport.nested import PointMeasures, coded_rows, even_transport
 
 # Given a draw's index and a range of others, the BL distances from the one to the others.
+# In R^d they are lower bounds.
 Row = Callable[[int, range], Floats]
+# Given two sets of indices and their table of such rows, the least mean BL. It may raise the table.
+Transport = Callable[[Ints, Ints, Floats], float]
 
 _SINGLE_RANKS, _POOLS_AN_OCTAVE = 1000, 128
+_FEWER_DRAWS = "Off the line each pair of draws is a transport problem: use fewer or coarser draws."
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,10 @@ class DrawsDistance:
 
     `value` is exact for the draws in hand, but as an estimate for the laws behind them it is
     biased upward, and the bias falls only slowly with more draws; like any mean of draws it also
-    varies with the seed. `noise_floor` is the same figure between the halves of one set (the larger
-    of the two sets' figures), where the truth is 0; it is NaN if each set is a single draw. A value
-    near the floor is no evidence of a difference.
+    varies with the seed. `noise_floor` is the same figure once the draws are dealt anew into two
+    sets of the same sizes, each with its share of both. If the two laws are one, it has the law of
+    `value`, so a value near the floor is no evidence of a difference. It is NaN for two single
+    draws.
     `truncation_error` is the sum of the two sets' own estimates, and no bound.
     """
 
@@ -49,9 +53,9 @@ def wasserstein_bl(
 ) -> DrawsDistance:
     """The least mean BL distance over all ways of pairing `draws` with `other`.
 
-    BL is exact for every pair of draws, and so is the transport between the sets, whose sizes may
-    differ. `metric` is as in `distance`. With one, or in R^d, the two sets may hold 200,000 atoms
-    in all, and some tens of thousands take minutes.
+    BL is exact, and so is the transport between the sets, whose sizes may differ. In R^d, lower
+    bounds rule out most pairs of draws without solving them. `metric` is as in `distance`. With
+    one, every pair is solved, and the two sets may hold 200,000 atoms in all.
 
     Labels never seen have no names of their own, so they are paired as W_BL pairs them: from the
     largest weight down, and past the thousandth in pools of 0.5% of the rank. Filler is never
@@ -59,21 +63,47 @@ def wasserstein_bl(
     """
     scale = positive_number("scale", scale)
     _check_comparable(draws, other)
-    first, second = range(len(draws)), range(len(draws), len(draws) + len(other))
-    problems = [(first, second)] + [
-        (both[: len(both) // 2], both[len(both) // 2 :]) for both in (first, second) if both[1:]
-    ]
-    pairs = max(len(rows) * len(columns) for rows, columns in problems)
+    pairs = len(draws) * len(other)
     limits.refuse_above(limits.DENSE_COSTS, pairs, "pairs of draws", "Thin the draws.")
+    both, metric = Draws.joined([draws.with_filler(), other.with_filler()]), as_metric(metric)
+    row: Row
+    transport: Transport
+    if both.atoms.ndim == 2 and metric is None:
+        measures = _point_measures(both, len(draws), scale)
+        row, transport = measures.first_bounds, measures.transport
+    else:
+        row, transport = _row_for(both, scale, metric), _exact_transport
+    first, second = range(len(draws)), range(len(draws), len(both))
+    between = _table(row, first, second)
+    value = transport(np.asarray(first), np.asarray(second), between)
+    floor = transport(*_dealt_anew(row, first, second, between)) if pairs > 1 else math.nan
+    return DrawsDistance(value, floor, draws.truncation_error + other.truncation_error)
 
-    row = _row_for(
-        Draws.joined([draws.with_filler(), other.with_filler()]), scale, as_metric(metric)
+
+def _dealt_anew(
+    row: Row, first: range, second: range, between: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """Two sets of the same sizes, each with its share of both, and the table between them."""
+    # Each set is cut in one place only, since a chain's neighbouring draws are alike.
+    kept = round(len(first) ** 2 / (len(first) + len(second)))
+    traded = len(first) - kept
+    table = np.block(
+        [
+            [_table(row, first[:kept], first[kept:]), between[:kept, traded:]],
+            [between[kept:, :traded].T, _table(row, second[:traded], second[traded:])],
+        ]
     )
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        value, *floors = [_transport(row, rows, columns, threads) for rows, columns in problems]
-    return DrawsDistance(
-        value, max(floors, default=math.nan), draws.truncation_error + other.truncation_error
-    )
+    rows, columns = [*first[:kept], *second[:traded]], [*first[kept:], *second[traded:]]
+    return np.array(rows), np.array(columns), table
+
+
+def _table(row: Row, rows: range, columns: range) -> Floats:
+    found = map_in_threads(lambda index: row(index, columns), rows)
+    return np.reshape(found, (len(rows), len(columns)))
+
+
+def _exact_transport(rows: Ints, columns: Ints, table: Floats) -> float:
+    return even_transport(table).value / table.size
 
 
 def _check_comparable(draws: Draws, other: Draws) -> None:
@@ -89,25 +119,25 @@ def _space(draws: Draws) -> str:
     return "the line" if draws.atoms.ndim == 1 else f"R^{draws.atoms.shape[1]}"
 
 
-def _transport(row: Row, rows: range, columns: range, threads: ThreadPoolExecutor) -> float:
-    cost = np.array(list(threads.map(lambda index: row(index, columns), rows)))
-    # Whole-number masses, which balance exactly.
-    source, target = np.full(len(rows), len(columns)), np.full(len(columns), len(rows))
-    return solve(source, target, cost).value / cost.size
+def _point_measures(draws: Draws, first_size: int, scale: float) -> PointMeasures:
+    first, second = np.split(draws.sizes, [first_size])
+    check_size(first.max(), second.max(), None)
+    atoms = first.sum() * len(second) + second.sum() * len(first)
+    limits.refuse_above(limits.PAIRED_ATOMS, atoms, "atoms over all pairs of draws", _FEWER_DRAWS)
+    return PointMeasures(draws.atoms, draws.weights, draws.offsets, scale)
 
 
 def _row_for(draws: Draws, scale: float, metric: Metric | None) -> Row:
-    if metric is not None or draws.atoms.ndim == 2:
-        return _dense_row(draws, scale, metric)
+    if metric is not None:
+        return _metric_row(draws, scale, metric)
     if draws.labels:
         return _label_row(draws)
     return _line_row(draws.atoms, draws.weights, draws.offsets, scale)
 
 
-def _dense_row(draws: Draws, scale: float, metric: Metric | None) -> Row:
+def _metric_row(draws: Draws, scale: float, metric: Metric) -> Row:
     check_dense_size(*np.sort(draws.sizes)[-2:])
-    advice = "Off the line each pair of draws is a transport problem: use fewer or coarser draws."
-    limits.refuse_above(limits.DENSE_ATOMS, len(draws.weights), "atoms in both sets", advice)
+    limits.refuse_above(limits.DENSE_ATOMS, len(draws.weights), "atoms in both sets", _FEWER_DRAWS)
     measures = [(draws.atoms[a:b], draws.weights[a:b]) for a, b in pairwise(draws.offsets)]
     return lambda index, columns: np.array(
         [general_distance(*measures[index], *measures[other], scale, metric) for other in columns]
@@ -116,8 +146,6 @@ def _dense_row(draws: Draws, scale: float, metric: Metric | None) -> Row:
 
 def _label_row(draws: Draws) -> Row:
     """Total variation, once each draw's unseen labels are named by the rank of their weights."""
-    from scipy.sparse import csr_array
-
     signs = draws.atoms if draws.atoms.dtype.kind in "if" else np.zeros(len(draws.atoms))
     is_seen, is_filler = signs >= 0, signs == FILLER
     codes, weights = np.zeros(len(signs), np.int64), np.where(is_filler, 0.0, draws.weights)
@@ -126,11 +154,7 @@ def _label_row(draws: Draws) -> Row:
         unseen = start + np.flatnonzero(~is_seen[start:stop])
         weights[unseen] = np.sort(weights[unseen])[::-1]
         codes[unseen] = len(names) + _pooled_ranks(len(unseen))
-    table = csr_array(
-        (weights, codes, draws.offsets.copy()), (len(draws), codes.max(initial=0) + 1)
-    )
-    table.sum_duplicates()
-    arrays = table.indices.astype(np.int64), table.data, table.indptr.astype(np.int64)
+    arrays = coded_rows(codes, weights, draws.offsets)
     # The sizes of the jumps behind a filler are unknown, so it matches only in a copy of its draw.
     filler = draws.integrate(lambda _: is_filler)
 

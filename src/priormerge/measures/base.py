@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge.arrays import Floats, Seed
@@ -26,6 +27,10 @@ class Base(ABC):
 
     def cdf(self, x: ArrayLike) -> Floats:
         raise InputError(f"The base {self} is not on the line: it has no distribution function.")
+
+    def log_density(self, points: Floats) -> Floats:
+        """The log density against volume; NaN if there is none, or none is known."""
+        return np.full(len(points), np.nan)
 
     def __repr__(self) -> str:
         return str(self)

@@ -39,6 +39,9 @@ class ContinuousBase(Base):
     def cdf(self, x: ArrayLike) -> Floats:
         return self.distribution.cdf(x)
 
+    def log_density(self, points: Floats) -> Floats:
+        return self.distribution.logpdf(points)
+
     def __str__(self) -> str:
         return str(self.distribution)
 

@@ -62,6 +62,23 @@ class MultivariateBase(Base):
             offsets *= np.sqrt(law.df / special.chdtri(law.df, cube[:, -1:]))
         return centre + offsets, weights
 
+    def log_density(self, points: Floats) -> Floats:
+        law = self.distribution
+        shape = getattr(law, "cov_object", getattr(law, "shape_info", None))
+        # A singular normal or t lives on a subspace, as a Dirichlet distribution does.
+        if self.family in _PARAMETERS and shape is not None and shape.rank == self.dimension:
+            return np.reshape(law.logpdf(points), len(points))
+        return super().log_density(points)
+
+    def _is_product_of(self, coordinates: Sequence[Univariate]) -> bool:
+        """Whether this is the normal law with these independent coordinates, up to rounding."""
+        if self.family != "multivariate_normal" or len(coordinates) != self.dimension:
+            return False
+        means, variances = np.transpose([_normal_moments(law.distribution) for law in coordinates])
+        return np.array_equal(self.distribution.mean, means) and np.allclose(
+            self.distribution.cov, np.diag(variances), rtol=1e-15, atol=0
+        )
+
     def _draw(self, size: int, rng: Seed) -> Floats:
         draws = self.distribution.rvs(size=size, random_state=np.random.default_rng(rng))
         if isinstance(draws, tuple):  # one array for each coordinate
@@ -73,13 +90,15 @@ class MultivariateBase(Base):
         return f"{self.family}({', '.join(map(number_text, values))})"
 
     def __eq__(self, other: object) -> bool:
+        if isinstance(other, ProductBase):
+            return self._is_product_of(other.coordinates)
         if not isinstance(other, MultivariateBase):
             return NotImplemented
         known = self.family in _PARAMETERS
         return self.distribution is other.distribution or (known and str(self) == str(other))
 
     def __hash__(self) -> int:
-        return hash(self.family)
+        return self.dimension
 
 
 class ProductBase(Base):
@@ -99,11 +118,28 @@ class ProductBase(Base):
         columns = [law.ppf(column) for law, column in zip(self.coordinates, cube.T, strict=True)]
         return np.column_stack(columns), np.full(size, 1 / size)
 
+    def log_density(self, points: Floats) -> Floats:
+        if any(law.is_discrete for law in self.coordinates):
+            return super().log_density(points)
+        columns = zip(self.coordinates, points.T, strict=True)
+        return np.sum([law.logpdf(column) for law, column in columns], axis=0)
+
     def __str__(self) -> str:
         return f"[{', '.join(map(str, self.coordinates))}]"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ProductBase) and self.coordinates == other.coordinates
+        if not isinstance(other, ProductBase):
+            return NotImplemented
+        return self.coordinates == other.coordinates
 
     def __hash__(self) -> int:
-        return hash(self.coordinates)
+        return self.dimension
+
+
+def _normal_moments(law: Any) -> tuple[float, float]:
+    """The mean and variance of a SciPy normal distribution of either style; NaN for any other."""
+    from scipy import stats
+
+    if type(getattr(law, "dist", None)) is type(stats.norm):
+        return law.mean(), law.var()
+    return (law.mean(), law.variance()) if isinstance(law, stats.Normal) else (np.nan, np.nan)

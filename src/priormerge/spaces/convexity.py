@@ -40,7 +40,8 @@ class ConvexMemory:
         for known in nearby:
             factor = position / known.position if known.position else 1.0
             residue = float(np.abs(masses - factor * known.masses).sum())
-            if abs(factor) < 1e6 and residue <= self._rtol * abs(factor) * known.value / 100:
+            allowed = abs(factor) * max(self._rtol * known.value / 100, known.error / 4)
+            if abs(factor) < 1e6 and residue <= allowed:
                 return abs(factor) * known.value, abs(factor) * known.error + residue
         if 0 < after < len(self._solved):
             low, high = self._solved[after - 1 : after + 1]

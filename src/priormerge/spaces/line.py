@@ -14,6 +14,7 @@ from priormerge.transport.line import optimal_flow
 
 _MOST_ROUNDS = 12
 _MOST_PARTS = 16
+_MANY_NODES = 10_000
 _MOST_ADDED_NODES = 4_000_000
 
 
@@ -36,7 +37,7 @@ class LineSites(Sites):
     """One data set on the line. Its grid only ever gets finer."""
 
     def __init__(self, grid: LineGrid) -> None:
-        self.grid = grid
+        self.grid, self.is_large = grid, len(grid.nodes) > _MANY_NODES
         self._most_nodes = len(grid.nodes) + _MOST_ADDED_NODES
 
     def bounded_lipschitz(

@@ -1,54 +1,64 @@
 """The variance bound in any metric space: summation by parts along a tree of nested cells.
 
 Write f(x) as the sum of its increments on the way from x to a root, where |f| ≤ 1. Then BL(ξ) is
-at most the sum over edges of length × |ξ(all points below the edge)|.
+at most the sum over edges of length × |ξ(all points below the edge)|. Any tree gives a bound, and
+one whose branches share their way to the root gives a lower one, as more of ξ cancels on it.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
+from priormerge.transport.compiled import kernel
+from priormerge.transport.costs import CAP, Metric, capped_costs
+from priormerge.transport.flows import in_units
 
 _CENTRE_COUNTS = (1, 4, 16, 64, 256)
+_ROOT = -1
+_PASSES = 3
+
+
+class Level(NamedTuple):
+    """Each leaf's nearest among the first few centres, and its distance from it."""
+
+    centres: int
+    nearest: Ints
+    distances: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class PointTree:
-    """Centres chosen farthest first, each hung on the nearest earlier one or, at 1, on the root.
+    """Centres chosen farthest first, the distances `between` them, and the leaves around them."""
 
-    `cells` holds, for several numbers of centres, each leaf's nearest one and its distance.
-    """
-
-    parents: list[int]
-    lengths: list[float]
-    cells: list[tuple[int, Ints, Floats]]
+    between: Floats
+    levels: list[Level]
 
     @classmethod
-    def of(cls, candidates: Any, leaves: Any, costs: Callable[[Any, Any], Floats]) -> "PointTree":
+    def of(cls, candidates: Any, leaves: Any, scale: float, metric: Metric | None) -> "PointTree":
         """The tree with centres among `candidates`, for measures on `leaves`."""
         points, first_leaf = np.concatenate([candidates, leaves]), len(candidates)
+        costs_from = _costs_among(points, scale, metric)
         # A central first point keeps the longest edges short.
         stride = 1 + first_leaf // 32
-        centre = stride * int(costs(candidates[::stride], candidates[::stride]).sum(1).argmin())
-        nearest, distances = np.full(len(points), -1), np.full(len(points), np.inf)
-        parents, lengths, cells = [], [], []
+        few = candidates[::stride]
+        centre = stride * int(capped_costs(few, few, scale, metric).sum(axis=1).argmin())
+        nearest, distances = np.zeros(len(points), int), np.full(len(points), np.inf)
+        centres, levels = [], []
         for count in range(1, _CENTRE_COUNTS[-1] + 1):
-            parents.append(int(nearest[centre]) if distances[centre] < 1 else -1)
-            lengths.append(min(float(distances[centre]), 1.0))
-            to_centre = costs(points[centre : centre + 1], points)[0]
-            nearest = np.where(to_centre < distances, count - 1, nearest)
-            distances = np.minimum(to_centre, distances)
+            centres.append(centre)
+            _claim(costs_from(centre), count - 1, nearest, distances)
             centre = int(distances[:first_leaf].argmax())
             # Cells of a few leaves each gain nothing from cancellation.
             is_last = not distances[centre] or count * 16 > len(leaves)
             if count in _CENTRE_COUNTS or is_last:
-                cells.append((count, nearest[first_leaf:], distances[first_leaf:]))
+                levels.append(Level(count, *(x[first_leaf:].copy() for x in (nearest, distances))))
             if is_last:
                 break
-        return cls(parents, lengths, cells)
+        return cls(capped_costs(points[centres], points[centres], scale, metric), levels)
 
     def bound(self, masses: Floats, grains: Floats) -> float:
         """A bound on E BL(ξ), from its variance and its variation at each leaf, (2, leaves).
@@ -56,17 +66,98 @@ class PointTree:
         `grains` are the same two for one leaf that was sampled from a continuous base, or zeros.
         Every sum of such leaves is raised by at least two standard errors of plain sampling.
         """
-        return min(self._bound(masses, grains, *cells) for cells in self.cells)
+        return min(self._bound(masses, grains, level) for level in self.levels)
 
-    def _bound(
-        self, masses: Floats, grains: Floats, count: int, nearest: Ints, distances: Floats
-    ) -> float:
+    def _bound(self, masses: Floats, grains: Floats, level: Level) -> float:
         # A leaf that is 1 or more from every centre hangs on the root itself.
-        stems = np.minimum(distances, 1.0)
+        stems = np.minimum(level.distances, 1.0)
         total = stems @ masses[1] + 3 * np.sqrt(grains[1] * (stems**2 @ masses[1]))
-        below = np.array([np.bincount(nearest, (stems < 1) * x, count) for x in masses], float)
-        for centre in reversed(range(count)):
-            if self.parents[centre] >= 0:
-                below[:, self.parents[centre]] += below[:, centre]
-        roots = np.sqrt(below) + np.sqrt(grains)[:, None]
-        return float(total + np.minimum(roots[0], roots[1] ** 2) @ self.lengths[:count])
+        own = [np.bincount(level.nearest, (stems < 1) * x, level.centres) for x in masses]
+        return float(total + _branched_cost(self.between, *own, np.sqrt(grains)))
+
+
+def _costs_among(points: Any, scale: float, metric: Metric | None) -> Callable[[int], Floats]:
+    """The function that gives the capped distances from one of the points to them all."""
+    if metric is not None:
+        return lambda centre: capped_costs(points[centre : centre + 1], points, scale, metric)[0]
+    points, unit = in_units(points, scale)
+    return partial(_costs_from, points.T.copy(), unit)
+
+
+@kernel
+def _costs_from(by_axis: Floats, unit: float, centre: int) -> Floats:
+    costs = np.zeros(by_axis.shape[1])
+    for axis in range(len(by_axis)):
+        place = by_axis[axis, centre]
+        for point in range(len(costs)):
+            costs[point] += (by_axis[axis, point] - place) ** 2
+    for point in range(len(costs)):
+        costs[point] = min(np.sqrt(costs[point]) / unit, CAP)
+    return costs
+
+
+@kernel
+def _claim(costs: Floats, centre: int, nearest: Ints, distances: Floats) -> None:
+    """Give a new centre the points that are nearer to it than to any other."""
+    for point in range(len(costs)):
+        nearest[point] = centre if costs[point] < distances[point] else nearest[point]
+        distances[point] = min(costs[point], distances[point])
+
+
+@kernel
+def _branched_cost(between: Floats, variance: Floats, variation: Floats, margins: Floats) -> float:
+    """The cost of a good tree on the first centres, which hold this much variance and variation.
+
+    Each centre starts on the nearest earlier one. Then each in turn moves, with all that hangs
+    from it, to where that costs least.
+    """
+    count = len(variance)
+    parents, lengths = np.empty(count, np.int64), np.empty(count)
+    for centre in range(count - 1, -1, -1):
+        parents[centre], lengths[centre] = _ROOT, 1.0
+        for other in range(centre):
+            if between[centre, other] < lengths[centre]:
+                parents[centre], lengths[centre] = other, between[centre, other]
+        if parents[centre] != _ROOT:
+            variance[parents[centre]] += variance[centre]
+            variation[parents[centre]] += variation[centre]
+
+    for turn in range(_PASSES * count):
+        centre = count - 1 - turn % count
+        spread, mass = variance[centre], variation[centre]
+        _carry(parents, parents[centre], variance, variation, -spread, -mass)
+        least = rate = _rate(spread, mass, margins)
+        parents[centre], lengths[centre] = _ROOT, 1.0
+        for other in range(count):
+            cost, above = between[centre, other] * rate, other
+            while above != _ROOT and above != centre and cost < least:
+                loaded = _rate(variance[above] + spread, variation[above] + mass, margins)
+                cost += lengths[above] * (
+                    loaded - _rate(variance[above], variation[above], margins)
+                )
+                above = parents[above]
+            if above == _ROOT and cost < least:
+                least, parents[centre], lengths[centre] = cost, other, between[centre, other]
+        _carry(parents, parents[centre], variance, variation, spread, mass)
+
+    total = 0.0
+    for centre in range(count):
+        total += lengths[centre] * _rate(variance[centre], variation[centre], margins)
+    return total
+
+
+@kernel
+def _carry(
+    parents: Ints, centre: int, variance: Floats, variation: Floats, spread: float, mass: float
+) -> None:
+    """Add a load to every edge from `centre` to the root."""
+    while centre != _ROOT:
+        variance[centre] = max(variance[centre] + spread, 0.0)
+        variation[centre] = max(variation[centre] + mass, 0.0)
+        centre = parents[centre]
+
+
+@kernel
+def _rate(variance: float, variation: float, margins: Floats) -> float:
+    """A bound on E|ξ| of all that is below an edge."""
+    return min(np.sqrt(variance) + margins[0], (np.sqrt(variation) + margins[1]) ** 2)

@@ -1,29 +1,30 @@
-"""R^d and users' own metric spaces, where BL is a dense transport problem."""
+"""R^d and users' own metric spaces, where a continuous base is sampled and BL is a network flow."""
 
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from priormerge.arrays import Floats
 from priormerge.errors import InputError
-from priormerge.measures.bases import Base, WeightedPoints
+from priormerge.measures.bases import Base
 from priormerge.measures.data import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp
+from priormerge.spaces.base_points import BasePoints, joined_points
 from priormerge.spaces.point_tree import PointTree
 from priormerge.spaces.space import Blend, MetricSpace, Sites, count_classes
-from priormerge.transport.costs import Metric, capped_costs, check_dense_size
-from priormerge.transport.general import Solution, solve
+from priormerge.transport.costs import Metric, capped_costs
+from priormerge.transport.flows import Flow, check_size, flow_among, flow_for_costs, least_cones
+from priormerge.transport.kinds import cost_with_kinds
 from priormerge.transport.metrics import check_metric
 
 _CHECKED_POINTS = 40
 _LEAVES_PER_POINT = 4
+_MANY_POINTS = 400
 _ALIKE = 0.3
-_VALIDATIONS = 6
-# Student's t at 99.5%, for the spread of that many validations.
-_SPREADS = 4.0
+_CONFIDENCE = 0.995  # of each end of the interval for a sampled base
 
 
 class PointSpace(MetricSpace):
@@ -33,52 +34,40 @@ class PointSpace(MetricSpace):
         super().__init__(base, other_base, scale, metric)
         self.name = f"R^{base.dimension}" if metric is None else "metric"
         self.pairing_sizes = (2, 4, 8, 16, 32) if self.same_base else (2, 4, 8)
+        self._base_points: dict[tuple[int, int], BasePoints] = {}  # shared with every copy
 
     def costs(self, x: Any, y: Any) -> Floats:
         return capped_costs(x, y, self.scale, self.metric)
 
-    def _sites_of(self, data: Data, rtol: float) -> "PointSites":
-        return PointSites(self, data, rtol)
-
     def base_size(self, k: int, rtol: float) -> int:
-        """How many points stand for a continuous base; fewer if each distance is a Python call."""
+        """How many points stand for a continuous base; fewer where each cost must be listed."""
         size = 2048 if k > 500 else 1024
-        return size // 4 if not is_sharp(rtol) or callable(self.metric) else size
+        if not is_sharp(rtol) or callable(self.metric):
+            return size // 4
+        return size if self.metric is not None else 2 * size
 
+    def base_points(self, size: int, rng: int) -> BasePoints:
+        if (size, rng) not in self._base_points:
+            # On shared points the signs change with V, and a slow metric would be asked anew.
+            may_share = not callable(self.metric)
+            self._base_points[size, rng] = BasePoints.of(self.bases, size, rng, may_share)
+        return self._base_points[size, rng]
 
-class Support:
-    """The distinct values, followed by the points of each base."""
-
-    def __init__(self, space: PointSpace, data: Data, size: int, rng: int) -> None:
-        self.classes = count_classes(data)
-        rules = [base.quadrature(size, rng) for base in space.bases]
-        places = [points for points, _ in rules]
-        if data.n:
-            places.insert(0, _observed(data, space, places[0]))
-        are_numbers = all(points.dtype.kind in "iuf" for points in places)
-        self.points = np.concatenate(places, dtype=None if are_numbers else object)
-        ends = np.cumsum([data.k, *(len(weights) for _, weights in rules)])
-        self.base_slices = [slice(start, end) for start, end in pairwise(ends)]
-        self.base_weights = [weights for _, weights in rules]
-
-    def masses(self, blend: Blend) -> Floats:
-        """The weight of `blend` at each point."""
-        masses = np.zeros(len(self.points))
-        masses[: len(self.classes)] = blend.seen[self.classes]
-        masses[self.base_slices[0]] += blend.new * self.base_weights[0]
-        masses[self.base_slices[-1]] += blend.other_new * self.base_weights[-1]
-        return masses
+    def _sites_of(self, data: Data, rtol: float) -> "PointSites":
+        return PointSites(self, data, self.base_size(data.k, rtol))
 
 
 class PointSites(Sites):
-    """One data set among the points of the bases."""
+    """The distinct values of one data set, followed by the points of the bases."""
 
-    def __init__(self, space: PointSpace, data: Data, rtol: float) -> None:
-        self.space, self.data, self.size = space, data, space.base_size(data.k, rtol)
-        self.support = Support(space, data, self.size, rng=0)
-        self.points = self.support.points
-        *others, last = map(len, self.support.base_weights)
-        check_dense_size(max(data.k, *others, 1), last)
+    def __init__(self, space: PointSpace, data: Data, size: int) -> None:
+        self.space, self.size, self.classes = space, size, count_classes(data)
+        self.bases = space.base_points(size, rng=0)
+        self.observed = _observed(data, space, self.bases.points)
+        self.points = joined_points(self.observed, self.bases.points)
+        *others, last = self.bases.counts
+        check_size(max(data.k, *others, 1), last, space.metric)
+        self.is_large = len(self.points) > _MANY_POINTS and space.metric is None
         # A Python metric is slow, and the signs of the weights seldom change with V.
         self._known_costs = b"", np.zeros((0, 0))
         self._validated = np.full(1, np.inf), np.zeros(2)
@@ -86,100 +75,103 @@ class PointSites(Sites):
             some = self.points[:: 1 + len(self.points) // _CHECKED_POINTS]
             check_metric(space.costs(some, some))
 
+    def masses(self, blend: Blend, bases: BasePoints | None = None) -> Floats:
+        """The weight of `blend` at each site, or with other points for the `bases`."""
+        first, second = (bases or self.bases).weights
+        return np.append(blend.seen[self.classes], blend.new * first + blend.other_new * second)
+
     def bounded_lipschitz(
         self, surplus: float, other_new: float, seen: Floats, rtol: float
     ) -> tuple[float, float]:
         blend = Blend(surplus + other_new, -other_new, seen)
-        masses = self.support.masses(blend)
-        signs, solution = self._solve(masses)
-        sides = list(zip(self.space.bases, (blend.new, blend.other_new), strict=False))
-        sampled = sum(abs(mass) for base, mass in sides if not isinstance(base, WeightedPoints))
+        masses = self.masses(blend)
+        # One sign for either order of the priors, since the optimal function is seldom unique.
+        if masses[np.argmax(masses != 0)] < 0:
+            blend, masses = Blend(-blend.new, -blend.other_new, -seen), -masses
+        flow = self._flow(masses)
+        sides = zip(self.space.bases, (blend.new, blend.other_new), strict=False)
         error = sum(2 * abs(mass) * base.misplaced_mass for base, mass in sides)
-        value = solution.value
+        sampled = np.abs(masses[len(self.observed) :]) @ self.bases.is_sampled
+        value = flow.cost  # any excess is rounding
         if sampled and value:
             # The error grows with the masses, and is measured anew only if their shape changes.
             if np.abs(masses / sampled - self._validated[0]).sum() > _ALIKE:
-                interval = self._sampling_error(blend, signs, solution)
+                interval = self._sampling_error(blend, masses, flow)
                 self._validated = masses / sampled, interval / sampled
             shift, radius = sampled * self._validated[1]
             value, error = max(value + shift, 0.0), error + radius
         return value, error + 1e-9 * value
 
-    def _solve(self, masses: Floats) -> tuple[Any, Solution]:
-        signs = np.sign(masses).astype(np.int8)
-        source, target = masses[signs > 0], -masses[signs < 0]
-        if not (source.size and target.size):
-            return signs, solve([0.0], [0.0], [[0.0]])
-        balanced = target * (source.sum() / target.sum())
-        known_signs, costs = self._known_costs
-        if known_signs != signs.tobytes():
-            costs = self.space.costs(self.points[signs > 0], self.points[signs < 0])
-            if callable(self.space.metric):
-                self._known_costs = signs.tobytes(), costs
-        return signs, solve(source, balanced, costs)
+    def _flow(self, masses: Floats) -> Flow:
+        if not callable(self.space.metric):
+            return flow_among(self.points, masses, self.space.scale, self.space.metric)
+        signs = np.sign(masses).astype(np.int8).tobytes()
+        if self._known_costs[0] != signs:
+            costs = self.space.costs(self.points[masses > 0], self.points[masses < 0])
+            self._known_costs = signs, costs
+        return flow_for_costs(masses, self._known_costs[1])
 
-    def _sampling_error(self, blend: Blend, signs: Any, solution: Solution) -> Floats:
+    def _sampling_error(self, blend: Blend, masses: Floats, flow: Flow) -> Floats:
         """The centre and radius of the interval for (true BL − BL with the bases sampled).
 
-        By convexity, the sampled value is too large on average. The optimal potential, extended to
+        By convexity, the sampled value is too large on average. The optimal function, extended to
         the whole space and integrated over fresh points, is on average too small.
         """
-        potential = np.zeros(len(signs))
-        potential[signs > 0] = solution.source_potential
-        potential[signs < 0] = -solution.target_potential
-        sides = zip(
-            self.space.bases, self.support.base_slices, (blend.new, blend.other_new), strict=False
-        )
-        sampled = [side for side in sides if side[2] and not isinstance(side[0], WeightedPoints)]
-        sign = np.sign(max((weight for *_, weight in sampled), key=abs))
-        anchors, heights = self.points[signs == -sign], sign * potential[signs == -sign]
-        changes = np.zeros(_VALIDATIONS)
-        for base, where, weight in sampled:
-            for repeat in range(_VALIDATIONS):
-                fresh = base.quadrature(self.size, rng=1 + repeat)[0]
-                extended = sign * (self.space.costs(fresh, anchors) + heights).min(axis=1)
-                changes[repeat] += weight * (extended.mean() - potential[where].mean())
-        noise = _SPREADS * changes.std(ddof=1)
-        low = max(min(changes.mean(), 0.0) - noise / np.sqrt(_VALIDATIONS), -solution.value)
+        space, first = self.space, len(self.observed)
+        repeats = 6 if callable(space.metric) else 12
+        fresh = [space.base_points(self.size, rng=1 + repeat) for repeat in range(repeats)]
+        points = np.concatenate([bases.points[bases.is_sampled] for bases in fresh])
+        weights = np.array([self.masses(blend, bases)[first:][bases.is_sampled] for bases in fresh])
+        # Positive mass is best served by the largest extension and negative mass by the smallest.
+        extensions = []
+        for sign in (1, -1):
+            if (sign * weights > 0).any():
+                anchors, heights = (x[sign * masses < 0] for x in (self.points, flow.potential))
+                cones = least_cones(points, anchors, sign * heights, space.scale, space.metric)
+                extensions.append(sign * cones.reshape(weights.shape))
+        extensions.append(np.mean(extensions, axis=0))
+        integrals = max(((weights * f).sum(axis=1) for f in extensions), key=np.mean)
+        changes = integrals - (masses * flow.potential)[first:] @ self.bases.is_sampled
+        noise = stdtrit(repeats - 1, _CONFIDENCE) * changes.std(ddof=1)
+        low = max(min(changes.mean(), 0.0) - noise / np.sqrt(repeats), -flow.cost)
         high = max(changes.mean(), 0.0) + noise
         return np.array([(high + low) / 2, (high - low) / 2])
 
     def two_kinds(
         self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
     ) -> tuple[Estimate, float]:
-        kinds = (np.arange(len(self.points)) < self.data.k).astype(int)
-        supply, demand = self.support.masses(source), self.support.masses(target)
+        kinds = (np.arange(len(self.points)) < len(self.observed)).astype(int)
+        supply, demand = self.masses(source), self.masses(target)
         staying = 0.0
         # Unless swapping kinds pays, mass that both sides share stays where it is.
         if kind_cost[0, 1] + kind_cost[1, 0] >= np.trace(kind_cost):
             staying = np.minimum(supply, demand) @ np.diagonal(kind_cost)[kinds]
-            surplus = self.support.masses(difference)
+            surplus = self.masses(difference)
             supply, demand = np.maximum(surplus, 0.0), np.maximum(-surplus, 0.0)
-        rows, columns = np.flatnonzero(supply), np.flatnonzero(demand)
-        moving = self.space.costs(self.points[rows], self.points[columns])
-        for_kinds = kind_cost[np.ix_(kinds[rows], kinds[columns])]
-        balanced = demand[columns] * (supply.sum() / demand.sum())
-        solution = solve(supply[rows], balanced, moving + for_kinds)
-        plan = solution.plan
-        total = Estimate.rounded(np.asarray(solution.value + staying), 1e-9)
-        return total, float(staying + plan.data @ for_kinds[plan.row, plan.col])
+        cost, for_kinds = cost_with_kinds(
+            self.points, supply, demand, kinds, kind_cost, self.space.scale, self.space.metric
+        )
+        return Estimate.rounded(np.asarray(cost + staying), 1e-9), float(staying + for_kinds)
 
     def fluctuation(self, variance: Blend, variation: Blend) -> float:
         leaves, tree = self._tree
         blends = variance, variation
-        is_sampled = [not isinstance(self.space.bases[side], WeightedPoints) for side in (0, -1)]
+        is_sampled = leaves.weights @ leaves.is_sampled > 0
         grains = np.array([[blend.new, blend.other_new] for blend in blends]) @ is_sampled
-        masses = np.array([leaves.masses(blend) for blend in blends])
+        masses = np.array([self.masses(blend, leaves) for blend in blends])
         return tree.bound(masses, grains / (_LEAVES_PER_POINT * self.size))
 
     @cached_property
-    def _tree(self) -> tuple[Support, PointTree]:
+    def _tree(self) -> tuple[BasePoints, PointTree]:
         # Fresh points: those that the centres were chosen from lie too close to them.
-        leaves = Support(self.space, self.data, _LEAVES_PER_POINT * self.size, rng=1)
-        return leaves, PointTree.of(self.points, leaves.points, self.space.costs)
+        bases = self.space.base_points(_LEAVES_PER_POINT * self.size, rng=1)
+        leaves = joined_points(self.observed, bases.points)
+        return bases, PointTree.of(self.points, leaves, self.space.scale, self.space.metric)
 
 
 def _observed(data: Data, space: PointSpace, base_points: Any) -> Any:
+    if not data.n:
+        return base_points[:0]
     observed = data.labels if data.points is None and space.metric is not None else data.points
     if observed is None:
         raise InputError("The priors have a base measure, but the data have no values to place.")

@@ -158,9 +158,7 @@ def _on_points(
     space: PointSpace, arrangement: point_space.PointSites, data: Data, rng: np.random.Generator
 ) -> PointSites:
     points, nothing = arrangement.points, np.zeros(len(data.sizes) + 1)
-    bases = np.array(
-        [arrangement.support.masses(Blend(new, 1 - new, nothing)) for new in (1.0, 0.0)]
-    )
+    bases = np.array([arrangement.masses(Blend(new, 1 - new, nothing)) for new in (1.0, 0.0)])
     radii = np.zeros(len(points))
     sampled = [
         side for side, base in enumerate(space.bases) if not isinstance(base, WeightedPoints)

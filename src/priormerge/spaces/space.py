@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -122,6 +123,9 @@ class LabelSpace(Space):
 class Sites(ABC):
     """One data set and both base measures on finitely many places: a metric space's inner state."""
 
+    #: Whether a solve is mostly compiled work, and so worth a thread.
+    is_large: bool
+
     @abstractmethod
     def bounded_lipschitz(
         self, surplus: float, other_new: float, seen: Floats, rtol: float
@@ -163,19 +167,26 @@ class MetricSpace(Space):
     def bounded_lipschitz(
         self, rows: Ints, other_new: Floats, seen_difference: Floats, rtol: float
     ) -> Estimate:
+        from priormerge.transport.compiled import map_in_threads  # labels need no Numba
+
         # Both measures have mass one. This spares subtracting two nearly equal base weights.
         surplus = -self.over_atoms(rows, seen_difference)
         other_new = other_new * (not self.same_base)
         by_class = seen_difference * self.histograms.multiplicities[rows, None]
-        masses = np.dstack([surplus, 2 * other_new, by_class])
+        # The weights of (P₀ + P₀′)/2 and (P₀ − P₀′)/2, which treat the two bases alike.
+        between_bases = (2 * other_new + surplus) * (not self.same_base)
+        masses = np.dstack([surplus, between_bases, by_class])
         found = np.empty((*surplus.shape, 2))
-        for index, row in enumerate(rows):
+
+        def solve_row(row: int) -> None:
             memory = self._memories.setdefault((row, rtol), ConvexMemory(rtol))
-            for column in ends_first(surplus.shape[1]):
-                at = index, column
+            for at in product(np.flatnonzero(rows == row), ends_first(surplus.shape[1])):
                 problem = surplus[at], other_new[at], seen_difference[at], rtol
                 solve = partial(self.sites[row].bounded_lipschitz, *problem)
                 found[at] = memory.value(masses[at], solve)
+
+        distinct = np.unique(rows).tolist()
+        map_in_threads(solve_row, distinct, sum(self.sites[row].is_large for row in distinct) > 1)
         return Estimate(found[..., 0], found[..., 1])
 
     def two_kinds(

@@ -88,7 +88,6 @@ def cheapest(
             highs[axis, box] = max(highs[axis, box], columns[column, axis])
     found, sums = np.empty((len(ceilings), count), np.int64), np.empty((len(ceilings), count))
     bounds, squares = np.empty(boxes), np.empty(_BOX)
-    lucky = 0
     for row in range(len(ceilings)):
         for rank in range(count):
             found[row, rank], sums[row, rank] = -1, ceilings[row]
@@ -100,9 +99,13 @@ def cheapest(
                 bounds[box] += max(lows[axis, box] - place, place - highs[axis, box], 0.0) ** 2
         for box in range(boxes):
             bounds[box] = np.sqrt(bounds[box]) + floors[box]
-        worst = ceilings[row]
-        for turn in range(boxes):
-            box = turn + lucky - (boxes if turn + lucky >= boxes else 0)
+        # The most promising box goes first, so that many others can be passed over.
+        worst, first, least = ceilings[row], 0, np.inf
+        for box in range(boxes):
+            if bounds[box] < least:
+                first, least = box, bounds[box]
+        for turn in range(boxes if least < worst else 0):
+            box = turn + first - (boxes if turn + first >= boxes else 0)
             if bounds[box] >= worst:
                 continue
             start = np.uint64(box * _BOX)
@@ -126,5 +129,4 @@ def cheapest(
                         rank -= 1
                     found[row, rank], sums[row, rank] = start + at, squares[at]
                     worst = sums[row, count - 1]
-        lucky = max(found[row, 0], 0) // _BOX
     return found, sums

@@ -1,11 +1,15 @@
-"""The one way in which a function is compiled."""
+"""The one way in which a function is compiled, and in which compiled work is shared out."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
+
+Result = TypeVar("Result")
 
 
 class _ForgivingCache(FunctionCache):
@@ -30,3 +34,13 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     with suppress(RuntimeError):  # Numba found no writable place for the cache
         compiled._cache = _ForgivingCache(function)
     return compiled
+
+
+def map_in_threads(
+    function: Callable[[Any], Result], items: Iterable[Any], is_worthwhile: bool = True
+) -> list[Result]:
+    """`function` of each item, in order; on every core if the work is worth starting threads."""
+    if not is_worthwhile:
+        return list(map(function, items))
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(threads.map(function, items))

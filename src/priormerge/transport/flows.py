@@ -18,11 +18,11 @@ from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.transport.clouds import cheapest, coarsened
 from priormerge.transport.costs import CAP, FEWER_POINTS, Metric, capped_costs, check_dense_size
-from priormerge.transport.simplex import RESOLUTION, Arcs, Network, Nodes, arcs_below
+from priormerge.transport.simplex import RESOLUTION, Arcs, Network, arcs_below
 
-_FEW_PAIRS = 100_000  # up to here it is quicker to list every arc
-_MANY_POINTS, _POINTS_A_CELL = 3000, 6  # from here on a coarser measure is solved first
-_FIRST_ARCS, _ADDED_ARCS, _KEPT_ARCS = 5, 3, 6  # for each point
+_FEW_PAIRS = 200_000  # up to here it is quicker to list every arc
+_MANY_POINTS, _POINTS_A_CELL = 700, 4  # from here on a coarser measure is solved first
+_FIRST_ARCS, _ADDED_ARCS, _KEPT_ARCS = 10, 4, 12  # for each point
 # The simplex resolves costs to a share of the cap. A mean cost far below the cap is sought again
 # under a lower one.
 _SMALL_COST, _LOWER_CAP = 1e-5, 1e3
@@ -64,8 +64,8 @@ def flow_among(points: Any, masses: Floats, scale: float, metric: Metric | None 
     if metric is not None or len(rows) * len(columns) <= _FEW_PAIRS:
         return flow_for_costs(masses, capped_costs(points[rows], points[columns], scale, metric))
     check_size(len(rows), len(columns), metric)
-    points, unit = _in_units(points, scale)
-    rows, columns = rows[_nearby_order(points[rows])], columns[_nearby_order(points[columns])]
+    points, unit = in_units(points, scale)
+    rows, columns = rows[nearby_order(points[rows])], columns[nearby_order(points[columns])]
     nodes = np.append(rows, columns)
     search = partial(_search, points[nodes], masses[nodes], len(rows))
     return _resolved(search, nodes, len(masses), unit)
@@ -89,8 +89,8 @@ def least_cones(
     """The largest f ≤ 1 with Lip f ≤ 1 that is at most `heights` at the `anchors`, at `points`."""
     if metric is not None or not len(anchors):
         return (capped_costs(points, anchors, scale, metric) + heights).min(axis=1, initial=1.0)
-    order = _nearby_order(anchors)
-    (points, unit), (anchors, _) = _in_units(points, scale), _in_units(anchors[order], scale)
+    order = nearby_order(anchors)
+    (points, unit), (anchors, _) = in_units(points, scale), in_units(anchors[order], scale)
     ceilings = np.full(len(points), unit)
     return cheapest(points, ceilings, anchors, unit * heights[order], 1)[1][:, 0] / unit
 
@@ -123,42 +123,49 @@ def _search(points: Floats, masses: Floats, sources: int, cap: float) -> Network
         rough = flow_among(centres, totals, scale).potential
         above, below = (least_cones(points, centres, sign * rough, scale) for sign in (1, -1))
         guess = scale * (above - below) / 2
-    arcs = _saving_arcs(points, sources, guess, -cap / 10, _FIRST_ARCS)
-    shuffle, most = np.random.default_rng(0).permutation, _KEPT_ARCS * len(masses)
+    find = partial(saving_arcs, points, np.arange(sources), np.arange(sources, len(masses)))
+    search_arcs(network, find, find(guess, -cap / 10, _FIRST_ARCS))
+    return network
+
+
+def search_arcs(
+    network: Network, find: Callable[[Floats, float, int], Arcs], arcs: Arcs, *always: Arcs
+) -> None:
+    """Make `network` optimal over the arcs that it `always` has and all that `find` can give.
+
+    `find` takes the last three arguments of `saving_arcs`, and `arcs` are the first to be tried.
+    """
+    shuffle, most = np.random.default_rng(0).permutation, _KEPT_ARCS * len(network.flows)
     while True:
         # Neighbouring arcs in one block of the simplex method would double its time.
-        network.improve(arcs := arcs.take(shuffle(len(arcs.costs))))
-        potential = network.potential[:-1]
-        added = _saving_arcs(points, sources, potential, 2 * RESOLUTION * cap, _ADDED_ARCS)
+        shown = Arcs.joined(arcs, *always)
+        network.improve(shown.take(shuffle(len(shown.costs))))
+        added = find(network.potential, 2 * RESOLUTION * network.cap, _ADDED_ARCS)
         if not len(added.costs):
-            return network
+            return
         if len(arcs.costs) > most:
-            losses = arcs.costs - potential[arcs.sources] + potential[arcs.targets]
-            arcs = arcs.take(np.argpartition(losses, most)[:most])
+            drops = network.potential[arcs.sources] - network.potential[arcs.targets]
+            arcs = arcs.take(np.argpartition(arcs.costs - drops, most)[:most])
         arcs = Arcs.joined(arcs, added)
 
 
-def _saving_arcs(points: Floats, sources: int, potential: Floats, least: float, count: int) -> Arcs:
-    """Each point's best arcs among those that save more than `least` under this potential."""
-    sides = slice(0, sources), slice(sources, len(points))
+def saving_arcs(
+    points: Floats, sources: Ints, targets: Ints, potential: Floats, least: float, count: int
+) -> Arcs:
+    """About `count` of each point's best arcs, among those that would save more than `least`."""
     ends = []
-    for sign in (1, -1):
-        own, other = sides[::sign]
+    for sign, own, other in ((1, sources, targets), (-1, targets, sources)):
         # The points of the smaller side have more arcs each in a plan.
-        share = np.clip(len(points[other]) // len(points[own]) // 2, 1, 8)
+        share = min(max(len(other) // (2 * len(own) + 1), 1), 8)
         ceilings, heights = sign * potential[own] - least, sign * potential[other]
         found = cheapest(points[own], ceilings, points[other], heights, count * share)[0]
         rows, ranks = np.nonzero(found >= 0)
-        ends.append(np.array([own.start + rows, other.start + found[rows, ranks]])[::sign])
+        ends.append(np.array([own[rows], other[found[rows, ranks]]])[::sign])
     tails, heads = np.hstack(ends).astype(np.int32)
-    return Arcs(tails, heads, _lengths(points, tails, heads))
+    return Arcs(tails, heads, np.sqrt(sum((axis[tails] - axis[heads]) ** 2 for axis in points.T)))
 
 
-def _lengths(points: Floats, tails: Nodes, heads: Nodes) -> Floats:
-    return np.sqrt(sum((axis[tails] - axis[heads]) ** 2 for axis in points.T))
-
-
-def _in_units(points: Floats, scale: float) -> tuple[Floats, float]:
+def in_units(points: Floats, scale: float) -> tuple[Floats, float]:
     """The points and the scale, both divided by a power of two: exact, and safe to square."""
     unit, exponent = math.frexp(scale)
     with np.errstate(over="ignore"):
@@ -168,7 +175,8 @@ def _in_units(points: Floats, scale: float) -> tuple[Floats, float]:
     return points, unit
 
 
-def _nearby_order(points: Floats) -> Ints:
+def nearby_order(points: Floats) -> Ints:
+    """An order in which neighbours are near each other, as `saving_arcs` likes them."""
     from scipy.spatial import cKDTree
 
     return cKDTree(points).indices

@@ -48,16 +48,8 @@ class Network:
     """A plan for `masses`, none of them 0, that gets better as it is shown more arcs."""
 
     def __init__(self, masses: Floats, cap: float) -> None:
-        hub = len(masses)
-        nodes = np.arange(hub + 1, dtype=np.int32)
-        self.is_source, self.cap = np.append(masses > 0, False), cap
-        self.links = np.empty((4, hub + 1), np.int32)
-        self.links[_PARENT], self.links[_NEXT], self.links[_PREVIOUS] = hub, nodes + 1, nodes - 1
-        self.links[_SIZE] = 1
-        self.links[_NEXT, hub], self.links[_PREVIOUS, 0], self.links[_SIZE, hub] = 0, hub, hub + 1
-        # Each node holds the flow and the cost of the arc to its parent.
-        self.flows, self.costs = np.abs(masses), np.full(hub, cap / 2)
-        self.potential = np.append(np.sign(masses) * (cap / 2), 0.0)
+        self.cap = cap
+        self.is_source, self.links, self.flows, self.costs, self.potential = _star(masses, cap)
 
     def improve(self, arcs: Arcs) -> None:
         """Make the plan optimal among those that use these arcs and the hub's."""
@@ -76,6 +68,32 @@ class Network:
         """The mass that is removed, and the mass that is added."""
         flows = self.flows * (self.links[_PARENT, :-1] == len(self.flows))
         return float(flows @ self.is_source[:-1]), float(flows @ ~self.is_source[:-1])
+
+
+@kernel
+def optimal_potential(masses: Floats, costs: Floats, cap: float) -> Floats:
+    """For compiled callers: the potential of the best `Network` over `arcs_below(costs, cap)`."""
+    is_source, links, flows, tree_costs, potential = _star(masses, cap)
+    sources, targets, arc_costs = _scattered_arcs(costs, cap)
+    _optimise(sources, targets, arc_costs, cap, is_source, links, flows, tree_costs, potential)
+    return potential[:-1]
+
+
+@kernel
+def _star(masses: Floats, cap: float) -> tuple[np.ndarray, Nodes, Floats, Floats, Floats]:
+    """Every node hung on the hub. A node holds the flow and the cost of the arc to its parent."""
+    hub = len(masses)
+    is_source, links = np.empty(hub + 1, np.bool_), np.empty((4, hub + 1), np.int32)
+    flows, costs, potential = np.empty(hub), np.empty(hub), np.empty(hub + 1)
+    for node in range(hub + 1):
+        links[_PARENT, node], links[_SIZE, node] = hub, 1
+        links[_NEXT, node], links[_PREVIOUS, node] = node + 1, node - 1
+    links[_NEXT, hub], links[_PREVIOUS, 0], links[_SIZE, hub] = 0, hub, hub + 1
+    for node in range(hub):
+        is_source[node], flows[node], costs[node] = masses[node] > 0, abs(masses[node]), cap / 2
+        potential[node] = cap / 2 if is_source[node] else -cap / 2
+    is_source[hub], potential[hub] = False, 0.0
+    return is_source, links, flows, costs, potential
 
 
 @kernel
