@@ -35,3 +35,11 @@ def test_no_input_is_written_over(command, files):
     for name in files:
         assert "Refusing" in command("compare", *files, *PRIORS, "--csv", name).err
         assert Path(name).read_text().startswith("species,count")
+
+
+def test_draws_from_several_chains_are_compared(command):
+    Path("z.csv").write_text(
+        "chain,draw,z[0],z[1],z[2]\n0,0,0,0,1\n0,1,0,1,1\n1,0,0,1,2\n1,1,0,0,0\n"
+    )
+    record = command("compare", "z.csv", *PRIORS, "--json").json
+    assert (record["n"], record["k"]) == (3, 2)

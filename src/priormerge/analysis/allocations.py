@@ -143,6 +143,8 @@ def compare_allocations(
 
 def _partitions(allocations: Any) -> list[Data]:
     matrix = finite_numbers(allocations, "allocations")
+    if matrix.ndim == 3 and matrix.size:  # chains
+        matrix = matrix.reshape(-1, matrix.shape[-1])
     if matrix.ndim != 2 or matrix.size == 0:
         raise InputError(
             "The allocations must have a row for each draw and a column for each observation, "
