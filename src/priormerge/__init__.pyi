@@ -1,5 +1,7 @@
 from .analysis import theory as theory
 from .analysis.allocations import compare_allocations as compare_allocations
+from .analysis.checking import Check as Check
+from .analysis.checking import check as check
 from .analysis.choosing import choose_priors as choose_priors
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
@@ -7,9 +9,12 @@ from .analysis.curve import Curve as Curve
 from .analysis.curve import merging_curve as merging_curve
 from .analysis.extrapolation import Extrapolation as Extrapolation
 from .analysis.extrapolation import extrapolate as extrapolate
+from .analysis.fits import fit as fit
+from .analysis.fits import fit_samples as fit_samples
 from .analysis.forecasting import Forecast as Forecast
 from .analysis.forecasting import forecast as forecast
 from .analysis.inference import implications as implications
+from .analysis.inference import predict_samples as predict_samples
 from .analysis.regimes import regime_curve as regime_curve
 from .analysis.sweeping import Sweep as Sweep
 from .analysis.sweeping import sweep as sweep

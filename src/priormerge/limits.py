@@ -16,6 +16,7 @@ PAIRED_ATOMS = 2 * 10**9  # in R^d: the atoms of two draws, summed over all pair
 CLUSTER_PROBABILITIES = 50_000  # the largest n; the work grows as its square
 CRM_CLUSTER_PROBABILITIES = 2_000  # the same for a general CRM
 CURVE_POINTS = 10**6
+PREDICTED_SIZES = 100
 SWEPT_PRIORS = 10**5
 EXTRAPOLATED_SIZES = 1000
 MIXTURE_OBSERVATIONS = 10**6

@@ -24,3 +24,71 @@ def test_the_predictive_distribution_function_steps_at_the_data():
     new, at_one, at_four = 3 / 6, 2.5 / 6, 0.5 / 6
     expected = [0, new * 0.09, new * 0.1 + at_one, new * 0.4 + at_one + at_four, 1]
     assert found.cdf([-1, 0.9, 1, 4, 10]) == pytest.approx(expected)
+
+
+EXAMPLE = pm.example("naegleria").data
+
+
+def test_merged_priors_can_disagree_on_the_new_labels():
+    words = pm.Data.from_counts(np.ceil(2e5 / np.arange(1, 20_000) ** 1.35).astype(int))
+    (pair,) = pm.compare(["dp(fit)", "py(fit)"], words, n=[], tolerance=0.05).pairs
+    assert pair.verdict == "merged"
+    verdicts = {name: each.verdict for name, each in pair.conclusions.items()}
+    assert verdicts["new_values"] == verdicts["unseen_share"] == "sensitive"
+    assert verdicts["entropy"] == verdicts["simpson"] == "robust"
+
+
+def test_changes_and_shifts_follow_their_definitions():
+    data = pm.Data.from_counts([50, 30, 20])
+    result = pm.implications(["dp(alpha=20)", "dp(alpha=23)"], data, draws=4000)
+    found, (first, second) = result.pairs[0].conclusions, result.predictions
+    laws = stats.beta(20, 100), stats.beta(23, 100)
+    gap = laws[1].mean() - laws[0].mean()
+    assert found["unseen_share"].change == pytest.approx(gap / laws[1].mean())
+    shift = 2 * gap / (laws[0].std() + laws[1].std())
+    assert found["unseen_share"].shift == pytest.approx(shift, rel=0.05)
+    ratio = first.hill_shannon.value / second.hill_shannon.value
+    assert found["entropy"].change == pytest.approx(1 - ratio)
+
+
+def test_a_fit_carries_the_uncertainty_of_its_parameter():
+    data = pm.Data.from_counts([40, 9, 5, 2, 1, 1, 1])
+    fitted = pm.DirichletProcess.fit(data)
+    priors = [fitted, pm.DirichletProcess(alpha=fitted.alpha)]
+    unsure, sure = pm.implications(priors, data, 10**6, draws=4000).predictions
+    assert unsure.new_values == sure.new_values
+    alphas, rng = np.linspace(0.01, 15, 1500), np.random.default_rng(0)
+    weights = np.exp([pm.DirichletProcess(alpha=a).log_likelihood(data) for a in alphas])
+    weights /= 1 + alphas
+    drawn = rng.choice(alphas, 10**5, p=weights / weights.sum())
+    expected = np.quantile(rng.poisson(drawn * np.log1p(10**6 / (drawn + data.n))), [0.05, 0.95])
+    assert unsure.new_values_interval == pytest.approx(expected, abs=2)
+    assert np.ptp(unsure.new_values_interval) > 1.7 * np.ptp(sure.new_values_interval)
+    assert not pm.implications([fitted], EXAMPLE).predictions[0].allows_for_fit
+
+
+def test_intervals_on_a_huge_histogram_hold_their_means():
+    data = pm.Data.from_histogram({1: 4 * 10**8, 2: 10**8, 3: 5 * 10**7, 10: 5 * 10**7})
+    for each in pm.implications(None, data, [1, 10**9, 10**12]).predictions:
+        for value, low, high in (each.unseen_share, *each.ahead[1:], each.entropy, each.simpson):
+            assert low < value < high < 1.001 * low
+
+
+def test_no_unseen_share_is_given_as_if_singletons_had_been_counted():
+    data = pm.Data(EXAMPLE.sizes[1:], 10 * EXAMPLE.multiplicities[1:])
+    result = pm.implications(["dp(fit)", "py(fit)"], data)
+    assert np.isnan([row["new_value_probability"] for row in result.rows()]).all()
+    assert result.pairs[0].conclusions["new_values"].verdict == "undecided"
+    assert {each.new_value_probability for each in pm.fit(data).fits} == {None}
+
+
+def test_each_sample_gets_its_own_fit_and_sizes():
+    samples = {"a": EXAMPLE, "b": pm.Data.from_counts([9, 4, 1, 1]), "c": pm.Data.from_counts([1])}
+    rows = pm.predict_samples(["dp(fit)"], samples, more=[10, 100]).rows()
+    assert [(row["sample"], row["more"]) for row in rows] == [
+        *((name, more) for name in "ab" for more in (10, 100)),
+        ("c", None),
+    ]
+    alone = pm.DirichletProcess.fit(samples["b"]).posterior(samples["b"])
+    assert rows[3]["new_values"] == pytest.approx(alone.expected_new_values(100))
+    assert "all singletons" in rows[4]["problem"]

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from priormerge.analysis.choosing import Choice, choose_priors
-from priormerge.analysis.conclusions import Conclusion
+from priormerge.analysis.conclusions import THRESHOLD, Conclusion
 from priormerge.analysis.curve import Curve, trace_curves
+from priormerge.analysis.inference import Implications, implications_of
 from priormerge.analysis.rate import Rate, merged_from, rate_of
 from priormerge.analysis.settings import (
     TOLERANCE,
@@ -19,6 +21,7 @@ from priormerge.analysis.settings import (
     Settings,
     Verdict,
     checked_tolerance,
+    is_on_labels,
     natural_scale,
     pairs_of,
 )
@@ -26,6 +29,7 @@ from priormerge.analysis.tables import Row, Tabular, conclusion_cells, distance_
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Seed
 from priormerge.distances.result import Distance
+from priormerge.limits import OBSERVATIONS
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike
@@ -106,7 +110,11 @@ class PairComparison(PairDistance):
 
 @dataclass(frozen=True, eq=False)
 class Comparison(Tabular):
-    """The result of `compare`. `choice` says where the priors came from."""
+    """The result of `compare`.
+
+    `choice` says where the priors came from. On labels, `implications` holds each prior's figures
+    behind the pairs' conclusions, and whether the data reject it.
+    """
 
     pairs: tuple[PairComparison, ...]
     choice: Choice
@@ -114,6 +122,7 @@ class Comparison(Tabular):
     k: int
     tolerance: float
     scale: float
+    implications: Implications | None = None
 
     @property
     def priors(self) -> tuple[Prior, ...]:
@@ -121,7 +130,12 @@ class Comparison(Tabular):
         return self.choice.priors
 
     def rows(self) -> list[Row]:
-        return [row for pair in self.pairs for row in pair.rows()]
+        rows = [row for pair in self.pairs for row in pair.rows()]
+        if self.implications:
+            marks = combinations([each.is_rejected for each in self.implications.predictions], 2)
+            for row, (first, second) in zip(rows, marks, strict=True):
+                row |= {"first_rejected": first, "second_rejected": second}
+        return rows
 
 
 def compare(
@@ -129,6 +143,8 @@ def compare(
     data: Data | None = None,
     tolerance: float = TOLERANCE,
     *,
+    more: float | None = None,
+    threshold: float = THRESHOLD,
     keep_order: bool = False,
     n: Any = None,
     scale: Scale | None = None,
@@ -139,13 +155,14 @@ def compare(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """The distance, curve, rate and verdict for every pair of priors.
+    """The distance, curve, rate and verdict for every pair of priors; on labels, the conclusions.
 
     On labels, a tolerance of 0.02 means that the expected share of any set of labels differs by
     at most one percentage point.
 
     Args:
         priors: Two or more, or None to choose them from the data (see `choose_priors`).
+        more, threshold: For the conclusions, as in `implications`.
         keep_order: Files are often sorted, so curves are means over random orders unless this is
             set. The distance and the verdict do not depend on the order.
         n: The sizes on the curves. The whole data set is always added.
@@ -168,14 +185,22 @@ def compare(
             pairs, data, sizes, settings, keep_order, replicates, rng, jobs, progress
         )
 
+    found = None
+    conclusions: list[dict[str, Conclusion]] = [{} for _ in pairs_of(choice.priors)]
+    if is_on_labels(choice.priors) and 0 < data.n < OBSERVATIONS:
+        more = min(data.n, OBSERVATIONS - data.n) if more is None else more
+        found = implications_of(choice, data, more, threshold, rng, jobs)
+        conclusions = [dict(pair.conclusions) for pair in found.pairs]
     pairs = []
-    for curve in trace(pairs_of(choice.priors), n, progress):
+    for curve, concluded in zip(
+        trace(pairs_of(choice.priors), n, progress), conclusions, strict=True
+    ):
         rate = rate_of(curve, data, tolerance)
         if n is None and (sizes := _just_before(rate.merged_from, curve)):
             (closer,) = trace([curve.priors], sizes)
             rate = replace(rate, merged_from=merged_from(closer, tolerance) or rate.merged_from)
-        pairs.append(PairComparison(curve.priors, curve.last, tolerance, curve, rate))
-    return Comparison(tuple(pairs), choice, data.n, data.k, tolerance, settings.scale)
+        pairs.append(PairComparison(curve.priors, curve.last, tolerance, curve, rate, concluded))
+    return Comparison(tuple(pairs), choice, data.n, data.k, tolerance, settings.scale, found)
 
 
 def pair_distances(

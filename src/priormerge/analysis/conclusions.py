@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from priormerge.arrays import Floats
 from priormerge.checks import positive_number
 
 Sensitivity = Literal["robust", "sensitive", "undecided"]
@@ -12,6 +15,7 @@ THRESHOLD = 0.05
 #: Two laws closer than this many standard deviations tell the same story, whatever their means.
 SMALL_SHIFT = 0.25
 _STANDARD_ERRORS = 2.0
+_RESAMPLES = 24
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,18 @@ class Conclusion:
         if any(excess <= -doubt for excess, doubt in tests):
             return "robust"
         return "sensitive" if all(excess > doubt for excess, doubt in tests) else "undecided"
+
+
+def shift_between(first: Floats, second: Floats, rng: np.random.Generator) -> tuple[float, float]:
+    """The shift between two equally large sets of independent draws, and its bootstrap error."""
+    size = len(first)
+    picks = np.vstack([np.arange(size), rng.integers(size, size=(_RESAMPLES, size))])
+    first, second = np.sort(first[picks]), np.sort(second[rng.permutation(size)][picks])
+    spreads = (first.std(axis=1) + second.std(axis=1)) / 2
+    if not spreads.all():
+        return math.nan, 0.0
+    shifts = np.abs(first - second).mean(axis=1) / spreads
+    return float(shifts[0]), float(shifts[1:].std(ddof=1))
 
 
 def checked_threshold(threshold: object) -> float:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from priormerge.cli.commands.check import check
 from priormerge.cli.commands.clusters import clusters
 from priormerge.cli.commands.compare import compare
 from priormerge.cli.commands.distance import distance
@@ -24,6 +25,7 @@ _COMMANDS: list[Callable[..., None]] = [
     extrapolate,
     sweep,
     fit,
+    check,
     clusters,
     regime,
 ]

@@ -1,7 +1,7 @@
 """From the text of the options to data, priors and numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -16,7 +16,7 @@ from priormerge.files.examples import example
 from priormerge.files.result import Reading
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior
-from priormerge.priors.strings import parse_prior
+from priormerge.priors.strings import FitRequest, as_request, parse_prior
 from priormerge.report import origins, text
 
 
@@ -63,6 +63,14 @@ class NamedPriors:
         pairs = zip(self.texts, self.fixed, strict=True)
         return [prior or parse_prior(each, data) for each, prior in pairs]
 
+    def for_samples(self, samples: Mapping[str, Data]) -> Sequence[str] | None:
+        """The strings, for a function that fits them to each sample; None if none were named."""
+        requests = [as_request(each) for each in self.texts]
+        for data in samples.values():
+            if requests and data.points is not None and data.n:
+                _require_bases(requests, data)
+        return self.texts or None
+
     def given(self, data: Data | None) -> list[Prior] | None:
         """The priors for these data; None if none were named."""
         priors = self.for_sample(data)
@@ -84,7 +92,7 @@ def _without_data(prior_string: str) -> Prior | None:
         return None  # it needs data; or it is wrong, and says so when it is parsed with them
 
 
-def _require_bases(priors: Sequence[Prior], data: Data) -> None:
+def _require_bases(priors: Sequence[Prior | FitRequest], data: Data) -> None:
     if any(prior.base is not None for prior in priors):
         return
     normals = [

@@ -41,6 +41,7 @@ Seed = Annotated[
 Jobs = Annotated[
     int, option("Workers, or -1 for every core. The numbers do not depend on it.", "N")
 ]
+Threshold = Annotated[float, option("The largest change in a conclusion that is robust.", "X")]
 Level = Annotated[float, option("The probability that intervals cover.", "X")]
 
 

@@ -27,6 +27,8 @@ from priormerge.measures.sampling import (
 )
 from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.posteriors.conditional import in_groups
+from priormerge.posteriors.crm_diversity import draw_crm, mean_crm_diversity
+from priormerge.posteriors.functionals import DrawnJumps
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
 from priormerge.posteriors.quadrature import QuadratureConditional, QuadraturePosteriors
@@ -116,6 +118,12 @@ class CRMPosterior(QuadraturePosterior):
     @property
     def predictive_weights(self) -> Floats:
         return self.batch.predictive.seen[0, : len(self.data.sizes)]
+
+    def _mean_diversity(self) -> tuple[float, float]:
+        return mean_crm_diversity(self.jumps, self.latent, self.data)
+
+    def draw_jumps(self, size: int, rng: np.random.Generator) -> DrawnJumps:
+        return draw_crm(self.jumps, self.latent, self.data, size, rng)
 
     def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
         """Draws of the share of all values not yet seen. Its mean is `new_value_probability`."""

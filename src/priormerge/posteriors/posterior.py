@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any, Protocol
@@ -28,11 +28,14 @@ from priormerge.measures.sampling import (
     sample_total_masses,
 )
 from priormerge.numerics.special import total_seen_shape
+from priormerge.posteriors.expectations import mean_diversity
+from priormerge.posteriors.functionals import DrawnJumps, draw_gamma_form
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.tallies import LabelTally, Totals, ValueTally
 
 _TRIAL_COUNTS = 10**6  # enough to tell what all the draws will take
+_NO_DIVERSITY = "Richness and diversity are not available where the jumps depend on location."
 
 
 class HasBase(Protocol):
@@ -108,6 +111,33 @@ class Posterior(ABC):
     @abstractmethod
     def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
         """The data after each further step of observations."""
+
+    @property
+    def entropy(self) -> float:
+        """The posterior mean of Shannon's entropy -Σ p log p, in nats, unseen labels included."""
+        return self._diversity[0]
+
+    @property
+    def simpson(self) -> float:
+        """The posterior mean of Σ p²: the chance that two further observations are equal."""
+        return self._diversity[1]
+
+    @cached_property
+    def _diversity(self) -> tuple[float, float]:
+        if (base := self.prior.base) is not None and base.has_atoms:
+            raise InputError(f"Diversity needs a base without atoms, which {base} is not.")
+        # One observation teaches nothing about the weights.
+        return (
+            self if self.data.n else replace(self, data=Data.from_counts([1]))
+        )._mean_diversity()
+
+    def _mean_diversity(self) -> tuple[float, float]:
+        """The entropy and Σ p², for n >= 1."""
+        raise InputError(_NO_DIVERSITY)
+
+    def draw_jumps(self, size: int, rng: np.random.Generator) -> DrawnJumps:
+        """Quick draws of the unseen share, new values and diversity, for n >= 1."""
+        raise InputError(_NO_DIVERSITY)
 
     def simulate(self, more: int, rng: Seed = None) -> Data:
         """The data together with `more` future observations, drawn from this posterior.
@@ -212,6 +242,13 @@ class GammaFormPosterior(Posterior):
         if n == 0:
             return 1 + self.prior.expected_new_values(1, 1, more - 1)
         return self.prior.expected_new_values(n, k, more)
+
+    def _mean_diversity(self) -> tuple[float, float]:
+        return mean_diversity(self._law_of_v, self.prior.sigma, self.data)
+
+    def draw_jumps(self, size: int, rng: np.random.Generator) -> DrawnJumps:
+        sigma = np.full(size, self.prior.sigma)
+        return draw_gamma_form(self._law_of_v.sample(size, rng), sigma, self.data, rng)
 
     def _future_totals(
         self, more: int, size: int, rng: np.random.Generator

@@ -119,7 +119,9 @@ def log_exponents(jumps: JumpsByRow, shares: Floats, log_u: Floats) -> Floats:
     return interpolated(integrated, np.zeros(len(log_u), np.int64), log_u, 1e-14, _ROUNDING)[:, 0]
 
 
-def log_moments(jumps: Jumps | JumpsByRow, counts: Floats, log_u: Floats) -> Floats:
+def log_moments(
+    jumps: Jumps | JumpsByRow, counts: Floats, log_u: Floats, atol: float = _ROUNDING
+) -> Floats:
     """(N, 2): log of τ_m(u) over the peak of s^m e^(−us), and of u/m times the law's mean.
 
     Each costs an integral, so they are interpolated where many counts share a tilt, and where many
@@ -137,13 +139,18 @@ def log_moments(jumps: Jumps | JumpsByRow, counts: Floats, log_u: Floats) -> Flo
             kinds,
             log_counts,
             log_u,
+            atol,
         )
 
-    return _along(along_tilts, by_row.index, log_u, np.log(counts))
+    return _along(along_tilts, by_row.index, log_u, np.log(counts), atol)
 
 
 def _along(
-    function: Callable[[Ints, Floats, Floats], Floats], kinds: Ints, fixed: Floats, x: Floats
+    function: Callable[[Ints, Floats, Floats], Floats],
+    kinds: Ints,
+    fixed: Floats,
+    x: Floats,
+    atol: float,
 ) -> Floats:
     """`function(kinds, fixed, x)`, interpolated in x."""
     lines, rows = np.unique(kinds + 1j * fixed, return_inverse=True)
@@ -151,4 +158,4 @@ def _along(
     def on_lines(rows: Ints, x: Floats) -> Floats:
         return function(lines.real[rows].astype(np.int64), lines.imag[rows], x)
 
-    return interpolated(on_lines, rows, x, _ROUNDING, _ROUNDING)
+    return interpolated(on_lines, rows, x, _ROUNDING, atol)

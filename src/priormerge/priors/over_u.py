@@ -8,9 +8,9 @@ from numpy.polynomial.chebyshev import chebvander
 from priormerge.arrays import Floats
 from priormerge.errors import SolverError
 from priormerge.measures.jumps import Jumps
-from priormerge.measures.jumps.tilted import TiltedLaws
 from priormerge.numerics import chebyshev
 from priormerge.numerics.special import stirling_remainder
+from priormerge.posteriors.tilts import log_moments
 
 _DEPTH = 30.0  # an integrand is dropped this far, in logs, below its peak
 _TOLERANCE = 1e-7  # on the last Chebyshev coefficients; the integrals are some digits better
@@ -26,29 +26,12 @@ def log_terms(jumps: Jumps, sizes: Floats, log_u: Floats) -> Floats:
     """A column for each log u: ψ(u), then log u^m τ_m(u) / Γ(m) for the ascending `sizes` m."""
     with np.errstate(over="ignore"):
         psi = np.clip(jumps.laplace_exponent_at_log(log_u), 1e-200, 1e200)
-    return np.vstack([psi, _log_moments(jumps, sizes, log_u)])
-
-
-def _log_moments(jumps: Jumps, sizes: Floats, log_u: Floats) -> Floats:
-    """Each value costs an integral, so long runs of sizes are interpolated in log m."""
-
-    def integrated(orders: Floats) -> Floats:
-        laws = TiltedLaws(jumps, np.repeat(orders, len(log_u)), np.tile(log_u, len(orders)))
-        # The panels leave out the peak of (us)^m e^(-us), which this puts back, over Γ(m).
-        peaks = np.log(orders / (2 * np.pi)) / 2 - stirling_remainder(orders)
-        return laws.panels.log_totals.reshape(len(orders), -1) + peaks[:, None]
-
-    if len(sizes) <= 2 * _DEGREE:
-        return integrated(sizes)
-    logs = np.log(sizes)
-    low, high = logs[0], logs[-1]
-    if high - low < 3:
-        values = integrated(np.exp(chebyshev.nodes(logs[:1], logs[-1:])[0])).T
-        if _is_smooth(values):
-            local = (2 * logs - low - high) / (high - low)
-            return chebvander(local, _DEGREE) @ (values @ chebyshev.TO_SERIES).T
-    cut = max(int(np.searchsorted(logs, (low + high) / 2)), _DEGREE)
-    return np.vstack([_log_moments(jumps, part, log_u) for part in np.split(sizes, [cut])])
+    found = log_moments(
+        jumps, np.repeat(sizes, len(log_u)), np.tile(log_u, len(sizes)), _TOLERANCE
+    )[:, 0]
+    # Those leave out the peak of (us)^m e^(-us), which this puts back, over Γ(m).
+    peaks = np.log(sizes / (2 * np.pi)) / 2 - stirling_remainder(sizes)
+    return np.vstack([psi, found.reshape(len(sizes), -1) + peaks[:, None]])
 
 
 def integrate_over_u(

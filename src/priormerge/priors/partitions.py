@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from priormerge import limits
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.checks import whole_number
 from priormerge.measures.histograms import Histograms
 from priormerge.measures.jumps import Jumps
+from priormerge.numerics.roots import falling_roots
 from priormerge.numerics.special import log_rising
 from priormerge.posteriors.latent import distinct_states
 from priormerge.priors.over_u import integrate_over_u, log_terms
@@ -39,6 +40,14 @@ class PartitionLaw(ABC):
     @abstractmethod
     def cluster_probabilities(self, n: int) -> Floats:
         """P(k clusters among n observations) for k = 1..n."""
+
+    @abstractmethod
+    def log_count_weights(self, sizes: Floats, mean_size: float) -> Floats:
+        """log w(m) at the ascending counts m, up to a line in m.
+
+        Given n and k = n / `mean_size`, the counts in random order have probability ∝ Π w(n_i).
+        That is exact for a `GibbsLaw`; for a `CRMLaw`, U is put where it gives that mean.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +84,9 @@ class GibbsLaw(PartitionLaw):
         )
         logs = self.log_weight(n, np.arange(1, n + 1)) + _log_stirling_numbers(self.sigma, n)
         return np.exp(np.minimum(logs, 0))
+
+    def log_count_weights(self, sizes: Floats, mean_size: float) -> Floats:
+        return -log_rising(sizes - self.sigma, 1 + self.sigma)
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +140,14 @@ class CRMLaw(PartitionLaw):
             np.log(n / self.jumps.mean),
         )
         return np.maximum(np.exp(logs[1:]) - _MIXED_IN * np.exp(logs[0]), 0)
+
+    def log_count_weights(self, sizes: Floats, mean_size: float) -> Floats:
+        def shortfall(_: Ints, log_u: Floats) -> Floats:
+            return np.log(mean_size * self.jumps.laplace_exponent_at_log(log_u) / mean) - log_u
+
+        mean = self.jumps.mean
+        log_u = falling_roots(shortfall, -np.log([mean]), 2.0, (-200.0, 200.0), xtol=1e-3)
+        return log_terms(self.jumps, sizes, log_u)[1:, 0] - np.log(sizes)
 
 
 def log_count_factors(sigma: Floats | float, histograms: Histograms) -> Floats:

@@ -46,6 +46,11 @@ class Detail:
 Block = str | Table | Finding | Detail
 
 
+def as_detail(blocks: Sequence[Block]) -> Detail:
+    """All of these blocks, as details."""
+    return Detail(*Section("", blocks).shown(with_details=True))
+
+
 @dataclass(frozen=True)
 class Picture:
     """A figure, drawn only when needed. `--plot` has one that `is_detail` only with `--details`."""

@@ -8,6 +8,7 @@ The colours are safe for colour-blind readers, and no global style is changed.
 from priormerge.report.along_n import curves as curves
 from priormerge.report.along_n import terms as terms
 from priormerge.report.views.allocations_view import allocations as allocations
+from priormerge.report.views.check_view import counts as counts
 from priormerge.report.views.extrapolate_view import accumulation as accumulation
 from priormerge.report.views.forecast_view import forecast as forecast
 from priormerge.report.views.predict_view import new_values as new_values

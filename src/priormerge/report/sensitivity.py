@@ -67,7 +67,7 @@ def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
         return []
     names = list(dict.fromkeys(name for _, name, _ in every))
     titles = [_title(name).removeprefix("the ") for name in names]
-    grid = [[_cell(pair.conclusions.get(name)) for name in names] for pair in pairs.values()]
+    grid = [[cell(pair.conclusions.get(name)) for name in names] for pair in pairs.values()]
     columns, labels = ["pair", *titles], list(pairs)
     if len(pairs) <= _MOST_COLUMNS:
         columns, labels = ["conclusion", *pairs], titles
@@ -118,7 +118,8 @@ def _title(name: str) -> str:
     return TITLES.get(name, name.replace("_", " "))
 
 
-def _cell(conclusion: Conclusion | None) -> str:
+def cell(conclusion: Conclusion | None) -> str:
+    """The verdict with its change."""
     if conclusion is None:
         return digits.MISSING
     if math.isnan(conclusion.change):

@@ -11,6 +11,7 @@ from priormerge.cli.options import (
     Priors,
     Seed,
     Source,
+    Threshold,
     Yardstick,
     option,
 )
@@ -33,6 +34,10 @@ def compare(
         bool,
         option("Also say how much more data is needed, as --report does.", SWITCH, "--forecast"),
     ] = False,
+    more: Annotated[
+        float | None, option("Compare the new labels in N more; by default as many again.", "N")
+    ] = None,
+    threshold: Threshold = 0.05,
     seed: Seed = 0,
     jobs: Jobs = 1,
 ) -> None:
@@ -50,10 +55,12 @@ def compare(
         elif run.reading and run.reading.pooled is None and not (keep_order or forecast):
             run.deliver(_compare_samples(run, run.reading), is_pooled=False)
         else:
-            _compare_data(run, keep_order, forecast or output.report is not None)
+            _compare_data(run, keep_order, forecast or output.report is not None, more, threshold)
 
 
-def _compare_data(run: "Run", keep_order: bool, with_forecast: bool) -> None:
+def _compare_data(
+    run: "Run", keep_order: bool, with_forecast: bool, more: float | None, threshold: float
+) -> None:
     data = run.required_data
     if keep_order and data.order is None:
         raise pm.InputError("--keep-order needs a sequence of observations: counts have no order.")
@@ -61,6 +68,8 @@ def _compare_data(run: "Run", keep_order: bool, with_forecast: bool) -> None:
         run.priors.given(data),
         data,
         **run.measuring,
+        more=more,
+        threshold=threshold,
         keep_order=keep_order,
         rng=run.seed,
         progress=run.stage("Curves"),

@@ -1,9 +1,19 @@
 """`priormerge predict`: what each posterior predicts."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import priormerge as pm
-from priormerge.cli.options import LEVEL, Jobs, Level, Output, Priors, Seed, Source, option
+from priormerge.cli.options import (
+    LEVEL,
+    Jobs,
+    Level,
+    Output,
+    Priors,
+    Seed,
+    Source,
+    Threshold,
+    option,
+)
 
 
 def predict(
@@ -11,24 +21,32 @@ def predict(
     output: Output,
     priors: Priors = None,
     more: Annotated[
-        float | None, option("Further observations; by default as many again.", "N")
+        list[float] | None,
+        option("Further observations; repeat it for more. By default as many again.", "N"),
     ] = None,
     level: Level = LEVEL,
+    threshold: Threshold = 0.05,
     seed: Seed = 0,
     jobs: Jobs = 1,
 ) -> None:
-    """What each prior predicts: the chance of a new value, and how many to expect."""
+    """What is still unseen, how diverse is the population, and do the priors agree?
+
+    A table or --by gives a row for each sample.
+    """
     from priormerge.cli.run import running
 
     with running(source, output, priors, seed=seed, jobs=jobs) as run:
-        data = run.required_data
-        result = pm.implications(
-            run.priors.given(data),
-            data,
-            more,
-            level=level,
-            rng=seed,
-            jobs=jobs,
-            progress=run.stage("Predictions"),
-        )
-        run.deliver(result)
+        options: dict[str, Any] = {
+            "level": level,
+            "threshold": threshold,
+            "rng": seed,
+            "jobs": jobs,
+        }
+        options |= {"more": more or None, "progress": run.stage("Predictions")}
+        if (reading := run.reading) and reading.samples:
+            asked = run.priors.for_samples(reading.samples)
+            each = pm.predict_samples(asked, reading.samples, reading.pooled, **options)
+            run.deliver(each, is_pooled=False)
+        else:
+            data = run.required_data
+            run.deliver(pm.implications(run.priors.given(data), data, **options))

@@ -12,6 +12,7 @@ from priormerge.report.view import View
 
 _VIEWS = {
     "AllocationComparison": "allocations_view:AllocationsView",
+    "Check": "check_view:ChecksView",
     "ClusterCounts": "clusters_view:ClustersView",
     "Comparison": "compare_view:ComparisonView",
     "Distances": "compare_view:DistancesView",
@@ -22,6 +23,8 @@ _VIEWS = {
     "NoForecast": "forecast_view:ForecastView",
     "Regimes": "regime_view:RegimesView",
     "SampleComparison": "samples_view:SamplesView",
+    "SampleFits": "fit_view:SampleFitsView",
+    "SamplePredictions": "predict_view:SamplePredictionsView",
     "Sweep": "sweep_view:SweepView",
 }
 

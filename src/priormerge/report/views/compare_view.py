@@ -13,7 +13,7 @@ from priormerge.analysis.rate import LEVEL_SLOPE, Rate
 from priormerge.analysis.samples import SampleComparison
 from priormerge.distances.result import Distance
 from priormerge.files.result import counted
-from priormerge.report import along_n, canvas, sensitivity, text, verdicts
+from priormerge.report import along_n, canvas, sensitivity, species, text, verdicts
 from priormerge.report.document import Detail, Finding, Picture, Section
 from priormerge.report.view import Context, Record, View
 
@@ -65,15 +65,19 @@ class ComparisonView(View[Comparison]):
                 "Nearly every observation is new, and more data of this kind is unlikely to "
                 f"help{whom}."
             )
-        conclusions = sensitivity.answer(pairs)
-        if not conclusions:
-            sentences += _not_covered(pairs)
-        return [" ".join(sentences), " ".join(conclusions)]
+        if not (found := self.result.implications):
+            return [" ".join(sentences)]
+        missing = [*found.censoring.notes, *species.cautions(found)]
+        return [" ".join(sentences), " ".join(species.answer(found, names)), " ".join(missing)]
 
     def sections(self, context: Context) -> list[Section]:
         pairs, names = self.result.pairs, context.names
         pooled = ", with the samples pooled" * context.holds(SampleComparison)
         conclusions = sensitivity.blocks({names.pair(pair.priors): pair for pair in pairs})
+        if figures := self.result.implications:
+            every = (species.table(figures, names, each) for each in (species.MAIN, species.HILL))
+            details = [each for each in conclusions if isinstance(each, Detail)]
+            conclusions = [*species.overview(figures, names), Detail(*every), *details]
         order = _order_note(pairs[0].curve)
         found = [Finding(names.pair(pair.priors), findings(pair), pair.verdict) for pair in pairs]
         draw = partial(along_n.curves, self.result)
@@ -96,16 +100,21 @@ class ComparisonView(View[Comparison]):
             | {"findings": findings(pair), "rate": pair.rate, "curve": curve_record(pair.curve)}
             for pair in self.result.pairs
         ]
-        return {"pairs": pairs}
+        found = self.result.implications
+        return {"pairs": pairs} | (species.record(found) if found else {})
 
     def method(self, context: Context) -> list[str]:
-        return [verdicts.method(self.result.tolerance), *sensitivity.method(self.result.pairs)]
+        result, found = self.result, self.result.implications
+        methods = species.method(found) if found else []
+        return [verdicts.method(result.tolerance), *methods, *sensitivity.method(result.pairs)]
 
     def for_paper(self, context: Context) -> list[str]:
         result = self.result
         sentences = [
             f"The data hold n = {result.n:,} observations with k = {result.k:,} distinct values."
         ]
+        if found := result.implications:
+            sentences += [*found.censoring.notes, *species.for_paper(found, context.names)]
         for pair in result.pairs:
             whose = context.names.both(pair.priors)
             sentences.append(verdicts.for_paper(pair.judgement, whose))

@@ -1,88 +1,232 @@
-"""The view of what each prior predicts."""
+"""The views of what each prior predicts: for one data set, and for each of many samples."""
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import partial
+from statistics import median
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from priormerge import digits
-from priormerge.analysis.inference import Implications
+from priormerge.analysis.choosing import Choice
+from priormerge.analysis.comparison import Comparison
+from priormerge.analysis.extrapolation import Extrapolation, Ranged
+from priormerge.analysis.inference import Implications, Prediction, SamplePredictions
 from priormerge.arrays import Floats
 from priormerge.errors import InputError
 from priormerge.files.result import counted
-from priormerge.report import canvas, text
-from priormerge.report.document import Picture, Section, Table
+from priormerge.report import by_sample, canvas, sensitivity, species, text
+from priormerge.report.document import Block, Detail, Picture, Section, as_detail
 from priormerge.report.text import Names
 from priormerge.report.view import Context, Record, View
+from priormerge.report.views.check_view import finding
+from priormerge.report.views.extrapolate_view import ExtrapolationView
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _POINTS = 1500
+_HILL = "The Hill numbers of orders 1 and 2: effective numbers of equally common labels."
 
 
 class PredictionsView(View[Implications]):
-    """The chance of a new value under each posterior, and how many to expect."""
+    """Each prior's figures. The answer of the rare counts comes first."""
 
     def answer(self, context: Context) -> list[str]:
+        result, names = self.result, context.names
         parts = [
-            f"{digits.amount(each.new_values)} under {context.names.spoken(each.prior)}"
-            for each in self.result.predictions
+            f"{digits.amount(each.new_values)} under {names.spoken(each.prior)}"
+            for each in result.predictions
         ]
-        return [
-            f"In {counted(self.result.more, 'more observation')}, the expected number of values "
-            f"not seen so far is {text.listed(parts)}."
+        expected = [
+            f"In {counted(result.more, 'more observation')}, the expected number of values not "
+            f"seen so far is {text.listed(parts)}."
         ]
+        opening = species.cautions(result) or expected
+        rare = [] if (view := self._rare(context)) is None else view.answer(context)
+        return [*rare, " ".join([*opening, *species.answer(result, names)])]
 
     def sections(self, context: Context) -> list[Section]:
         result, names = self.result, context.names
-        rows = [
-            [
-                names.of(each.prior),
-                digits.chance(each.new_value_probability),
-                digits.interval(*each.new_value_interval),
-                digits.amount(each.new_values),
-                digits.interval(*each.new_values_interval),
-            ]
-            for each in result.predictions
-        ]
         interval = f"{digits.percent(result.level)} interval"
-        note = (
-            "P(new) is the chance that the next observation is a value not seen so far, "
-            "and its "
-            "interval is for the share of the population not yet seen. New values are "
-            "those expected "
-            f"in {result.more:,} more observations. "
-            "The means are computed and the intervals simulated."
+        blocks: list[Block] = [species.table(result, names, species.MAIN), species.legend(result)]
+        if result.sizes[1:] and not result.censoring.lacks_rare:
+            columns = {
+                f"in {more:,}": partial(_ahead, place) for place, more in enumerate(result.sizes)
+            }
+            blocks += [
+                species.table(result, names, columns),
+                "New values, by further observations.",
+            ]
+        if any(each.entropy.value >= 0 for each in result.predictions):
+            blocks += [species.table(result, names, species.HILL), _HILL]
+        blocks.append(Detail(" ".join(species.method(result))))
+        blocks.append(
+            Detail(*(finding(p.check, names.of(p.prior)) for p in result.predictions if p.check))
         )
-        pictures = [
-            Picture(
-                partial(new_values, result),
-                f"The expected number of new values, with its {interval}.",
-                canvas.height_for_rows(len(rows)),
-            )
-        ]
+        pictures = []
+        if not result.censoring.lacks_rare:
+            caption = f"The expected number of new values, with its {interval}."
+            height = canvas.height_for_rows(len(result.predictions) + 1)
+            pictures.append(Picture(partial(new_values, result), caption, height))
         if all(each.is_on_line for each in result.predictions):
             caption = "The chance that the next observation is at most x."
             pictures.append(Picture(partial(predictive, result), caption))
-        table = Table(["prior", "P(new)", interval, "new values", interval], rows, ["prior"])
-        return [Section("What each prior predicts", [table, note], pictures)]
+        verdicts = sensitivity.blocks({names.pair(pair.priors): pair for pair in result.pairs})
+        rare = [] if (view := self._rare(context)) is None else view.sections(context)
+        if not result.sizes[1:]:  # the answer has said all that is in its table
+            rare = [Section(each.title, [as_detail(each.blocks)], each.pictures) for each in rare]
+        return [
+            *rare,
+            Section("What each prior predicts", blocks, pictures),
+            Section("Conclusions", [as_detail(verdicts)] * bool(verdicts)),
+        ]
 
     def record(self, context: Context) -> Record:
-        return {"level": self.result.level, "predictions": self.rows()}
+        rare = {} if (view := self._rare(context)) is None else view.record(context)
+        pairs = [{"priors": pair.priors} | sensitivity.record(pair) for pair in self.result.pairs]
+        return rare | species.record(self.result) | {"pairs": pairs}
+
+    def method(self, context: Context) -> list[str]:
+        rare = [] if (view := self._rare(context)) is None else view.method(context)
+        return [*rare, *species.method(self.result), *sensitivity.method(self.result.pairs)]
+
+    def for_paper(self, context: Context) -> list[str]:
+        result, names = self.result, context.names
+        sentences = [] if (view := self._rare(context)) is None else view.for_paper(context)
+        if context.holds(Comparison):  # which has said the rest
+            return sentences
+        sentences += species.for_paper(result, names)
+        for pair in result.pairs:
+            sentences += sensitivity.sentences(pair, names.both(pair.priors))
+        return sentences
+
+    def _rare(self, context: Context) -> ExtrapolationView | None:
+        rare = self.result.extrapolation
+        return None if rare is None or context.holds(Extrapolation) else ExtrapolationView(rare)
+
+
+class SamplePredictionsView(View[SamplePredictions]):
+    """A row for each sample, and the pooled data as details."""
+
+    @property
+    def choice(self) -> Choice:
+        return self.result.fullest.choice
+
+    def answer(self, context: Context) -> list[str]:
+        found = {each.name: each.result for each in self.result.samples if each.result}
+        total, sentences = counted(len(self.result.samples), "sample"), []
+        rare = [each.extrapolation for each in found.values() if each.extrapolation]
+        if shares := [each.unseen_share.value for each in rare if each.is_estimable]:
+            least, most = map(digits.percent, (min(shares), max(shares)))
+            sentences.append(
+                f"The rare counts suggest that labels not yet seen make up from {least} to {most} "
+                f"of a sample's population, with a median of {digits.percent(median(shares))}."
+            )
+        tally = Counter(
+            name
+            for each in found.values()
+            for name in {
+                n for p in each.pairs for n, c in p.conclusions.items() if c.verdict == "sensitive"
+            }
+        )
+        if parts := [
+            f"{sensitivity.TITLES[name]} in {tally[name]:,}"
+            for name in sensitivity.TITLES
+            if tally[name]
+        ]:
+            sentences.append(f"The choice of prior matters for {text.listed(parts)} of {total}.")
+        elif self.result.fullest.pairs:
+            sentences.append(f"No conclusion is clearly sensitive to the prior in any of {total}.")
+        rejected = Counter(
+            place
+            for each in found.values()
+            for place, p in enumerate(each.predictions)
+            if p.is_rejected
+        )
+        if parts := [f"{text.letter(place)} in {rejected[place]:,}" for place in sorted(rejected)]:
+            sentences.append(f"The data reject {text.listed(parts)} of {total}.")
+        cut = [name for name, each in found.items() if each.censoring.lacks_rare]
+        return [" ".join(sentences), by_sample.censored(cut)]
+
+    def sections(self, context: Context) -> list[Section]:
+        result, fullest = self.result, self.result.fullest
+        letters = [letter for letter, _ in context.names.key]
+        rare = ["unseen", "new", f"{digits.percent(fullest.level)} interval"]
+        columns = [*rare * bool(fullest.extrapolation), *letters]
+        sizes = {each.result.more for each in result.everything if each.result}
+        more = counted(fullest.more, "more observation") if len(sizes) == 1 else "as many again"
+        note = (
+            "The unseen share and the new labels are from the rare counts, for "
+            if fullest.extrapolation
+            else "New values are for "
+        )
+        note += (
+            f"{more}. Under each letter are the new values that the prior expects; * marks one "
+            "that the sample rejects. Priors that depend on the data are chosen anew for each "
+            "sample. The CSV and the JSON have every figure."
+        )
+        remarks = by_sample.notes(
+            (each.name, " ".join(each.result.extrapolation.notes))
+            for each in result.samples
+            if each.result and each.result.extrapolation
+        )
+        table = by_sample.table(result, columns, _sample_cells)
+        blocks: list[Block] = [table, note, *by_sample.problems(result.samples), Detail(*remarks)]
+        title = "with the samples pooled" if result.pooled else "for the largest sample"
+        return [Section("Each sample", blocks)] + [
+            Section(f"{each.title}, {title}", [as_detail(each.blocks)], each.pictures)
+            for each in PredictionsView(fullest).sections(context)
+        ]
+
+    def record(self, context: Context) -> Record:
+        return by_sample.record(self.result, lambda each: PredictionsView(each).record(context))
+
+    def method(self, context: Context) -> list[str]:
+        return PredictionsView(self.result.fullest).method(context)
+
+    def for_paper(self, context: Context) -> list[str]:
+        return ["We analysed each sample on its own.", *filter(None, self.answer(context))]
+
+
+def _ahead(place: int, prediction: Prediction) -> Ranged:
+    return prediction.ahead[place]
+
+
+def _sample_cells(result: Implications) -> list[str]:
+    cells = []
+    if rare := result.extrapolation:
+        cells = [digits.MISSING] * 3
+        if rare.is_estimable:
+            bound = "≤" * rare.is_at_most
+            cells = [
+                bound + digits.percent(rare.unseen_share.value, 2),
+                bound + digits.amount(rare.new_values[0]),
+                digits.interval(rare.low[0], rare.high[0]),
+            ]
+    return cells + [digits.amount(p.new_values) + "*" * p.is_rejected for p in result.predictions]
 
 
 def new_values(result: Implications, ax: Axes | None = None) -> Axes:
     """The new values that each posterior expects in the further observations, with an interval."""
-    names = Names(result.choice.priors)
-    ax = canvas.rows_axes(ax, list(map(names.label, names.priors)))
-    for row, each in enumerate(result.predictions):
-        ax.hlines(row, *each.new_values_interval, canvas.colour(row), linewidth=2)
-        ax.plot(each.new_values, row, "o", color=canvas.colour(row))
+    names, rare = Names(result.choice.priors), result.extrapolation
+    rows = [
+        (names.label(each.prior) + "*" * each.is_rejected, each.ahead[0], canvas.colour(place))
+        for place, each in enumerate(result.predictions)
+    ]
+    if rare and rare.is_estimable:
+        rows.insert(0, ("rare counts", Ranged(rare.new_values[0], rare.low[0], rare.high[0]), "k"))
+    ax = canvas.rows_axes(ax, [label for label, _, _ in rows])
+    for row, (_, figure, colour) in enumerate(rows):
+        ax.hlines(row, figure.low, figure.high, colour, linewidth=2)
+        ax.plot(figure.value, row, "o", color=colour)
+    rejected = "* Rejected by the data." * any(each.is_rejected for each in result.predictions)
     ax.set_xlabel(f"new values in {result.more:,} more observations")
-    return canvas.finish(ax, names, f"Means and {digits.percent(result.level)} intervals.")
+    return canvas.finish(
+        ax, names, f"Means and {digits.percent(result.level)} intervals.", rejected
+    )
 
 
 def predictive(result: Implications, ax: Axes | None = None) -> Axes:
