@@ -1,5 +1,6 @@
 """The commands other than compare."""
 
+import csv
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,7 @@ def test_predict_gives_the_chance_of_a_new_value(command):
     arguments = "predict", *EXAMPLE, "-p", "dp(alpha=41)", "--more", "1"
     (row,) = command(*arguments, "--json").json["predictions"]
     assert row["new_value_probability"] == row["new_values"] == pytest.approx(41 / 1000)
-    assert "A 0.041" in command(*arguments).words
+    assert "A (rejected) 0.041" in command(*arguments).words
 
 
 def test_sweep_lays_out_the_grid_and_names_the_merged_region(command):
@@ -77,3 +78,44 @@ def test_regime_measures_the_slopes_of_the_theorem(command):
     assert few["curve"]["n"][-1] == 10**12
     assert few["rate"]["slope"] == pytest.approx(-2 / 3, abs=0.01)
     assert many["rate"]["slope"] == pytest.approx(-1 / 4, abs=0.01)
+
+
+def test_predict_leads_with_the_rare_counts_and_marks_a_rejected_prior_everywhere(command):
+    outputs = "--csv", "out.csv", "--report", "out.html", "--more", "1000", "--more", "5000"
+    words = command("predict", *EXAMPLE, *outputs).words
+    assert "Answer The rare counts suggest" in words
+    assert "The data reject Dirichlet (A)" in words
+    assert "A (rejected)" in Path("out.html").read_text("utf-8")
+    rows = list(csv.DictReader(Path("out.csv").read_text("utf-8").splitlines()))
+    assert [(row["more"], row["rejected"]) for row in rows[:3]] == [
+        ("1000", "True"),
+        ("5000", "True"),
+        ("1000", "False"),
+    ]
+
+
+def test_check_says_where_a_prior_is_off(command):
+    outcome = command("check", *EXAMPLE, "-p", "dp(fit)", "-p", "dp(alpha=1)", "--plot", "fit.png")
+    assert "it expects 267 labels seen once, not 346" in outcome.words
+    assert "labels, not 473" in outcome.words
+    assert Path("fit.png").stat().st_size
+    (found,) = command("check", *EXAMPLE, "-p", "py(fit)", "--json").json["checks"]
+    assert (found["rejected"], found["classes"][0]["observed"]) == (False, 346)
+
+
+@pytest.mark.parametrize(("name", "key"), [("predict", "predictions"), ("fit", "fits")])
+def test_samples_are_kept_apart(name, key, command):
+    Path("sites.csv").write_text(
+        "site,a,b,c,d,e\nnorth,9,4,1,1,0\nsouth,1,0,0,2,7\nbare,0,0,0,0,0\n"
+    )
+    arguments = name, "sites.csv", "--samples", "rows"
+    found = command(*arguments, "--json").json
+    assert [(each["name"], key in each) for each in found["samples"]] == [
+        ("north", True),
+        ("south", True),
+        ("bare", False),
+    ]
+    assert found[key] != found["samples"][0][key]
+    words = command(*arguments).words
+    assert "north 15 4" in words
+    assert "pooled 25 5" in words

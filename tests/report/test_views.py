@@ -93,7 +93,8 @@ def test_the_gap_in_shares_is_that_of_the_unseen_labels(data, printed):
 
 
 def test_conclusions_are_a_table_sentences_json_and_columns(comparison, printed):
-    result = replace(comparison, pairs=(replace(comparison.pairs[0], conclusions=CONCLUSIONS),))
+    pair = replace(comparison.pairs[0], conclusions=CONCLUSIONS)
+    result = replace(comparison, pairs=(pair,), implications=None)
     words = printed(result)
     for part in (
         "matters for the number of new values and entropy.",

@@ -32,6 +32,7 @@ class Family:
         axes: The names of a concentration and, if there is one, of a discount in [0, 1). They
             must be a spelling, and attributes of `kind`. Sweeps run over them, and intervals
             under a fit allow for the uncertainty in them.
+        least_concentration: The concentration stays above this.
         within: A wider family, over which a sweep from one of these priors runs by default.
         fit: From `(data, base)` to the prior of greatest `log_likelihood`.
         fit_each: The same for a list of data sets on labels, if that is quicker than one by one.
@@ -46,6 +47,7 @@ class Family:
     readers: Readers = field(default_factory=dict)
     kind: type[Prior] | None = None
     axes: Sequence[str] = ()
+    least_concentration: float = 0.0
     within: str | None = None
     fit: Callable[[Data, Any], Prior] | None = None
     fit_each: Callable[[Sequence[Data]], Sequence[Prior]] | None = None

@@ -167,6 +167,7 @@ FAMILY = register_family(
         kind=PitmanYor,
         spellings={"theta sigma": PitmanYor, "clusters n sigma": PitmanYor.from_expected_clusters},
         axes=["theta", "sigma"],
+        least_concentration=-1.0,
         fit=PitmanYor.fit,
         fit_each=lambda datasets: [
             PitmanYor(theta=theta, sigma=sigma) for theta, sigma in fitting.fit_pitman_yor(datasets)

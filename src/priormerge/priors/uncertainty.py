@@ -72,5 +72,7 @@ def _members(family: Family, points: Floats) -> dict[int, Prior]:
     members = {}
     for row, (log_concentration, *sigma) in enumerate(points.tolist()):
         with contextlib.suppress(InputError, OverflowError):
-            members[row] = family.member(math.expm1(log_concentration), *sigma)
+            concentration = math.expm1(log_concentration)
+            if concentration > family.least_concentration and all(0 <= x < 1 for x in sigma):
+                members[row] = family.member(concentration, *sigma)
     return members

@@ -102,10 +102,7 @@ def _known(result: Implications, columns: Columns) -> Columns:
 def legend(result: Implications) -> str:
     """What the columns of `MAIN` mean."""
     new = f"New values are those in {counted(result.more, 'more observation')}. "
-    return (
-        new * (not result.censoring.lacks_rare)
-        + "Entropy is in nats, and Simpson's index is the sum of the squared shares."
-    )
+    return new * (not result.censoring.lacks_rare) + "Entropy is in nats."
 
 
 def marked(prediction: Prediction, names: Names) -> str:

@@ -66,7 +66,7 @@ class ComparisonView(View[Comparison]):
                 f"help{whom}."
             )
         if not (found := self.result.implications):
-            return [" ".join(sentences)]
+            return [" ".join(sentences), " ".join(sensitivity.answer(pairs))]
         missing = [*found.censoring.notes, *species.cautions(found)]
         return [" ".join(sentences), " ".join(species.answer(found, names)), " ".join(missing)]
 

@@ -51,7 +51,10 @@ class PredictionsView(View[Implications]):
     def sections(self, context: Context) -> list[Section]:
         result, names = self.result, context.names
         interval = f"{digits.percent(result.level)} interval"
-        blocks: list[Block] = [species.table(result, names, species.MAIN), species.legend(result)]
+        blocks: list[Block] = [
+            species.table(result, names, species.MAIN),
+            f"{species.legend(result)} Simpson's index is the chance that two observations agree.",
+        ]
         if result.sizes[1:] and not result.censoring.lacks_rare:
             columns = {
                 f"in {more:,}": partial(_ahead, place) for place, more in enumerate(result.sizes)
