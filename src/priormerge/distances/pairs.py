@@ -14,7 +14,7 @@ from scipy.special import ndtr
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.jumps.gaps import tail_gaps
 from priormerge.numerics.estimate import Estimate
-from priormerge.numerics.expectation import expectation, normal_rule
+from priormerge.numerics.expectation import expectation, is_sharp, normal_rule
 from priormerge.posteriors.conditional import LAWS_AT_ONCE, Conditional, PosteriorBatch, Selection
 from priormerge.spaces import Space
 
@@ -199,6 +199,7 @@ class PosteriorPair:
             atol=np.maximum(atol, self.noise[chosen]),
             judged=len(judged) or None,
             steps=lambda problem: self.steps(chosen[problem]),
+            is_per_call=is_sharp(rtol) and self._is_small(len(chosen)),
         )
         result, start = {}, 0
         for name, shape in shapes.items():
@@ -238,6 +239,13 @@ class PosteriorPair:
         )[:, 0]
         misplaced = (seen.error * self.histograms.multiplicities).sum(axis=1) + other_new.error
         return Estimate(found.value, found.error + 2 * misplaced)
+
+    def _is_small(self, problems: int) -> bool:
+        """Whether an integrand takes little more time than NumPy's overhead."""
+        solves_transport = self.is_closed_form and self.space.has_geometry
+        return problems * self.histograms.sizes.shape[1] <= 100 and not (
+            self.varies or solves_transport
+        )
 
     def _scores_at_once(self, problems: int) -> int | None:
         return max(1, LAWS_AT_ONCE // problems)

@@ -19,7 +19,8 @@ WIDEST_SCORE = 7.0
 
 #: The cheap mode starts here. Subsamples and simulated futures differ among themselves by more.
 ROUGH_RTOL = 1e-2
-_FIRST_REACH = 3
+#: The reach and the step of the first rule. The fine one spares a few calls of the integrand.
+_COARSE_START, _FINE_START = (3.0, 1.0), (5.0, 0.5)
 _FINEST_STEP = 2.0**-12
 _LEAST_STEP = 1e-12
 _MOST_STEPS = 4000
@@ -50,6 +51,7 @@ def expectation(
     atol: Floats | float = 0.0,
     judged: int | None = None,
     steps: Callable[[int], Floats] = lambda row: np.zeros(0),
+    is_per_call: bool = False,
 ) -> Estimate:
     """E integrand(Z) for each of S problems, as arrays of shape (K, S).
 
@@ -57,7 +59,8 @@ def expectation(
     that is not random is evaluated at the score 0 alone. Each of the first `judged` components (all
     by default) is refined to `rtol`, to `atol`, or to the integrand's own error, whichever comes
     first; the error returned is the one reached. `steps(row)` are the probabilities at which a
-    discrete latent variable jumps.
+    discrete latent variable jumps. `is_per_call` says that the integrand costs about as much for
+    many scores as for few.
     """
     floor = np.broadcast_to(atol, is_random.shape)
     fixed, random = np.flatnonzero(~is_random), np.flatnonzero(is_random)
@@ -65,7 +68,8 @@ def expectation(
     stepped = {row: levels for row in random.tolist() if (levels := steps(row)).size}
     finished += [_between_steps(integrand, row, levels, rtol) for row, levels in stepped.items()]
     if (smooth := np.setdiff1d(random, list(stepped))).size:
-        finished += _refine(integrand, smooth, rtol, floor, slice(judged))
+        start = _FINE_START if is_per_call else _COARSE_START
+        finished += _refine(integrand, smooth, rtol, floor, slice(judged), *start)
     order = np.argsort(np.concatenate([rows for rows, _ in finished]))
     value = np.concatenate([part.value for _, part in finished], axis=1)[:, order]
     error = np.concatenate([part.error for _, part in finished], axis=1)[:, order]
@@ -94,13 +98,19 @@ def _between_steps(
 
 
 def _refine(
-    integrand: Integrand, rows: Ints, rtol: float, floor: Floats, judged: slice
+    integrand: Integrand,
+    rows: Ints,
+    rtol: float,
+    floor: Floats,
+    judged: slice,
+    reach: float,
+    step: float,
 ) -> list[tuple[Ints, Estimate]]:
     def sample(scores: Floats) -> Floats:
         found = integrand(rows, scores)
         return np.stack([found.value, np.broadcast_to(found.error, found.value.shape)])
 
-    step, scores = 1.0, np.arange(-_FIRST_REACH, _FIRST_REACH + 1.0)
+    scores = np.arange(-reach, reach + step, step)
     samples = sample(scores)
     interpolation = np.zeros(samples.shape[1:3])
     finished = []
