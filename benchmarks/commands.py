@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 import inputs
+import numpy as np
 from harness import COMMAND, Race, Side, Terms, run
 
 import priormerge as pm
@@ -98,15 +99,42 @@ def command_samples():
     )
 
 
+def _clusters(record):
+    return record["posteriors"][1]["clusters"]["value"]
+
+
 def command_allocations():
-    draws = inputs.allocations()
+    priors = "dp(alpha=1)", "dp(alpha=1.2)"
+    draws = (
+        pm.Mixture(priors[0]).posterior(inputs.measurements(82), 10_000, 0, chains=1).allocations
+    )
     return _race(
         "10,000 draws of allocations",
-        ("compare", inputs.table_file(draws, "draws.csv"), "--layout", "allocations"),
-        LABEL_PRIORS,
-        _upper,
-        lambda: pm.compare_allocations(inputs.label_priors(), draws).pairs[0].mean("upper"),
+        ("compare", inputs.table_file(draws[0], "draws.csv"), "--layout", "allocations"),
+        priors,
+        _clusters,
+        lambda: pm.compare_allocations(priors, draws).posteriors[1].clusters.value,
     )
+
+
+def _mixture(n, dimension):
+    y = inputs.measurements(n, dimension)
+    np.save("measurements.npy", y)
+    return _race(
+        f"the standard panel on {n:,} points in R^{dimension}",
+        ("mixture", "measurements.npy", "--column", f"1:{dimension}"),
+        (),
+        _clusters,
+        lambda: pm.compare_mixtures(None, y, rng=0).posteriors[1].clusters.value,
+    )
+
+
+def command_mixture():
+    return _mixture(82, 1)
+
+
+def command_large_mixture():
+    return _mixture(10_000, 2)
 
 
 BENCHMARKS = [
@@ -117,4 +145,6 @@ BENCHMARKS = [
     command_fit,
     command_samples,
     command_allocations,
+    command_mixture,
+    command_large_mixture,
 ]

@@ -102,22 +102,6 @@ def samples():
     )
 
 
-def allocations():
-    priors, draws = inputs.label_priors(), inputs.allocations()
-
-    def together(count=None):
-        return pm.compare_allocations(priors, draws[:count]).pairs[0].draws["upper"][:100]
-
-    def apart():
-        return _one_by_one([(*priors, pm.Data.from_labels(row)) for row in draws[:100]], rtol=1e-2)
-
-    return Race(
-        Side("`compare_allocations`, 10,000 draws of 82", together, warm_up=partial(together, 2)),
-        Side("a loop over `distance`", apart, parts=100),
-        Terms(2e-2),
-    )
-
-
 def bl_plane():
     atoms, few = inputs.weighted_atoms(2000, 2), inputs.weighted_atoms(10, 2)
     return Race(
@@ -235,7 +219,6 @@ BENCHMARKS = [
     fit_small,
     fit_large,
     samples,
-    allocations,
     bl_plane,
     distance_plane,
     typed_density,

@@ -44,10 +44,12 @@ def species(n, seed=0):
     return pm.Data.from_counts(species_counts(n, seed))
 
 
-def allocations():
-    """10,000 partitions of 82 observations."""
-    rng = np.random.default_rng(0)
-    return np.array([rng.choice(10, 82, p=p) for p in rng.dirichlet(np.full(10, 0.4), 10_000)])
+def measurements(n, dimension=1):
+    """From 0.3 N(-4, 1) + 0.5 N(0, 0.7²) + 0.2 N(5, 1.5²), in each coordinate."""
+    rng = np.random.default_rng(1)
+    component = rng.choice(3, (n, 1), p=[0.3, 0.5, 0.2])
+    centres, spreads = np.array([-4, 0, 5])[component], np.array([1, 0.7, 1.5])[component]
+    return rng.normal(centres, spreads, (n, dimension))
 
 
 def table_file(rows, name):

@@ -15,7 +15,9 @@ def test_links(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/distances.md", "docs/crm.md", "docs/files.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/distances.md", "docs/crm.md", "docs/files.md", "docs/mixtures.md"]
+)
 def test_python_runs(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text, variables = (ROOT / name).read_text("utf-8"), {}

@@ -15,6 +15,10 @@ from .analysis.forecasting import Forecast as Forecast
 from .analysis.forecasting import forecast as forecast
 from .analysis.inference import implications as implications
 from .analysis.inference import predict_samples as predict_samples
+from .analysis.mixture_comparison import MixtureComparison as MixtureComparison
+from .analysis.mixture_comparison import compare_mixtures as compare_mixtures
+from .analysis.mixture_sweep import mixture_curve as mixture_curve
+from .analysis.mixture_sweep import mixture_sweep as mixture_sweep
 from .analysis.regimes import regime_curve as regime_curve
 from .analysis.sweeping import Sweep as Sweep
 from .analysis.sweeping import sweep as sweep

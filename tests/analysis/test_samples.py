@@ -64,31 +64,3 @@ def test_tables_agree_and_keep_names_as_text():
     assert float(cells[0]["upper"]) == upper[0]
     assert "<b>" not in result._repr_html_()
     assert "&lt;b&gt;" in result._repr_html_()
-
-
-def test_each_draw_of_allocations_gets_the_distance_of_its_partition():
-    matrix = np.random.default_rng(0).geometric(0.5, size=(30, 8))
-    result = pm.compare_allocations(PRIORS, matrix, tolerance=0.45, rtol=1e-4)
-    expected = np.array([pm.distance(*PRIORS, pm.Data.from_labels(row)).upper for row in matrix])
-    (pair,) = result.pairs
-    assert pair.draws["upper"] == pytest.approx(expected, rel=2e-4)
-    assert pair.shares["merged"] == np.mean(expected <= 0.45)
-    assert pair.interval() == pytest.approx(np.quantile(expected, [0.05, 0.95]), rel=2e-4)
-    assert result.clusters.tolist() == [len(set(row)) for row in matrix]
-
-
-def test_default_priors_for_allocations_expect_the_clusters_drawn():
-    result = pm.compare_allocations(None, [[1, 1, 2, 2, 2, 1], [7, 7, 7, 7, 7, 7]])
-    assert [prior.expected_clusters(6) for prior in result.choice.priors] == pytest.approx(
-        [1.5] * 3
-    )
-    assert pm.compare_allocations(None, [[1, 1, 1]]).choice.kind == "panel"
-
-
-@pytest.mark.parametrize(
-    ("matrix", "cause"),
-    [([1, 2, 2], "a row for each draw"), ([[0.5, 1]], "whole"), ([[1, np.nan]], "NaN")],
-)
-def test_bad_allocations_are_named(matrix, cause):
-    with pytest.raises(pm.InputError, match=cause):
-        pm.compare_allocations(PRIORS, matrix)

@@ -135,19 +135,6 @@ def test_names_stay_text_and_no_number_is_cut(command, monkeypatch):
         assert "…" not in text
 
 
-def test_allocations_say_what_they_are_not(command):
-    write("z.csv", ["1,1,2,2,3", "1,1,1,2,2"])
-    arguments = "compare", "z.csv", "--layout", "allocations", *DIRICHLET
-    record = command(*arguments, "--json").json
-    assert_has_the_promised_keys(record)
-    assert (record["n"], record["k"], record["draws"]) == (5, 2.5, 2)
-    for text in (record["note"], command(*arguments).words):
-        assert "treated as observed" in text
-        assert "not the distance between two mixture posteriors" in text
-    assert "nothing is fitted" in command(*arguments, "-p", "py(fit)").err
-    assert "only compare" in command("fit", "z.csv", "--layout", "allocations").err
-
-
 def test_a_refused_forecast_leaves_the_comparison(command):
     write("h.txt", ["1 600000000000000"])
     arguments = "h.txt", "--layout", "histogram", *DIRICHLET, "--forecast", "--json"

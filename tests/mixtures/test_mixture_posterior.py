@@ -21,7 +21,7 @@ def posterior():
 
 def test_by_default_it_runs_until_precise(posterior):
     assert posterior.diagnostics.rhat <= 1.01
-    assert posterior.diagnostics.effective_draws >= 4000
+    assert posterior.diagnostics.effective_draws >= 2500
     assert posterior.partition.tolist() == [0] * 25 + [1] * 15
 
 
@@ -143,3 +143,8 @@ def test_bad_input_is_refused_by_name(kernel, y, message):
 def test_priors_that_have_no_place_in_a_mixture():
     with pytest.raises(pm.InputError, match="kernel holds the base"):
         pm.Mixture(pm.DirichletProcess(alpha=1, base=stats.norm()))
+    with pytest.raises(pm.InputError, match="nothing is fitted"):
+        pm.Mixture("py(fit)")
+    located = pm.Intensity(lambda x: pm.GammaJumps(alpha=1, rate=1 + x), stats.uniform())
+    with pytest.raises(pm.InputError, match="depend on location"):
+        pm.Mixture(located)

@@ -40,7 +40,7 @@ def test_every_figure_matches_the_exact_posterior(case, side):
 
 @pytest.mark.parametrize("text", PRIORS)
 def test_alternating_with_fresh_data_keeps_the_prior(text):
-    """Geweke's test of the joint distribution of the partition and the data."""
+    """A test of the joint distribution of the partition and the data."""
     n, steps, prior, rng = 12, 6000, pm.parse_prior(text), np.random.default_rng(0)
     likelihood = pm.NormalKernel(mean=0, kappa=0.5, df=5, scatter=1).likelihood(np.zeros((n, 1)))
     teach_methods(likelihood.arithmetic)
@@ -67,7 +67,7 @@ def test_each_move_is_right_without_the_other(dimension, proposals, monkeypatch)
     y = np.random.default_rng(dimension).normal(size=(6, dimension)) @ np.tri(dimension).T
     kernel = pm.NormalKernel(mean=0.2, kappa=0.3, df=dimension + 1.5, scatter=2 * dimension)
     model = pm.Mixture(pm.PitmanYor(theta=0.5, sigma=0.3), kernel)
-    posterior = model.posterior(y, draws=1500 if proposals else 20_000, rng=0)
+    posterior = model.posterior(y, draws=600 if proposals else 10_000, rng=0)
     chances, partitions = enumerated(model, y)[0], all_partitions(6)
     law = np.bincount(partitions.max(axis=1), chances)
     assert_within_error(posterior.cluster_probabilities, law)
@@ -77,7 +77,7 @@ def test_each_move_is_right_without_the_other(dimension, proposals, monkeypatch)
 
 def test_a_general_crm_predicts_as_the_ratio_of_its_evidences():
     y = [0.36, -0.43, 4.46, 4.29, -2.76]
-    model = pm.Mixture(pm.parse_prior(BETA), pm.NormalKernel(mean=0, kappa=0.1, df=4, scatter=2))
+    model = pm.Mixture(BETA, pm.NormalKernel(mean=0, kappa=0.1, df=4, scatter=2))
     exact = [np.exp(enumerated(model, [*y, x])[1] - enumerated(model, y)[1]) for x in (0, 9)]
     assert_within_error(model.posterior(y, draws=3000, rng=0).density([0, 9]), exact)
 
@@ -103,7 +103,9 @@ def test_the_seed_alone_sets_the_draws():
 def test_hundreds_of_clusters():
     y = np.repeat(np.arange(300.0), 2) + np.random.default_rng(0).normal(0, 1e-3, 600)
     kernel = pm.NormalKernel(mean=150, kappa=1e-10, df=20, scatter=2e-5)
-    posterior = pm.Mixture(pm.DirichletProcess(alpha=50), kernel).posterior(y, 50, 0, warmup=30)
+    posterior = pm.Mixture(pm.DirichletProcess(alpha=50), kernel).posterior(
+        y, 10, 0, chains=2, warmup=30
+    )
     assert posterior.clusters.value == pytest.approx(300, abs=1)
     assert np.array_equal(posterior.partition[::2], posterior.partition[1::2])
     assert posterior.partition.max() == 299

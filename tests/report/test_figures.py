@@ -84,14 +84,6 @@ def test_predictions(priors, data):
         pm.figures.predictive(pm.implications(priors, data, draws=20))
 
 
-def test_allocations_are_grouped_by_their_clusters(priors):
-    result = pm.compare_allocations(priors, [[1, 1, 2, 2], [1, 2, 3, 3], [1, 1, 1, 2]])
-    upper = result.pairs[0].draws["upper"]
-    clusters, means = line(drawn(pm.figures.allocations, result), PAIR).get_data()
-    assert list(clusters) == [2, 3]
-    assert means == pytest.approx([(upper[0] + upper[2]) / 2, upper[1]])
-
-
 def test_a_style_with_tex_does_not_reach_the_names(samples, comparison, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with matplotlib.rc_context({"text.usetex": True}):

@@ -63,11 +63,6 @@ def test_the_page_fits_the_screen(opened, width):
     assert page.evaluate("Math.min(...[...document.images].map(each => each.width))") >= 270
 
 
-def test_the_paragraph_on_allocations_carries_the_caveat(priors):
-    page = pm.html_report(pm.compare_allocations(priors, [[1, 1, 2], [1, 2, 3]]))
-    assert "not the distance between two mixture posteriors" in page.split("<blockquote>")[1]
-
-
 def test_only_results_make_a_report(data):
     for results in ([], [data]):
         with pytest.raises(pm.InputError, match="report"):

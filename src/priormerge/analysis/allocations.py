@@ -1,166 +1,97 @@
-"""The distance given each partition that a mixture model's sampler drew."""
+"""Another sampler's draws of the partition, under other priors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from priormerge.analysis.choosing import Choice, matched_choice
-from priormerge.analysis.settings import (
-    Pair,
-    Settings,
-    Verdict,
-    checked_level,
-    checked_priors,
-    checked_tolerance,
-    is_on_labels,
-    pairs_of,
-    verdict_of,
-    without_repeats,
-)
-from priormerge.analysis.tables import DISTANCE_COLUMNS, Row, Tabular
-from priormerge.analysis.workers import Progress, run_tasks
-from priormerge.arrays import Floats, Ints
-from priormerge.columns import finite_numbers
+from priormerge.analysis.conclusions import THRESHOLD, checked_threshold
+from priormerge.analysis.mixture_changes import Gauge
+from priormerge.analysis.mixture_comparison import MixtureComparison, checked_mixtures, compared
+from priormerge.arrays import Seed
 from priormerge.errors import InputError
-from priormerge.measures.data import Data
-from priormerge.numerics.expectation import ROUGH_RTOL
-from priormerge.priors.prior import Prior
-
-_PARTITIONS_A_TASK = 1_000
-
-
-@dataclass(frozen=True, eq=False)
-class PairOverDraws(Tabular):
-    """Two priors, given each draw's partition.
-
-    Attributes:
-        draws: For each column of a distance (`lower`, `upper`, ...), its value in each draw.
-    """
-
-    priors: Pair
-    draws: dict[str, Floats]
-    tolerance: float
-    level: float
-
-    def mean(self, field: str = "upper") -> float:
-        """The mean of a field over the draws."""
-        return float(self.draws[field].mean())
-
-    def interval(self, field: str = "upper") -> tuple[float, float]:
-        """The range of a field in the central share `level` of the draws."""
-        low, high = np.quantile(self.draws[field], [(1 - self.level) / 2, (1 + self.level) / 2])
-        return float(low), float(high)
-
-    @property
-    def verdict(self) -> Verdict:
-        """The verdict on the mean distance."""
-        return verdict_of(self.mean("lower"), self.mean("upper"), self.tolerance)
-
-    @property
-    def shares(self) -> dict[Verdict, float]:
-        """The share of the draws with each verdict."""
-        bounds = zip(self.draws["lower"].tolist(), self.draws["upper"].tolist(), strict=True)
-        words = [verdict_of(lower, upper, self.tolerance) for lower, upper in bounds]
-        kinds: tuple[Verdict, ...] = ("merged", "undecided", "apart")
-        return {kind: words.count(kind) / len(words) for kind in kinds}
-
-    def rows(self) -> list[Row]:
-        first, second = self.priors
-        row: Row = {"first": str(first), "second": str(second)}
-        row |= {field: self.mean(field) for field in DISTANCE_COLUMNS}
-        for field in ("lower", "upper"):
-            row[f"{field}_low"], row[f"{field}_high"] = self.interval(field)
-        row |= {f"share_{kind}": share for kind, share in self.shares.items()}
-        return [row | {"verdict": self.verdict}]
-
-
-@dataclass(frozen=True, eq=False)
-class AllocationComparison(Tabular):
-    """The result of `compare_allocations`. `clusters` holds each draw's number of clusters."""
-
-    pairs: tuple[PairOverDraws, ...]
-    choice: Choice
-    n: int
-    clusters: Ints
-    tolerance: float
-
-    def rows(self) -> list[Row]:
-        sizes = {"n": self.n, "draws": len(self.clusters), "mean_k": float(self.clusters.mean())}
-        return [row | sizes for pair in self.pairs for row in pair.rows()]
+from priormerge.mixtures.clustering import PartitionPosterior
+from priormerge.mixtures.exchange import as_run
+from priormerge.mixtures.kernel import as_observations
+from priormerge.mixtures.mixture_posterior import MixturePosterior
+from priormerge.mixtures.pooling import Densities, Pool, Target
+from priormerge.mixtures.runs import Run
 
 
 def compare_allocations(
-    priors: Sequence[Prior] | None,
+    priors: Sequence[Any],
     allocations: Any,
-    tolerance: float = 0.02,
     *,
-    level: float = 0.9,
-    rtol: float = ROUGH_RTOL,
-    jobs: int | None = None,
-    progress: Progress | None = None,
-) -> AllocationComparison:
-    """The distance between the posteriors given each draw's partition, over all draws.
+    threshold: float = THRESHOLD,
+    y: Any = None,
+    variable: str | None = None,
+    rng: Seed = 0,
+) -> MixtureComparison:
+    """Would another prior have changed the clusters that a sampler found?
 
-    Each partition is treated as observed, with its clusters as labels. This shows how much the
-    prior moves the mixing measure once the clusters are known. It is not the distance between two
-    mixture posteriors, since another prior would also have given other partitions: for that, fit
-    both and use `wasserstein_bl` on their weights and atoms.
+    Draws made under the first prior are reweighted to the others, by the ratio of the priors'
+    probabilities of each partition. That holds for any kernel and base, if they stay the same.
+    Where Pareto's k is above 0.7 or under 100 draws are effective there is no estimate, and the
+    verdicts are `undecided`: refit under that prior, and give one set of draws for each.
 
     Args:
-        priors: Two or more, without a base. Include the one that the sampler used. With None,
-            the three families that expect as many clusters as the draws have on average.
-        allocations: Cluster numbers, with a row for each draw and a column for each observation.
-        level: The share of the draws that intervals cover.
+        priors: Two or more priors or prior strings, the sampler's own first.
+        allocations: Cluster numbers of shape (chains, draws, n) or (draws, n), an ArviZ object, or
+            the path of its netCDF file. Or a list with one of those for each prior.
+        y: The observations, if the sampler used a `NormalKernel`. Then give `Mixture`s with their
+            kernels as `priors`. The kernels may differ, and the density gets a verdict too.
+        variable: The allocations' name in an ArviZ object, if several variables could be them.
+        rng: Picks the points and pairs at which the posteriors are compared.
     """
-    tolerance, level = checked_tolerance(tolerance), checked_level(level)
-    partitions = _partitions(allocations)
-    n, clusters = partitions[0].n, np.array([partition.k for partition in partitions])
     if priors is None:
-        choice = matched_choice(float(clusters.mean()), n)
-    else:
-        choice = Choice(checked_priors(priors), "given")
-    if not is_on_labels(choice.priors):
-        raise InputError("Allocations do not say where the clusters are: give priors with no base.")
-
-    pairs, settings = pairs_of(choice.priors), Settings(1.0, rtol)
-    # Partitions with as many clusters share the costly part of the work, so they go together.
-    ranking = np.argsort(clusters, kind="stable")
-    distinct, positions = without_repeats(partitions[draw] for draw in ranking)
-    tasks = [
-        (pairs, distinct[start : start + _PARTITIONS_A_TASK], settings)
-        for start in range(0, len(distinct), _PARTITIONS_A_TASK)
+        raise InputError("Name the prior that the sampler used, and then those to compare it with.")
+    mixtures, threshold = checked_mixtures(priors), checked_threshold(threshold)
+    runs = _runs(allocations, len(mixtures), variable)
+    kernels: list[Any] = [mixture.kernel for mixture in mixtures]
+    if y is not None:
+        y = as_observations(y)
+        if len(y) != runs[0].partitions.n:
+            raise InputError(
+                f"There are {len(y):,} observations, but allocations of {runs[0].partitions.n:,}."
+            )
+        if None in kernels:
+            raise InputError("With y, give each prior as a Mixture with the sampler's kernel.")
+        kernels = [mixture.kernel_for(y) for mixture in mixtures]
+    is_shared = len(set(kernels)) == 1
+    if y is None and not is_shared:
+        raise InputError("The kernels differ, so the observations are needed too: give y.")
+    targets = [
+        Target(mixture.prior.partition_law, None if is_shared else kernel)
+        for mixture, kernel in zip(mixtures, kernels, strict=True)
     ]
-    tables = np.concatenate(run_tasks(_tables, tasks, jobs, progress), axis=2)
-    by_draw = tables[:, :, np.array(positions)[np.argsort(ranking)]]
-    results = tuple(
-        PairOverDraws(pair, dict(zip(DISTANCE_COLUMNS, table, strict=True)), tolerance, level)
-        for pair, table in zip(pairs, by_draw, strict=True)
+    mixed = [at for at, run in enumerate(runs) if len(runs) == 1 or run.diagnostics.is_reliable]
+    pool = Pool(tuple(targets[at] for at in mixed), tuple(runs[at] for at in mixed), Densities(y))
+    runs += [pool.reweighted(target) for target in targets[len(runs) :]]
+    posteriors = tuple(
+        PartitionPosterior(each.prior, run)
+        if y is None
+        else MixturePosterior(each.prior, run, kernel, y)
+        for each, run, kernel in zip(mixtures, runs, kernels, strict=True)
     )
-    return AllocationComparison(results, choice, n, clusters, tolerance)
+    gauge = Gauge(posteriors, threshold, np.random.default_rng(rng))
+    pairs = compared(posteriors, targets, pool, gauge)
+    return MixtureComparison(posteriors, pairs, threshold, is_sampled_here=False)
 
 
-def _partitions(allocations: Any) -> list[Data]:
-    matrix = finite_numbers(allocations, "allocations")
-    if matrix.ndim == 3 and matrix.size:  # chains
-        matrix = matrix.reshape(-1, matrix.shape[-1])
-    if matrix.ndim != 2 or matrix.size == 0:
+def _runs(allocations: Any, priors: int, variable: str | None) -> list[Run]:
+    """One run, or one for each prior."""
+    first = allocations[0] if isinstance(allocations, list | tuple) and allocations else 0
+    is_a_row = np.isscalar(first) and not isinstance(first, str)
+    if isinstance(first, list | tuple | np.ndarray):
+        is_a_row = len(first) == 0 or np.isscalar(first[0])
+    if is_a_row:
+        return [as_run(allocations, variable)]
+    if len(allocations) not in (1, priors):
         raise InputError(
-            "The allocations must have a row for each draw and a column for each observation, "
-            f"not the shape {matrix.shape}."
+            f"A list of draws needs one set for each of the {priors} priors, not "
+            f"{len(allocations)}. If they are chains under the first prior, np.stack them."
         )
-    if (matrix != np.floor(matrix)).any():
-        raise InputError("The allocations must be whole numbers that name clusters.")
-    counts = (np.unique(draw, return_counts=True)[1] for draw in matrix)
-    return [Data(*np.unique(sizes, return_counts=True)) for sizes in counts]
-
-
-def _tables(pairs: Sequence[Pair], partitions: list[Data], settings: Settings) -> Floats:
-    """Indexed by pair, column and partition."""
-    return np.array(
-        [
-            [[getattr(distance, field) for distance in found] for field in DISTANCE_COLUMNS]
-            for found in settings.distances(pairs, partitions)
-        ]
-    )
+    runs = [as_run(each, variable) for each in allocations]
+    if len(sizes := {run.partitions.n for run in runs}) > 1:
+        raise InputError(f"The draws are of different numbers of observations: {sorted(sizes)}.")
+    return runs

@@ -109,13 +109,6 @@ def choose_for_each(
     return [found or next(fitted) for found in unfitted]
 
 
-def matched_choice(clusters: float, n: int) -> Choice:
-    """The matched priors; or the panel, if no prior expects so few or so many clusters."""
-    if 1 < clusters < n:
-        return Choice(_matched_priors(clusters, n, _MATCHED_SIGMA), "matched")
-    return _on_boundary("a single species" if clusters == 1 else "all singletons")
-
-
 def _defaults() -> list[Family]:
     return [family for family in families() if family.fit and family.typical and family.matched]
 

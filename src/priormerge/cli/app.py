@@ -12,6 +12,7 @@ from priormerge.cli.commands.distance import distance
 from priormerge.cli.commands.extrapolate import extrapolate
 from priormerge.cli.commands.fit import fit
 from priormerge.cli.commands.forecast import forecast
+from priormerge.cli.commands.mixture import mixture
 from priormerge.cli.commands.predict import predict
 from priormerge.cli.commands.regime import regime
 from priormerge.cli.commands.sweep import sweep
@@ -24,6 +25,7 @@ _COMMANDS: list[Callable[..., None]] = [
     predict,
     extrapolate,
     sweep,
+    mixture,
     fit,
     check,
     clusters,

@@ -24,7 +24,7 @@ Progress = Callable[[int, int], None]
 
 _PROPOSALS = 32  # of splits and merges, for each sweep
 _FEWEST_WARMUP = 200
-_PRECISE_RHAT, _PRECISE_SHARE = 1.01, 0.4  # the latter: effective draws over those kept
+_PRECISE_RHAT, _PRECISE_SHARE = 1.01, 0.25  # the latter: effective draws over those kept
 # Work is counted in rough nanoseconds, never read off a clock, so that a seed fixes the result.
 _WORK_A_CALL, _WORK_FOR_PRECISION, _WORK_FOR_MIXING = 1e8, 1e10, 3e10
 _MOST_THIN = 1024

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge import limits
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Ints
 from priormerge.errors import InputError, SolverError
 from priormerge.mixtures.diagnostics import (
     BATCHES,
@@ -25,7 +25,7 @@ from priormerge.mixtures.point_partition import (
     central_partition,
     variation_of_information,
 )
-from priormerge.mixtures.runs import Run
+from priormerge.mixtures.runs import Run, mean_count
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.prior import Prior
 
@@ -40,10 +40,15 @@ class Selection:
 
     partitions: DrawnPartitions
     batches: Ints
+    inflation: float
 
-    @property
-    def shares(self) -> Floats:
-        return np.bincount(self.batches, minlength=BATCHES) / len(self.batches)
+    def averaged(self, totals: Any) -> Batched:
+        """The mean over these draws, from each batch's total."""
+        shares = np.bincount(self.batches, minlength=BATCHES) / len(self.batches)
+        sums = totals / len(self.batches)
+        if self.inflation > 1:
+            sums += (self.inflation - 1) * (sums - np.multiply.outer(shares, sums.sum(axis=0)))
+        return Batched(sums, shares)
 
     def together(self, first: Any, second: Any) -> Batched:
         """How often two arrays of labels agree. Their first axis runs over these draws."""
@@ -54,7 +59,7 @@ class Selection:
             for start in range(edges[batch], edges[batch + 1], 255):
                 draws = slice(start, min(start + 255, edges[batch + 1]))
                 total += (first[draws] == second[draws]).view(np.uint8).sum(axis=0, dtype=np.uint8)
-        return Batched(sums / np.float32(len(self.batches)), self.shares)
+        return self.averaged(sums)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,9 +97,10 @@ class PartitionPosterior:
         """The posterior mean of the number of clusters."""
         if not self.diagnostics.has_overlap:
             return Simulated(math.nan, math.nan)
-        shape = self.run.chains, -1
-        mean = mean_of(self.run.partitions.clusters.reshape(shape), self.run.weights.reshape(shape))
-        return Simulated(mean.value, float(self._widened(mean.error)))
+        run, shape = self.run, (self.run.chains, -1)
+        mean = mean_of(run.partitions.clusters.reshape(shape), run.weights.reshape(shape))
+        error = mean.error if run.tilts is None else mean_count(run.cluster_law).error
+        return Simulated(mean.value, float(self._widened(error)))
 
     @cached_property
     def cluster_probabilities(self) -> SimulatedArray:
@@ -143,7 +149,7 @@ class PartitionPosterior:
         """The expected variation of information between `partition` and a draw, in bits."""
         draws = self.selection(_FEWEST_DRAWS)
         losses = variation_of_information(self.partition, draws.partitions)
-        found = Batched(np.bincount(draws.batches, losses / len(losses), BATCHES), draws.shares)
+        found = draws.averaged(np.bincount(draws.batches, losses, BATCHES))
         return Simulated(float(found.mean), float(self._widened(found.error)))
 
     def to_arviz(self) -> Any:
@@ -155,18 +161,17 @@ class PartitionPosterior:
     def cluster_law(self, most: int) -> Batched:
         """The probabilities of 1 to `most` clusters, by batch."""
         self._require_overlap()
-        cells = self.run.batches * most + self.run.partitions.clusters - 1
-        sums = np.bincount(cells, self.run.weights, BATCHES * most).reshape(BATCHES, most)
-        return Batched(sums, sums.sum(axis=1))
+        law = self.run.cluster_law
+        return Batched(np.pad(law.sums, [(0, 0), (0, most - len(law.mean))]), law.shares)
 
     def selection(self, most: float = math.inf) -> Selection:
         """At most this many draws, spread evenly over the weights."""
         self._require_overlap()
         run, count = self.run, int(min(most, len(self.run.weights)))
         if run.log_weights is None and count == len(run.weights):
-            return Selection(run.partitions, run.batches)
+            return Selection(run.partitions, run.batches, 1.0)
         picks = np.searchsorted(np.cumsum(run.weights), (np.arange(count) + 0.5) / count)
-        return Selection(run.partitions[picks], run.batches[picks])
+        return Selection(run.partitions[picks], run.batches[picks], run.inflation)
 
     def _widened(self, error: Any, unit: Any = 1.0) -> Any:
         """An error that allows for states too rare to be drawn, and for chains that disagree."""

@@ -46,12 +46,15 @@ class Diagnostics:
             tail = "" if math.isnan(self.pareto_k) else f"Pareto k {self.pareto_k:.2f}, "
             return (
                 f"The draws do not reach where this posterior lies ({tail}{effective}). Refit "
-                "under this prior and give those draws too, or fit the data here as a mixture."
+                "under this prior and give those draws too (--refit, or a list to "
+                "compare_allocations), or fit the data with priormerge mixture."
             )
         if self.is_reliable:
             return ""
         rhat = "" if math.isnan(self.rhat) else f"R-hat {self.rhat:.2f}, "
-        return f"The chains have not mixed ({rhat}{effective}). Run them for longer."
+        return (
+            f"The chains have not mixed ({rhat}{effective}). Run them longer, with a larger thin."
+        )
 
 
 class SimulatedArray(np.ndarray):

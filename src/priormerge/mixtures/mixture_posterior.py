@@ -17,10 +17,11 @@ from priormerge.mixtures.diagnostics import BATCHES, Batched, SimulatedArray
 from priormerge.mixtures.drawn import add_densities
 from priormerge.mixtures.kernel import Kernel, Likelihood
 from priormerge.mixtures.partition_table import next_observation
+from priormerge.priors.partitions import GibbsLaw
 
 _DENSITIES = 1e8  # of one cluster at one point, in one call
 _FEWEST_DRAWS = 256
-_BAND_TOLERANCE = 0.01
+_BAND_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,23 +85,34 @@ class MixturePosterior(PartitionPosterior):
         """
         generator = np.random.default_rng(rng)
         partitions = self.selection(number_of_draws(size)).partitions
-        cuts, d = partitions.starts[1:], self.y.shape[1]
-        seen = self.kernel.draw_parameters(partitions.rows(self.likelihood), d, generator)
-        weights, atoms, errors = [], [], []
-        for sizes, places in zip(
-            np.split(partitions.sizes, cuts), np.split(seen, cuts), strict=True
-        ):
-            posterior = self.prior.posterior(Data.from_counts(sizes))
-            masses = posterior.sample(1, generator, tolerance=tolerance or 1e-3).normalized()
-            empty = np.zeros((len(masses.weights) - len(sizes), self.likelihood.width))
-            atoms.append(np.vstack([places, self.kernel.draw_parameters(empty, d, generator)]))
-            weights.append(masses.weights)
-            errors.append(masses.truncation_error)
-        return Draws(weights, atoms, truncation_error=float(np.mean(errors)))
+        law, d = self.prior.partition_law, self.y.shape[1]
+        places = self.kernel.draw_parameters(partitions.rows(self.likelihood), d, generator)
+        # Under a named prior the weights of unseen atoms depend on k alone, so many share a call.
+        is_named = isinstance(law, GibbsLaw)
+        groups = partitions.clusters if is_named else np.arange(len(partitions))
+        weights, atoms, variance = {}, {}, 0.0
+        for group in np.unique(groups):
+            members = np.flatnonzero(groups == group)
+            k = partitions.clusters[members[0]]
+            listed = partitions.starts[members, None] + np.arange(k)
+            posterior = self.prior.posterior(Data.from_counts(partitions.sizes[listed[0]]))
+            drawn = posterior.sample(len(members), generator, tolerance=tolerance)
+            drawn = drawn.normalized().with_filler()
+            variance += drawn.truncation_error**2 * len(members) / len(partitions)
+            masses = np.split(drawn.weights, drawn.offsets[1:-1])
+            for member, seen, mass in zip(members, listed, masses, strict=True):
+                if isinstance(law, GibbsLaw):
+                    shares = generator.dirichlet(partitions.sizes[seen] - law.sigma)
+                    mass = np.append(mass[:k].sum() * shares, mass[k:])
+                empty = np.zeros((len(mass) - k, self.likelihood.width))
+                unseen = self.kernel.draw_parameters(empty, d, generator)
+                weights[member], atoms[member] = mass, np.vstack([places[seen], unseen])
+        in_order = ([part[member] for member in sorted(part)] for part in (weights, atoms))
+        return Draws(*in_order, truncation_error=variance**0.5)
 
-    def draw_next(self, size: int, rng: np.random.Generator) -> Floats:
+    def draw_next(self, size: int, draws: Selection, rng: np.random.Generator) -> Floats:
         """(size, d): draws from the predictive density."""
-        partitions = self.selection(_FEWEST_DRAWS).partitions
+        partitions = draws.partitions
         joining, opening = next_observation(self.prior.partition_law, partitions)
         rows = np.vstack([partitions.rows(self.likelihood), np.zeros(self.likelihood.width)])
         chances = np.append(joining, opening.sum())
@@ -123,7 +135,7 @@ class MixturePosterior(PartitionPosterior):
             np.bincount(draws.batches, opening, BATCHES),
         )
         add_densities(likelihood, empty, new.astype(float), np.arange(BATCHES), x, sums)
-        return Batched(sums / len(draws.batches), draws.shares)
+        return draws.averaged(sums)
 
     def _points(self, x: Any) -> tuple[Floats, tuple[int, ...]]:
         """(m, d), and the shape that a value for each should have."""

@@ -1,6 +1,6 @@
 """A mixture model: a prior on the weights, and a kernel with its base."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from priormerge.mixtures.mixture_posterior import MixturePosterior
 from priormerge.mixtures.normal import NormalKernel
 from priormerge.priors.calls import parse_call
 from priormerge.priors.prior import Prior
-from priormerge.priors.strings import as_prior
+from priormerge.priors.strings import as_request
 
 _KERNELS: dict[str, Any] = {"normal": NormalKernel}
 
@@ -40,6 +40,14 @@ class Mixture:
     def __str__(self) -> str:
         return f"{self.prior} with {self.kernel or 'the default kernel'}"
 
+    @property
+    def needs_data(self) -> bool:
+        """Whether the observations will set any part of the kernel."""
+        if not isinstance(self.kernel, str):
+            return self.kernel is None
+        family, given = _parsed(self.kernel)
+        return len(given) < len(fields(family))
+
     def posterior(
         self,
         y: Any,
@@ -57,8 +65,8 @@ class Mixture:
 
         Args:
             draws: How many draws each chain keeps. By default the chains double in length until
-                R-hat is at most 1.01 and 40% of the draws kept are effective, or until a fixed
-                amount of work is done.
+                R-hat is at most 1.01 and a quarter of the draws kept are effective, or until a
+                fixed amount of work is done.
             thin: The sweeps for each draw kept.
             warmup: The sweeps dropped first: by default a tenth as many as follow, and 200 or more.
             jobs: The threads that run the chains; by default, one a core. No number depends on it.
@@ -78,7 +86,8 @@ class Mixture:
         """The kernel, with what was left out taken from these observations."""
         if isinstance(self.kernel, Kernel):
             return self.kernel
-        return NormalKernel.from_data(y) if self.kernel is None else _parsed(self.kernel, y)
+        family, given = _parsed(self.kernel or "normal")
+        return replace(family.from_data(y), **given) if self.needs_data else family(**given)
 
 
 def as_mixture(model: object) -> Mixture:
@@ -87,13 +96,17 @@ def as_mixture(model: object) -> Mixture:
 
 
 def _weights_prior(given: object) -> Prior:
-    located = Intensity | RandomIntensity
-    if isinstance(given, located) or isinstance(getattr(given, "intensity", None), located):
+    if isinstance(given, Intensity | RandomIntensity) or getattr(given, "varies", False):
         raise InputError(
             "A mixture cannot have jumps that depend on location: its clusters' parameters would "
             "no longer integrate out. Use NormalizedCRM(jumps=...) with one kind of jumps."
         )
-    prior = as_prior(given)
+    prior = as_request(given)
+    if not isinstance(prior, Prior):
+        raise InputError(
+            "A mixture's clusters are not observed, so nothing is fitted to them. Give parameters, "
+            "such as dp(alpha=1), or a hyperprior, such as dp(alpha=gamma(2, scale=1))."
+        )
     if prior.base is not None:
         raise InputError(
             f"{prior} has a base, but in a mixture the kernel holds the base of the clusters' "
@@ -102,7 +115,8 @@ def _weights_prior(given: object) -> Prior:
     return prior
 
 
-def _parsed(text: str, y: Floats) -> Kernel:
+def _parsed(text: str) -> tuple[Any, dict[str, Any]]:
+    """The class of the kernel that a string names, and the parameters that it gives."""
     try:
         call = parse_call(text)
         family = _KERNELS.get(call.key.removesuffix("kernel"))
@@ -111,7 +125,6 @@ def _parsed(text: str, y: Floats) -> Kernel:
         names = family.__dataclass_fields__.keys()
         if call.positional or call.named.keys() - names:
             raise InputError(f"{call.name} takes, by name, {', '.join(names)}.")
-        defaults = vars(family.from_data(y)) if names - call.named.keys() else {}
-        return family(**defaults | call.named)
+        return family, call.named
     except InputError as error:
         raise InputError(f"Kernel {text[:80]!r}: {error}") from None

@@ -1,7 +1,7 @@
 """The sampler's moves: Gibbs sweeps, splits and merges, with all parameters integrated out.
 
-The sweep is Neal's collapsed one. A split allocates a cluster's members one after another, as in
-Dahl's sequential method, and a merge is its reverse. docs/mixtures.md gives the acceptance ratio.
+A split deals out a cluster's members one after another, and a merge is its reverse.
+docs/mixtures.md derives the acceptance ratio.
 """
 
 import math

@@ -1,7 +1,6 @@
 """One partition that stands for many: the one nearest to them in variation of information.
 
-The loss is that of Wade and Ghahramani. It is minimised as it is, with no bound in its place,
-and with no matrix of pairs.
+The expected loss itself is minimised, not a bound on it, and no matrix of pairs is formed.
 """
 
 from typing import Any

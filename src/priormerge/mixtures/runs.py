@@ -12,6 +12,7 @@ from priormerge.mixtures.diagnostics import (
     BATCHES,
     FEWEST_EFFECTIVE,
     LARGEST_PARETO_K,
+    Batched,
     Diagnostics,
     diagnosed,
     effective_draws,
@@ -32,6 +33,8 @@ class Run:
         log_weights: Importance weights, up to a constant; None for draws taken as they are.
         leverage: The factor by which one cluster more or less can raise a draw's weight.
         origin: The diagnostics of the chains that were reweighted.
+        tilts: For draws pooled from several models, (BATCHES, S): the factor by which each weight
+            changes when a batch is left out, since the models' evidences are estimated too.
     """
 
     partitions: DrawnPartitions
@@ -40,6 +43,7 @@ class Run:
     log_weights: Floats | None = None
     leverage: float = 1.0
     origin: Diagnostics | None = None
+    tilts: Floats | None = None
 
     @cached_property
     def weights(self) -> Floats:
@@ -51,6 +55,36 @@ class Run:
     def batches(self) -> Ints:
         """The batch of neighbouring draws that each is in."""
         return np.arange(len(self.partitions)) * BATCHES // len(self.partitions)
+
+    @cached_property
+    def cluster_law(self) -> Batched:
+        """The probabilities of 1, 2, ... clusters, up to the most that were drawn."""
+        if self.tilts is None:
+            return self._law_by_batch
+        laws = np.array(
+            [np.bincount(self.partitions.clusters - 1, self.weights * row) for row in self.tilts]
+        )
+        laws /= laws.sum(axis=1, keepdims=True)
+        pulls = (BATCHES - 1) * (laws.mean(axis=0) - laws)
+        return Batched((self._law_by_batch.mean + pulls) / BATCHES, np.full(BATCHES, 1 / BATCHES))
+
+    @cached_property
+    def inflation(self) -> float:
+        """The factor by which `tilts` widen the error of the mean number of clusters, if they do.
+
+        Figures that are too costly to recompute for each batch borrow it.
+        """
+        full, fixed = (
+            float(mean_count(law).error) for law in (self.cluster_law, self._law_by_batch)
+        )
+        return full / fixed if full > fixed > 0 else 1.0
+
+    @cached_property
+    def _law_by_batch(self) -> Batched:
+        most = self.partitions.clusters.max()
+        cells = self.batches * most + self.partitions.clusters - 1
+        sums = np.bincount(cells, self.weights, BATCHES * most).reshape(BATCHES, most)
+        return Batched(sums, sums.sum(axis=1))
 
     @property
     def unseen_share(self) -> float:
@@ -76,10 +110,16 @@ class Run:
         is_flat = weights.max() * len(weights) < _HARMLESS_WEIGHT
         tail = math.nan if is_flat else pareto_k(self.log_weights, independence)
         has_overlap = (
-            effective >= FEWEST_EFFECTIVE
+            self.origin.has_overlap
+            and effective >= FEWEST_EFFECTIVE
             and (is_flat or tail <= LARGEST_PARETO_K)
             and self.unseen_share <= _LARGEST_UNSEEN_SHARE
         )
         return replace(
             self.origin, effective_draws=effective, pareto_k=tail, has_overlap=bool(has_overlap)
         )
+
+
+def mean_count(law: Batched) -> Batched:
+    """The mean of a law on 1, 2, ..."""
+    return Batched(law.sums @ np.arange(1, law.sums.shape[1] + 1), law.shares)

@@ -10,13 +10,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from priormerge import digits
 from priormerge.analysis.settings import Judgement
 from priormerge.arrays import Floats
 from priormerge.report.document import Picture, printable
-from priormerge.report.text import Names
+from priormerge.report.text import Names, parameter
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +32,7 @@ SHADING = "Lines are upper bounds, shaded down to lower bounds."
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))
 _MARKERS = "osD^v"
-_MARKERS_A_LINE = 5
+_MARKERS_A_LINE, _MOST_TICKS = 5, 13
 _NOTE_WIDTH, _NOTE_LINES, _LABEL_WIDTH = 72, 8, 34
 # A lower bound may be far below anything of interest. Axes follow it only this far.
 _DEEPEST_BRACKET = 100
@@ -191,6 +191,25 @@ def rows_axes(ax: Axes | None, labels: Sequence[str]) -> Axes:
     ax.grid(color="0.92", linewidth=0.6)
     ax.set_axisbelow(True)
     return ax
+
+
+def grid_ticks(values: Sequence[float] | Floats) -> tuple[range, list[str]]:
+    """The places and labels of ticks along one side of a heat map."""
+    places = range(0, len(values), math.ceil(len(values) / _MOST_TICKS))
+    return places, [parameter(values[place]) for place in places]
+
+
+def outline(region: NDArray[np.bool_]) -> tuple[list[float], list[float]]:
+    """The edges between the region's cells and the rest, as one line broken by NaN."""
+    x: list[float] = []
+    y: list[float] = []
+    for i, j in np.argwhere(np.diff(region, axis=0, prepend=False, append=False)) - 0.5:
+        x += [i, i, math.nan]
+        y += [j, j + 1, math.nan]
+    for i, j in np.argwhere(np.diff(region, axis=1, prepend=False, append=False)) - 0.5:
+        x += [i, i + 1, math.nan]
+        y += [j, j, math.nan]
+    return x, y
 
 
 def finish(ax: Axes, names: Names | None, *notes: str | None, legend_above: bool = False) -> Axes:

@@ -1,5 +1,6 @@
 """`priormerge compare`: every pair of priors, on one data set, each sample, or each draw."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import priormerge as pm
@@ -38,6 +39,10 @@ def compare(
         float | None, option("Compare the new labels in N more; by default as many again.", "N")
     ] = None,
     threshold: Threshold = 0.05,
+    refits: Annotated[
+        list[str] | None,
+        option("For allocations: the draws under the next prior. Repeatable.", "FILE", "--refit"),
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
 ) -> None:
@@ -49,9 +54,14 @@ def compare(
 
     with running(source, output, priors, yardstick, seed=seed, jobs=jobs) as run:
         if run.reading and run.reading.allocations is not None:
-            if keep_order or forecast:
-                raise pm.InputError("Allocations have no curves: drop --keep-order and --forecast.")
-            _compare_draws(run, run.reading.allocations)
+            if keep_order or forecast or more or yardstick != Yardstick():
+                raise pm.InputError(
+                    "Allocations get verdicts on conclusions, with no distance or curve: drop "
+                    "--tolerance, --scale, --more, --keep-order and --forecast."
+                )
+            _compare_draws(run, run.reading.allocations, source, refits or [], threshold)
+        elif refits:
+            raise pm.InputError("--refit goes with --layout allocations.")
         elif run.reading and run.reading.pooled is None and not (keep_order or forecast):
             run.deliver(_compare_samples(run, run.reading), is_pooled=False)
         else:
@@ -86,16 +96,22 @@ def _compare_samples(run: "Run", reading: "Reading") -> object:
     return pm.compare_samples(priors, reading, **run.measuring, progress=run.stage("Samples"))
 
 
-def _compare_draws(run: "Run", allocations: Any) -> None:
-    if run.priors.note:
-        run.priors.given(run.reading.data if run.reading else None)  # a typing error first
+def _compare_draws(
+    run: "Run", allocations: Any, source: Source, refits: list[str], threshold: float
+) -> None:
+    from priormerge.cli.inputs import read_source
+
+    run.destinations.inputs = [*run.destinations.inputs, *refits]
+    draws = [allocations]
+    for path in refits:
+        reading, account = read_source(replace(source, files=[path], layout="allocations"))
+        draws.append(reading and reading.allocations)
+        run.account += f" {account}"
+    if len(run.priors.texts) < 2:
         raise pm.InputError(
-            "The partitions already reflect the sampler's prior, so nothing is fitted to them. "
-            "Give parameters, such as dp(alpha=1) or dp(clusters=6, n=82)."
+            "Name the sampler's own prior with --prior, and then those to compare it with."
         )
-    priors = run.priors.given(None)
-    run.deliver(
-        pm.compare_allocations(
-            priors, allocations, run.tolerance, jobs=run.jobs, progress=run.stage("Draws")
-        )
-    )
+    if refits and len(draws) != len(run.priors.texts):
+        raise pm.InputError("Give one --refit for each prior after the first.")
+    run.stage("Weighing the draws")
+    run.deliver(pm.compare_allocations(run.priors.texts, draws, threshold=threshold, rng=run.seed))

@@ -11,7 +11,6 @@ from priormerge.errors import InputError
 from priormerge.report.view import View
 
 _VIEWS = {
-    "AllocationComparison": "allocations_view:AllocationsView",
     "Check": "check_view:ChecksView",
     "ClusterCounts": "clusters_view:ClustersView",
     "Comparison": "compare_view:ComparisonView",
@@ -20,6 +19,9 @@ _VIEWS = {
     "Fits": "fit_view:FitsView",
     "Forecast": "forecast_view:ForecastView",
     "Implications": "predict_view:PredictionsView",
+    "MixtureComparison": "mixture_view:MixturesView",
+    "MixtureCurve": "mixture_sweep_view:MixtureCurveView",
+    "MixtureSweep": "mixture_sweep_view:MixtureSweepView",
     "NoForecast": "forecast_view:ForecastView",
     "Regimes": "regime_view:RegimesView",
     "SampleComparison": "samples_view:SamplesView",

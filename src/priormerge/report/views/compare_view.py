@@ -19,6 +19,12 @@ from priormerge.report.view import Context, Record, View
 
 _LEAST_SLOPE_ERROR = 0.02
 _TITLE = "Distance between the posteriors"
+# Rounding alone can make half of the measurements repeats.
+_FEW_REPEATS = 0.4
+_FOR_MIXTURES = (
+    "These numbers seldom repeat, while these priors take every tie as a cluster. To model them as "
+    "a mixture, use priormerge mixture."
+)
 _NOT_COUNTS = (
     "Merged priors can still expect very different numbers of new labels: predict compares those."
 )
@@ -65,6 +71,8 @@ class ComparisonView(View[Comparison]):
                 "Nearly every observation is new, and more data of this kind is unlikely to "
                 f"help{whom}."
             )
+        if self.distance.space != "labels" and self.result.k > _FEW_REPEATS * self.result.n > 1:
+            sentences.append(_FOR_MIXTURES)
         if not (found := self.result.implications):
             return [" ".join(sentences), " ".join(sensitivity.answer(pairs))]
         missing = [*found.censoring.notes, *species.cautions(found)]

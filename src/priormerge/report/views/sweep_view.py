@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from priormerge import digits
 from priormerge.analysis.settings import Judgement
@@ -25,7 +23,6 @@ from priormerge.report.view import Context, Record, View
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_TICKS = 13
 _NEAREST_ROWS = 12
 
 
@@ -126,32 +123,18 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
         bar.ax.axhline(result.tolerance, color="black", linewidth=2)
     if result.merged.any():
         label = f"merged: within {digits.setting(result.tolerance)}"
-        ax.plot(*_outline(result.merged), color="black", linewidth=2, clip_on=False, label=label)
+        ax.plot(
+            *canvas.outline(result.merged), color="black", linewidth=2, clip_on=False, label=label
+        )
     if (undecided := result.verdicts == "undecided").any():
         ax.plot(*np.nonzero(undecided), "k", linestyle="", marker="$?$", label="undecided")
     for column, row in np.argwhere(result.upper == 0):
         ax.text(column, row, "★", ha="center", va="center")
-    ax.set_xticks(*_ticks(result.grid.alpha), rotation=45, ha="right", rotation_mode="anchor")
-    ax.set_yticks(*_ticks(result.grid.sigma))
+    ax.set_xticks(
+        *canvas.grid_ticks(result.grid.alpha), rotation=45, ha="right", rotation_mode="anchor"
+    )
+    ax.set_yticks(*canvas.grid_ticks(result.grid.sigma))
     ax.set(xlabel=f"{_first_axis(result)} of {result.grid.family}", ylabel="sigma")
     origin = f"Distances are from {reference}{', at the star' * (result.upper == 0).any().item()}."
     nowhere = "No prior on this grid has merged with it." * (not result.merged.any())
     return canvas.finish(ax, names, origin, nowhere, scale, legend_above=True)
-
-
-def _ticks(values: Sequence[float]) -> tuple[range, list[str]]:
-    places = range(0, len(values), math.ceil(len(values) / _MOST_TICKS))
-    return places, [text.parameter(values[place]) for place in places]
-
-
-def _outline(region: NDArray[np.bool_]) -> tuple[list[float], list[float]]:
-    """The edges between the region's cells and the rest, as one line broken by NaN."""
-    x: list[float] = []
-    y: list[float] = []
-    for i, j in np.argwhere(np.diff(region, axis=0, prepend=False, append=False)) - 0.5:
-        x += [i, i, math.nan]
-        y += [j, j + 1, math.nan]
-    for i, j in np.argwhere(np.diff(region, axis=1, prepend=False, append=False)) - 0.5:
-        x += [i, i + 1, math.nan]
-        y += [j, j, math.nan]
-    return x, y

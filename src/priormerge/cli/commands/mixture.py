@@ -1,0 +1,85 @@
+"""`priormerge mixture`: mixture models of one set of measurements, under several priors."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import priormerge as pm
+from priormerge.cli.options import SWITCH, Output, Priors, Seed, Source, Threshold, option
+
+if TYPE_CHECKING:
+    from priormerge.cli.run import Run
+
+_VALUES = "1,2,5 or FROM:TO:COUNT"
+
+
+def mixture(
+    source: Source,
+    output: Output,
+    priors: Priors = None,
+    kernels: Annotated[
+        list[str] | None,
+        option(
+            "Such as 'normal(mean=20, kappa=0.05, df=4, scatter=5)'. What is left out comes from "
+            "the data. Repeat it to fit every prior with each.",
+            "TEXT",
+            "--kernel",
+        ),
+    ] = None,
+    threshold: Threshold = 0.05,
+    sweep: Annotated[
+        bool, option("Map where one model's conclusions hold, over a grid.", SWITCH, "--sweep")
+    ] = False,
+    alpha: Annotated[
+        str | None,
+        option(f"The sweep's alpha or theta: {_VALUES}.", "VALUES", "--alpha", "--theta"),
+    ] = None,
+    sigma: Annotated[str | None, option(f"The sweep's sigma: {_VALUES}.", "VALUES")] = None,
+    family: Annotated[str | None, option("The sweep's family: py or ngg.", "NAME")] = None,
+    curve: Annotated[
+        bool, option("Compare on more and more of the observations.", SWITCH, "--curve")
+    ] = False,
+    draws: Annotated[
+        int | None, option("Draws that each chain keeps; by default, until precise.", "N")
+    ] = None,
+    thin: Annotated[int, option("Sweeps for each draw kept. Raise it to run longer.", "N")] = 1,
+    seed: Seed = 0,
+    jobs: Annotated[int, option("Threads for the chains, or -1 for every core.", "N")] = -1,
+) -> None:
+    """Would another prior change a mixture's density, its number of clusters, or who is with whom?
+
+    With fewer than two models named, a standard panel fills in the rest.
+    """
+    from priormerge.cli.inputs import parse_axis
+    from priormerge.cli.run import running
+
+    grid: dict[str, Any] = {
+        "alpha": parse_axis(alpha, "--alpha", log_spaced=True),
+        "sigma": parse_axis(sigma, "--sigma", log_spaced=False),
+        "family": family,
+    }
+    sweep = sweep or any(grid.values())
+    if sweep and curve:
+        raise pm.InputError("Ask for a sweep or for a curve, one at a time.")
+    if not source.files:
+        raise pm.InputError("Give a FILE of measurements, with a row for each observation.")
+    source = replace(source, layout=source.layout or "values")
+    with running(source, output, priors, seed=seed) as run:
+        data, models = run.required_data, _named_models(run, kernels)
+        settings: dict[str, Any] = {"draws": draws, "thin": thin, "rng": seed, "jobs": jobs}
+        settings |= {"threshold": threshold, "progress": run.stage("Sampling")}
+        if sweep:
+            if len(models) > 1:
+                raise pm.InputError("A sweep starts from one model: one --prior and one --kernel.")
+            return run.deliver(pm.mixture_sweep(models[0], data, **grid, **settings))
+        compare = pm.mixture_curve if curve else pm.compare_mixtures
+        run.deliver(compare(models, data, **settings))
+
+
+def _named_models(run: "Run", kernels: list[str] | None) -> list[Any]:
+    from priormerge.analysis.mixture_comparison import PANEL
+
+    return [
+        pm.Mixture(prior, kernel)
+        for kernel in kernels or ["normal"]
+        for prior in run.priors.texts or PANEL[:1]
+    ]

@@ -1,0 +1,99 @@
+"""`priormerge mixture`, and `compare` on another sampler's allocations."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import priormerge as pm
+
+Y = np.random.default_rng(0).normal(np.repeat([25, 15], 10)).round(3)
+PRIORS = "-p", "dp(alpha=1)", "-p", "dp(alpha=6)"
+QUICK = "mixture", "y.csv", "--draws", "300"
+
+
+@pytest.fixture(autouse=True)
+def measurements(command):
+    np.savetxt("y.csv", Y, "%g")
+
+
+def test_the_command_gives_what_the_library_does(command):
+    kernel = "normal(mean=20, kappa=0.05, df=4, scatter=5)"
+    record = command(*QUICK, *PRIORS, "--kernel", kernel, "--json", "--csv", "out.csv").json
+    result = pm.compare_mixtures([pm.Mixture(p, kernel) for p in PRIORS[1::2]], Y, draws=300, rng=0)
+    for name, conclusion in result.pairs[0].conclusions.items():
+        found = record["pairs"][0]["conclusions"][name]
+        assert (found["verdict"], found["change"]) == (conclusion.verdict, conclusion.change)
+    assert record["posteriors"][0]["partition"] == (result.posteriors[0].partition + 1).tolist()
+    assert (
+        record["pairs"][0]["changed_observations"]
+        == (result.pairs[0].changed_observations + 1).tolist()
+    )
+    assert (record["posteriors"][1]["kernel"], record["choice"]["used_data"]) == (kernel, False)
+    (row,) = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert float(row["log_bayes_factor"]) == result.pairs[0].log_bayes_factor.value
+
+
+def test_the_panel_tells_the_prior_from_the_kernel(command):
+    words = command(*QUICK, "--report", "out.html").words
+    assert "Which of these priors you use matters for the number of clusters" in words
+    assert "Which of these kernels you use" in words
+    assert "The kernel of D is normal(" in words
+    page = Path("out.html").read_text("utf-8")
+    assert page.count("<img") == 3
+    assert "collapsed Gibbs sampling" in page.split("<blockquote>")[1]
+
+
+def test_short_chains_say_so_in_every_output(command):
+    words = command("mixture", "y.csv", *PRIORS, "--draws", "9", "--plot", "out.svg").words
+    assert "There is no verdict on A. The chains have not mixed" in words
+    assert "sensitive" not in words
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_several_columns(command, dimension):
+    np.save("y.npy", Y[:, None] + np.random.default_rng(0).normal(size=(20, dimension)))
+    arguments = "y.npy", "--column", f"1:{dimension}", "--draws", "100", "--plot", "out.svg"
+    assert "mean=[" in command("mixture", *arguments, *PRIORS).words
+
+
+def test_a_sweep_and_a_curve(command):
+    record = command(*QUICK, "--alpha", "1,8", "--sigma", "0", "--json", "--plot", "a.svg").json
+    assert [row["clusters_verdict"] for row in record["sweep"]] == ["robust", "sensitive"]
+    words = command(*QUICK, *PRIORS, "--curve", "--plot", "b.svg").words
+    assert "the number of clusters is sensitive from n = 10 to 20" in words
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("-p", "dp(alpha=1, base=norm(0, 1))"), "kernel holds the base"),
+        (("--layout", "labels"), "needs measurements"),
+        (("--sweep", *PRIORS), "starts from one model"),
+        (("--kernel", "normal(df=-1)"), "df must be positive"),
+    ],
+)
+def test_mistakes_are_named(command, options, message):
+    assert message in command(*QUICK, *options).err
+
+
+def test_compare_points_to_it(command):
+    assert "use priormerge mixture" in command("compare", "y.csv").words
+
+
+def test_allocations_are_reweighted_or_refitted(command):
+    for name, prior in zip("ab", ("dp(alpha=1)", "dp(alpha=20)"), strict=True):
+        draws = pm.Mixture(prior).posterior(Y, 1000, 0, chains=1).allocations[0]
+        np.savetxt(f"{name}.csv", draws, "%d", ",")
+    arguments = "compare", "a.csv", "--layout", "allocations", "-p", "dp(alpha=1)"
+    near = command(*arguments, "-p", "dp(alpha=1.5)", "--json").json
+    assert (near["n"], near["draws"]) == (20, 1000)
+    assert near["pairs"][0]["conclusions"]["clusters"]["verdict"] == "sensitive"
+    far = *arguments, "-p", "dp(alpha=20)"
+    assert "There is no verdict on B" in command(*far, "--plot", "out.svg").words
+    assert "matters for the number of clusters" in command(*far, "--refit", "b.csv").words
+    assert command(*far, "--refit", "b.csv", "--csv", "b.csv").status == 1
+    assert "sampler's own prior" in command(*arguments).err
+    assert "nothing is fitted" in command(*arguments, "-p", "py(fit)").err
+    assert "only compare" in command("fit", "a.csv", "--layout", "allocations").err
