@@ -64,7 +64,7 @@ class Run:
         laws = np.array(
             [np.bincount(self.partitions.clusters - 1, self.weights * row) for row in self.tilts]
         )
-        laws /= laws.sum(axis=1, keepdims=True)
+        laws = laws / laws.sum(axis=1, keepdims=True)
         pulls = (BATCHES - 1) * (laws.mean(axis=0) - laws)
         return Batched((self._law_by_batch.mean + pulls) / BATCHES, np.full(BATCHES, 1 / BATCHES))
 
