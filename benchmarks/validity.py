@@ -1,48 +1,60 @@
-"""Test every bound on W_BL against the others and against simulation, on random problems.
+"""Test the bounds and the simulated bracket on seeded random problems and on known answers.
 
-    python benchmarks/validity.py [--problems 240] [--first 0]
+    python benchmarks/validity.py bounds   [--space line] [--first 0] [--count 60]
+    python benchmarks/validity.py widths   [--space line] [--first 0] [--count 60] [--keep FILE]
+    python benchmarks/validity.py coverage [--case 0] [--first 0] [--count 60]
 
-Prints each violation, the counts, and how wide the brackets are. Exits with 1 on a violation.
+`bounds` checks every computed bound against the others and against simulation. `widths` measures
+upper/lower; with `--keep`, parts that are run one by one add up in that file. `coverage` counts the
+seeds at which a simulated end misses a known answer. Exits with 1 on a violation.
 """
 
 import argparse
+import json
 import sys
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-from scipy import stats
+from scipy import integrate, stats
 
 import priormerge as pm
 from priormerge.distances.between_posteriors import posterior_pair
 from priormerge.distances.bounds.bracket import Bracket
-from priormerge.distances.coupled import CoupledDistance
-from priormerge.distances.result import Method
+from priormerge.distances.coupled import RISK, CoupledDistance, Simulation
+from priormerge.distances.result import Distance, Method
 from priormerge.measures.data import Data
-from priormerge.priors.prior import GammaFormPrior
+from priormerge.priors.prior import GammaFormPrior, Prior
 from priormerge.spaces import space_for
 
 SIZES = (0, 1, 10, 100, 1000, 10_000)
 SPACES = ("labels", "line", "line") * 6 + ("plane",)
-STANDARD_ERRORS = 4.0
 RTOL = 1e-3
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Two priors and a data set, all decided by `seed`."""
+    """Two priors and a data set, all decided by `seed`.
+
+    The space "near" is labels with nearly equal random intensities.
+    """
 
     seed: int
     space: str
-    a: GammaFormPrior
-    b: GammaFormPrior
+    a: Prior
+    b: Prior
     data: Data
     scale: float
 
     @classmethod
-    def of(cls, seed: int) -> "Problem":
+    def of(cls, seed: int, space: str | None = None) -> "Problem":
         rng = np.random.default_rng(seed)
-        space = SPACES[seed % len(SPACES)]
+        space = space or SPACES[seed % len(SPACES)]
+        if space == "near":
+            data = random_data("labels", int(rng.choice(SIZES)), rng)
+            return cls(seed, space, *nearly_equal_priors(data, rng), data, 1.0)
         n = int(rng.choice(SIZES[:4] if space == "plane" else SIZES))
         base = random_base(space, rng)
         other_base = base if rng.random() < 0.6 else random_base(space, rng)
@@ -50,6 +62,18 @@ class Problem:
         return cls(
             seed, space, a, b, random_data(space, n, rng), float(rng.choice([0.1, 1, 1, 10]))
         )
+
+    def computed(self, rtol: float = 1e-4) -> Distance:
+        return pm.distance(self.a, self.b, self.data, scale=self.scale, rtol=rtol)
+
+    def simulated(
+        self, known: Distance, normalized: bool, seed: int, draws: int | None
+    ) -> CoupledDistance:
+        """The bracket of simulation alone, which no computed bound has cut down."""
+        space = space_for(self.a.base, self.b.base, self.scale)
+        simulation = Simulation(self.a, self.b, self.data, space, known, normalized)
+        simulation.computed = CoupledDistance(0.0, 2.0)
+        return simulation.run(np.random.default_rng(seed), draws)
 
     def __str__(self) -> str:
         sizes = f"n = {self.data.n}, k = {self.data.k}, scale = {self.scale:g}"
@@ -89,6 +113,21 @@ def random_prior(base: object, n: int, rng: np.random.Generator) -> GammaFormPri
     return pm.PitmanYor(theta=theta, sigma=sigma, base=base)
 
 
+def nearly_equal_priors(data: Data, rng: np.random.Generator) -> tuple[Prior, Prior]:
+    """Two priors on labels with random intensities, which differ a little or in family only."""
+    mass, sigma = float(f"{10 ** rng.uniform(-0.5, 2.5):.2g}"), float(rng.choice([0.25, 0.5, 0.75]))
+    step = float(rng.choice([0.01, 0.1]))
+    first = pm.PitmanYor(theta=mass, sigma=sigma)
+    gamma = pm.DirichletProcess(alpha=stats.gamma(4, scale=mass / 4))
+    return (
+        (first, pm.PitmanYor(theta=mass * (1 + step), sigma=sigma)),
+        (first, pm.PitmanYor(theta=mass, sigma=sigma + step / 5)),
+        (first, pm.NormalizedGeneralizedGamma(alpha=mass, sigma=sigma)),
+        (gamma, pm.DirichletProcess(alpha=stats.gamma(4 + 4 * step, scale=mass / (4 + 4 * step)))),
+        (gamma, pm.DirichletProcess(alpha=stats.lognorm(0.5, scale=0.88 * mass))),
+    )[rng.integers(5)]
+
+
 def random_data(space: str, n: int, rng: np.random.Generator) -> Data:
     if n == 0:
         return Data.empty()
@@ -107,61 +146,51 @@ def random_data(space: str, n: int, rng: np.random.Generator) -> Data:
 
 @dataclass(frozen=True)
 class Trial:
-    """Every bound for one problem, and the simulated coupling."""
+    """Every computed bound for one problem, and the simulated brackets."""
 
     problem: Problem
     lower: dict[Method, float]
     upper: dict[Method, float]
-    coupled: CoupledDistance
-    is_quantile_pairing_best: bool
+    known: Distance
+    scaled: CoupledDistance
+    normalized: CoupledDistance
 
     @classmethod
     def of(cls, problem: Problem, draws: int) -> "Trial":
         a, b, data = problem.a, problem.b, problem.data
-        space = space_for(a.base, b.base, problem.scale)
         rtol = 1e-2 if problem.space == "plane" else RTOL
-        pair = posterior_pair(a, b, [data], space.holding([data], rtol))
-        bounds = Bracket(pair, rtol).found
+        space = space_for(a.base, b.base, problem.scale).holding([data], rtol)
+        bounds = Bracket(posterior_pair(a, b, [data], space), rtol).found
         lower, upper = (
-            {method: float(values[0]) for method, values in side.items()}
-            for side in (bounds["lower"], bounds["upper"])
+            {method: float(values[0]) for method, values in bounds[side].items()}
+            for side in ("lower", "upper")
         )
-        is_slow = problem.space == "plane" or (problem.space == "line" and data.k > 2000)
-        coupled = pm.coupled_distance(
-            a,
-            b,
-            data,
-            draws=draws // 4 if is_slow else draws,
-            rng=problem.seed,
-            scale=problem.scale,
+        known, is_slow = problem.computed(rtol), problem.space == "plane" or data.k > 2000
+        scaled, normalized = (
+            problem.simulated(known, each, problem.seed, 128 if is_slow else draws)
+            for each in (False, True)
         )
-        return cls(problem, lower, upper, coupled, not pair.both_random[0])
-
-    @property
-    def ratio(self) -> float:
-        least, greatest = min(self.upper.values()), max(self.lower.values())
-        return least / greatest if greatest > 0 else np.inf if least else 1.0
+        return cls(problem, lower, upper, known, scaled, normalized)
 
     def comparisons(self) -> list[tuple[str, str, bool]]:
         """The kind of each comparison, what it says, and whether that holds."""
-        coupled = self.coupled
-        allowed = STANDARD_ERRORS * coupled.standard_error + coupled.truncation_error
-        simulated = f"simulated {coupled.value:.6g} ± {allowed:.2g}"
-        found = []
-        for method, low in self.lower.items():
-            for other, high in self.upper.items():
-                claim = f"{method} {low:.9g} ≤ {other} {high:.9g}"
-                found.append(("lower ≤ upper", claim, low <= high))
-            claim = f"{method} {low:.6g} ≤ {simulated}"
-            found.append(("lower ≤ simulated", claim, low <= coupled.value + allowed))
-        # These are bounds on the cost of the very coupling that is simulated.
-        own = [Method.MATCHED] if self.problem.space == "labels" else [Method.VARIANCE]
-        for method in [*own, Method.LOWERED] + [Method.ADAPTED] * self.is_quantile_pairing_best:
-            if method in self.upper:
-                high = self.upper[method]
-                claim = f"{simulated} ≤ {method} {high:.6g}"
-                found.append((f"simulated ≤ {method}", claim, coupled.value - allowed <= high))
-        return found
+        lower, upper, scaled = self.lower.items(), self.upper.items(), self.scaled
+        claims = [("lower ≤ upper", *low, *high) for low in lower for high in upper]
+        claims += [("lower ≤ simulated", *low, "simulated", scaled.upper) for low in lower]
+        claims += [("simulated ≤ upper", "simulated", scaled.lower, *high) for high in upper]
+        known, normalized = self.known, self.normalized
+        claims += [
+            ("W_P", "predictive", known.normalized_lower, "simulated", normalized.upper),
+            ("W_P", "simulated", normalized.lower, "normalized_upper", known.normalized_upper),
+        ]
+        if self.problem.space != "plane":
+            # The matched coupling is among those tried, so its bound holds for the mean cost too.
+            cost = scaled.value - 4 * scaled.standard_error - scaled.truncation_error
+            claims.append(("cost ≤ matched", "cost", cost, "matched", self.upper[Method.MATCHED]))
+        return [
+            (kind, f"{name} {low:.9g} ≤ {other} {high:.9g}", low <= high)
+            for kind, name, low, other, high in claims
+        ]
 
     def violations(self) -> list[str]:
         return [
@@ -169,26 +198,87 @@ class Trial:
         ]
 
 
-def width_table(trials: list[Trial]) -> str:
-    """The median and worst upper/lower by space and n, in Markdown."""
-    ratios = defaultdict(list)
-    for trial in trials:
-        ratios[trial.problem.space, trial.problem.data.n].append(trial.ratio)
-    lines = ["| Space | n | Problems | Median upper/lower | Worst |", "|---|--:|--:|--:|--:|"]
-    for (space, n), own in sorted(ratios.items()):
-        lines.append(f"| {space} | {n:,} | {len(own)} | {np.median(own):.3f} | {max(own):.3f} |")
-    return "\n".join(lines)
+@dataclass(frozen=True)
+class Known:
+    """A problem whose distance lies between `least` and `most`, which all but agree."""
+
+    name: str
+    problem: Problem
+    normalized: bool
+    least: float
+    most: float
+
+    def misses(self, seeds: range, draws: int | None) -> tuple[int, int]:
+        """How many simulated lower ends are too high, and how many upper ends too low."""
+        known = self.problem.computed(1e-2)
+        found = [self.problem.simulated(known, self.normalized, seed, draws) for seed in seeds]
+        return sum(x.lower > self.most for x in found), sum(x.upper < self.least for x in found)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--problems", type=int, default=240)
-    parser.add_argument("--first", type=int, default=0, help="the first problem's seed")
-    parser.add_argument("--draws", type=int, default=400)
-    options = parser.parse_args()
-    trials, made, failed = [], Counter(), Counter()
-    for seed in range(options.first, options.first + options.problems):
-        trials.append(trial := Trial.of(Problem.of(seed), options.draws))
+def known_answers() -> list[Known]:
+    """Cases in which the coupling or the witness is optimal, so that an end can really miss."""
+    dp, ngg, none = pm.DirichletProcess, pm.NormalizedGeneralizedGamma, Data.empty()
+    counts = Data.from_histogram({1: 40, 2: 7, 9: 2})
+    values = Data.from_values([0.0, 1.0, 1.0, 2.5])
+
+    def case(name, a, b, data, normalized, least, most=None, scale=1.0):
+        return Known(name, Problem(0, name, a, b, data, scale), normalized, least, most or least)
+
+    def exact(a, b, data, factor=1.0):
+        found = pm.distance(a, b, data)
+        return factor * found.lower, factor * found.upper
+
+    def on_labels(name, a, b, data):
+        return case(name, a, b, data, False, *exact(a, b, data))
+
+    def shifted(name, first, second, data, scale, distance):
+        a, b = dp(alpha=2, base=first), dp(alpha=2, base=second)
+        return case(name, a, b, data, True, distance * 2 / (2 + data.n), scale=scale)
+
+    def on_two_points(name, base):
+        # The weight of one point is a beta variable, and BL is the difference of two of those.
+        def gap(x):
+            return abs(stats.beta.cdf(x, 0.5, 0.5) - stats.beta.cdf(x, 4, 4))
+
+        distance = integrate.quad(gap, 0, 1, points=[0.5])[0]
+        return case(name, dp(alpha=1, base=base), dp(alpha=8, base=base), none, True, distance)
+
+    def as_labels(name, base):
+        a, b, bounds = (
+            dp(alpha=1, base=base),
+            dp(alpha=9, base=base),
+            exact(dp(alpha=1), dp(alpha=9), none),
+        )
+        return case(name, a, b, none, False, *bounds, scale=1e-7)
+
+    # The distance depends only on the difference of the two laws, so a mixture scales it.
+    rare = dp(alpha=stats.rv_discrete(values=([1, 50], [0.9999, 0.0001]))())
+    plane = [stats.multivariate_normal([shift, 0]) for shift in (0, 0.5)]
+    return [
+        on_labels("labels, no data", ngg(alpha=1, sigma=0.9), ngg(alpha=3, sigma=0.5), none),
+        on_labels("labels", dp(alpha=1), dp(alpha=9), counts),
+        on_labels("labels, rare jumps", dp(alpha=1e-6), dp(alpha=3e-6), counts),
+        case(
+            "labels, rare latent",
+            rare,
+            dp(alpha=1),
+            none,
+            False,
+            *exact(dp(alpha=1), dp(alpha=50), none, 1e-4),
+        ),
+        shifted("line, shifted base", stats.norm(0, 1), stats.norm(0.5, 1), values, 10.0, 0.05),
+        on_two_points("line, two points", pm.WeightedPoints([0.0, 1.0])),
+        as_labels("line, tiny scale", stats.cauchy(0, 1)),
+        shifted("plane, shifted base", *plane, none, 10.0, 0.05),
+        on_two_points("plane, two points", pm.WeightedPoints([[0.0, 0.0], [0.6, 0.8]])),
+        as_labels("plane, tiny scale", plane[0]),
+    ]
+
+
+def check_bounds(problems: list[Problem], draws: int) -> bool:
+    made, failed = Counter(), Counter()
+    for problem in problems:
+        trial = Trial.of(problem, draws)
         for violation in trial.violations():
             print(violation, flush=True)
         for kind, _, holds in trial.comparisons():
@@ -196,8 +286,70 @@ def main() -> int:
             failed[kind] += not holds
     print("| Comparison | Made | Violated |\n|---|--:|--:|")
     print(*(f"| {kind} | {made[kind]:,} | {failed[kind]} |" for kind in sorted(made)), sep="\n")
-    print("\n" + width_table(trials))
-    return int(failed.total() > 0)
+    return not failed.total()
+
+
+def measure_widths(problems: list[Problem], keep: Path | None) -> None:
+    """Print the median and worst upper/lower by space, and each space's widest problem."""
+    records = json.loads(keep.read_text()) if keep and keep.exists() else {}
+    for problem in problems:
+        start, known = time.process_time(), problem.computed()
+        space = space_for(problem.a.base, problem.b.base, problem.scale)
+        simulation = Simulation(problem.a, problem.b, problem.data, space, known, normalized=True)
+        found = simulation.run(np.random.default_rng(problem.seed))
+        records[f"{problem.space} {problem}"] = {
+            "space": problem.space,
+            "computed": known.upper / max(known.lower, 1e-300),
+            "simulated": found.upper / max(found.lower, 1e-300),
+            "seconds": time.process_time() - start,
+        }
+    if keep:
+        keep.write_text(json.dumps(records))
+    by_space = defaultdict(list)
+    for name, record in records.items():
+        figures = (record[key] for key in ("simulated", "computed", "seconds"))
+        by_space[record["space"]].append((*figures, name))
+    columns = "W_BL computed: median | worst | W_P simulated: median | 90% | worst"
+    print(f"| Space | Problems | {columns} | Median seconds |")
+    print("|---" + "|--:" * 7 + "|")
+    for space, own in sorted(by_space.items()):
+        simulated, computed, seconds, _ = zip(*own, strict=True)
+        figures = *np.quantile(computed, [0.5, 1]), *np.quantile(simulated, [0.5, 0.9, 1])
+        cells = [space, len(own), *(f"{x:.3f}" for x in figures), f"{np.median(seconds):.1f}"]
+        print("| " + " | ".join(map(str, cells)) + " |")
+    print("", *(max(own)[-1] for own in by_space.values()), sep="\n")
+
+
+def check_coverage(cases: list[Known], seeds: range, draws: int | None) -> bool:
+    print("| Case | Seeds | Lower too high | Upper too low |\n|---|--:|--:|--:|")
+    allowed, worst = stats.binom.ppf(0.999, len(seeds), RISK), 0
+    for case in cases:
+        misses = case.misses(seeds, draws)
+        print(f"| {case.name} | {len(seeds):,} | {misses[0]} | {misses[1]} |", flush=True)
+        worst = max(worst, *misses)
+    return worst <= allowed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("what", choices=["bounds", "widths", "coverage"])
+    parser.add_argument("--space", choices=["labels", "near", "line", "plane"])
+    parser.add_argument("--case", type=int, action="append", help="a known answer's position")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=60, help="how many seeds")
+    parser.add_argument("--draws", type=int, default=400, help="0 for coupled_distance's default")
+    parser.add_argument("--keep", type=Path, help="a file in which parts add up")
+    options = parser.parse_args()
+    seeds = range(options.first, options.first + options.count)
+    if options.what == "coverage":
+        cases = known_answers()
+        chosen = [cases[position] for position in options.case or range(len(cases))]
+        return int(not check_coverage(chosen, seeds, options.draws or None))
+    problems = [Problem.of(seed, options.space) for seed in seeds]
+    if options.what == "bounds":
+        return int(not check_bounds(problems, options.draws))
+    measure_widths(problems, options.keep)
+    return 0
 
 
 if __name__ == "__main__":

@@ -29,9 +29,15 @@ def test_dirichlet_processes_merge_like_one_over_n():
     assert rate.theoretical_slope == -1
     assert rate.slope == pytest.approx(-1, abs=0.02)
     assert rate.slope_error < 0.02
-    # The distance is 18 n / ((n + 1) (n + 10)) and a little more: 0.02 from n = 889 on.
-    assert 889 <= rate.merged_from <= 1.04 * 889
-    assert pair.curve.upper[pair.curve.n < rate.merged_from][-1] > 0.02
+    # The distance is 18 n / ((n + 1) (n + 10)) and a little more: 0.02 from n = 889 on. The
+    # computed bound on it gets there later, and the curve finds that size to within 4%.
+    bounds = [
+        pm.distance(dp(1), dp(10), pm.Data.from_counts([size // 10] * 10)).normalized_upper
+        for size in (int(rate.merged_from / 1.04), rate.merged_from + 10)
+    ]
+    assert rate.merged_from >= 889
+    assert bounds[0] > 0.02 >= bounds[1]
+    assert pair.curve.normalized_upper[pair.curve.n < rate.merged_from][-1] > 0.02
 
 
 def test_few_clusters_give_the_slow_rate_of_the_generalized_gamma():

@@ -4,11 +4,11 @@ from hidden_forms import hidden_gamma
 from scipy import special, stats
 
 import priormerge as pm
-from priormerge.distances.couplings.marginals import RankedGamma, Thinned, marginals
-from priormerge.distances.couplings.ranks import RankedPair, draw_arrivals
-from priormerge.measures.bases import as_base
-from priormerge.spaces import space_for
-from priormerge.spaces.sites import sites_for
+from priormerge.distances.couplings.blocks import Blocks, block_counts, draw_leads, masses_of
+from priormerge.distances.couplings.convoys import Convoy
+from priormerge.distances.couplings.on_labels import OnLabels
+from priormerge.distances.couplings.ranked import RankedGamma, gamma_laws
+from priormerge.spaces.grounds import Routes
 
 DP, NGG, PY = pm.DirichletProcess, pm.NormalizedGeneralizedGamma, pm.PitmanYor
 NORMAL, WIDE = stats.norm(0, 1), stats.norm(1, 2)
@@ -45,6 +45,7 @@ def test_it_finds_w_bl_where_that_is_known(a, b, data):
     assert known.upper < 1.002 * known.lower
     assert known.lower - allowance(coupled) <= coupled.value <= known.upper + allowance(coupled)
     assert allowance(coupled) < 0.3 * known.lower
+    assert known.lower <= coupled.lower <= coupled.upper <= known.upper
 
 
 @pytest.mark.parametrize(
@@ -65,14 +66,15 @@ def test_it_finds_w_bl_where_that_is_known(a, b, data):
 )
 def test_it_lies_between_the_lower_bound_and_w_ad(a, b, data, options):
     bounds = pm.distance(a, b, data, rtol=1e-2, **options)
-    coupled = pm.coupled_distance(a, b, data, draws=150, rng=0, **options)
+    coupled = pm.coupled_distance(a, b, data, draws=64, rng=0, **options)
     allowed = 4 * coupled.standard_error
     assert bounds.lower - allowed <= coupled.value <= bounds.adapted + bounds.error + allowed
+    assert coupled.draws == 64
 
 
 def test_rare_large_jumps_are_not_missed():
     a, b = DP(alpha=1, base=NORMAL), DP(alpha=1 + 1e-6, base=NORMAL)
-    bounds, coupled = pm.distance(a, b, VALUES), pm.coupled_distance(a, b, VALUES, rng=0)
+    bounds, coupled = pm.distance(a, b, VALUES), pm.coupled_distance(a, b, VALUES, draws=512, rng=0)
     assert bounds.lower - allowance(coupled) <= coupled.value <= bounds.adapted + allowance(coupled)
     assert coupled.standard_error < 0.15 * bounds.lower
 
@@ -111,56 +113,77 @@ def test_normalized_measures_that_differ_only_in_their_base(alpha):
 
 @pytest.mark.parametrize(("rate", "share"), [(3.0, 1.0), (1e7, 0.5), (3.0, 1e-4)])
 def test_paired_jumps_have_the_laplace_transforms_of_their_crms(rate, share):
-    rng, sigmas, shares = np.random.default_rng(0), np.array([0.0, 0.9]), np.array([0.3, 0.7])
-    pair = RankedPair(tuple(Thinned(RankedGamma(sigma, rate), share) for sigma in sigmas), 2)
-    u, mass, terms = rate / np.sqrt(1 + rate * share), 0.3 * share, []
+    rng, sigmas, rates = np.random.default_rng(0), np.array([0.0, 0.9]), np.full(4000, rate)
+    sides = [RankedGamma(share, sigma, rates, rates) for sigma in sigmas]
+    leads, weights = draw_leads((len(rates), 2), rate * share, False, rng)
+    counts = block_counts(48, 0.3, rate * share)
+    (masses,) = masses_of([Blocks.draw(sides, counts, np.array([leads, leads]), rng)], False)
+    routes = Routes(np.arange(2), np.arange(2), np.array([0.3, 0.7]))
+    at_first = Convoy(routes, counts, masses).spread(2, rng)[:2, :, 0].T
+    u = rate / np.sqrt(1 + rate * share)
     log = np.log1p(u / rate)
-    exponents = mass * rate * log * special.exprel(sigmas * log)
-    for _ in range(1500):
-        (arrivals,), weight = draw_arrivals([pair], rng, may_rescale=False)
-        terms.append(weight * np.expm1(exponents - u * arrivals.spread(shares, rng)[:, 0]))
-    assert (np.abs(np.mean(terms, axis=0)) < 4 * stats.sem(terms)).all()
+    exponents = 0.3 * share * rate * log * special.exprel(sigmas * log)
+    terms = weights[:, None] * np.expm1(exponents - u * at_first)
+    assert (np.abs(terms.mean(axis=0)) < 4 * stats.sem(terms)).all()
 
 
 def test_seen_jumps_have_gamma_quantiles():
-    prior, scores = NGG(alpha=1, sigma=0.9), np.linspace(-3, 5, 50)
-    (marginal,) = marginals(prior, LABELS, np.zeros(1))
-    for index, count in enumerate(LABELS.sizes):
-        exact = stats.gamma.isf(stats.norm.sf(scores), count - 0.9) / (count - 0.9)
-        found = marginal.seen_sizes(np.full(50, index), scores) / marginal.seen_means[index]
-        assert found == pytest.approx(exact, rel=1e-4)
+    shapes, scores = LABELS.sizes - 0.9, np.linspace(-3, 5, 50)[:, None]
+    found = gamma_laws(shapes, np.full(1, 2.0)).sizes(np.arange(5), np.tile(scores, 5))
+    assert found == pytest.approx(stats.gamma.isf(stats.norm.sf(scores), shapes) / 2, rel=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("bases", "data"),
-    [
-        ((NORMAL, stats.cauchy(3)), VALUES),
-        ((stats.poisson(2), stats.poisson(9)), VALUES),
-        ((PLANE, PLANE), POINTS),
-    ],
-)
-def test_routes_have_the_right_marginals_and_the_least_cost(bases, data):
-    rng = np.random.default_rng(0)
-    sites = sites_for(space_for(*map(as_base, bases)), data, rng)
-    seen = (sites.classes >= 0) / data.k
-    surplus = 0.3 * sites.bases[0] + 0.7 * seen - 0.8 * sites.bases[1] - 0.2 * seen
-    routes = sites.routes(surplus)
-    for ends, sign in ((routes.sources, 1), (routes.targets, -1)):
-        carried = np.bincount(ends, routes.masses, len(surplus))
-        assert carried == pytest.approx(np.maximum(sign * surplus, 0), abs=1e-12)
-    if data is POINTS:
-        costs = sites.costs[routes.sources, routes.targets]
-    else:
-        places = np.append(0, np.cumsum(sites.gaps))
-        costs = np.minimum(np.abs(places[routes.sources] - places[routes.targets]), 2)
-    assert costs @ routes.masses == pytest.approx(sites.distance(surplus), rel=1e-6)
+@pytest.mark.parametrize("counts", [[], [3, 1, 1] + [2] * 90])
+def test_every_coupling_keeps_the_law_of_each_side(counts):
+    # Σ p² has the chance of a tie as its mean, and the unseen mass that of a new value.
+    data = pm.Data.from_counts(counts) if counts else pm.Data.empty()
+    priors = PY(theta=0.2, sigma=0.25), DP(alpha=stats.lognorm(1.5, scale=8))
+    scheme, rng = OnLabels(*priors, data, normalized=True), np.random.default_rng(0)
+    couplings = scheme.alternatives(rng)
+    assert len(couplings) == 2 - bool(counts)
+    for coupling in couplings:
+        drawn = list(scheme.draw(coupling, np.full(200, 16), rng))
+        weights = np.concatenate([each.weights for each in drawn])
+        masses = np.concatenate([each.masses for each in drawn], axis=1)
+        for prior, own in zip(priors, masses, strict=True):
+            if counts:
+                found = own[:, : len(scheme.unseen_counts) + 1].sum(axis=1)
+                expected = prior.posterior(data).new_value_probability
+            else:
+                found = (own[:, :-1] ** 2 / scheme.unseen_counts).sum(axis=1)
+                expected = prior.cluster_probabilities(2)[0]
+            terms = weights * (found - expected)
+            assert abs(terms.mean()) < 4 * stats.sem(terms)
+
+
+def test_nearly_equal_random_intensities_get_a_narrow_bracket():
+    a, b = NGG(alpha=46.14, sigma=0.6684), PY(theta=46.24, sigma=0.6685)
+    data = pm.example("naegleria").data
+    known, found = pm.distance(a, b, data), pm.coupled_distance(a, b, data, rng=0, normalized=True)
+    assert known.normalized_upper > 5 * known.normalized_lower
+    assert found.upper < 1.2 * found.lower
+
+
+def test_a_witness_sees_spread_where_the_means_agree():
+    a, b = DP(alpha=1, base=NORMAL), DP(alpha=10, base=NORMAL)
+    found = pm.coupled_distance(a, b, draws=2048, rng=0, normalized=True)
+    assert pm.distance(a, b).predictive == 0
+    assert found.upper < 1.4 * found.lower
+
+
+def test_jumps_that_depend_on_location_keep_the_computed_bounds():
+    a = pm.NormalizedCRM(jumps=lambda x: pm.GammaJumps(alpha=4 * x), base=stats.uniform())
+    b = DP(alpha=2, base=stats.uniform())
+    known, found = pm.distance(a, b), pm.coupled_distance(a, b)
+    assert (found.lower, found.upper, found.draws) == (known.lower, known.upper, 0)
+    assert np.isnan(found.value)
 
 
 @pytest.mark.parametrize("normalized", [False, True])
 def test_identical_priors_give_exactly_zero(normalized):
     a, b = (PY(theta=1, sigma=0.9, base=stats.norm(0, 1)) for _ in range(2))
     coupled = pm.coupled_distance(a, b, VALUES, normalized=normalized)
-    assert (coupled.value, coupled.standard_error, coupled.truncation_error) == (0, 0, 0)
+    assert (coupled.upper, coupled.value, coupled.standard_error) == (0, 0, 0)
 
 
 def test_the_seed_decides_the_result():
@@ -188,21 +211,10 @@ def test_bad_input_is_refused_by_name(b, data, options, message):
         pm.coupled_distance(DP(alpha=1), b, data, **options)
 
 
-def test_jumps_too_many_for_the_sites_are_refused_or_counted_as_error():
+def test_jumps_far_more_than_the_cells_are_still_bracketed():
     # At this scale all the jumps are far apart, as labels are.
-    a, b = (DP(alpha=alpha, base=PLANE) for alpha in (20, 200))
-    coupled = pm.coupled_distance(a, b, draws=50, rng=0, scale=1e-4)
-    exact = pm.distance(DP(alpha=20), DP(alpha=200)).lower
-    assert coupled.value == pytest.approx(exact, abs=allowance(coupled))
-    with pytest.raises(pm.LimitError, match="wider than the scale"):
-        pm.coupled_distance(
-            DP(alpha=1e4, base=PLANE), DP(alpha=1e5, base=PLANE), draws=2, scale=1e-4
-        )
-
-
-def test_two_bases_in_the_plane_share_their_sites():
-    # The second coordinates agree, so the distance is that between the first.
-    bases = [[first, NORMAL] for first in (NORMAL, stats.norm(0.1, 1.3))]
-    sites = sites_for(space_for(*map(as_base, bases)), pm.Data.empty(), np.random.default_rng(0))
-    exact = pm.distance(*(DP(alpha=1, base=base[0]) for base in bases)).atoms
-    assert sites.distance(sites.bases[0] - sites.bases[1]) == pytest.approx(exact, rel=0.04)
+    a, b = (DP(alpha=alpha, base=PLANE) for alpha in (1e4, 1e5))
+    coupled = pm.coupled_distance(a, b, draws=32, rng=0, scale=1e-6)
+    exact = pm.distance(DP(alpha=1e4), DP(alpha=1e5)).lower
+    assert coupled.value == pytest.approx(exact, rel=0.02)
+    assert coupled.witnessed < exact

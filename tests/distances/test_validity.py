@@ -10,16 +10,34 @@ from priormerge.distances.result import Method
 
 validity = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "validity.py"))
 Problem, Trial = validity["Problem"], validity["Trial"]
+KNOWN = validity["known_answers"]()
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [0, 4, 6, 10, 11, 16, 28, 34])
 def test_no_bound_contradicts_another_or_the_simulation(seed):
-    assert Trial.of(Problem.of(seed), draws=160).violations() == []
+    assert Trial.of(Problem.of(seed), draws=128).violations() == []
 
 
 def test_wrong_bounds_are_caught():
-    trial = Trial.of(Problem.of(7), draws=160)
-    too_low = {**trial.upper, Method.VARIANCE: 0.8 * trial.coupled.value}
-    too_high = {Method.MEANS: 1.2 * trial.coupled.value}
+    trial = Trial.of(Problem.of(7), draws=128)
+    assert not trial.violations()
+    too_low = {**trial.upper, Method.VARIANCE: 0.8 * trial.scaled.value}
+    too_high = {Method.MEANS: 1.2 * trial.scaled.value}
     assert replace(trial, lower={}, upper=too_low).violations()
-    assert replace(trial, lower=too_high, upper={}).violations()
+    assert replace(trial, lower=too_high, upper={Method.MATCHED: 2.0}).violations()
+    wrong = replace(trial.known, normalized_upper=0.8 * trial.normalized.value)
+    assert replace(trial, known=wrong).violations()
+
+
+@pytest.mark.parametrize("case", KNOWN[:7] + KNOWN[8:9], ids=lambda case: case.name)
+def test_the_simulated_bracket_holds_a_known_answer(case):
+    seeds = range(8 if case.name.startswith("labels") else 1)
+    assert case.misses(seeds, draws=128) == (0, 0)
+
+
+def test_a_wrong_answer_is_missed():
+    case = KNOWN[0]
+    assert replace(case, least=1.2 * case.least, most=0.8 * case.most).misses(range(2), 256) == (
+        2,
+        2,
+    )

@@ -61,7 +61,7 @@ def test_forecast_marks_each_median_or_says_why_not(forecast, priors, data):
 def test_the_heat_map_outlines_the_merged_cells(priors, data):
     result = pm.sweep(priors[0], data, alpha=[2, 50, 90], sigma=[0, 0.7])
     ax = drawn(pm.figures.sweep, result)
-    assert np.array_equal(ax.images[0].get_array()[:, 1:], result.upper.T[:, 1:])
+    assert np.array_equal(ax.images[0].get_array()[:, 1:], result.normalized_upper.T[:, 1:])
     corners = line(ax, "merged: within 0.02").get_xydata()
     assert set(np.abs(corners[~np.isnan(corners)])) == {0.5}
     listed = drawn(pm.figures.sweep, pm.sweep(priors[0], data, priors))

@@ -41,8 +41,8 @@ def test_the_page_has_each_part(opened, comparison):
     headings = " ".join(page.locator("h2").all_inner_texts())
     for part in ("Verdicts", "Forecast", "Each sample", "A paragraph for your paper", "Settings"):
         assert part in headings
-    distance = comparison.pairs[0].distance
-    extent = f"between {digits.down(distance.lower)} and {digits.up(distance.upper)}"
+    judged = comparison.pairs[0].judgement
+    extent = f"between {digits.down(judged.lower)} and {digits.up(judged.upper)}"
     assert extent in page.inner_text(".finding.apart")
     for part in (extent, "Catalano and Lavenant", "dp(alpha=2)", "n = 46", "more observations"):
         assert part in page.inner_text("blockquote")

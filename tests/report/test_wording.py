@@ -9,7 +9,7 @@ from scipy import stats
 
 import priormerge as pm
 from priormerge import digits
-from priormerge.analysis.settings import Judgement
+from priormerge.analysis.judging import Judgement
 from priormerge.priors.strings import parse_prior
 from priormerge.report import text, verdicts
 from priormerge.report.document import printable
@@ -79,16 +79,16 @@ def test_a_hump_is_described():
     priors = [pm.DirichletProcess(alpha=alpha) for alpha in (10, 20)]
     (pair,) = pm.compare(priors, pm.Data.from_histogram({1: 5000})).pairs
     sentences = " ".join(compare_view.findings(pair))
-    assert f"from about n = {pair.rate.merged_from:,} to the end" in sentences
+    assert f"from about n = {float(digits.up(pair.rate.merged_from)):,.0f} to the end" in sentences
     assert f"peaks at {digits.up(pair.curve.upper.max())} near n = {pair.rate.peak_n}." in sentences
 
 
 @pytest.mark.parametrize(
     ("other", "histogram", "words"),
     [
-        ("dp(alpha=5)", {1: 500}, "For any data, theory bounds the distance by a multiple of n^-1"),
-        ("py(theta=1, sigma=0.5)", {1: 500}, "theory does not promise that the distance falls"),
-        ("ngg(alpha=1, sigma=0.5)", {10**4: 2}, "bounds the distance by a multiple of n^-0.67"),
+        ("dp(alpha=5)", {1: 500}, "For any data, theory bounds W_BL by a multiple of n^-1"),
+        ("py(theta=1, sigma=0.5)", {1: 500}, "theory does not promise that W_BL falls"),
+        ("ngg(alpha=1, sigma=0.5)", {10**4: 2}, "bounds W_BL by a multiple of n^-0.67"),
     ],
 )
 def test_theory_is_quoted_as_a_bound(other, histogram, words):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
@@ -12,23 +13,29 @@ from priormerge.analysis.choosing import Choice, choose_priors
 from priormerge.analysis.conclusions import THRESHOLD, Conclusion
 from priormerge.analysis.curve import Curve, trace_curves
 from priormerge.analysis.inference import Implications, implications_of
+from priormerge.analysis.judging import Judgement, Verdict, judge
 from priormerge.analysis.rate import Rate, merged_from, rate_of
 from priormerge.analysis.settings import (
     TOLERANCE,
-    Judgement,
     Pair,
     Scale,
     Settings,
-    Verdict,
     checked_tolerance,
     is_on_labels,
     natural_scale,
     pairs_of,
 )
-from priormerge.analysis.tables import Row, Tabular, conclusion_cells, distance_cells
+from priormerge.analysis.tables import (
+    Row,
+    Tabular,
+    conclusion_cells,
+    distance_cells,
+    judgement_cells,
+)
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Seed
 from priormerge.distances.result import Distance
+from priormerge.errors import SolverError
 from priormerge.limits import OBSERVATIONS
 from priormerge.measures.data import Data, as_data
 from priormerge.priors.prior import Prior
@@ -39,20 +46,20 @@ _CLOSER_LOOKS = 10
 
 @dataclass(frozen=True, eq=False)
 class PairDistance(Tabular):
-    """Two priors: their distance given all the data, and its verdict."""
+    """Two priors: their computed distance given all the data, and the judgement on W_P."""
 
     priors: Pair
     distance: Distance
-    tolerance: float
+    judgement: Judgement
 
     @property
-    def judgement(self) -> Judgement:
-        """The bracket that the verdict rests on."""
-        return Judgement.of(self.distance, self.tolerance)
+    def tolerance(self) -> float:
+        """The distance within which two posteriors have merged."""
+        return self.judgement.tolerance
 
     @property
     def verdict(self) -> Verdict:
-        """`merged` if upper <= tolerance, `apart` if lower > tolerance, else `undecided`."""
+        """`merged` if W_P is shown to be within the tolerance, `apart` if beyond it."""
         return self.judgement.verdict
 
     def rows(self) -> list[Row]:
@@ -61,6 +68,7 @@ class PairDistance(Tabular):
             | distance_cells(self.distance)
             | {"verdict": self.verdict, "scale": self.distance.scale}
             | {"predictive_error": self.distance.predictive_error}
+            | judgement_cells(self.distance, self.judgement)
         ]
 
 
@@ -104,6 +112,7 @@ class PairComparison(PairDistance):
                 "scale": self.distance.scale,
                 "predictive_error": self.distance.predictive_error,
             }
+            | judgement_cells(self.distance, self.judgement)
             | conclusion_cells(self.conclusions)
         ]
 
@@ -189,8 +198,10 @@ def compare(
     conclusions: list[dict[str, Conclusion]] = [{} for _ in pairs_of(choice.priors)]
     if is_on_labels(choice.priors) and 0 < data.n < OBSERVATIONS:
         more = min(data.n, OBSERVATIONS - data.n) if more is None else more
-        found = implications_of(choice, data, more, threshold, rng, jobs)
-        conclusions = [dict(pair.conclusions) for pair in found.pairs]
+        # Conclusions that floating point cannot reach must not cost the verdict.
+        with suppress(SolverError):
+            found = implications_of(choice, data, more, threshold, rng, jobs)
+            conclusions = [dict(pair.conclusions) for pair in found.pairs]
     pairs = []
     for curve, concluded in zip(
         trace(pairs_of(choice.priors), n, progress), conclusions, strict=True
@@ -199,7 +210,10 @@ def compare(
         if n is None and (sizes := _just_before(rate.merged_from, curve)):
             (closer,) = trace([curve.priors], sizes)
             rate = replace(rate, merged_from=merged_from(closer, tolerance) or rate.merged_from)
-        pairs.append(PairComparison(curve.priors, curve.last, tolerance, curve, rate, concluded))
+        judgement = judge(curve.priors, data, curve.last, tolerance, settings)
+        if judgement.verdict == "merged" and judgement.draws:
+            rate = replace(rate, merged_from=data.n)
+        pairs.append(PairComparison(curve.priors, curve.last, judgement, curve, rate, concluded))
     return Comparison(tuple(pairs), choice, data.n, data.k, tolerance, settings.scale, found)
 
 
@@ -208,9 +222,13 @@ def pair_distances(
 ) -> Distances:
     """The distance and the verdict for every pair of the chosen priors."""
     settings, pairs = Settings.of(data, scale, 1e-4, None), pairs_of(choice.priors)
-    found = run_tasks(settings.distance, [(pair, data) for pair in pairs], 1, progress)
-    judged = [PairDistance(*each, tolerance) for each in zip(pairs, found, strict=True)]
-    return Distances(judged, choice, tolerance)
+    tasks = [(pair, data, tolerance, settings) for pair in pairs]
+    return Distances(run_tasks(_judged, tasks, 1, progress), choice, tolerance)
+
+
+def _judged(pair: Pair, data: Data, tolerance: float, settings: Settings) -> PairDistance:
+    distance = settings.distance(pair, data)
+    return PairDistance(pair, distance, judge(pair, data, distance, tolerance, settings))
 
 
 def _just_before(size: int | None, curve: Curve) -> list[int]:

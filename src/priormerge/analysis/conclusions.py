@@ -59,6 +59,8 @@ def shift_between(first: Floats, second: Floats, rng: np.random.Generator) -> tu
     size = len(first)
     picks = np.vstack([np.arange(size), rng.integers(size, size=(_RESAMPLES, size))])
     first, second = np.sort(first[picks]), np.sort(second[rng.permutation(size)][picks])
+    unit = max(np.abs(first).max(), np.abs(second).max()) or 1.0  # squares must not overflow
+    first, second = first / unit, second / unit
     spreads = (first.std(axis=1) + second.std(axis=1)) / 2
     if not spreads.all():
         return math.nan, 0.0

@@ -30,7 +30,14 @@ from priormerge.measures.data import Data, as_data
 from priormerge.measures.subsampling import histogram_of, prefixes, subsamples
 from priormerge.priors.strings import PriorLike
 
-FIELDS = ("k", *DISTANCE_COLUMNS, "predictive_error", "mean_bound")
+FIELDS = (
+    "k",
+    *DISTANCE_COLUMNS,
+    "predictive_error",
+    "mean_bound",
+    "normalized_lower",
+    "normalized_upper",
+)
 _DEFAULT_POINTS = 60
 _ORDERS = {"low": 8, "medium": 5, "high": 2}
 _POINTS_A_TASK = 500

@@ -25,7 +25,8 @@ class Rate:
 
     Slopes are measured from `slope_from`, about a tenth of the data, to the end. They are NaN if
     fewer than three sizes lie there, or if the distance is 0. They describe these sizes only:
-    theory holds for large n, and may not have set in.
+    theory holds for large n, and may not have set in. All but `merged_from` and `is_stalled` are
+    about the bounds on W_BL, the distance of that theory.
 
     Attributes:
         slope: The slope of the upper bound.
@@ -35,8 +36,9 @@ class Rate:
         growth: The slope of k, the number of distinct values.
         theoretical_slope: The slope of the bound that theory gives for that growth; NaN if it
             gives none for these priors. The distance itself may fall faster.
-        merged_from: From this size to the end of the data, the upper bound is within the
-            tolerance at every size computed; None if it ends above.
+        merged_from: From this size to the end of the data, `normalized_upper` is within the
+            tolerance at every size computed. It is n itself if only simulation shows that the
+            priors have merged, and None unless they have.
         peak_n, peak_upper: Where the upper bound is greatest, and its value there, if it rises
             above its start; otherwise None. A `peak_n` equal to n means that it is still rising.
         is_monotone: The upper bound nowhere rises by more than noise and rounding explain.
@@ -91,8 +93,8 @@ def rate_of(curve: Curve, data: Data, tolerance: float) -> Rate:
 
 
 def merged_from(curve: Curve, tolerance: float) -> int | None:
-    """The size on the curve that follows the last one whose upper bound is above the tolerance."""
-    first = int(np.flatnonzero(curve.upper > tolerance).max(initial=-1)) + 1
+    """The size on the curve that follows the last one whose bound on W_P is above the tolerance."""
+    first = int(np.flatnonzero(curve.normalized_upper > tolerance).max(initial=-1)) + 1
     return int(curve.n[first]) if first < len(curve.n) else None
 
 

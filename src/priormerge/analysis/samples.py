@@ -6,19 +6,18 @@ from itertools import chain
 from typing import Any
 
 from priormerge.analysis.choosing import Choice, choose_priors
+from priormerge.analysis.judging import Judgement, Verdict, judge
 from priormerge.analysis.outlook import keeps_apart
 from priormerge.analysis.settings import (
     Pair,
     Scale,
     Settings,
-    Verdict,
     checked_priors,
     checked_tolerance,
     is_on_labels,
     pairs_of,
-    verdict_of,
 )
-from priormerge.analysis.tables import Row, Tabular, distance_cells
+from priormerge.analysis.tables import Row, Tabular, distance_cells, judgement_cells
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError, SolverError
@@ -41,8 +40,13 @@ class SamplePair:
 
     priors: Pair
     distance: Distance
-    verdict: Verdict
+    judgement: Judgement
     is_stalled: bool
+
+    @property
+    def verdict(self) -> Verdict:
+        """`merged`, `apart` or `undecided`."""
+        return self.judgement.verdict
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class Sample:
             | distance_cells(pair.distance if pair else None)
             | {"verdict": pair and pair.verdict, "stalled": pair and pair.is_stalled}
             | {"note": self.problem or (self.choice and self.choice.note)}
+            | judgement_cells(*((pair.distance, pair.judgement) if pair else (None, None)))
         )
 
 
@@ -149,7 +154,7 @@ def _compare_batch(
         pairs = pairs_of(choice.priors)
         by_sample = zip(*settings.distances(pairs, datasets), strict=True)
         return [
-            Sample(name, data.n, data.k, _judged(pairs, found, data, tolerance), choice)
+            Sample(name, data.n, data.k, _judged(pairs, found, data, tolerance, settings), choice)
             for (name, data), found in zip(batch, by_sample, strict=True)
         ]
     except (InputError, SolverError) as error:
@@ -160,13 +165,17 @@ def _compare_batch(
 
 
 def _judged(
-    pairs: Sequence[Pair], distances: Sequence[Distance], data: Data, tolerance: float
+    pairs: Sequence[Pair],
+    distances: Sequence[Distance],
+    data: Data,
+    tolerance: float,
+    settings: Settings,
 ) -> tuple[SamplePair, ...]:
     return tuple(
         SamplePair(
             pair,
             distance,
-            verdict_of(distance.lower, distance.upper, tolerance),
+            judge(pair, data, distance, tolerance, settings),
             is_on_labels(pair) and keeps_apart(pair, data, distance, tolerance),
         )
         for pair, distance in zip(pairs, distances, strict=True)

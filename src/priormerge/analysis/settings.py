@@ -1,4 +1,4 @@
-"""How distances are measured throughout one analysis, and how they are judged."""
+"""How distances are measured throughout one analysis."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +21,6 @@ from priormerge.priors.strings import FitRequest, as_prior, as_request
 
 Pair = tuple[Prior, Prior]
 Scale = float | Literal["sd"]
-Verdict = Literal["merged", "apart", "undecided"]
 
 TOLERANCE = 0.02
 
@@ -97,35 +96,9 @@ class Settings:
         return results
 
 
-@dataclass(frozen=True)
-class Judgement:
-    """The bracket that a verdict rests on. Every table and sentence on a verdict starts here."""
-
-    lower: float
-    upper: float
-    tolerance: float
-
-    @classmethod
-    def of(cls, distance: Distance, tolerance: float) -> "Judgement":
-        """The judgement of a computed distance."""
-        return cls(distance.lower, distance.upper, tolerance)
-
-    @property
-    def verdict(self) -> Verdict:
-        """`merged` if upper <= tolerance, `apart` if lower > tolerance, else `undecided`."""
-        return verdict_of(self.lower, self.upper, self.tolerance)
-
-
 def natural_scale(data: Data | None) -> Scale:
     """The scale under which the unit of the data does not matter: "sd", if they have a spread."""
     return "sd" if data is not None and data.points is not None and data.k > 1 else 1.0
-
-
-def verdict_of(lower: float, upper: float, tolerance: float) -> Verdict:
-    """`merged` if the distance is surely within the tolerance, `apart` if it surely is not."""
-    if upper <= tolerance:
-        return "merged"
-    return "apart" if lower > tolerance else "undecided"
 
 
 def checked_tolerance(tolerance: object) -> float:

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priormerge import limits
+from priormerge.analysis.judging import Judgement, judge
 from priormerge.analysis.settings import (
     Scale,
     Settings,
     checked_priors,
     checked_tolerance,
-    verdict_of,
 )
-from priormerge.analysis.tables import DistanceArrays, Row, distance_cells
+from priormerge.analysis.tables import DistanceArrays, Row, distance_cells, judgement_cells
 from priormerge.analysis.workers import Progress, run_tasks
 from priormerge.arrays import Floats
 from priormerge.columns import finite_numbers
@@ -53,12 +53,14 @@ class Sweep(DistanceArrays):
     """The distance from `reference` to each of `priors`.
 
     On a grid the arrays have shape (len(alpha), len(sigma)), and `priors` runs through it row by
-    row. For a plain list of priors `grid` is None and the arrays are flat.
+    row. For a plain list of priors `grid` is None and the arrays are flat. `judgements` hold the
+    brackets on W_P that the verdicts rest on.
     """
 
     reference: Prior
     priors: tuple[Prior, ...]
     distances: tuple[Distance, ...]
+    judgements: tuple[Judgement, ...]
     grid: SweepGrid | None
     tolerance: float
 
@@ -73,8 +75,7 @@ class Sweep(DistanceArrays):
     @property
     def verdicts(self) -> NDArray[np.str_]:
         """`merged`, `apart` or `undecided` for each prior."""
-        words = [verdict_of(each.lower, each.upper, self.tolerance) for each in self.distances]
-        return np.reshape(words, self.shape)
+        return np.reshape([each.verdict for each in self.judgements], self.shape)
 
     @property
     def merged(self) -> NDArray[np.bool_]:
@@ -101,10 +102,11 @@ class Sweep(DistanceArrays):
             {"reference": str(self.reference), "prior": str(prior)}
             | place
             | distance_cells(distance)
-            | {"verdict": str(verdict), "scale": distance.scale}
+            | {"verdict": judgement.verdict, "scale": distance.scale}
             | {"predictive_error": distance.predictive_error}
-            for prior, place, distance, verdict in zip(
-                self.priors, places, self.distances, self.verdicts.flat, strict=True
+            | judgement_cells(distance, judgement)
+            for prior, place, distance, judgement in zip(
+                self.priors, places, self.distances, self.judgements, strict=True
             )
         ]
 
@@ -153,11 +155,23 @@ def sweep(
         for column in columns
         for start in range(0, len(column), _PRIORS_A_TASK)
     ]
-    tasks = [(reference, [others[place] for place in part], data) for part in places]
-    parts = run_tasks(settings.distances_to, tasks, jobs, progress)
+    tasks = [
+        (reference, [others[place] for place in part], data, tolerance, settings) for part in places
+    ]
+    parts = run_tasks(_judged, tasks, jobs, progress)
     found = dict(zip(chain(*places), chain(*parts), strict=True))
-    distances = tuple(found[place] for place in range(len(others)))
-    return Sweep(reference, others, distances, grid, tolerance)
+    distances, judgements = zip(*(found[place] for place in range(len(others))), strict=True)
+    return Sweep(reference, others, distances, judgements, grid, tolerance)
+
+
+def _judged(
+    reference: Prior, others: Sequence[Prior], data: Data, tolerance: float, settings: Settings
+) -> list[tuple[Distance, Judgement]]:
+    found = zip(others, settings.distances_to(reference, others, data), strict=True)
+    return [
+        (distance, judge((reference, other), data, distance, tolerance, settings))
+        for other, distance in found
+    ]
 
 
 def _swept_family(reference: Prior, name: object) -> Family:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from priormerge import digits
 from priormerge.analysis.conclusions import Conclusion
+from priormerge.analysis.judging import Judgement
 from priormerge.arrays import Floats
 from priormerge.distances.result import Distance
 
@@ -23,7 +24,9 @@ DISTANCE_COLUMNS = ("lower", "upper", "adapted", "jumps", "atoms", "error", "pre
 CONCLUSION_PARTS = ("verdict", "change", "change_error", "shift", "shift_error")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _ROWS_DISPLAYED = 100
-_ROUNDED_OUTWARD = {"lower": digits.down, "upper": digits.up}
+_ROUNDED_OUTWARD = dict.fromkeys(("lower", "verdict_lower"), digits.down) | dict.fromkeys(
+    ("upper", "normalized_upper", "verdict_upper"), digits.up
+)
 _ERROR_OF = {
     "adapted": "error",
     "jumps": "error",
@@ -95,6 +98,8 @@ class DistanceArrays(Tabular):
     predictive = _array_of("predictive")
     predictive_error = _array_of("predictive_error")
     mean_bound = _array_of("mean_bound")
+    normalized_lower = _array_of("normalized_lower")
+    normalized_upper = _array_of("normalized_upper")
 
 
 def distance_cells(distance: Distance | None) -> Row:
@@ -102,6 +107,17 @@ def distance_cells(distance: Distance | None) -> Row:
     return {
         name: None if distance is None else float(getattr(distance, name))
         for name in DISTANCE_COLUMNS
+    }
+
+
+def judgement_cells(distance: Distance | None, judgement: Judgement | None) -> Row:
+    """The columns that say what a verdict rests on; empty cells if there is none."""
+    return {
+        "normalized_upper": distance and distance.normalized_upper,
+        "verdict_lower": judgement and judgement.lower,
+        "verdict_upper": judgement and judgement.upper,
+        "decided_by": judgement and judgement.decided_by,
+        "draws": judgement and judgement.draws,
     }
 
 

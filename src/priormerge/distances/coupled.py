@@ -1,46 +1,65 @@
-"""`coupled_distance`: the mean BL distance between two posteriors drawn together."""
+"""`coupled_distance`: a bracket on the distance between two posteriors that are drawn together."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from priormerge.arrays import Floats, Seed
+from priormerge import limits
+from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import whole_number
-from priormerge.distances.between_posteriors import checked_data
-from priormerge.distances.couplings.schemes import Outcome, Simulation, check_work
-from priormerge.errors import LimitError
+from priormerge.distances.between_posteriors import checked_data, distance
+from priormerge.distances.couplings.averages import Average
+from priormerge.distances.couplings.on_labels import OnLabels
+from priormerge.distances.couplings.scheme import Coupling, Paired, Scheme
+from priormerge.distances.result import Distance
 from priormerge.measures.data import Data
-from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.spaces import Space, space_for
-from priormerge.spaces.sites import sites_for
+from priormerge.spaces.space import MetricSpace
 
-#: If this many times the value may have been lost, it is no estimate of anything.
-_MOST_HIDDEN = 3.0
-#: Jump sizes are read from tables, with this relative error, and masses near 1 are subtracted.
-_TABLE_ERROR, _ROUNDING = 2e-5, 1e-15
+#: The chance that one end of a simulated bracket is wrong. It is shared among the looks.
+RISK = 1e-3
+_LOOKS, _FIRST_BATCHES, _SMALLEST_BATCH = 8, 16, 4
+#: Drawing stops once sampling error is this share of the width or of the value, or once it has
+#: taken about so many nanoseconds.
+_OF_WIDTH, _OF_VALUE, _WORK = 0.2, 0.004, 8e8
+#: Fewer draws may miss a rare value of a latent altogether.
+_FEWEST_TO_NARROW = 128
+_FEWEST_PILOTS, _MOST_PILOTS, _PILOT_SHARE = 3, 64, 0.05
+#: The error of tables and blocks as a share of the value, and that of subtracting masses near 1.
+_TABLE_ERROR, _ROUNDING = 5e-4, 1e-14
 
 
 @dataclass(frozen=True)
 class CoupledDistance:
-    """A Monte Carlo estimate of an upper bound on W_BL.
+    """A bracket on the distance between two posteriors, narrowed by simulation.
 
     Attributes:
-        value: The mean BL distance under one coupling; W_BL is the least over all couplings.
+        lower, upper: The distance lies between these. Each holds with 99.9% confidence, truncation
+            included, and is no worse than the bound that `distance` computes.
+        value: The mean BL distance under one coupling, which estimates an upper bound.
         standard_error: The sampling error of `value`, which falls as 1/√draws.
         truncation_error: An estimate of the error that more draws do not remove. It comes from
             summing the smallest jumps and from putting a continuous base on finitely many points.
-        draws: The number of pairs drawn.
+        draws: The number of pairs drawn, not counting the pilot that chose the coupling. It is 0,
+            and the three figures above are NaN, if the jumps depend on location: those are
+            not simulated, and the computed bounds stand.
+        witnessed: The mean gain of a 1-Lipschitz function, which estimates a lower bound; NaN if
+            none was sought.
     """
 
-    value: float
-    standard_error: float
-    truncation_error: float
-    draws: int
+    lower: float
+    upper: float
+    value: float = math.nan
+    standard_error: float = math.nan
+    truncation_error: float = math.nan
+    draws: int = 0
+    witnessed: float = math.nan
 
 
 def coupled_distance(
@@ -48,72 +67,140 @@ def coupled_distance(
     b: PriorLike,
     data: Data | None = None,
     *,
-    draws: int = 1000,
+    draws: int | None = None,
     rng: Seed = None,
     scale: float = 1.0,
     metric: Any = None,
     normalized: bool = False,
 ) -> CoupledDistance:
-    """Draw the posteriors of `a` and `b` together, and average the exact BL between the two.
+    """Draw the posteriors of `a` and `b` together, and bracket the distance between their laws.
 
-    Up to its errors the value is at least W_BL, so it is a check on `distance` by simulation. It
-    may lie above `distance`'s `upper`, which is the best of several couplings.
-
-    The latent variables are paired by their quantiles. With a base measure, places are then paired
-    by an optimal plan between the mean measures and jumps by rank, as in the adapted distance. On
-    labels, and for a general CRM, observed values keep their places and their jumps are paired by
-    quantiles. So the value is at most W_AD, except by what W_AD gains from a better pairing of two
-    widely spread latent variables, or of seen with unseen values when both sigmas are positive.
+    The mean BL distance under any coupling is an upper bound. The mean difference of any function
+    that is 1-Lipschitz for BL is a lower bound. A pilot chooses both, and fresh draws measure them.
+    The method is this project's own.
 
     Args:
-        normalized: Compare the random probability measures μ/μ(X), not the scaled μ/E μ(X). The
-            bounds of `distance` do not apply to those.
+        draws: How many pairs to draw. By default enough for sampling error to be a fifth of the
+            width, or as many as about a second allows. The count does not depend on the machine.
+            Fewer than 128 give a `value`, but leave `lower` and `upper` as computed.
+        normalized: Bracket W_P, the distance between the random probability measures μ/μ(X), and
+            not W_BL, that between the scaled measures μ/E μ(X).
         scale, metric: As for `distance`.
     """
-    a, b, draws = as_prior(a, data), as_prior(b, data), whole_number("draws", draws, least=2)
+    a, b = as_prior(a, data), as_prior(b, data)
     data = checked_data(data, a, b)
-    space = space_for(a.base, b.base, scale, metric)
-    check_work(draws, 0)
-    generator = np.random.default_rng(rng)
+    if draws is not None:
+        draws = whole_number("draws", draws, least=2)
+    known = distance(a, b, data, scale=scale, metric=metric)
     if (a.gamma_form() or a) == (b.gamma_form() or b):
-        space.holding([data])  # the data must still suit the base
-        return CoupledDistance(0.0, 0.0, 0.0, draws)
-    scores = np.clip(generator.standard_normal(draws), -WIDEST_SCORE, WIDEST_SCORE)
-    outcomes = _outcomes(a, b, space, Simulation(data, scores, normalized, generator))
-    distances, weights, errors, hidden = np.array([*outcomes]).T
-    if hidden @ weights > _MOST_HIDDEN * (distances @ weights):
-        raise LimitError(
-            "These posteriors have too many jumps to simulate on a base so much wider than the "
-            "scale. Use a larger scale, or no base if all values are to count as different."
-        )
-    errors += hidden + _TABLE_ERROR * distances + _ROUNDING
-    terms = _controlled(distances * weights, weights)
-    return CoupledDistance(
-        value=float(terms.mean()),
-        standard_error=float(terms.std(ddof=1)) / math.sqrt(draws),
-        truncation_error=float(errors @ weights) / draws,
-        draws=draws,
-    )
+        return CoupledDistance(0.0, 0.0, 0.0, 0.0, 0.0, draws or 0)
+    if a.varies or b.varies:
+        return _computed(known, normalized)
+    simulation = Simulation(a, b, data, space_for(a.base, b.base, scale, metric), known, normalized)
+    return simulation.run(np.random.default_rng(rng), draws)
 
 
-def _outcomes(a: Prior, b: Prior, space: Space, simulation: Simulation) -> Iterator[Outcome]:
-    if a.base is None:
-        return simulation.on_labels(a, b)
-    sites = sites_for(space, simulation.data, simulation.rng)
-    first, second = a.gamma_form(), b.gamma_form()
-    if first is None or second is None:
-        return simulation.matched(a, b, sites)
-    return simulation.adapted(first, second, sites)
+class Simulation:
+    """Two posteriors to be drawn together, and what is `known` of them without drawing."""
+
+    def __init__(
+        self, a: Prior, b: Prior, data: Data, space: Space, known: Distance, normalized: bool
+    ) -> None:
+        self.computed = _computed(known, normalized)
+        self._scheme: Scheme
+        if isinstance(space, MetricSpace):
+            from priormerge.distances.couplings.on_cells import OnCells
+
+            self._scheme = OnCells(a, b, data, normalized, space, known)
+        else:
+            self._scheme = OnLabels(a, b, data, normalized)
+
+    @property
+    def least_seconds(self) -> float:
+        """About how long the shortest run takes."""
+        return 2e-9 * _FIRST_BATCHES * _SMALLEST_BATCH * self._scheme.work
+
+    def run(
+        self, rng: np.random.Generator, draws: int | None = None, tolerance: float | None = None
+    ) -> CoupledDistance:
+        """The bracket, from so many `draws`, or else from as many as it needs.
+
+        With a `tolerance`, drawing stops as soon as the bracket lies on one side of it.
+        """
+        scheme, known = self._scheme, self.computed
+        affordable = _WORK / scheme.work
+        size = int(np.clip(4 * affordable / _FIRST_BATCHES, _SMALLEST_BATCH, scheme.batch))
+        atoms = (draws or _FIRST_BATCHES * size) * scheme.atoms
+        limits.refuse_above(limits.DRAWN_ATOMS, atoms, "atoms", "Use fewer draws.")
+        pilots = _PILOT_SHARE * (draws or affordable) / size / (1 if tolerance is None else 4)
+        pilot = np.full(int(np.clip(pilots, _FEWEST_PILOTS, _MOST_PILOTS)), size)
+        enough = max((1 + _OF_VALUE) * known.lower, 0.8 * (tolerance or 0.0))
+        coupling, witnesses = self._tuned(pilot, enough, rng)
+
+        costs, errors = Average(attrgetter("costs")), Average(attrgetter("errors"))
+        gains, made = [Average(witness) for witness in witnesses], 0
+        risk = RISK if draws else RISK / _LOOKS
+        for batches in _rounds(size, draws):
+            for drawn in scheme.draw(coupling, batches, rng):
+                for average in (costs, errors, *gains):
+                    average.add(drawn)
+            made += int(batches.sum())
+            cost = costs.estimate()
+            gain = max((each.estimate().value for each in gains), default=math.nan)
+            truncation = abs(errors.estimate().value) + _TABLE_ERROR * abs(cost.value) + _ROUNDING
+            least = max((each.limit(-1, risk / len(gains)) for each in gains), default=0.0)
+            lower, upper = self._within(least - truncation, costs.limit(1, risk) + truncation)
+            if draws and draws < _FEWEST_TO_NARROW:
+                lower, upper = known.lower, known.upper
+            # The bracket that endless draws would give.
+            low, high = self._within(np.nan_to_num(gain) - truncation, cost.value + truncation)
+            is_settled = (upper - high) + (low - lower) <= max(
+                _OF_WIDTH * (upper - lower), _OF_VALUE * upper
+            )
+            if tolerance is not None:
+                is_settled = not lower <= tolerance < upper or (
+                    2 * low - lower <= tolerance < 2 * high - upper
+                )
+            if is_settled or 2 * made > affordable:
+                break
+        return CoupledDistance(lower, upper, cost.value, cost.error, truncation, made, gain)
+
+    def _tuned(
+        self, batches: Ints, enough: float, rng: np.random.Generator
+    ) -> tuple[Coupling, list[Callable[[Any], Floats]]]:
+        """The best coupling on a pilot, and witnesses. A cost below `enough` ends the search."""
+        scheme, seed = self._scheme, rng.integers(2**63)
+
+        def tried(coupling: Coupling) -> tuple[float, Coupling, list[Paired]]:
+            pilot = list(scheme.draw(coupling, batches, np.random.default_rng(seed)))
+            costs = Average(attrgetter("costs"))
+            for drawn in pilot:
+                costs.add(drawn)
+            return costs.estimate().value, coupling, pilot
+
+        best = tried(Coupling())
+        if best[0] > enough:
+            best = min([best, *map(tried, scheme.alternatives(rng))], key=lambda trial: trial[0])
+        cost, coupling, pilot = best
+        return coupling, scheme.witnesses(pilot) if cost > enough else []
+
+    def _within(self, lower: float, upper: float) -> tuple[float, float]:
+        """A simulated bracket, cut down to the computed one."""
+        upper = float(np.clip(upper, self.computed.lower, self.computed.upper))
+        return float(np.clip(lower, self.computed.lower, upper)), upper
 
 
-def _controlled(terms: Floats, weights: Floats) -> Floats:
-    """The terms less the noise of their importance weights, whose mean is known to be 1.
+def _computed(known: Distance, normalized: bool) -> CoupledDistance:
+    if normalized:
+        return CoupledDistance(known.normalized_lower, known.normalized_upper)
+    return CoupledDistance(known.lower, known.upper)
 
-    Each half of the draws uses the slope fitted on the other half, so that no bias is added.
-    """
-    controlled = terms.copy()
-    for half in (0, 1):
-        deviations = weights[1 - half :: 2] - weights[1 - half :: 2].mean()
-        slope = deviations @ terms[1 - half :: 2] / (deviations @ deviations + 1)
-        controlled[half::2] -= slope * (weights[half::2] - 1)
-    return controlled
+
+def _rounds(size: int, draws: int | None) -> Iterator[Ints]:
+    """The sizes of the batches to draw before each look. By default each look doubles the draws."""
+    if draws:
+        count = max(draws // size, min(draws, _FIRST_BATCHES))
+        yield draws // count + (np.arange(count) < draws % count)
+    else:
+        for look in range(_LOOKS):
+            yield np.full(_FIRST_BATCHES * 2 ** max(look - 1, 0), size)

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 BRACKETS = (
-    "The line is the upper bound, and the shading reaches down to the lower bound: the distance "
-    "lies within it."
+    "The line is the upper bound on W_BL, the distance between the scaled measures, and the "
+    "shading reaches down to its lower bound."
 )
 TERMS = (
     "The two terms of W_AD. The jump term compares how the posteriors split their mass, and the "
@@ -49,7 +49,7 @@ def curves(
     floor, top = canvas.log_limits(
         [*uppers, tolerance or 0], [curve.lower[curve.n > 0] for curve in drawn]
     )
-    _log_axes(ax, drawn, floor, top, canvas.DISTANCE_LABEL)
+    _log_axes(ax, drawn, floor, top, r"scaled distance $W_\mathrm{BL}$")
     for index, ((label, curve), upper) in enumerate(zip(labelled, uppers, strict=True)):
         n, lower = curve.n[curve.n > 0], curve.lower[curve.n > 0].clip(min=floor)
         label = canvas.literal(label) + " (exactly 0)" * (not curve.upper.any())

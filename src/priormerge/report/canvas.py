@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from priormerge import digits
-from priormerge.analysis.settings import Judgement
+from priormerge.analysis.judging import Judgement
 from priormerge.arrays import Floats
 from priormerge.report.document import Picture, printable
 from priormerge.report.text import Names, parameter

@@ -6,16 +6,18 @@ from importlib.metadata import version
 
 from priormerge import digits
 from priormerge.analysis.comparison import PairDistance
+from priormerge.analysis.judging import Judgement
 from priormerge.analysis.samples import SamplePair
-from priormerge.analysis.settings import Judgement, verdict_of
-from priormerge.analysis.tables import DISTANCE_COLUMNS
+from priormerge.analysis.tables import DISTANCE_COLUMNS, judgement_cells
 from priormerge.distances.result import Distance
 from priormerge.report import text
 from priormerge.report.document import Detail, Section, Table
 from priormerge.report.text import Names
 from priormerge.report.view import Record
 
-COLUMNS = ("lower", "upper", "verdict")
+COLUMNS = ("at least", "at most", "verdict", "decided by", "scaled W_BL")
+#: The columns that hold words.
+WORDS = COLUMNS[2:]
 
 _OUTCOMES = {
     "merged": "so they have merged",
@@ -23,20 +25,22 @@ _OUTCOMES = {
     "undecided": "which leaves the question open",
 }
 _MOST_SPOKEN_PAIRS = 6
+_CONFIDENCE = "each end with 99.9% confidence"
 
 
 def bracket(judgement: Judgement) -> tuple[str, str]:
     """Both bounds rounded outward, with enough digits to show the verdict that they give."""
     for places in range(digits.DIGITS, 18):
         low, high = digits.down(judgement.lower, places), digits.up(judgement.upper, places)
-        if verdict_of(float(low), float(high), judgement.tolerance) == judgement.verdict:
+        if Judgement(float(low), float(high), judgement.tolerance).verdict == judgement.verdict:
             break
     return low, high
 
 
-def cells(judgement: Judgement) -> list[str]:
+def cells(judgement: Judgement, distance: Distance) -> list[str]:
     """What stands under `COLUMNS`."""
-    return [*bracket(judgement), judgement.verdict]
+    scaled = f"{digits.down(distance.lower)} to {digits.up(distance.upper)}"
+    return [*bracket(judgement), judgement.verdict, judgement.decided_by, scaled]
 
 
 def extent(judgement: Judgement) -> str:
@@ -44,7 +48,8 @@ def extent(judgement: Judgement) -> str:
     low, high = bracket(judgement)
     if judgement.upper == 0:
         return "exactly 0"
-    return f"at most {high}" if judgement.lower == 0 else f"between {low} and {high}"
+    found = f"at most {high}" if judgement.lower == 0 else f"between {low} and {high}"
+    return found + f" (by simulation, {_CONFIDENCE})" * bool(judgement.draws)
 
 
 def sentence(judgement: Judgement, what: str = "The distance") -> str:
@@ -67,19 +72,28 @@ def method(tolerance: float) -> str:
     """What was measured, for a paper."""
     return (
         "We measured sensitivity to the prior by the Wasserstein distance, built on the bounded "
-        "Lipschitz metric, between the scaled posterior random measures (Catalano and Lavenant, "
-        f"Bernoulli, 2026), with bounds computed by priormerge {version('priormerge')}. The "
-        "distance runs from 0 to 2, and we count two posteriors as merged if it is at most "
-        f"{digits.setting(tolerance)}."
+        "Lipschitz metric (Catalano and Lavenant, Bernoulli, 2026), between the posterior laws of "
+        "the random probability measure, rather than of the scaled measure as in that paper. "
+        f"priormerge {version('priormerge')} bounded it by computation and, where that did not "
+        f"decide, by simulation, {_CONFIDENCE}. The distance runs from 0 to 2, and we count two "
+        f"posteriors as merged if it is at most {digits.setting(tolerance)}."
     )
 
 
-def how_to_read(tolerance: float) -> str:
-    """The note under a table of `COLUMNS`."""
-    return (
-        "The distance lies between lower and upper, where 0 is the same and 2 is nothing in "
-        f"common. Merged means at most {digits.setting(tolerance)} (--tolerance); apart, more."
+def how_to_read(judgements: Sequence[Judgement]) -> list[str]:
+    """The notes under a table of `COLUMNS`."""
+    note = (
+        "The distance runs from 0 (the same) to 2, and merged means at most "
+        f"{digits.setting(judgements[0].tolerance)} (--tolerance). W_BL also compares a total "
+        "mass, which no inference uses."
     )
+    if any(each.draws for each in judgements):
+        note += f" Where computed bounds did not decide, simulation narrowed them, {_CONFIDENCE}."
+    obstacles = dict.fromkeys(each.obstacle for each in judgements if each.obstacle)
+    return [
+        note,
+        *(f"An undecided verdict has no simulation behind it, as {why}." for why in obstacles),
+    ]
 
 
 def scale_note(distance: Distance) -> str | None:
@@ -148,9 +162,9 @@ def paper_terms(pairs: Sequence[PairDistance], names: Names) -> Detail:
         predictive = digits.known(each.predictive, each.predictive_error)
         rows.append([names.pair(pair.priors), *terms, predictive])
     note = (
-        "The distance is W_BL of Catalano and Lavenant, and W_AD = jumps + atoms is their upper "
-        "bound on it. Predictive is the distance between the two predictive distributions. Only "
-        "known digits are given, or else an interval."
+        "W_AD = jumps + atoms is the upper bound of Catalano and Lavenant on W_BL, their distance "
+        "between the scaled measures. Predictive is the distance between the two predictive "
+        "distributions. Only known digits are given, or else an interval."
     )
     if not all(pair.distance.has_adapted for pair in pairs):
         note += " A dash stands where W_AD is not known to exist."
@@ -159,13 +173,15 @@ def paper_terms(pairs: Sequence[PairDistance], names: Names) -> Detail:
 
 def section(pairs: Sequence[PairDistance], names: Names, title: str) -> Section:
     """The table of verdicts, and as a detail the paper's terms."""
-    rows = [[names.pair(pair.priors), *cells(pair.judgement)] for pair in pairs]
-    table = Table(["pair", *COLUMNS], rows, words=["pair", "verdict"])
-    return Section(title, [table, how_to_read(pairs[0].tolerance), paper_terms(pairs, names)])
+    rows = [[names.pair(pair.priors), *cells(pair.judgement, pair.distance)] for pair in pairs]
+    table = Table(["pair", *COLUMNS], rows, words=["pair", *WORDS])
+    notes = how_to_read([pair.judgement for pair in pairs])
+    return Section(title, [table, *notes, paper_terms(pairs, names)])
 
 
 def record(pair: PairDistance | SamplePair) -> Record:
     """One pair's priors, distance and verdict."""
     fields = (*DISTANCE_COLUMNS, "predictive_error", "lower_method", "upper_method")
     distance = {field: getattr(pair.distance, field) for field in fields}
-    return {"priors": pair.priors, **distance, "verdict": pair.verdict}
+    basis = judgement_cells(pair.distance, pair.judgement) | {"obstacle": pair.judgement.obstacle}
+    return {"priors": pair.priors, **distance, "verdict": pair.verdict, **basis}

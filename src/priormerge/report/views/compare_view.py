@@ -143,7 +143,7 @@ def curve_record(curve: Curve) -> Record:
 def _not_covered(pairs: Sequence[PairDistance]) -> list[str]:
     """A merged pair is easily taken to agree on everything."""
     distance = pairs[0].distance
-    has_merged = any(pair.verdict == "merged" and pair.distance.upper for pair in pairs)
+    has_merged = any(pair.verdict == "merged" and pair.judgement.upper for pair in pairs)
     return [_NOT_COUNTS] * (has_merged and distance.space == "labels" and distance.n > 0)
 
 
@@ -151,7 +151,7 @@ def _bounds_used(pair: PairDistance) -> list[str]:
     distance = pair.distance
     return [
         verdicts.sentence(pair.judgement),
-        f"Lower bound: {distance.lower_method}. Upper bound: {distance.upper_method}.",
+        f"Lower bound on W_BL: {distance.lower_method}. Upper bound: {distance.upper_method}.",
     ]
 
 
@@ -161,11 +161,13 @@ def findings(pair: PairComparison) -> list[str]:
     sentences = [verdicts.sentence(pair.judgement)]
     if distance.upper == 0 and not pair.curve.upper.any():
         return sentences
-    if rate.merged_from == pair.curve.n[0]:
-        sentences.append("The upper bound is within the tolerance all along the curve.")
+    if pair.verdict == "merged" and pair.judgement.draws:
+        sentences.append("No computed bound shows this, so no earlier size can be given for it.")
+    elif rate.merged_from == pair.curve.n[0]:
+        sentences.append("It is within the tolerance all along the curve.")
     elif rate.merged_from is not None:
         sentences.append(
-            "The upper bound stays within the tolerance from about "
+            "Its computed bound stays within the tolerance from about "
             f"n = {_size(rate.merged_from, distance.n)} to the end of the data."
         )
     sentences += [*_speed(pair), _shape(pair)]
@@ -176,8 +178,8 @@ def _stalled(rate: Rate) -> str:
     """That more data will not help."""
     course = "is rising" if rate.lower_slope > -LEVEL_SLOPE else "has levelled off"
     return (
-        f"The lower bound {course} and k/n is not falling: more data of this kind is unlikely to "
-        "help."
+        f"The lower bound on W_BL {course} and k/n is not falling: more data of this kind is "
+        "unlikely to help."
     )
 
 
@@ -191,7 +193,8 @@ def _speed(pair: PairComparison) -> list[str]:
     if math.isnan(rate.slope):
         return ["No rate can be measured from these sizes."]
     measured = (
-        f"From n = {rate.slope_from:,} to {pair.distance.n:,} the upper bound has log-log slope "
+        f"From n = {rate.slope_from:,} to {pair.distance.n:,} the upper bound on W_BL has log-log "
+        "slope "
         f"{digits.plus_minus(rate.slope, max(rate.slope_error, _LEAST_SLOPE_ERROR))}, and "
         f"k grows like n^{digits.slope(rate.growth)}."
     )
@@ -199,23 +202,23 @@ def _speed(pair: PairComparison) -> list[str]:
         return [measured, "Theory gives no rate for this pair."]
     exponent = digits.slope(rate.theoretical_slope)
     if float(exponent) == 0:
-        return [measured, "If k keeps to that, theory does not promise that the distance falls."]
+        return [measured, "If k keeps to that, theory does not promise that W_BL falls."]
     is_for_any_data = None not in map(dirichlet_alpha, pair.priors)
     condition = "For any data" if is_for_any_data else "If k keeps to that"
-    return [measured, f"{condition}, theory bounds the distance by a multiple of n^{exponent}."]
+    return [measured, f"{condition}, theory bounds W_BL by a multiple of n^{exponent}."]
 
 
 def _shape(pair: PairComparison) -> str:
     rate, curve, n = pair.rate, pair.curve, pair.distance.n
     if rate.peak_n is None or rate.peak_upper is None:
         if rate.is_monotone:
-            return "The upper bound never rises by more than noise and rounding explain."
-        return "The upper bound never exceeds its start, but does not fall throughout."
+            return "The upper bound on W_BL never rises by more than noise and rounding explain."
+        return "The upper bound on W_BL never exceeds its start, but does not fall throughout."
     start = f"from {digits.up(curve.upper[0])} at n = {curve.n[0]:,}"
     if rate.peak_n == n:
-        return f"The upper bound rises {start}, and is greatest at the end of the data."
+        return f"The bound on W_BL rises {start}, and is greatest at the end of the data."
     peak = f"{digits.up(rate.peak_upper)} near n = {_size(rate.peak_n, n)}"
-    return f"The upper bound rises first, {start}, and peaks at {peak}."
+    return f"The upper bound on W_BL rises first, {start}, and peaks at {peak}."
 
 
 def _order_note(curve: Curve) -> str:

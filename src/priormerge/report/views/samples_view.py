@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from priormerge import digits
 from priormerge.analysis.choosing import Choice
 from priormerge.analysis.samples import Sample, SampleComparison, SamplePair
-from priormerge.analysis.settings import Judgement
 from priormerge.distances.result import Distance
 from priormerge.files.result import counted
 from priormerge.report import canvas, origins, text, verdicts
@@ -60,9 +59,11 @@ class SamplesView(View[SampleComparison]):
             _CHOSEN_BY_SAMPLE * _is_chosen_by_sample(result),
         ]
         for name, own in found.items():
-            rows = [_row(sample, own.get(id(sample)), result.tolerance) for sample in everything]
-            table = Table(["sample", *verdicts.COLUMNS], rows, words=["sample", "verdict"])
+            rows = [_row(sample, own.get(id(sample))) for sample in everything]
+            table = Table(["sample", *verdicts.COLUMNS], rows, words=["sample", *verdicts.WORDS])
             blocks.append(Detail(f"The distance for {name}:", table))
+        judged = [pair.judgement for sample in everything for pair in sample.pairs]
+        blocks.append(Detail(*verdicts.how_to_read(judged)))
         blocks += _notes(result.samples, lambda sample: sample.problem)
         blocks.append(Detail(*_notes(result.samples, _fit_note)))
         picture = Picture(
@@ -123,11 +124,12 @@ def _verdict(sample: Sample, pair: SamplePair | None) -> str:
     return pair.verdict + ", stalled" * pair.is_stalled
 
 
-def _row(sample: Sample, pair: SamplePair | None, tolerance: float) -> list[str]:
-    bounds = digits.MISSING, digits.MISSING
+def _row(sample: Sample, pair: SamplePair | None) -> list[str]:
+    cells = [digits.MISSING] * len(verdicts.COLUMNS)
     if pair:
-        bounds = verdicts.bracket(Judgement.of(pair.distance, tolerance))
-    return [sample.name, *bounds, _verdict(sample, pair)]
+        cells = verdicts.cells(pair.judgement, pair.distance)
+    cells[verdicts.COLUMNS.index("verdict")] = _verdict(sample, pair)
+    return [sample.name, *cells]
 
 
 def _notes(found: Iterable[Sample], note_of: Callable[[Sample], str | None]) -> list[str]:
@@ -181,10 +183,7 @@ def samples(result: SampleComparison, ax: Axes | None = None) -> Axes:
     names = Names(example.choice.priors if example.choice else ())
     legends = {names.pair(pair.priors): names.legend(pair.priors) for pair in example.pairs}
     series = {
-        legends.get(name, name): {
-            row_of[id(sample)]: Judgement.of(pair.distance, result.tolerance)
-            for sample, pair in found
-        }
+        legends.get(name, name): {row_of[id(sample)]: pair.judgement for sample, pair in found}
         for name, found in _by_pair(everything).items()
     }
     ax = canvas.brackets([sample.name for sample in everything], series, result.tolerance, ax)

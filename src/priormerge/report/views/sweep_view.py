@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from priormerge import digits
-from priormerge.analysis.settings import Judgement
 from priormerge.analysis.sweeping import Sweep
 from priormerge.distances.result import Distance
 from priormerge.files.result import counted
@@ -46,7 +45,7 @@ class SweepView(View[Sweep]):
             f"{context.names.spoken(result.reference)}."
         ]
         if tally["undecided"]:
-            sentences.append(f"For {tally['undecided']:,} more the bounds do not decide.")
+            sentences.append(f"For {tally['undecided']:,} more the question stays open.")
         if ranges := result.merged_ranges:
             axis = _first_axis(result)
             places = [
@@ -72,20 +71,21 @@ class SweepView(View[Sweep]):
             caption = (
                 "The upper bound over the grid. Within the outline, it is within the tolerance."
             )
-        judged = _judgements(result)
-        rows = [[*place, *verdicts.cells(each)] for place, each in zip(places, judged, strict=True)]
+        judged = result.judgements
+        rows = [
+            [*place, *verdicts.cells(each, distance)]
+            for place, each, distance in zip(places, judged, result.distances, strict=True)
+        ]
         nearest = sorted(range(len(rows)), key=lambda place: judged[place].upper)[:_NEAREST_ROWS]
-        table = Table([*columns, *verdicts.COLUMNS], rows, ["prior", "verdict"], sorted(nearest))
+        table = Table(
+            [*columns, *verdicts.COLUMNS], rows, ["prior", *verdicts.WORDS], sorted(nearest)
+        )
         picture = Picture(partial(sweep, result), caption, height)
-        return [Section(title, [table, verdicts.how_to_read(result.tolerance)], [picture])]
+        return [Section(title, [table, *verdicts.how_to_read(judged)], [picture])]
 
     def record(self, context: Context) -> Record:
         result = self.result
         return {"grid": result.grid, "merged_ranges": result.merged_ranges, "sweep": self.rows()}
-
-
-def _judgements(result: Sweep) -> list[Judgement]:
-    return [Judgement.of(distance, result.tolerance) for distance in result.distances]
 
 
 def _first_axis(sweep: Sweep) -> str:
@@ -96,7 +96,7 @@ def _first_axis(sweep: Sweep) -> str:
 def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
     """A heat map of the upper bound, with an outline around the priors that have merged.
 
-    A question mark stands where the bounds do not decide. A list of priors gets a bar for each.
+    A question mark stands where the verdict is undecided. A list of priors gets a bar for each.
     """
     from matplotlib.colors import LogNorm
 
@@ -106,15 +106,16 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
         labels = list(map(text.prior_text, result.priors))
         ax = canvas.brackets(
             labels,
-            {f"from {reference}": dict(enumerate(_judgements(result)))},
+            {f"from {reference}": dict(enumerate(result.judgements))},
             result.tolerance,
             ax,
         )
         return canvas.finish(ax, names, scale)
 
     ax = canvas.axes_or_new(ax, height=4.4)
-    floor, top = canvas.log_limits([result.upper, result.tolerance])
-    shades = result.upper.T.clip(min=floor)
+    upper = np.reshape([each.upper for each in result.judgements], result.shape)
+    floor, top = canvas.log_limits([upper, result.tolerance])
+    shades = upper.T.clip(min=floor)
     image = ax.imshow(shades, "cividis_r", LogNorm(floor, top), aspect="auto", origin="lower")
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)))
     bar.set_label("upper bound on the distance")
@@ -128,13 +129,13 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
         )
     if (undecided := result.verdicts == "undecided").any():
         ax.plot(*np.nonzero(undecided), "k", linestyle="", marker="$?$", label="undecided")
-    for column, row in np.argwhere(result.upper == 0):
+    for column, row in np.argwhere(upper == 0):
         ax.text(column, row, "★", ha="center", va="center")
     ax.set_xticks(
         *canvas.grid_ticks(result.grid.alpha), rotation=45, ha="right", rotation_mode="anchor"
     )
     ax.set_yticks(*canvas.grid_ticks(result.grid.sigma))
     ax.set(xlabel=f"{_first_axis(result)} of {result.grid.family}", ylabel="sigma")
-    origin = f"Distances are from {reference}{', at the star' * (result.upper == 0).any().item()}."
+    origin = f"Distances are from {reference}{', at the star' * (upper == 0).any().item()}."
     nowhere = "No prior on this grid has merged with it." * (not result.merged.any())
     return canvas.finish(ax, names, origin, nowhere, scale, legend_above=True)

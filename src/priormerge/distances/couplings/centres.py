@@ -1,0 +1,88 @@
+"""A witness that sees spread: Φ(P) = BL(P, centre), which is 1-Lipschitz whatever the centre.
+
+If one side is the other shrunk towards a point, the centre at that point attains the distance.
+The search starts on the line through the two means, and then climbs the pilot's gradient.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+
+import numpy as np
+
+from priormerge.arrays import Floats
+from priormerge.distances.couplings.scheme import Paired
+from priormerge.spaces.grounds import Ground
+
+_STARTS = ((0.0, 0.0), (1.0, 0.3), (5.0, 0.0), (1.0, 3.0))
+_STEP = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class PairedCells(Paired):
+    """Draws sent to the N nodes of `ground`, if there is one.
+
+    `masses` (2, D, N) are each side's. `means` (2, 2, N) are the two predictives, as their seen and
+    their unseen part. `bands` (N,) are those of the mosaic.
+    """
+
+    ground: Ground | None
+    masses: Floats
+    means: Floats
+    bands: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Centre:
+    """The mean of the `tight` side, plus `shifts` times some measures.
+
+    These are the difference of the means, and each part of the tight mean in each band.
+    """
+
+    tight: int
+    shifts: Floats
+
+    @classmethod
+    def fitted(cls, pilot: Sequence[PairedCells], bands: int, steps: int) -> "Centre":
+        """A centre from which the other side is much further than the tight one."""
+
+        def merit(centre: Centre) -> float:
+            return sum(float(drawn.weights @ centre.gains(drawn)) for drawn in pilot[:2])
+
+        def start(tight: int, beyond: float, more: float) -> Centre:
+            return cls(tight, np.repeat([beyond, 0.0, more], [1, bands, bands]))
+
+        tight = max((0, 1), key=lambda side: merit(start(side, *_STARTS[1])))
+        centre = max((start(tight, *each) for each in _STARTS), key=merit)
+        drift, square = np.zeros((2, len(centre.shifts)))
+        for step, drawn in enumerate(islice(cycle(pilot), steps)):
+            slope = centre._slope(drawn)
+            drift, square = 0.7 * drift + 0.3 * slope, 0.9 * square + 0.1 * slope**2
+            lengths = _STEP * (1 - step / steps) * (1 + np.abs(centre.shifts))
+            centre = replace(
+                centre, shifts=centre.shifts + lengths * drift / np.sqrt(square + 1e-300)
+            )
+        return centre
+
+    def gains(self, drawn: PairedCells) -> Floats:
+        """Φ of the other side less Φ of the tight one, in each draw."""
+        assert drawn.ground
+        wide, tight = (drawn.ground.norms(own) for own in self._offsets(drawn))
+        return wide - tight
+
+    def _slope(self, drawn: PairedCells) -> Floats:
+        assert drawn.ground
+        wide, tight = (
+            np.array([*map(drawn.ground.potential, own)]) for own in self._offsets(drawn)
+        )
+        return self._measures(drawn) @ (drawn.weights @ (tight - wide))
+
+    def _offsets(self, drawn: PairedCells) -> Floats:
+        centre = drawn.means[self.tight].sum(axis=0) + self.shifts @ self._measures(drawn)
+        return drawn.masses[[1 - self.tight, self.tight]] - centre
+
+    def _measures(self, drawn: PairedCells) -> Floats:
+        own, count = drawn.means[self.tight], len(self.shifts) // 2
+        is_inside = (drawn.bands * count).astype(int) == np.arange(count)[:, None]
+        difference = (own - drawn.means[1 - self.tight]).sum(axis=0)
+        return np.vstack([difference, *(part * is_inside for part in own)])

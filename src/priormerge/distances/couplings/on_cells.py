@@ -1,0 +1,174 @@
+"""Couplings in a space with a geometry: places go by a plan, and jumps are paired by rank."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+
+import numpy as np
+from scipy import sparse
+
+from priormerge.arrays import Floats, Ints
+from priormerge.distances.couplings.blocks import Blocks, block_counts, draw_leads, masses_of
+from priormerge.distances.couplings.centres import Centre, PairedCells
+from priormerge.distances.couplings.convoys import Convoy
+from priormerge.distances.couplings.on_labels import OnLabels
+from priormerge.distances.couplings.ranked import Ranked, RankedJumps, SeenJumps
+from priormerge.distances.couplings.scheme import Coupling, Noise, Scheme
+from priormerge.distances.result import Distance
+from priormerge.measures.data import Data
+from priormerge.priors.prior import Prior
+from priormerge.spaces.grounds import Routes
+from priormerge.spaces.mosaics import LineTiler, Mosaic, tiler_for
+from priormerge.spaces.space import MetricSpace, count_classes
+
+#: So many typical times' worth of jumps are placed one by one, within these limits.
+_TYPICAL_TIMES, _FEWEST_SINGLES, _AMPLE_SINGLES = 8.0, 48, 200
+_WIDTH = 0.3
+_DRAWING_WORK = 250.0
+
+#: Routes, and the jumps of each side that take them.
+Group = tuple[Routes, list[RankedJumps]]
+
+
+class OnCells(Scheme[PairedCells]):
+    """The matched coupling, and for named priors that of the adapted distance too."""
+
+    def __init__(
+        self, a: Prior, b: Prior, data: Data, normalized: bool, space: MetricSpace, known: Distance
+    ) -> None:
+        super().__init__(a, b, data, normalized)
+        self._tiler, self._classes, self._known = tiler_for(space, data), count_classes(data), known
+        self._as_labels = OnLabels(a, b, data, normalized)
+        self.atoms = self._tiler.sites + _AMPLE_SINGLES
+        self.work += self.atoms * _DRAWING_WORK + 2 * self._tiler.sites * self._tiler.work
+        on_line = isinstance(self._tiler, LineTiler)
+        self.batch, self._bands, self._steps = (32, 12, 24) if on_line else (12, 3, 8)
+
+    def draw(
+        self, coupling: Coupling, batches: Ints, rng: np.random.Generator
+    ) -> Iterator[PairedCells]:
+        for size in batches[:, None]:
+            yield self._batch(coupling, self.noise(coupling, size, rng), rng)
+
+    def alternatives(self, rng: np.random.Generator) -> list[Coupling]:
+        found = self._as_labels.alternatives(rng)
+        if self.data.n and all(side.shapes is not None for side in self.sides):
+            found.append(Coupling(moves_seen=True))
+        return found
+
+    def witnesses(self, pilot: Sequence[PairedCells]) -> list[Callable[[PairedCells], Floats]]:
+        if pilot[0].ground is None:
+            return []
+        return [Centre.fitted(pilot, self._bands, self._steps).gains]
+
+    def _batch(self, coupling: Coupling, noise: Noise, rng: np.random.Generator) -> PairedCells:
+        mosaic, given, k = self._tiler.draw(rng), self.given(noise), self.data.k
+        means = np.zeros((2, 2, len(mosaic.nodes)))
+        for own, side, base in zip(means, self.sides, mosaic.bases, strict=True):
+            own[0, :k], own[1, k:] = side.seen[self._classes], side.new * base
+        predictives = means.sum(axis=1)
+        staying, groups = self._planned(coupling, mosaic, predictives, given)
+        parts, weights = self._blocks(groups, noise, not coupling.moves_seen, rng)
+
+        scores = rng.standard_normal((len(weights), k))
+        seen = np.array([own.sizes(self._classes, scores) for own in staying])
+        seen, unseen = self.retotalled(seen, given, noise), masses_of(parts, self.is_alone)
+        totals = np.sum([masses.sum(axis=2) for masses in [seen, *unseen]], axis=0)
+        divisors = self.divisors(totals)[..., None]
+        convoys = [
+            Convoy(routes, part.counts, masses / divisors)
+            for (routes, _), part, masses in zip(groups, parts, unseen, strict=True)
+        ]
+        found = np.sum([convoy.spread(len(mosaic.nodes), rng) for convoy in convoys], axis=0)
+        found[:2, :, :k] += seen / divisors
+        difference, surplus = found[0] - found[1], predictives[0] - predictives[1]
+
+        potential = mosaic.central.potential(surplus)
+        new, seen = self.means(given)
+        integrals = new * (mosaic.bases @ potential[k:])[:, None]
+        integrals = integrals + seen @ np.bincount(self._classes, potential[:k], seen.shape[2])
+        errors = np.max([convoy.normal_error() for convoy in convoys], axis=0)
+        return PairedCells(
+            batches=np.array([len(weights)]),
+            weights=weights,
+            costs=_from_above(mosaic, difference, found[2]),
+            control=difference @ potential - (integrals[0] - integrals[1]),
+            errors=errors + self.size_errors(totals) + self._base_error(mosaic, surplus),
+            ground=mosaic.inner,
+            masses=_on_nodes(mosaic, found[:2]),
+            means=_on_nodes(mosaic, means),
+            bands=mosaic.bands,
+        )
+
+    def _planned(
+        self, coupling: Coupling, mosaic: Mosaic, predictives: Floats, given: Sequence[Ranked]
+    ) -> tuple[list[SeenJumps], list[Group]]:
+        """The jumps that stay at the observed values, and all the others with their routes."""
+        k, staying = self.data.k, [own.seen for own in given]
+        # Each side's jumps for one unit of mass in the plan: at unseen values, then at seen ones.
+        units = [[own.unseen] for own in given]
+        masses = np.pad(mosaic.bases, [(0, 0), (k, 0)])
+        if coupling.moves_seen:
+            masses, common = predictives, np.minimum(*(side.seen for side in self.sides))
+            for index, (side, own) in enumerate(zip(self.sides, given, strict=True)):
+                assert side.shapes is not None
+                staying[index], rest = own.split(side.shapes, common / side.seen)
+                shape = side.shapes[0] / side.seen[0]
+                units[index] = [own.unseen.thinned(1 / side.new), rest.thinned(shape)]
+        shared = k + np.flatnonzero(masses[:, k:].min(axis=0))
+        moves = mosaic.central.routes(masses[0] - masses[1])
+        sorted_routes = [(Routes(shared, shared, masses[:, shared].min(axis=0)), (False, False))]
+        for kinds in product((False, True), (False, True)):
+            is_chosen = ((moves.sources < k) == kinds[0]) & ((moves.targets < k) == kinds[1])
+            sorted_routes.append((moves[is_chosen], kinds))
+        return staying, [
+            (routes, [own[kind].thinned(mass) for own, kind in zip(units, kinds, strict=True)])
+            for routes, kinds in sorted_routes
+            if (mass := float(routes.masses.sum()))
+        ]
+
+    def _blocks(
+        self, groups: Sequence[Group], noise: Noise, is_led: bool, rng: np.random.Generator
+    ) -> tuple[list[Blocks], Floats]:
+        """The jumps of each group, and the weights. If `is_led`, the largest takes the leads."""
+        largest = max(routes.masses.sum() for routes, _ in groups)
+        parts, weights = [], noise.weights if is_led else noise.latent_weights
+        for routes, sides in groups:
+            if is_led and routes.masses.sum() == largest:
+                leads, typical, is_led = noise.scores[..., 2:], self.typical_times[1], False
+            else:
+                times = np.array([side.typical_times for side in sides])
+                least, typical = np.median(times, axis=1).min(), times.max()
+                own, factors = draw_leads((len(weights), 2), least, self.is_alone, rng)
+                leads, weights = np.array([own, own]), weights * factors
+            most = _AMPLE_SINGLES + self._tiler.sites // 4
+            singles = int(np.clip(_TYPICAL_TIMES * typical, _FEWEST_SINGLES, most))
+            parts.append(Blocks.draw(sides, block_counts(singles, _WIDTH, typical), leads, rng))
+        return parts, weights
+
+    def _base_error(self, mosaic: Mosaic, surplus: Floats) -> float:
+        """How far the cells misjudge BL between the predictives, which is known, in either bound.
+
+        Cells hide how two bases differ inside them, and in R^d their masses are sampled.
+        """
+        known, surplus = self._known, surplus[None]
+        above = float(_from_above(mosaic, surplus, 0 * surplus)[0])
+        below = mosaic.inner.norms(_on_nodes(mosaic, surplus))[0] if mosaic.inner else 0.0
+        gap = max(known.predictive - above, below - known.predictive)
+        return max(gap - known.predictive_error, 0.0)
+
+
+def _from_above(mosaic: Mosaic, difference: Floats, variation: Floats) -> Floats:
+    """BL with the positive and the negative part in each cell gathered on their own points."""
+    if mosaic.outer is None:
+        return mosaic.central.norms(difference)
+    cells = mosaic.bases.shape[1]
+    net = difference[:, -cells:]
+    both = np.maximum(variation[:, -cells:], np.abs(net))
+    parts = [difference[:, :-cells], (net + both) / 2, (net - both) / 2]
+    return mosaic.outer.norms(np.hstack(parts))
+
+
+def _on_nodes(mosaic: Mosaic, measures: Floats) -> Floats:
+    sites = np.arange(len(mosaic.nodes))
+    send = sparse.csr_array((np.ones(len(sites)), (sites, mosaic.nodes)))
+    return (measures.reshape(-1, len(sites)) @ send).reshape(*measures.shape[:-1], -1)
