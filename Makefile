@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-floors lint check-install benchmark figures
+.PHONY: demo test test-floors lint docs check-install benchmark figures
 
 demo: .venv/.installed
 	$(BIN)/priormerge compare --example naegleria
@@ -18,6 +18,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+# The site is build/manual/site. A broken link, reference or formula fails.
+docs: .venv/.installed-dev
+	$(BIN)/python docs/site/build.py
 
 # Away from the checkout, with the environment's dependencies but not its copy of the package.
 check-install: .venv/.installed

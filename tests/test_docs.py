@@ -1,26 +1,138 @@
-"""The Python in the README and the reference pages runs, and their links lead somewhere."""
+"""Every page of the manual runs from top to bottom, and prints what it says that it prints.
 
+CONTRIBUTING.md says what each kind of block means.
+"""
+
+import json
+import math
 import re
+import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
+from matplotlib import pyplot
+from typer.main import get_command
+
+import priormerge as pm
+from priormerge.cli.app import app
+from priormerge.priors import families
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [path.relative_to(ROOT) for path in sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])]
+NUMBER = r"(-?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?)"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
-    links = re.findall(r'(?:\]\(|src=")([\w./-]+\.(?:md|png))', page.read_text("utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def blocks(page):
+    """The language and the text of each fenced block."""
+    source = (ROOT / page).read_text("utf-8")
+    found = re.findall(r"^( *)```(.*)\n((?s:.*?))^\1```", source, re.MULTILINE)
+    return [(language, re.sub(f"(?m)^{indent}", "", text)) for indent, language, text in found]
+
+
+def is_quoted(quote, output):
+    """The words are exact, and a line of `...` skips ahead. Layout and last digits may differ."""
+    for passage in re.split(r"(?m)^\.\.\.$", quote):
+        parts, output = re.split(NUMBER, flowing(passage)), flowing(output)
+        matches = re.finditer(NUMBER.join(map(re.escape, parts[::2])), output)
+        match = next((m for m in matches if all(map(agrees, parts[1::2], m.groups()))), None)
+        if match is None:
+            return False
+        output = output[match.end() :]
+    return True
+
+
+def flowing(text):
+    return " ".join(re.sub("─+", "─", text).split())
+
+
+def agrees(quoted, printed):
+    """Within 5%, or one unit of the last decimal: another CPU may round or simulate otherwise."""
+    decimals = re.fullmatch(r"-?[\d,]+\.(\d+)", quoted)
+    unit = 1.001 * 10.0 ** -len(decimals[1]) if decimals else 0
+    values = (float(number.replace(",", "")) for number in (quoted, printed))
+    return math.isclose(*values, rel_tol=0.05, abs_tol=unit)
+
+
+def is_part(quote, record):
+    """Whether the quoted JSON is within the record. A list is quoted by its first items."""
+    if isinstance(quote, dict):
+        return all(key in record and is_part(quote[key], record[key]) for key in quote)
+    if isinstance(quote, list):
+        return len(quote) <= len(record) and all(map(is_part, quote, record))
+    return is_quoted(json.dumps(quote), json.dumps(record))
+
+
+def run_shell(script, command):
+    """What the script prints. What installs, tests or benchmarks is only checked to exist."""
+    output = ""
+    for line in script.replace("\\\n", " ").splitlines():
+        match shlex.split(line, comments=True):
+            case ["priormerge", *arguments]:
+                outcome = command(*arguments)
+                assert outcome.status == (1 if "# refused" in line else 0), outcome.err
+                output += outcome.out + outcome.err
+            case ["make", target]:
+                makefile = (ROOT / "Makefile").read_text("utf-8")
+                (recipe,) = re.findall(rf"(?m)^{target}:.*\n(.*)", makefile)
+                if recipe.startswith("\t$(BIN)/priormerge"):
+                    output += run_shell(recipe.removeprefix("\t$(BIN)/"), command)
+            case ["pip", "install", source]:
+                project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+                assert source.startswith(".")
+                assert set(re.findall(r"\w+", source)) <= set(project["optional-dependencies"])
+            case ["python", path, *_]:
+                assert (ROOT / path).is_file()
+            case words:
+                assert not words, f"The tests cannot run: {line}"
+    return output
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=str)
+def test_page_runs(page, command, capsys, monkeypatch):
+    families.families()  # loaded first, so that only what the page registers is undone
+    monkeypatch.setattr(families, "_REGISTER", dict(families._REGISTER))
+    variables, output = {"__name__": "__main__"}, ""
+    for language, text in blocks(page):
+        if language == "python":
+            exec(compile(text, page.name, "exec"), variables)
+            output = capsys.readouterr().out
+        elif language == "sh":
+            output = run_shell(text, command)
+        elif language == "json":
+            assert is_part(json.loads(text), json.loads(output)), f"{text}\nis not in\n{output}"
+        else:
+            assert language == "text"
+            assert is_quoted(text, output), f"{text}\nis not in\n{output}"
+    pyplot.close("all")
 
 
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/distances.md", "docs/crm.md", "docs/files.md", "docs/mixtures.md"]
+    ("quote", "holds"),
+    [
+        ("A and B are\n0.449 apart", True),
+        ("are 0.46 apart\n...\n1,200 more", True),
+        ("are 0.49 apart", False),
+        ("are 0.449 merged", False),
+        ("1,200 more\n...\nA and B", False),
+    ],
 )
-def test_python_runs(name, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    text, variables = (ROOT / name).read_text("utf-8"), {}
-    for code in re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        exec(code, variables)
-    assert capsys.readouterr().out
+def test_a_stale_quote_is_caught(quote, holds):
+    assert is_quoted(quote, "A and  B are 0.4491 apart, and need 1,190 more.") == holds
+
+
+def test_the_first_answer_fits_a_screen(command):
+    assert len(command("compare", "--example", "naegleria").out.splitlines()) <= 45
+
+
+def test_the_manual_names_every_command_and_option():
+    reference = (DOCS / "command.md").read_text("utf-8")
+    for name, each in get_command(app).commands.items():
+        flags = [flag for option in each.params for flag in option.opts if flag.startswith("--")]
+        assert [word for word in (name, *flags) if f"`{word}" not in reference] == []
+
+
+def test_the_overview_has_every_public_name():
+    overview = (DOCS / "library.md").read_text("utf-8")
+    assert [name for name in pm.__all__ if not re.search(rf"`{name}\b", overview)] == []

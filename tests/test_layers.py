@@ -50,12 +50,6 @@ def test_no_layer_imports_one_above_it(layer):
     ]
 
 
-@pytest.mark.parametrize("name", pm.__all__)
-def test_every_public_name_loads_and_is_in_the_reference(name):
-    assert getattr(pm, name).__doc__
-    assert f"`{name}" in (Path(__file__).parents[1] / "docs/library.md").read_text(encoding="utf-8")
-
-
 def test_labels_need_no_heavy_library():
     script = (
         "import sys, priormerge as pm; pm.compare(None, pm.example('naegleria').data);"

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 import priormerge as pm
@@ -14,20 +12,10 @@ def report(tmp_path_factory, comparison, forecast, samples):
 
 
 @pytest.fixture(scope="module")
-def opened(report):
-    """The page in Chromium, with every request and every complaint that it made."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        events = []
-        page.on("request", lambda request: events.append(request.url))
-        page.on("console", lambda message: events.append(message.text))
-        page.goto(report.as_uri())
-        yield page, events
+def opened(browser, report):
+    page, events = browser
+    page.goto(report.as_uri())
+    return page, events
 
 
 def test_the_page_needs_nothing_else(opened, report):
