@@ -124,8 +124,11 @@ def new_labels(paths, repeats, rng, is_filtered=False):
     errors = np.abs(np.array(estimates) - truth[:, None]) / np.maximum(truth, 1)[:, None]
     covered = np.array([e.low[0] <= x <= e.high[0] for e, x in zip(found, truth, strict=True)])
 
+    # Errors are compared on the same cases: those where preseqR, if it ran, gave an answer.
+    compared = np.isfinite(errors[:, 1]) | np.isnan(errors[:, 1]).all()
+
     def medians(rows):
-        return np.ma.median(np.ma.masked_invalid(errors[rows]), axis=0).filled(np.nan)
+        return np.median(errors[rows & compared], axis=0)
 
     groups = [
         [case.name for case in cases],
@@ -137,8 +140,9 @@ def new_labels(paths, repeats, rng, is_filtered=False):
         groups,
         lambda rows: [*(f"{x:.1%}" for x in medians(rows)), f"{covered[rows].mean():.0%}"],
     )
-    ours, preseq, _ = medians(slice(None))
-    print(f"\nError over preseqR's: {ours / preseq:.2f}. Targets: 0.5, and coverage of 85 to 95%.")
+    ours, preseq, _ = medians(True)
+    print(f"\npreseqR gave no answer in {np.isnan(errors[:, 1]).sum()} cases.")
+    print(f"Error over preseqR's: {ours / preseq:.2f}. Targets: 0.5, and coverage of 85 to 95%.")
     return 0.85 <= covered.mean() <= 0.95 and (is_filtered or not ours > preseq / 2)
 
 

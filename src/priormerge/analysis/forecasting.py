@@ -237,7 +237,9 @@ def forecast(
 
     plans = [_Plan(a, under_priors, end), _Plan(b, under_priors, end)]
     if is_on_labels(pair) and guarantee is None and (rare := RareCounts.of(data)):
-        plans.append(_Plan(rare, futures, replace(end, n=min(end.n, (CHECKED_FOLD + 1) * data.n))))
+        # These futures overshoot a little, which must not take them past the limit.
+        last = min(end.n, (CHECKED_FOLD + 1) * data.n, limits.OBSERVATIONS * 9 // 10)
+        plans.append(_Plan(rare, futures, replace(end, n=last)))
     found: Iterator[Future] = repeat(Future(0.0, 0.0, 0.0, "already", 0))
     if start.upper > tolerance:
         seeds = iter(task_seeds(rng, sum(plan.futures for plan in plans)))
