@@ -44,7 +44,8 @@ class RareCounts:
         population = self._population(generator)
         for more in stops:
             while (missing := self.data.n + more - population.observations(self.counted_from)) > 0:
-                population = population.sampled(missing + 2 * math.sqrt(missing), generator)
+                time = population.time_for(missing + 2 * math.sqrt(missing), self.counted_from)
+                population = population.sampled(time, generator)
             yield population.histogram(self.counted_from)
 
     def _population(self, rng: np.random.Generator) -> "_Population":
@@ -79,9 +80,16 @@ class _Population:
     def histogram(self, least: int) -> Data:
         return Data.from_histogram(self.counts, self.labels * (self.counts >= least))
 
-    def sampled(self, more: float, rng: np.random.Generator) -> "_Population":
-        """After a Poisson number of further observations, with this mean."""
-        means = self.rates * (more / (self.rates @ self.labels))
+    def time_for(self, more: float, least: int) -> float:
+        """How long `more` observations should take, if labels count only from `least` times on."""
+        worth = np.where(self.counts >= least, 1, least * (self.counts == least - 1))
+        time = more / ((self.rates * worth) @ self.labels)
+        # Under a filter the pace picks up, so a step at most doubles the unfiltered sample.
+        return time if least == 1 else min(time, self.observations(0) / (self.rates @ self.labels))
+
+    def sampled(self, time: float, rng: np.random.Generator) -> "_Population":
+        """After each label has been observed at its rate for this long."""
+        means = self.rates * time
         alike = (means > _MANY_GAINS) | (self.counts > _GAINS[-1])
         gains = rng.poisson(means[alike] * self.labels[alike]) / self.labels[alike]
         gains = (gains + rng.random(len(gains))).astype(np.int64)
