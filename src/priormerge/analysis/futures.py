@@ -19,9 +19,10 @@ from priormerge.priors.prior import Prior
 
 Outcome = Literal["already", "simulated", "extrapolated", "beyond horizon", "undecided", "never"]
 
-_LEAST_GROWTH, _MOST_GROWTH = 1.5, 8.0
+_LEAST_GROWTH, _FIRST_GROWTH, _MOST_GROWTH = 1.5, 8.0, 16.0
+_SLOWEST_FALL = 0.25
 _FOREVER_FOLD = 10**9
-_EXACT_BELOW = 8
+_SHARED_SIZES = np.append([1, 2, 3], 2 ** np.arange(2, 52))
 
 
 @dataclass(frozen=True)
@@ -84,40 +85,54 @@ def follow_futures(
         running = [
             each
             for each, distance, so_far in zip(running, found, grown, strict=True)
-            if distance.upper > tolerance and not horizon.is_reached(so_far)
+            if distance.normalized_upper > tolerance and not horizon.is_reached(so_far)
         ]
     return [_future(path, theoretical_slope(pair, growth), tolerance) for path in paths]
 
 
 def _coarsened(data: Data) -> Data:
-    """The same n and k in few classes: common labels within a factor of 2 share their counts.
+    """The same n and k on a few sizes that all futures share, which makes a batch far cheaper.
 
-    This moves a distance by well under the rounding of the rough bounds.
+    Each label goes to the size just below or above its own, in numbers that keep the total. This
+    moves a distance by well under the rounding of the rough bounds.
     """
-    octaves = _EXACT_BELOW + np.log2(data.sizes).astype(np.int64)
-    bins = np.where(data.sizes < _EXACT_BELOW, data.sizes, octaves)
-    _, starts = np.unique(bins, return_index=True)
-    labels = np.add.reduceat(data.multiplicities, starts)
-    each, spare = np.divmod(np.add.reduceat(data.sizes * data.multiplicities, starts), labels)
-    return Data.from_histogram(np.append(each, each + 1), np.append(labels - spare, spare))
+    bins = np.searchsorted(_SHARED_SIZES, data.sizes, side="right") - 1
+    labels, totals = np.zeros((2, bins[-1] + 2), dtype=np.int64)
+    np.add.at(labels, bins, data.multiplicities)
+    np.add.at(totals, bins, data.multiplicities * data.sizes)
+    sizes, spare = _SHARED_SIZES[: len(labels)], 0
+    for at in range(bins[-1], -1, -1):
+        spare += totals[at] - labels[at] * sizes[at]
+        step = sizes[at + 1] - sizes[at]
+        raised = min(spare // step, labels[at])
+        labels[at : at + 2] += -raised, raised
+        spare -= raised * step
+    # What the rarer labels could not take stays with the commonest.
+    top = np.flatnonzero(labels)[-1]
+    labels[top] -= 1
+    return Data.from_histogram(np.append(sizes, sizes[top] + spare), np.append(labels, 1))
 
 
 def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator[int]:
     """After how many further observations to look next, given the path as it is by then.
 
-    Each stop is just past where a fall like 1/n would meet the tolerance, so steps shorten near
-    the end.
+    Each stop is just past where the last slope, or at first a fall like 1/n, would meet the
+    tolerance, so steps shorten near the end.
     """
     while True:
-        last = path[-1]
-        needed = 1.1 * last.upper / tolerance if tolerance > 0 else math.inf
-        size = math.ceil(last.n * min(max(needed, _LEAST_GROWTH), _MOST_GROWTH))
+        last, fall, most = path[-1], 1.0, _FIRST_GROWTH
+        if len(path) > 1 and (before := path[-2]).n > 0:
+            ratio = before.normalized_upper / last.normalized_upper
+            fall = min(max(math.log(ratio) / math.log(last.n / before.n), _SLOWEST_FALL), 1)
+            most = _MOST_GROWTH
+        needed = 1.1 * last.normalized_upper / tolerance if tolerance > 0 else math.inf
+        size = math.ceil(last.n * min(max(min(needed, most) ** (1 / fall), _LEAST_GROWTH), most))
         yield min(max(size, 1), horizon.n) - path[0].n
 
 
 def _future(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:
     first, before, last = path[0], path[-2], path[-1]
-    if last.upper > tolerance:
+    if last.normalized_upper > tolerance:
         return _extended(path, eventual_slope, tolerance)
     # The bounds are rounded, so the crossing is only known between two nearby tolerances.
     least, more, most = (
@@ -129,9 +144,9 @@ def _future(path: list[Distance], eventual_slope: float, tolerance: float) -> Fu
 
 def _crossing(before: Distance, after: Distance, tolerance: float) -> int:
     """The size at which the upper bound meets the tolerance, if straight on log-log axes."""
-    if before.n == 0 or after.upper == 0:
+    if before.n == 0 or after.normalized_upper == 0:
         return after.n
-    share = math.log(before.upper / tolerance) / math.log(before.upper / after.upper)
+    share = math.log(before.normalized_upper / tolerance) / math.log(before.normalized_upper / after.normalized_upper)
     return min(math.ceil(before.n * (after.n / before.n) ** min(share, 1)), after.n)
 
 
@@ -147,20 +162,20 @@ def _extended(path: list[Distance], eventual_slope: float, tolerance: float) -> 
         return float(math.ceil(last.n * (tolerance / bound) ** (1 / slope)) - first.n)
 
     # The last two steps, since one alone may have been cut short by the horizon.
-    recent = [(each.n, each.lower, each.upper) for each in path[-3:] if each.n > 0]
+    recent = [(each.n, each.normalized_lower, each.normalized_upper) for each in path[-3:] if each.n > 0]
     n, lower, upper = np.array(recent, dtype=float).T
     measured = log_slope(n, upper, least_points=2)
     if measured < LEVEL_SLOPE:
         slopes = np.array([measured, eventual_slope])
         least, more, most = (
-            needed(last.upper, pick(slopes)) for pick in (np.nanmin, np.nanmean, np.nanmax)
+            needed(last.normalized_upper, pick(slopes)) for pick in (np.nanmin, np.nanmean, np.nanmax)
         )
         if more < math.inf:
             return Future(more, least, most, "extrapolated", simulated)
-    if last.lower <= tolerance:
+    if last.normalized_lower <= tolerance:
         return Future(math.inf, simulated, math.inf, "undecided", simulated)
     # A level curve may yet turn down, so "never" must hold at the steeper of the two slopes.
     turned = -1.0 if math.isnan(eventual_slope) else eventual_slope
-    if needed(last.lower, np.fmin(log_slope(n, lower, least_points=2), turned)) < math.inf:
+    if needed(last.normalized_lower, np.fmin(log_slope(n, lower, least_points=2), turned)) < math.inf:
         return Future(math.inf, simulated, math.inf, "beyond horizon", simulated)
     return Future(math.inf, math.inf, math.inf, "never", simulated)
