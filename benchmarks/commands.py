@@ -63,6 +63,16 @@ def command_forecast():
     )
 
 
+def command_extrapolate():
+    return _race(
+        "100,000 labels",
+        _counts("extrapolate", 10**5),
+        (),
+        lambda record: record["extrapolation"]["new_values"][0],
+        lambda: pm.extrapolate(inputs.species(10**5)).new_values[0],
+    )
+
+
 def command_sweep():
     sweep = partial(pm.sweep, inputs.label_priors()[1], inputs.species(10**4))
     return _race(
@@ -141,6 +151,7 @@ BENCHMARKS = [
     command_values,
     command_many_values,
     command_forecast,
+    command_extrapolate,
     command_sweep,
     command_fit,
     command_samples,

@@ -39,6 +39,34 @@ def forecast_labels():
     return _forecast("1,000 labels", inputs.label_priors(), inputs.species(1000), 0.002)
 
 
+def forecast_many_labels():
+    return _forecast("10,000 labels", inputs.label_priors(), inputs.species(10**4), 0.002)
+
+
+def forecast_general_crm():
+    priors = pm.parse_prior("crm(jumps=beta(alpha=2, concentration=3))"), inputs.label_priors()[0]
+    return _forecast("a beta CRM, the example", priors, pm.example("naegleria").data, 0.02)
+
+
+def _extrapolate(n):
+    data = inputs.species(n)
+    return Race(
+        Side(f"`extrapolate`, {n:,} labels, with its curve", partial(pm.extrapolate, data)),
+        Side(
+            "`implications` of one prior", partial(pm.implications, inputs.label_priors()[:1], data)
+        ),
+        Terms(),
+    )
+
+
+def extrapolate_labels():
+    return _extrapolate(10**4)
+
+
+def extrapolate_many_labels():
+    return _extrapolate(10**5)
+
+
 def forecast_line():
     data = pm.Data.from_values(inputs.values(100).round())
     return _forecast("100 rounded values", inputs.line_priors(), data, 0.02)
@@ -213,7 +241,11 @@ BENCHMARKS = [
     reading_large_table,
     compare_labels,
     forecast_labels,
+    forecast_many_labels,
+    forecast_general_crm,
     forecast_line,
+    extrapolate_labels,
+    extrapolate_many_labels,
     sweep_labels,
     sweep_line,
     fit_small,

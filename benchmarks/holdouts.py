@@ -22,7 +22,6 @@ from pathlib import Path
 import numpy as np
 
 import priormerge as pm
-from priormerge.analysis.settings import Judgement
 from priormerge.measures.censoring import censoring
 from priormerge.measures.subsampling import histogram_of, subsamples
 
@@ -154,7 +153,7 @@ def real_waits(whole, rng):
         dp, *others = pm.choose_priors(None, path[0]).priors
         for pair in [(dp, others[-1]), (pm.DirichletProcess(alpha=10), others[0])]:
             found = pm.distance_batch(*pair, path, rtol=1e-3)
-            upper = np.array([Judgement.of(each, 0).upper for each in found])
+            upper = np.array([each.normalized_upper for each in found])
             # The tolerance is set from the subsample alone, as a user's is.
             for tolerance in upper[0] * np.array([0.8, 0.5, 0.3]):
                 wait = math.inf

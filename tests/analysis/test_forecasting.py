@@ -78,7 +78,12 @@ def test_an_upper_bound_that_levels_off_alone_is_not_called_never(monkeypatch):
     exact = Settings.distances
 
     def loose(*arguments):
-        return [[replace(each, upper=max(each.upper, 0.1)) for each in exact(*arguments)[0]]]
+        return [
+            [
+                replace(each, normalized_upper=max(each.normalized_upper, 0.1))
+                for each in exact(*arguments)[0]
+            ]
+        ]
 
     monkeypatch.setattr(Settings, "distances", loose)
     result = pm.forecast(DP, pm.PitmanYor(theta=1, sigma=0.25), DATA, futures=1, horizon=1e6)
@@ -147,3 +152,10 @@ def test_the_rare_counts_are_not_trusted_past_a_hundred_times_the_data():
     assert result.outcome == "extrapolated"
     assert 100 * DATA.n <= result.horizon < 110 * DATA.n
     assert result.interval[1] > 3 * result.interval[0]
+
+
+def test_the_guarantee_also_holds_for_the_normalised_posteriors():
+    pair = pm.DirichletProcess(alpha=1000), pm.DirichletProcess(alpha=1030)
+    result = pm.forecast(*pair, futures=1)
+    # The second posterior is the first, mixed with a share of mean 30 / (1030 + n) of another.
+    assert result.guarantee == pytest.approx(2 * 30 / 0.02 - 1030, abs=1)

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice, repeat
 from typing import Any
 
+import numpy as np
+
 from priormerge import limits
 from priormerge.analysis import theory
 from priormerge.analysis.abundances import CHECKED_FOLD
-from priormerge.analysis.futures import Future, Horizon, Outcome, follow_futures
+from priormerge.analysis.futures import Future, Horizon, Outcome, Plan, follow_futures
 from priormerge.analysis.outlook import dirichlet_alpha, keeps_apart
 from priormerge.analysis.population import RareCounts
 from priormerge.analysis.settings import (
@@ -33,7 +35,8 @@ from priormerge.measures.subsampling import histogram_of
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike
 
-_FUTURES_A_TASK = 21
+# On labels a batch of distances costs little more than one, so tasks are large.
+_FUTURES_A_TASK, _ON_LABELS_A_TASK = 11, 64
 _MOST_FUTURES = 10**5
 # How large a simulated data set may grow before the rest is extrapolated.
 _MOST_CLASSES, _MOST_ON_LINE, _MOST_DENSE = 3_000, 100_000, 300
@@ -224,8 +227,8 @@ def forecast(
     settings = Settings.of(data, scale, rtol, metric)
     if is_on_labels(pair):
         data = histogram_of(data)
+    is_costly = settings.cost(pair, data) == "high" or len(data.sizes) > 500
     if futures is None:
-        is_costly = settings.cost(pair, data) == "high" or len(data.sizes) > 500
         futures = max(21, min(round(2 / (1 - level)), 200) - 1)
         under_priors = 7 if is_costly else futures
     else:
@@ -235,22 +238,26 @@ def forecast(
     start = settings.distance(pair, data)
     guarantee = _guarantee(pair, data.n, tolerance, settings)
 
-    plans = [_Plan(a, under_priors, end), _Plan(b, under_priors, end)]
+    plans = []
     if is_on_labels(pair) and guarantee is None and (rare := RareCounts.of(data)):
         # These futures overshoot a little, which must not take them past the limit.
         last = min(end.n, (CHECKED_FOLD + 1) * data.n, limits.OBSERVATIONS * 9 // 10)
-        plans.append(_Plan(rare, futures, replace(end, n=last)))
+        plans.append(Plan(rare, futures, replace(end, n=last)))
+        if is_costly and horizon is None:
+            end = plans[0].horizon
+    plans += [Plan(prior, under_priors, end) for prior in pair]
     found: Iterator[Future] = repeat(Future(0.0, 0.0, 0.0, "already", 0))
     if start.upper > tolerance:
-        seeds = iter(task_seeds(rng, sum(plan.futures for plan in plans)))
+        planned = [plan for plan in plans for _ in range(plan.futures)]
+        courses = list(zip(planned, task_seeds(rng, len(planned)), strict=True))
+        size = _ON_LABELS_A_TASK if is_on_labels(pair) else _FUTURES_A_TASK
         tasks = [
-            (pair, plan.truth, data, start, tolerance, plan.horizon, settings, own)
-            for plan in plans
-            for own in _in_tasks(list(islice(seeds, plan.futures)))
+            (pair, data, start, tolerance, settings, courses[at : at + size])
+            for at in range(0, len(courses), size)
         ]
         followed = run_tasks(follow_futures, tasks, jobs, progress)
         found = (_capped(future, guarantee) for future in chain.from_iterable(followed))
-    first, second, *rest = (plan.scenario(found, level) for plan in plans)
+    *rest, first, second = (_scenario(plan, found, level) for plan in plans)
     return Forecast(
         pair,
         start,
@@ -263,23 +270,11 @@ def forecast(
     )
 
 
-@dataclass(frozen=True)
-class _Plan:
-    """What the futures of one scenario follow, how many there are, and how far they go."""
-
-    truth: Prior | RareCounts
-    futures: int
-    horizon: Horizon
-
-    def scenario(self, found: Iterator[Future], level: float) -> Scenario:
-        """From the next of the futures found."""
-        own = sorted(islice(found, self.futures), key=lambda future: future.additional)
-        prior = self.truth if isinstance(self.truth, Prior) else None
-        return Scenario(prior, tuple(own), min(level, (self.futures - 1) / (self.futures + 1)))
-
-
-def _in_tasks(seeds: list[Any]) -> list[list[Any]]:
-    return [seeds[at : at + _FUTURES_A_TASK] for at in range(0, len(seeds), _FUTURES_A_TASK)]
+def _scenario(plan: Plan, found: Iterator[Future], level: float) -> Scenario:
+    """From the next of the futures found."""
+    own = sorted(islice(found, plan.futures), key=lambda future: future.additional)
+    prior = plan.truth if isinstance(plan.truth, Prior) else None
+    return Scenario(prior, tuple(own), min(level, (plan.futures - 1) / (plan.futures + 1)))
 
 
 def _horizon(pair: Pair, data: Data, settings: Settings, horizon: float | None) -> Horizon:
@@ -303,7 +298,16 @@ def _guarantee(pair: Pair, n: int, tolerance: float, settings: Settings) -> floa
     base_distance = min(bases.predictive + bases.predictive_error, 2.0)
     if tolerance == 0:
         return 0.0 if pair[0] == pair[1] else math.inf
-    return float(max(theory.guaranteed_size(alpha, other_alpha, tolerance, base_distance) - n, 0))
+    given = alpha, other_alpha, tolerance, base_distance
+    return float(max(theory.guaranteed_size(*given) - n, _normalized_size(*given) - n, 0))
+
+
+def _normalized_size(alpha: float, other: float, tolerance: float, base_distance: float) -> float:
+    """The n from which αb/(α + n) + 2(α′ − α)/(α′ + n), which bounds W_P, is small enough."""
+    least, gap = min(alpha, other), abs(alpha - other)
+    half = (least * base_distance + (2 - tolerance) * gap) / (2 * tolerance)
+    root = half + math.sqrt(half * half + least * base_distance * gap / tolerance)
+    return float(np.ceil(root - least))
 
 
 def _capped(future: Future, guarantee: float | None) -> Future:

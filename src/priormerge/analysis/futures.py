@@ -21,6 +21,7 @@ Outcome = Literal["already", "simulated", "extrapolated", "beyond horizon", "und
 
 _LEAST_GROWTH, _FIRST_GROWTH, _MOST_GROWTH = 1.5, 8.0, 16.0
 _SLOWEST_FALL = 0.25
+_DOMINANT_SHARE = 0.05
 _FOREVER_FOLD = 10**9
 _SHARED_SIZES = np.append([1, 2, 3], 2 ** np.arange(2, 52))
 
@@ -52,54 +53,76 @@ class Horizon:
         return data.n >= self.n or entries_of(data) >= self.entries
 
 
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What the futures of one scenario follow, how many there are, and how far they go."""
+
+    truth: Prior | RareCounts
+    futures: int
+    horizon: Horizon
+
+    @property
+    def growth(self) -> float:
+        """The exponent of k in the end. The rare counts cannot say, and k may stop growing."""
+        if isinstance(self.truth, RareCounts):
+            return 0.0
+        form = self.truth.gamma_form()
+        return form.sigma if form else math.nan
+
+    def source(self, data: Data) -> Any:
+        """What has the `futures` method."""
+        return self.truth if isinstance(self.truth, RareCounts) else self.truth.posterior(data)
+
+
 def follow_futures(
     pair: Pair,
-    truth: Prior | RareCounts,
     data: Data,
     start: Distance,
     tolerance: float,
-    horizon: Horizon,
     settings: Settings,
-    seeds: list[np.random.SeedSequence],
+    courses: list[tuple[Plan, np.random.SeedSequence]],
 ) -> list[Future]:
-    """One future for each seed, drawn from the rare counts or from a prior's posterior.
+    """One future for each plan and seed.
 
     The futures advance side by side, so that each step is one batch of distances.
     """
-    source: Any = truth
-    growth = 0.0  # the rare counts cannot say how fast k grows in the end: it may stop
-    if isinstance(truth, Prior):
-        source, form = truth.posterior(data), truth.gamma_form()
-        growth = form.sigma if form else math.nan  # in its own futures k grows like n^sigma
-    paths = [[start] for _ in seeds]
+    sources = {plan: plan.source(data) for plan in dict(courses)}
+    paths = [[start] for _ in courses]
     running = [
-        (path, source.futures(_stops(path, tolerance, horizon), seed))
-        for path, seed in zip(paths, seeds, strict=True)
+        (path, plan.horizon, sources[plan].futures(_stops(path, tolerance, plan.horizon), seed))
+        for path, (plan, seed) in zip(paths, courses, strict=True)
     ]
     while running:
-        grown = [next(future) for _, future in running]
+        grown = [next(future) for *_, future in running]
         simpler = map(_coarsened, grown) if is_on_labels(pair) else grown
         (found,) = settings.rough().distances([pair], simpler)
-        for (path, _), distance in zip(running, found, strict=True):
+        for (path, *_), distance in zip(running, found, strict=True):
             path.append(distance)
         running = [
-            each
-            for each, distance, so_far in zip(running, found, grown, strict=True)
-            if distance.normalized_upper > tolerance and not horizon.is_reached(so_far)
+            (path, horizon, future)
+            for (path, horizon, future), so_far in zip(running, grown, strict=True)
+            if path[-1].normalized_upper > tolerance and not horizon.is_reached(so_far)
         ]
-    return [_future(path, theoretical_slope(pair, growth), tolerance) for path in paths]
+    slopes = {plan: theoretical_slope(pair, plan.growth) for plan in sources}
+    return [
+        _future(path, slopes[plan], tolerance)
+        for path, (plan, _) in zip(paths, courses, strict=True)
+    ]
 
 
 def _coarsened(data: Data) -> Data:
     """The same n and k on a few sizes that all futures share, which makes a batch far cheaper.
 
-    Each label goes to the size just below or above its own, in numbers that keep the total. This
-    moves a distance by well under the rounding of the rough bounds.
+    Each label goes to the size just below or above its own, in numbers that keep the total. The
+    few that dominate the sample keep their counts. Distances move by about 1% at most.
     """
-    bins = np.searchsorted(_SHARED_SIZES, data.sizes, side="right") - 1
+    is_minor = data.sizes < _DOMINANT_SHARE * data.n
+    if not is_minor.any():
+        return data
+    bins = np.searchsorted(_SHARED_SIZES, data.sizes[is_minor], side="right") - 1
     labels, totals = np.zeros((2, bins[-1] + 2), dtype=np.int64)
-    np.add.at(labels, bins, data.multiplicities)
-    np.add.at(totals, bins, data.multiplicities * data.sizes)
+    np.add.at(labels, bins, data.multiplicities[is_minor])
+    np.add.at(totals, bins, (data.multiplicities * data.sizes)[is_minor])
     sizes, spare = _SHARED_SIZES[: len(labels)], 0
     for at in range(bins[-1], -1, -1):
         spare += totals[at] - labels[at] * sizes[at]
@@ -107,10 +130,13 @@ def _coarsened(data: Data) -> Data:
         raised = min(spare // step, labels[at])
         labels[at : at + 2] += -raised, raised
         spare -= raised * step
-    # What the rarer labels could not take stays with the commonest.
+    # What the rarer labels could not take stays with one of the commonest.
     top = np.flatnonzero(labels)[-1]
     labels[top] -= 1
-    return Data.from_histogram(np.append(sizes, sizes[top] + spare), np.append(labels, 1))
+    return Data.from_histogram(
+        np.concatenate([sizes, [sizes[top] + spare], data.sizes[~is_minor]]),
+        np.concatenate([labels, [1], data.multiplicities[~is_minor]]),
+    )
 
 
 def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator[int]:
@@ -146,7 +172,9 @@ def _crossing(before: Distance, after: Distance, tolerance: float) -> int:
     """The size at which the upper bound meets the tolerance, if straight on log-log axes."""
     if before.n == 0 or after.normalized_upper == 0:
         return after.n
-    share = math.log(before.normalized_upper / tolerance) / math.log(before.normalized_upper / after.normalized_upper)
+    share = math.log(before.normalized_upper / tolerance) / math.log(
+        before.normalized_upper / after.normalized_upper
+    )
     return min(math.ceil(before.n * (after.n / before.n) ** min(share, 1)), after.n)
 
 
@@ -162,13 +190,16 @@ def _extended(path: list[Distance], eventual_slope: float, tolerance: float) -> 
         return float(math.ceil(last.n * (tolerance / bound) ** (1 / slope)) - first.n)
 
     # The last two steps, since one alone may have been cut short by the horizon.
-    recent = [(each.n, each.normalized_lower, each.normalized_upper) for each in path[-3:] if each.n > 0]
+    recent = [
+        (each.n, each.normalized_lower, each.normalized_upper) for each in path[-3:] if each.n > 0
+    ]
     n, lower, upper = np.array(recent, dtype=float).T
     measured = log_slope(n, upper, least_points=2)
     if measured < LEVEL_SLOPE:
         slopes = np.array([measured, eventual_slope])
         least, more, most = (
-            needed(last.normalized_upper, pick(slopes)) for pick in (np.nanmin, np.nanmean, np.nanmax)
+            needed(last.normalized_upper, pick(slopes))
+            for pick in (np.nanmin, np.nanmean, np.nanmax)
         )
         if more < math.inf:
             return Future(more, least, most, "extrapolated", simulated)
@@ -176,6 +207,9 @@ def _extended(path: list[Distance], eventual_slope: float, tolerance: float) -> 
         return Future(math.inf, simulated, math.inf, "undecided", simulated)
     # A level curve may yet turn down, so "never" must hold at the steeper of the two slopes.
     turned = -1.0 if math.isnan(eventual_slope) else eventual_slope
-    if needed(last.normalized_lower, np.fmin(log_slope(n, lower, least_points=2), turned)) < math.inf:
+    if (
+        needed(last.normalized_lower, np.fmin(log_slope(n, lower, least_points=2), turned))
+        < math.inf
+    ):
         return Future(math.inf, simulated, math.inf, "beyond horizon", simulated)
     return Future(math.inf, math.inf, math.inf, "never", simulated)

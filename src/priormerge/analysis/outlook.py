@@ -41,7 +41,9 @@ def keeps_apart(pair: Pair, data: Data, distance: Distance, tolerance: float) ->
     apart. Elsewhere it does so only if the bases are far from the law of the data.
     """
     singletons = int(data.multiplicities[data.sizes == 1].sum())
-    if distance.lower <= tolerance or singletons < max(_MOSTLY_NEW * data.k, _LEAST_SINGLETONS):
+    if distance.normalized_lower <= tolerance or singletons < max(
+        _MOSTLY_NEW * data.k, _LEAST_SINGLETONS
+    ):
         return False
     weights = [_lasting_weight(prior, data) for prior in pair]
     return 2 * (max(weights) - min(weights) * (pair[0].base == pair[1].base)) > tolerance
