@@ -20,7 +20,7 @@ from priormerge.priors.prior import Prior
 Outcome = Literal["already", "simulated", "extrapolated", "beyond horizon", "undecided", "never"]
 
 _LEAST_GROWTH, _FIRST_GROWTH, _MOST_GROWTH = 1.5, 8.0, 16.0
-_SLOWEST_FALL = 0.25
+_SLOWEST_FALL = 0.4
 _DOMINANT_SHARE = 0.05
 _FOREVER_FOLD = 10**9
 _SHARED_SIZES = np.append([1, 2, 3], 2 ** np.arange(2, 52))
@@ -149,7 +149,8 @@ def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator
         last, fall, most = path[-1], 1.0, _FIRST_GROWTH
         if len(path) > 1 and (before := path[-2]).n > 0:
             ratio = before.normalized_upper / last.normalized_upper
-            fall = min(max(math.log(ratio) / math.log(last.n / before.n), _SLOWEST_FALL), 1)
+            # Curves steepen, and a long overshoot would blur the crossing.
+            fall = min(max(1.3 * math.log(ratio) / math.log(last.n / before.n), _SLOWEST_FALL), 1)
             most = _MOST_GROWTH
         needed = 1.1 * last.normalized_upper / tolerance if tolerance > 0 else math.inf
         size = math.ceil(last.n * min(max(min(needed, most) ** (1 / fall), _LEAST_GROWTH), most))
@@ -157,25 +158,31 @@ def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator
 
 
 def _future(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:
-    first, before, last = path[0], path[-2], path[-1]
+    first, last = path[0], path[-1]
     if last.normalized_upper > tolerance:
         return _extended(path, eventual_slope, tolerance)
-    # The bounds are rounded, so the crossing is only known between two nearby tolerances.
-    least, more, most = (
-        float(max(_crossing(before, last, tolerance * factor) - first.n, 1))
-        for factor in (1 + ROUGH_RTOL, 1, 1 - ROUGH_RTOL)
-    )
-    return Future(more, least, most, "simulated", last.n - first.n)
+    # The bounds are rounded, and the path is known only at its stops, so the crossing is in doubt.
+    waits = [
+        float(max(_crossing(path[-stops:], tolerance * factor) - first.n, 1))
+        for stops in (3, 2)
+        for factor in (1, 1 + ROUGH_RTOL, 1 - ROUGH_RTOL)
+    ]
+    return Future(waits[0], min(waits), max(waits), "simulated", last.n - first.n)
 
 
-def _crossing(before: Distance, after: Distance, tolerance: float) -> int:
-    """The size at which the upper bound meets the tolerance, if straight on log-log axes."""
+def _crossing(stops: list[Distance], tolerance: float) -> int:
+    """Where, in the last step, a line or parabola through the stops meets the tolerance.
+
+    Both axes are logarithmic.
+    """
+    before, after = stops[-2:]
     if before.n == 0 or after.normalized_upper == 0:
         return after.n
-    share = math.log(before.normalized_upper / tolerance) / math.log(
-        before.normalized_upper / after.normalized_upper
-    )
-    return min(math.ceil(before.n * (after.n / before.n) ** min(share, 1)), after.n)
+    x, y = np.log([(each.n / before.n, each.normalized_upper) for each in stops if each.n]).T
+    grid = np.linspace(0, x[-1], 50)
+    curve = np.minimum.accumulate(np.polyval(np.polyfit(x, y, len(x) - 1), grid))
+    crossing = np.interp(math.log(tolerance), curve[::-1], grid[::-1])
+    return min(math.ceil(before.n * math.exp(crossing)), after.n)
 
 
 def _extended(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:
@@ -189,10 +196,9 @@ def _extended(path: list[Distance], eventual_slope: float, tolerance: float) -> 
             return math.inf
         return float(math.ceil(last.n * (tolerance / bound) ** (1 / slope)) - first.n)
 
-    # The last two steps, since one alone may have been cut short by the horizon.
-    recent = [
-        (each.n, each.normalized_lower, each.normalized_upper) for each in path[-3:] if each.n > 0
-    ]
+    # The last step, and the one before if the horizon cut it short.
+    stops = path[-2:] if last.n >= 2 * path[-2].n > 0 else path[-3:]
+    recent = [(each.n, each.normalized_lower, each.normalized_upper) for each in stops if each.n]
     n, lower, upper = np.array(recent, dtype=float).T
     measured = log_slope(n, upper, least_points=2)
     if measured < LEVEL_SLOPE:

@@ -83,9 +83,13 @@ class _Population:
     def time_for(self, more: float, least: int) -> float:
         """How long `more` observations should take, if labels count only from `least` times on."""
         worth = np.where(self.counts >= least, 1, least * (self.counts == least - 1))
-        time = more / ((self.rates * worth) @ self.labels)
+        time = more / float((self.rates * worth) @ self.labels)
         # Under a filter the pace picks up, so a step at most doubles the unfiltered sample.
-        return time if least == 1 else min(time, self.observations(0) / (self.rates @ self.labels))
+        return (
+            time
+            if least == 1
+            else min(time, self.observations(0) / float(self.rates @ self.labels))
+        )
 
     def sampled(self, time: float, rng: np.random.Generator) -> "_Population":
         """After each label has been observed at its rate for this long."""
