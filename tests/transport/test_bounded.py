@@ -9,6 +9,7 @@ from scipy import optimize, stats
 from scipy.spatial.distance import cdist
 
 import priormerge as pm
+from priormerge.transport.line import sweep
 
 
 def by_definition(x, y, x_weights, y_weights):
@@ -44,6 +45,18 @@ def test_within_the_cap_it_is_the_wasserstein_distance():
     rng = np.random.default_rng(0)
     x, y = rng.random(50_000), rng.random(70_001)
     assert pm.bounded_lipschitz(x, y) == pytest.approx(stats.wasserstein_distance(x, y), rel=1e-9)
+
+
+@pytest.mark.parametrize("scale", [1e-4, 0.1, 30])
+@pytest.mark.parametrize("digits", [-3, 0, 9])
+def test_a_sweep_from_both_ends_is_the_sweep_from_one(digits, scale):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=50_000).round(digits), rng.standard_t(3, 60_000).round(digits)
+    a, b = rng.random(len(x)), rng.random(len(y))
+    places, index = np.unique(np.append(x, y), return_inverse=True)
+    expected = sweep(np.diff(places) / scale, np.bincount(index, np.append(a, -b)))
+    assert pm.bounded_lipschitz(x, y, a, b, scale=scale) == pytest.approx(expected, rel=1e-10)
+    assert pm.bounded_lipschitz(x, x, a, a, scale=scale) == 0
 
 
 def test_sorted_matching_is_not_optimal():

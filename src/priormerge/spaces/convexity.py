@@ -40,7 +40,7 @@ class ConvexMemory:
         for known in nearby:
             factor = position / known.position if known.position else 1.0
             residue = float(np.abs(masses - factor * known.masses).sum())
-            allowed = abs(factor) * max(self._rtol * known.value / 100, known.error / 4)
+            allowed = abs(factor) * max(self._rtol * known.value / 2, known.error / 4)
             if abs(factor) < 1e6 and residue <= allowed:
                 return abs(factor) * known.value, abs(factor) * known.error + residue
         if 0 < after < len(self._solved):

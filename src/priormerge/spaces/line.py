@@ -8,7 +8,7 @@ from priormerge.measures.data import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.spaces.line_cells import least_cell_bound
 from priormerge.spaces.line_grid import LineGrid
-from priormerge.spaces.line_kernels import spreading_slack
+from priormerge.spaces.line_kernels import blended, spreading_slack
 from priormerge.spaces.space import Blend, MetricSpace, Sites, count_classes
 from priormerge.transport.line import optimal_flow
 
@@ -46,11 +46,14 @@ class LineSites(Sites):
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             grid = self.grid
             first, last = grid.gridded[0], grid.gridded[-1]
-            weights, shares = surplus * first.masses + grid.seen(seen), surplus * first.shares
+            weights, shares = blended(
+                (surplus, first.masses, first.shares),
+                (other_new * (last is not first), last.masses, last.shares),
+                np.append(seen, 0.0),
+                grid.classes,
+            )
             base_error = abs(surplus) * first.error
             if last is not first:
-                weights += other_new * (first.masses - last.masses)
-                shares += other_new * (first.shares - last.shares)
                 base_error += abs(other_new) * (first.error + last.error)
             # Under one unit across, BL is homogeneous: enlarge it past the rounding of the masses.
             unit = min(float(grid.gaps.sum()), 1.0) or 1.0

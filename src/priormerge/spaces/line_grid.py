@@ -80,8 +80,10 @@ class LineGrid:
 
     def subdivided(self, parts: Ints) -> "LineGrid":
         """The grid with each cell cut into its number of equal `parts`."""
-        cells = np.repeat(np.arange(len(parts)), parts - 1)
-        steps = np.arange(1, len(cells) + 1) - (np.cumsum(parts - 1) - (parts - 1))[cells]
+        divided = np.flatnonzero(parts > 1)
+        cuts = parts[divided] - 1
+        cells = np.repeat(divided, cuts)
+        steps = np.arange(1, len(cells) + 1) - np.repeat(np.cumsum(cuts) - cuts, cuts)
         start, end = self.nodes[cells], self.nodes[cells + 1]
         added = np.minimum(start + (end - start) * (steps / parts[cells]), end)
         nodes, classes = np.insert(self.nodes, cells + 1, added), self.classes

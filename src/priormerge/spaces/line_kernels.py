@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.transport.compiled import kernel
 
 
@@ -25,9 +25,32 @@ def spread(nodes: Floats, knots: Floats, coefficients: Floats) -> Floats:
         cubic = coefficients[piece, 3]
         square = coefficients[piece, 2] + 3 * cubic * start
         linear = coefficients[piece, 1] + start * (coefficients[piece, 2] + square)
-        shares[0, cell] = step * (linear / 2 + step * (square / 3 + step * cubic / 4))
+        shares[0, cell] = step * (linear / 2 + step * (square * (1 / 3) + step * cubic / 4))
         shares[1, cell] = step * (linear + step * (square + step * cubic)) - shares[0, cell]
     return shares
+
+
+@kernel
+def blended(
+    first: tuple[float, Floats, Floats],
+    second: tuple[float, Floats, Floats],
+    seen: Floats,
+    classes: Ints,
+) -> tuple[Floats, Floats]:
+    """The masses and shares of surplus·P₀ + other_new·(P₀ − P₀′) + the seen atoms.
+
+    `first` is the surplus with the masses and shares of P₀, and `second` the same for P₀′.
+    """
+    (surplus, masses, shares), (other_new, other_masses, other_shares) = first, second
+    weights, total_shares = np.empty(len(masses)), np.empty(shares.shape)
+    for node in range(len(masses)):
+        weights[node] = surplus * masses[node] + seen[classes[node]]
+        weights[node] += other_new * (masses[node] - other_masses[node])
+    for end in range(2):
+        for cell in range(shares.shape[1]):
+            own, other = shares[end, cell], other_shares[end, cell]
+            total_shares[end, cell] = surplus * own + other_new * (own - other)
+    return weights, total_shares
 
 
 @kernel

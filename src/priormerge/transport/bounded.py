@@ -1,6 +1,5 @@
 """The bounded Lipschitz distance between two weighted sets of points."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ from priormerge.arrays import Floats
 from priormerge.checks import positive_number
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
-from priormerge.transport.compiled import kernel
+from priormerge.transport.compiled import kernel, map_in_threads
 from priormerge.transport.costs import Metric, capped_costs
 from priormerge.transport.flows import flow_among, flow_for_costs
-from priormerge.transport.line import sweep
+from priormerge.transport.line import CostSoFar, sweep
 from priormerge.transport.metrics import as_metric
 from priormerge.transport.sorting import sort_with_order
 
@@ -55,35 +54,72 @@ def bounded_lipschitz(
         raise InputError(f"x of shape {x.shape} and y of shape {y.shape} differ in dimension")
     if metric is None and x.ndim == 1:
         sides = (x, y), (source, target), (x_weights is None, y_weights is None)
-        if min(len(x), len(y)) < _WORTH_A_THREAD:
-            first, second = map(_sorted, *sides)
-        else:
-            with ThreadPoolExecutor(2) as threads:
-                first, second = threads.map(_sorted, *sides)
-        return sorted_distance(*first, *second, scale) / unit
+        is_large = min(len(x), len(y)) >= _WORTH_A_THREAD
+        first, second = map_in_threads(
+            lambda side: _sorted(*side), zip(*sides, strict=True), is_large
+        )
+        solve = _from_both_ends if is_large else sorted_distance
+        return solve(*first, *second, scale) / unit
     return general_distance(x, source, y, target, scale, metric) / unit
 
 
 @kernel
 def sorted_distance(x: Floats, source: Floats, y: Floats, target: Floats, scale: float) -> float:
     """BL between two measures on the line, each with its points in ascending order."""
-    gaps, weights = np.empty(len(x) + len(y)), np.empty(len(x) + len(y))
+    gaps, weights = np.empty(len(x) + len(y) + 1), np.empty(len(x) + len(y) + 1)
+    size = _merge(x, source, y, target, scale, gaps, weights)
+    return sweep(gaps[2 : size + 1], weights[1 : size + 1])
+
+
+def _from_both_ends(x: Floats, source: Floats, y: Floats, target: Floats, scale: float) -> float:
+    """`sorted_distance` on two threads, which meet at about the middle atom."""
+    some = np.sort(np.append(x[::1000], y[::1000]))
+    middle = some[len(some) // 2]
+    i, j = np.searchsorted(x, middle), np.searchsorted(y, middle)
+    if not i + j:
+        return sorted_distance(x, source, y, target, scale)
+    with np.errstate(over="ignore"):
+        between = (middle - np.append(x[:i][-1:], y[:j][-1:]).max()) / scale
+
+    def swept(is_left: bool) -> CostSoFar:
+        own, other = (slice(at) if is_left else slice(at, None) for at in (i, j))
+        gaps, weights = np.empty((2, len(x[own]) + len(y[other]) + 1))
+        size = _merge(x[own], source[own], y[other], target[other], scale, gaps, weights)
+        gaps, weights = gaps[2 : size + 1], weights[1 : size + 1]
+        if is_left:
+            return CostSoFar.of(gaps, weights, between)
+        return CostSoFar.of(gaps[::-1].copy(), weights[::-1].copy(), 0.0)
+
+    left, right = map_in_threads(swept, (True, False))
+    return left.meeting(right)
+
+
+@kernel
+def _merge(
+    x: Floats,
+    source: Floats,
+    y: Floats,
+    target: Floats,
+    scale: float,
+    gaps: Floats,
+    weights: Floats,
+) -> int:
+    """Count the distinct places, and from index 1 on write each one's gap before and net weight."""
     i = j = size = 0
-    previous = 0.0
-    while i < len(x) or j < len(y):
-        place = min(x[i] if i < len(x) else np.inf, y[j] if j < len(y) else np.inf)
+    previous, surplus, deficit = -np.inf, 0.0, 0.0
+    # Which side comes next cannot be foreseen, so the loop selects and does not branch.
+    for _ in range(len(x) + len(y)):
+        next_x, next_y = x[i] if i < len(x) else np.inf, y[j] if j < len(y) else np.inf
+        is_x, place = next_x <= next_y, min(next_x, next_y)
+        if place > previous:
+            size += 1
+            gaps[size], previous, surplus, deficit = (place - previous) / scale, place, 0.0, 0.0
         # Summed apart, so that equal measures cancel exactly.
-        surplus = deficit = 0.0
-        while i < len(x) and not x[i] > place:
-            surplus += source[i]
-            i += 1
-        while j < len(y) and not y[j] > place:
-            deficit += target[j]
-            j += 1
-        gaps[size], weights[size] = (place - previous) / scale, surplus - deficit
-        previous = place
-        size += 1
-    return sweep(gaps[1:size], weights[:size])
+        surplus += source[i] * is_x if i < len(x) else 0.0
+        deficit += target[j] * (not is_x) if j < len(y) else 0.0
+        weights[size] = surplus - deficit
+        i, j = i + is_x, j + (not is_x)
+    return size
 
 
 def general_distance(

@@ -10,6 +10,8 @@ up to d_i of kink from either end and moves it to F_i. All the places F_i are kn
 they are ranked once, and the double-ended queue of kinks is a tree of bits over the ranks.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
@@ -24,7 +26,7 @@ _FAR = 3.0
 @kernel
 def sweep(gaps: Floats, weights: Floats) -> float:
     """The BL norm of signed `weights` (m,) at sorted atoms that are `gaps` (m − 1,) apart."""
-    return _move_kinks(gaps, weights, np.empty((0, 2)))
+    return _move_kinks(gaps, weights, _FAR, np.empty((0, 2)))[0]
 
 
 @kernel
@@ -35,7 +37,7 @@ def optimal_flow(gaps: Floats, weights: Floats) -> Floats:
     moves, which includes every gap of 2 or more.
     """
     ends = np.empty((len(weights), 2))
-    _move_kinks(gaps, weights, ends)
+    _move_kinks(gaps, weights, _FAR, ends)
     flow = np.empty(len(weights))
     total = 0.0
     for i in range(len(weights)):
@@ -48,16 +50,58 @@ def optimal_flow(gaps: Floats, weights: Floats) -> Floats:
     return flow[: len(gaps)]
 
 
+class CostSoFar(NamedTuple):
+    """The function `least` + Σ kinks·|g − places|/2 of g, after atoms of this `total` weight."""
+
+    least: float
+    total: float
+    places: Floats
+    kinks: Floats
+
+    @classmethod
+    def of(cls, gaps: Floats, weights: Floats, last_gap: float) -> "CostSoFar":
+        """The sweep of one part of the line, up to `last_gap` past its last atom."""
+        return cls(*_move_kinks(gaps, weights, last_gap, np.empty((0, 2))))
+
+    def meeting(self, other: "CostSoFar") -> float:
+        """BL of the whole line, where `other` was swept from the far end to the same point."""
+        least = _least_sum(
+            self.places, self.kinks, other.places, other.kinks, self.total + other.total
+        )
+        return self.least + other.least + least
+
+
 @kernel
-def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
-    """Return BL; unless `ends` is empty, fill it with the outermost kinks after each gap."""
+def _least_sum(
+    places: Floats, kinks: Floats, other_places: Floats, other_kinks: Floats, total: float
+) -> float:
+    """The least sum of two sets of kinks, one at g and one at total − g: at their median."""
+    i, j, passed, median = 0, len(other_places) - 1, 0.0, 0.0
+    while passed < 2.0 and (i < len(places) or j >= 0):
+        if j < 0 or (i < len(places) and places[i] <= total - other_places[j]):
+            median, passed, i = places[i], passed + kinks[i], i + 1
+        else:
+            median, passed, j = total - other_places[j], passed + other_kinks[j], j - 1
+    twice_cost = 0.0
+    for i in range(len(places)):
+        twice_cost += kinks[i] * abs(median - places[i])
+    for j in range(len(other_places)):
+        twice_cost += other_kinks[j] * abs(median - (total - other_places[j]))
+    return twice_cost / 2
+
+
+@kernel
+def _move_kinks(
+    gaps: Floats, weights: Floats, last_gap: float, ends: Floats
+) -> tuple[float, float, Floats, Floats]:
+    """The parts of a `CostSoFar`. Unless `ends` is empty, it gets the outermost kinks at each gap."""
     size = len(weights)
     running = np.empty(size + 1)
     running[0] = 0.0
     for i in range(size):
         running[i + 1] = running[i] + weights[i]
     if not abs(running[size]) < np.inf:
-        return np.nan
+        return np.nan, np.nan, running[:0], running[:0]
     places, order = sort_with_order(running)
     ranks = np.empty(size + 1, np.uint32)
     for rank in range(size + 1):
@@ -74,7 +118,8 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
 
     twice_cost = 0.0
     for i in range(size):
-        gap = gaps[i] if i < size - 1 and gaps[i] < 2.0 else _FAR
+        gap = gaps[i] if i < size - 1 else last_gap
+        gap = gap if gap < 2.0 else _FAR
         added = np.int64(ranks[i + 1])
         place = places[added]
         _add(queue, added)
@@ -102,7 +147,12 @@ def _move_kinks(gaps: Floats, weights: Floats, ends: Floats) -> float:
 
         if len(ends):
             ends[i, 0], ends[i, 1] = places[lowest], places[highest]
-    return twice_cost / 2
+
+    total, count = places[ranks[size]], 0
+    for rank in range(lowest, highest + 1):
+        places[count], kinks[count] = places[rank], kinks[rank]
+        count += queue[0, rank >> 6] >> (rank & 63) & 1
+    return twice_cost / 2, total, places[:count], kinks[:count]
 
 
 @kernel
