@@ -5,6 +5,7 @@ import sys
 import joblib
 import numpy as np
 from distributed import Client, LocalCluster
+from scipy import stats
 
 import priormerge as pm
 from priormerge.analysis.workers import run_tasks
@@ -64,3 +65,12 @@ def test_a_base_hidden_in_a_closure_reaches_the_workers_unchanged():
     """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.splitlines() == 2 * ["[20.0, 21.0]"]
+
+
+def test_a_long_curve_in_threads_is_the_curve_of_one_job(monkeypatch):
+    monkeypatch.setattr("priormerge.analysis.curve._WORTH_THREADS", 100)
+    monkeypatch.setattr("priormerge.analysis.curve._VALUES_A_TASK", 200)
+    a, b = (pm.DirichletProcess(alpha=alpha, base=stats.norm(alpha)) for alpha in (1, 2))
+    data = pm.Data.from_values(stats.cauchy.rvs(size=300, random_state=0))
+    one, shared = (pm.merging_curve(a, b, data, n=[3, 150, 250, 290], jobs=j) for j in (1, None))
+    assert shared.upper.tolist() == one.upper.tolist()

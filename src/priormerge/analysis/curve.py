@@ -42,6 +42,7 @@ _DEFAULT_POINTS = 60
 _ORDERS = {"low": 8, "medium": 5, "high": 2}
 _POINTS_A_TASK = 500
 _VALUES_A_TASK = 10**6
+_WORTH_THREADS = 10**5  # distinct values on the line
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -173,7 +174,10 @@ def trace_curves(
     ]
     plan = _plan(data, inner, task_seeds(rng, orders) if is_averaged else None)
     tasks = [(pairs, data, *part, settings) for part in plan]
-    parts = run_tasks(_along_orders, tasks, jobs, progress)
+    is_compiled = data.k >= _WORTH_THREADS and not (
+        is_on_labels(priors) or settings.is_dense(priors)
+    )
+    parts = run_tasks(_along_orders, tasks, jobs, progress, is_compiled=is_compiled)
 
     curves = []
     for index, (pair, end) in enumerate(zip(pairs, ends, strict=True)):

@@ -1,8 +1,10 @@
 """Running independent tasks, in this process or through joblib."""
 
+import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,24 +16,30 @@ from priormerge.measures.univariate import make_normals_picklable
 Progress = Callable[[int, int], None]
 Result = TypeVar("Result")
 
+_MOST_THREADS = 2  # each holds the arrays of its task
+
 
 def run_tasks(
     function: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
     jobs: int | None,
     progress: Progress | None,
+    *,
+    is_compiled: bool = False,
 ) -> list[Result]:
     """`function(*task)` for each task, in order.
 
     Callers cut their work into tasks and seed them without regard to `jobs`, which is why the
     numbers do not depend on it. With `jobs=None`, an active `joblib.parallel_config` decides.
+    If there is none, tasks whose work `is_compiled` share the cores in threads.
     """
     if jobs is not None and (not isinstance(jobs, int | np.integer) or jobs == 0):
         raise InputError(f"jobs must be a number of workers, or -1 for every core, not {jobs!r}.")
     total = len(tasks)
     outcomes: Iterable[Result]
-    # No backend can be active unless joblib is loaded, and loading it slows a short run.
-    if total <= 1 or (jobs in (None, 1) and "joblib" not in sys.modules):
+    if is_compiled and jobs is None and not _has_backend():
+        outcomes = _through_threads(function, tasks)
+    elif total <= 1 or (jobs in (None, 1) and "joblib" not in sys.modules):
         outcomes = (function(*task) for task in tasks)
     else:
         outcomes = _through_joblib(function, tasks, jobs)
@@ -43,6 +51,19 @@ def run_tasks(
         if progress:
             progress(len(results), total)
     return results
+
+
+def _has_backend() -> bool:
+    # None can be active unless joblib is loaded, and loading it slows a short run.
+    parallel = sys.modules.get("joblib.parallel")
+    return parallel is not None and parallel.get_active_backend()[1] is not None
+
+
+def _through_threads(
+    function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
+) -> Iterable[Result]:
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+        yield from threads.map(lambda task: function(*task), tasks)
 
 
 def _through_joblib(

@@ -10,10 +10,12 @@ from priormerge.spaces.line_cells import least_cell_bound
 from priormerge.spaces.line_grid import LineGrid
 from priormerge.spaces.line_kernels import blended, spreading_slack
 from priormerge.spaces.space import Blend, MetricSpace, Sites, count_classes
+from priormerge.transport.costs import CAP
 from priormerge.transport.line import optimal_flow
 
 _MOST_ROUNDS = 12
 _MOST_PARTS = 16
+_WIDE_GAP, _LIKELY_SLACK = 0.1, 0.05
 _MANY_NODES = 10_000
 _MOST_ADDED_NODES = 4_000_000
 
@@ -63,6 +65,11 @@ class LineSites(Sites):
             allowed, excess = max(rtol * value, base_error / unit), float(slack.sum())
             if excess <= allowed or not rounds_left or len(gaps) > self._most_nodes:
                 break
+            # A wide cell beside a value seldom stays without slack once its neighbours are cut.
+            wide = np.flatnonzero(gaps > _WIDE_GAP)
+            wide = wide[np.maximum(grid.classes[wide], grid.classes[wide + 1]) >= 0]
+            likely = _LIKELY_SLACK * np.minimum(gaps[wide], CAP) * np.abs(shares[:, wide]).sum(0)
+            slack[wide] = np.maximum(slack[wide], likely)
             # A cell's slack falls as the square of its number of parts. Later columns reuse them.
             root = np.cbrt(slack)
             parts = np.ceil(root * np.sqrt(3 * root.sum() / max(allowed, 1e-6 * excess)) - 0.2)

@@ -94,7 +94,7 @@ def _least_sum(
 def _move_kinks(
     gaps: Floats, weights: Floats, last_gap: float, ends: Floats
 ) -> tuple[float, float, Floats, Floats]:
-    """The parts of a `CostSoFar`. Unless `ends` is empty, it gets the outermost kinks at each gap."""
+    """The parts of a `CostSoFar`. `ends`, unless empty, gets each gap's outermost kinks."""
     size = len(weights)
     running = np.empty(size + 1)
     running[0] = 0.0
