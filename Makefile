@@ -12,7 +12,7 @@ test: .venv/.installed-dev
 
 # Every dependency at the oldest version that pyproject.toml allows. TESTS narrows the run.
 test-floors: build/floors/.installed
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 build/floors/bin/pytest -q $(or $(TESTS),-n auto)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 build/floors/bin/pytest -q --disable-warnings $(or $(TESTS),-n auto)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -54,7 +54,7 @@ figures: .venv/.installed
 
 build/floors/.installed: pyproject.toml
 	$(PYTHON) -m venv --clear build/floors
-	sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml >build/floors/pins.txt
+	grep -oE '[a-z][a-z0-9-]*>=[0-9.]+' pyproject.toml | sed 's/>=/==/' >build/floors/pins.txt
 	build/floors/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
 	    --constraint build/floors/pins.txt --editable ".[test]"
 	touch $@
