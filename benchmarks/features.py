@@ -236,6 +236,28 @@ def reading_large_table():
     return _table(1000)
 
 
+def _entropy_of_draws(labels):
+    posterior = pm.PitmanYor(theta=50, sigma=0.7).posterior(inputs.species(labels))
+    draws = posterior.sample(200, rng=0).normalized()
+    listed = np.split(draws.weights, draws.offsets[1:-1])
+    return Race(
+        Side(f"`entropy` of 200 draws, {labels:,} labels seen", draws.entropy),
+        Side(
+            "`scipy.stats.entropy` of each draw's listed atoms",
+            lambda: [scipy.stats.entropy(weights) for weights in listed],
+        ),
+        Terms(),
+    )
+
+
+def entropy_small():
+    return _entropy_of_draws(1000)
+
+
+def entropy_large():
+    return _entropy_of_draws(10**4)
+
+
 BENCHMARKS = [
     reading_table,
     reading_large_table,
@@ -253,6 +275,8 @@ BENCHMARKS = [
     samples,
     bl_plane,
     distance_plane,
+    entropy_small,
+    entropy_large,
     typed_density,
     general_crm,
     coupled,

@@ -211,7 +211,7 @@ def test_chains_in_an_array_or_in_netcdf(loaded, tmp_path):
 
     chains = np.array([[[0, 0, 1]], [[0, 1, 1]]])
     posterior = xarray.Dataset({"z": (("chain", "draw", "i"), chains)})
-    posterior.to_netcdf(tmp_path / "run.nc", group="posterior")
+    posterior.to_netcdf(tmp_path / "run.nc", group="posterior", engine="h5netcdf")
     for found in (load(tmp_path / "run.nc", column="z"), loaded(npy(chains), "allocations")):
         assert np.array_equal(found.allocations, chains)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import entr
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
@@ -172,7 +171,10 @@ class Draws:
     def entropy(self) -> Floats:
         """-Σ p log p for each draw, in nats, over the shares p that its distinct values have."""
         shares = self._one_atom_a_value().normalized()
-        listed = shares._sum_by_draw(entr(shares.weights))
+        terms = np.maximum(shares.weights, 1e-300)
+        np.log(terms, out=terms)
+        terms *= shares.weights
+        listed = -shares._sum_by_draw(terms)
         return listed - shares.remainder.s_log_s() if shares.remainder else listed
 
     def power_sum(self, q: float) -> Floats:

@@ -107,7 +107,7 @@ class Intensity:
         if self.base is None or self.is_discrete:
             return self
         if isinstance(self.base, ContinuousBase):
-            positive_number("the mean", self.mean)  # finitely many points hide an infinite one
+            positive_number("the mean", self.mean)  # points would hide an infinite mean
         points = whole_number("points", points, least=1)
         limits.refuse_above(limits.DENSE_COSTS, points, "points")
         return Intensity(self.jumps, WeightedPoints(*self.base.quadrature(points, rng)))
@@ -184,7 +184,7 @@ class Intensity:
     def _cells(self) -> tuple[Jumps, CellPlaces]:
         """All the jumps, taken to be constant within cells of the base, and where they fall."""
         if isinstance(self.base, ContinuousBase):
-            positive_number("the mean", self.mean)  # finitely many cells hide an infinite one
+            positive_number("the mean", self.mean)  # cells would hide an infinite mean
             points = self.base.distribution.ppf((_CELL_EDGES[1:] + _CELL_EDGES[:-1]) / 2)
             shares, within = np.diff(_CELL_EDGES), partial(_within_quantiles, self.base)
         else:

@@ -38,7 +38,7 @@ class JumpTable:
         heights = sizes * jumps.density(sizes)
         self._height, self.index = heights[1], max(math.log(heights[0] / heights[1]), 1e-30)
 
-        # The mean is known exactly, and nearly all of it can lie in the jumps that are replaced.
+        # The mean is known exactly, and nearly all of it can lie in the remainder.
         largest = math.exp(self._log_sizes[0])
         untabulated = float(jumps.integrated_tail(largest)) + largest * math.exp(self._log_times[0])
         self._integrals: dict[float, Floats] = {}

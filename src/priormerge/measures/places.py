@@ -70,7 +70,7 @@ class BasePlaces(Places):
             order = np.argsort(points, kind="stable")
             points, weights = points[order], weights[order]
         elif len(points) == pool and np.ptp(weights) == 0:
-            # Aligned stretches of a Sobol sequence are even; strides are not.
+            # An aligned block of a Sobol sequence is evenly spread; every k-th point is not.
             return points.reshape(-1, count, points.shape[1])[
                 rng.integers(pool // count, size=draws)
             ]
@@ -162,7 +162,8 @@ class CellPlaces(Places):
 
     def _at_levels(self, log_sizes: Floats, levels: Floats, rng: np.random.Generator) -> Floats:
         nodes = np.interp(self._jumps.position(log_sizes), _POSITIONS, np.arange(len(_POSITIONS)))
-        nodes = np.floor(nodes + rng.random(nodes.shape))  # rounding at random interpolates
+        # Picking either neighbouring node at random interpolates the chances between them.
+        nodes = np.floor(nodes + rng.random(nodes.shape))
         count = len(self._jumps.parts)
         cells = np.searchsorted(self._keys, nodes + levels) - count * nodes.astype(np.int64)
         return self._within(np.clip(cells, 0, count - 1), rng)

@@ -27,11 +27,12 @@ from priormerge.numerics.roots import falling_roots
 Method = Literal["ferguson-klass", "compound-poisson"]
 
 FEWEST_JUMPS = 40.0  # expected, so that no draw is left without one
-_DEFAULT_TOLERANCE, _DEFAULT_SHARE = 1e-3, 0.01  # the latter of the total mass's spread
+_DEFAULT_TOLERANCE = 1e-3
+_DEFAULT_SHARE = 0.01  # of the standard deviation of the total mass
 _DEFAULT_JUMPS, _DEFAULT_JUMPS_A_DRAW = 2e7, 2e5
 _JUMPS_IN_A_TOTAL = 200.0
 _FEWEST_FILLERS, _AMPLE_FILLERS = 16, 2**13
-_BLOCK = 2**16  # numbers handled at once, to stay in the cache
+_ATOMS_AT_ONCE = 2**16  # to stay in the processor's cache
 _LOG_FLOOR = -600.0
 
 
@@ -169,8 +170,8 @@ def _plan(
     reached = error(small)
     if not needs_places:
         return horizon, reached, 1
-    # As many fillers as jumps, unless fewer are already as small as those. A set may hold one too
-    # many or too few, so each must also be within the error, and small beside the mass's spread.
+    # Fillers need be no more numerous than the listed jumps, nor smaller than the unlisted ones.
+    # But a region may get one too many or too few, so one must not outweigh the error allowed.
     shapes, scales = small.gamma_law()
     masses = shapes * scales * np.exp(small.log_limits - log_divisors)
     grain = max(min(max(tolerance, reached), spread / 20), 1e-300)
@@ -183,7 +184,7 @@ def _large_jumps(
     small: SmallJumps, counts: Ints, method: Method, rng: np.random.Generator, atoms_a_draw: float
 ) -> Iterator[tuple[Ints, Floats]]:
     """Blocks of draws, with the log sizes of their `counts` jumps above the limit, then -inf."""
-    length = math.ceil(_BLOCK / atoms_a_draw)
+    length = math.ceil(_ATOMS_AT_ONCE / atoms_a_draw)
     for table, group in small.by_table():
         for rows in np.split(group, range(length, len(group), length)):
             shape = len(rows), counts[rows].max() + 1
@@ -195,7 +196,7 @@ def _large_jumps(
             times *= (small.times[rows] / ends)[:, None]
             logs = table.log_sizes(times)
             logs[np.arange(shape[1]) >= counts[rows, None]] = -np.inf
-            if (tilts := small.tilts[rows, None]).any():  # what the table leaves, by thinning
+            if (tilts := small.tilts[rows, None]).any():  # thinning applies the rest of the tilt
                 logs[rng.standard_exponential(shape) < tilts * np.exp(logs)] = -np.inf
             yield rows, logs
 

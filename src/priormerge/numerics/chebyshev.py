@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 
 from priormerge.arrays import Floats, Ints
 
-# They include the ends, so no cliff hides between panels.
+# They include the ends, so that a step in the function cannot fall between two panels.
 POINTS = chebyshev.chebpts2(17)
 # Each matrix maps the values at POINTS, in the last axis, to Chebyshev coefficients.
 TO_SERIES = np.linalg.inv(chebyshev.chebvander(POINTS, len(POINTS) - 1)).T

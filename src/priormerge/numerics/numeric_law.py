@@ -198,7 +198,8 @@ def ladder_edges(log_density: LogDensity, count: int) -> Floats:
         drop = log_density(rows, np.zeros((count, 1))) - log_density(rows, probes)
         if not np.all(drop[:, -1] >= DEPTH):
             raise SolverError("The law of the latent variable is too wide to integrate.")
-        # Start where the density begins to fall, or at 1: log variables have features that wide.
+        # Start where the density begins to fall, and by 1 at the latest: the density of a
+        # logarithm can bend within a unit or so, however wide it is.
         first = np.argmax((drop > 0.4) | (_RUNGS >= 1), axis=1)
         last = np.sum(np.logical_or.accumulate(drop[:, ::-1] < DEPTH, axis=1), axis=1)
         doublings = 2 * np.maximum(last - first, 0)

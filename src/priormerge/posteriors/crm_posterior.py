@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -87,8 +87,12 @@ class QuadraturePosterior(Posterior):
         size = number_of_draws(size, self.data.k + FEWEST_JUMPS)
         generator, atoms = np.random.default_rng(rng), self._seen_atoms()
         given = self._given(_draw_scores(size, generator))
-        weights = np.exp(given.log_seen_draws(np.arange(size), self._seen_classes(), generator))
-        seen = FixedAtoms(self.data.k, lambda rows: (weights[rows], atoms))
+
+        @cache  # drawn only once the sampler has accepted the request
+        def weights() -> Floats:
+            return np.exp(given.log_seen_draws(np.arange(size), self._seen_classes(), generator))
+
+        seen = FixedAtoms(self.data.k, lambda rows: (weights()[rows], atoms))
         tilts, divisors = _tilts_and_divisors(given.log_u[0], given.log_totals[0])
         return self.intensity.draw(
             tilts, divisors, generator, tolerance=tolerance, method=method, fixed=seen

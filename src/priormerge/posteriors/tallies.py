@@ -70,7 +70,7 @@ class LabelTally(Tally):
         return self.data.sizes.astype(np.float64) - sigma, self.data.multiplicities
 
     def add(self, gains: Counted) -> None:
-        before = np.append(self.data.sizes, 0)[gains.classes]  # NEW indexes the 0
+        before = np.append(self.data.sizes, 0)[gains.classes]  # NEW is -1, which picks the 0
         self.data = Data.from_histogram(before + gains.counts, gains.values)
 
 

@@ -16,7 +16,7 @@ from priormerge.numerics import chebyshev
 from priormerge.numerics.special import log_logistic
 
 _PROBES, _PROBES_ONE_BY_ONE = 128, 32  # in each stretch of positions
-_STRETCHES = 16  # to a unit of position, where the jumps are of ordinary size or near their bulk
+_STRETCHES = 16  # in each unit of position at ordinary sizes and near the bulk; elsewhere 1
 _LEAST_MISFIT = 1e-6
 _MOST_FEATURES = 100
 _UNDERFLOW = 1e-297  # below this a factor may be denormal, and make the density a staircase
@@ -66,7 +66,7 @@ class Formula:
         with np.errstate(divide="ignore", invalid="ignore"):
             logs = np.fmin(np.fmax(np.log(self(self.sizes(probes))), -700), 700)
         misfits = np.abs(logs - logs @ basis @ basis.T)
-        worst = misfits.max(axis=1) * (np.abs(logs).min(axis=1) < 600)  # not where it underflows
+        worst = misfits.max(axis=1) * (np.abs(logs).min(axis=1) < 600)  # ignore underflow
         found = np.argsort(-worst)[: min(np.count_nonzero(worst > _LEAST_MISFIT), _MOST_FEATURES)]
         given = np.array([size for size in self.breakpoints if size < self.largest])
         given = np.log(given) if self.largest == math.inf else logit(given / self.largest)

@@ -181,7 +181,7 @@ class GeneralizedGammaJumps(Jumps):
     alpha: float
     sigma: float
     rate: float = 1.0
-    # Scaling rounds alpha and rate, by more than two rates near 1e12 may differ.
+    # Kept for `log_ratios`: the rounding in scaling can exceed the gap between two large rates.
     _unscaled: GeneralizedGammaJumps | None = field(
         default=None, init=False, repr=False, compare=False
     )
@@ -257,7 +257,7 @@ class GeneralizedGammaJumps(Jumps):
             return log_rate + log_mean, Decimal(0)
         log_rate = Decimal(self.rate).ln()
         log_mean = Decimal(self.alpha).ln() + (Decimal(self.sigma) - 1) * log_rate
-        # The α of mean one, rate^(1-σ), can only be written rounded.
+        # No float α gives a mean of exactly 1, so one within rounding of that is taken to.
         is_rounded_one = self.sigma > 0 and abs(log_mean) < 2e-16 * (2 + abs(float(log_rate)))
         return log_rate, Decimal(0) if is_rounded_one else log_mean
 
