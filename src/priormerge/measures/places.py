@@ -23,7 +23,7 @@ _AMPLE_POOL = 2**16
 _POSITIONS = 8 * np.sinh(np.linspace(-8, 8, 8001))
 
 
-class Places(ABC):
+class AtomPlaces(ABC):
     """Each method gives an array (draws, count) of places, with a last axis in R^d."""
 
     #: Whether several jumps can fall on one value.
@@ -38,7 +38,7 @@ class Places(ABC):
 
 
 @dataclass(frozen=True)
-class NewLabels(Places):
+class NewLabels(AtomPlaces):
     """Negative codes, after those that `reserved` other atoms of the draw may take."""
 
     reserved: int
@@ -51,7 +51,7 @@ class NewLabels(Places):
         return np.full((len(small.times), count), FILLER)
 
 
-class BasePlaces(Places):
+class BasePlaces(AtomPlaces):
     """Draws from a base, whatever the jump. `count` must be a power of two."""
 
     def __init__(self, base: Base) -> None:
@@ -128,7 +128,7 @@ def _log_stretch(jumps: Jumps, positions: Floats) -> Floats | float:
     return 0.0 if jumps.largest == math.inf else np.logaddexp(0, positions)
 
 
-class CellPlaces(Places):
+class CellPlaces(AtomPlaces):
     """A jump of size s falls in cell i with a chance proportional to shares[i] · parts[i](s).
 
     A tilt multiplies every part alike, so it changes none of these chances. `within(cells, rng)`

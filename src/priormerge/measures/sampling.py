@@ -20,7 +20,7 @@ from priormerge.errors import InputError, LimitError
 from priormerge.measures.base import Base
 from priormerge.measures.draws import Draws
 from priormerge.measures.jumps import Jumps
-from priormerge.measures.places import BasePlaces, NewLabels, Places
+from priormerge.measures.places import AtomPlaces, BasePlaces, NewLabels
 from priormerge.measures.remainder import Remainder, SmallJumps
 from priormerge.numerics.roots import falling_roots
 
@@ -56,7 +56,7 @@ class FixedAtoms:
 
 def sample_crm(
     batch: CrmBatch,
-    base: Base | Places | None,
+    base: Base | AtomPlaces | None,
     rng: np.random.Generator,
     *,
     tolerance: float | None = None,
