@@ -35,6 +35,7 @@ class Terms:
     rtol: float | None = None  # of the two answers; None where they answer different questions
     times_faster: float | None = None
     times_as_long: float | None = None
+    seconds: float | None = None
     seconds_longer: float | None = None
     megabytes: float | None = None
 

@@ -15,13 +15,16 @@ from pathlib import Path
 
 import commands
 import features
+import general
 import inputs
 import numpy as np
 import targets
 from harness import Timing, time_side
 
 BENCHMARKS = {
-    build.__name__: build for group in (targets, features, commands) for build in group.BENCHMARKS
+    build.__name__: build
+    for group in (targets, features, general, commands)
+    for build in group.BENCHMARKS
 }
 COLUMNS = "Name", "Work", "Time", "MB", "Beside", "Time", "MB", "Result", "Target"
 
@@ -45,6 +48,8 @@ def cells(ours: Timing, peer: Timing) -> list[str]:
         goals[f"{terms.times_faster:,}× faster"] = 1 / ratio >= terms.times_faster
     if terms.times_as_long:
         goals[f"at most {terms.times_as_long}×"] = ratio <= terms.times_as_long
+    if terms.seconds:
+        goals[f"under {terms.seconds} s"] = ours.seconds < terms.seconds
     if terms.seconds_longer:
         longer = ours.seconds - peer.seconds
         goals[f"at most {terms.seconds_longer} s more"] = longer <= terms.seconds_longer
