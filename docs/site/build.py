@@ -11,6 +11,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distribution
 from pathlib import Path
 
 import yaml
@@ -26,6 +27,8 @@ NAMES = {
     ROOT / "CHANGELOG.md": "changelog.md",
     **{path: path.relative_to(DOCS).as_posix() for path in DOCS.rglob("*.md")},
 }
+#: Browsers set MathML badly without a font that is made for it.
+FONT = "ziamath/fonts/STIXTwoMath-Regular.ttf"
 LINK = re.compile(r"\[([^\[\]]*)\]\(([\w./-]+)(#[\w-]+)?\)")
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 
@@ -34,13 +37,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "build" / "manual")
     folder = parser.parse_args().folder.resolve()
+    config, pages = config_and_pages()
     settings = folder / "mkdocs.yml"
     if settings.exists():
         shutil.rmtree(folder / "docs")
     shutil.copytree(DOCS / "figures", folder / "docs" / "figures")
     shutil.copy(HERE / "style.css", folder / "docs")
-
-    config, pages = config_and_pages()
+    shutil.copy(distribution("ziamath").locate_file(FONT), folder / "docs")
     settings.write_text(yaml.safe_dump(config), "utf-8")
     for name, text in pages.items():
         (folder / "docs" / name).parent.mkdir(exist_ok=True)

@@ -22,6 +22,7 @@ nav:
   - The mathematics:
       - Distances: distances.md
       - Bounds: bounds.md
+      - The bracket by simulation: simulation.md
       - The merging theorems: theorems.md
   - Reference:  # build.py adds a page for each layer
       - The library: library.md
@@ -65,6 +66,6 @@ plugins:
             filters:
               - "!^_"
               # What the layers give each other, and users have no need of.
-              - "!^(array|batch|batched_density|by_rows|cluster_law|draw|draw_next|edges|fit_each)$"
+              - "!^(array|batch|batched_density|by_rows|cluster_law|draw|draw_jumps|draw_next|edges|fit_each)$"
               - "!^(gamma_terms|joined|known_range|law|likelihood|log_at_scores|log_ratios|log_size)$"
               - "!^(partition_law|position|posteriors|run|selection|shares_rows|with_counts)$"
