@@ -34,6 +34,9 @@ def compare_allocations(
     Where Pareto's k is above 0.7 or under 100 draws are effective there is no estimate, and the
     verdicts are `undecided`: refit under that prior, and give one set of draws for each.
 
+    Returns a `MixtureComparison`: read `conclusions` of each of its `pairs`. The rules for trusting
+    the weights are this project's own; docs/mixtures.md gives them.
+
     Args:
         priors: Two or more priors or prior strings, the sampler's own first.
         allocations: Cluster numbers of shape (chains, draws, n) or (draws, n), an ArviZ object, or

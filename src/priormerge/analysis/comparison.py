@@ -123,6 +123,8 @@ class Comparison(Tabular):
 
     `choice` says where the priors came from. On labels, `implications` holds each prior's figures
     behind the pairs' conclusions, and whether the data reject it.
+
+    `pairs` has a `PairComparison` for every two priors, in the order (1, 2), (1, 3), ..., (2, 3).
     """
 
     pairs: tuple[PairComparison, ...]
@@ -168,6 +170,9 @@ def compare(
 
     On labels, a tolerance of 0.02 means that the expected share of any set of labels differs by
     at most one percentage point.
+
+    Returns a `Comparison`: read `verdict` and `conclusions` of each of its `pairs`. The distance
+    and the rates are those of Catalano and Lavenant (2026); the verdicts are this project's own.
 
     Args:
         priors: Two or more, or None to choose them from the data (see `choose_priors`).

@@ -53,6 +53,8 @@ class Curve(DistanceArrays):
     then estimate bounds on the mean distance at that size, and `band` shows how much the order
     matters. The points at n = 0 and at the whole data set do not depend on the order.
 
+    Source: Catalano and Lavenant (2026).
+
     Attributes:
         paths: Each field in each order, of shape (replicates, len(n)).
         last: The distance at the largest size, in the first order.
@@ -120,6 +122,9 @@ def merging_curve(
     and histograms have no order, so the curve is a mean over random orders, each taken at
     rtol = 0.01: the bounds still hold, and `error` says how far `adapted` may be off. Either
     way the point at the whole data set is `distance(a, b, data)`.
+
+    Returns a `Curve`, with `lower` and `upper` at each size. The distance is that of Catalano and
+    Lavenant (2026).
 
     Args:
         n: The sizes, which are sorted; or "all" for every size. By default 0 and about 60

@@ -104,6 +104,9 @@ def compare_mixtures(
     far apart for a Bayes factor, chains are run between them. The other arguments are those of
     `Mixture.posterior`.
 
+    Returns a `MixtureComparison`: read `conclusions` of each of its `pairs`. The measures of change
+    are this project's own; docs/mixtures.md gives them.
+
     Args:
         models: `Mixture`s, which may differ in prior and in kernel. A prior or a prior string has
             the default kernel. One alone is compared with the rest of the standard panel:

@@ -131,6 +131,8 @@ def mixture_sweep(
     The kernel stays the same. A few priors are sampled and their draws pooled, and all the others
     are reweighted from the pool. Wherever the weights give out, one more prior is sampled.
 
+    Returns a `MixtureSweep`: read `verdicts` for a conclusion. The method is this project's own.
+
     Args:
         alpha: The grid's first axis, which is theta for Pitman-Yor. By default it runs from an
             eighth of the reference's to eight times it.
@@ -204,6 +206,8 @@ def mixture_curve(
 
     The kernels are set once, from all the data. No chains are run between far-apart models, so a
     Bayes factor may be NaN. Errors are Monte Carlo errors for this one order of the data.
+
+    Returns a `MixtureCurve`, with a comparison at each size. The method is this project's own.
 
     Args:
         n: The numbers of observations; by default six, evenly spaced in log n from 10 to all.

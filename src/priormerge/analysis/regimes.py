@@ -65,6 +65,8 @@ def regime_curve(
 
     Each point is `distance` given n observations spread as evenly as possible over k labels.
 
+    Returns a `Curve`. `theory` has the rates that Catalano and Lavenant (2026) give for it.
+
     Args:
         k: A fixed number; "log n"; a power such as "n^0.5"; "n"; or any function of n. It is
             rounded, and kept between 1 and n.

@@ -36,14 +36,20 @@ __all__ = [
 
 
 def jump_constant() -> float:
-    """C = ∫ |Γ(0, t) − e^(−t)| dt = 0.563. For two Dirichlet processes, n·J → C·|α′ − α|."""
+    """C = ∫ |Γ(0, t) − e^(−t)| dt = 0.563. For two Dirichlet processes, n·J → C·|α′ − α|.
+
+    Returns C. Source: Catalano and Lavenant (2026).
+    """
     # The integrand changes sign once, and is the derivative of t Γ(0, t).
     crossing = falling_root(lambda t: special.exp1(t) - math.exp(-t), 0.4, 0.1, (0.1, 1.0))
     return float(2 * crossing * special.exp1(crossing))
 
 
 def dirichlet_jumps(alpha: float, other_alpha: float, n: ArrayLike) -> Floats:
-    """The jump term J between two Dirichlet processes. It depends on the data only through n."""
+    """The jump term J between two Dirichlet processes. It depends on the data only through n.
+
+    Returns J for each n. Source: Catalano and Lavenant (2026).
+    """
     smaller, larger = _ordered(alpha, other_alpha)
     return jump_gap(0.0, 0.0, np.log1p((larger - smaller) / (smaller + _sizes(n))))[()]
 
@@ -60,6 +66,8 @@ def atom_bound(
     `data_distance` is BL between the empirical distribution and the base measure that goes with
     the *larger* α. Its default, 2, is the worst case over all data, and the true value on labels.
     With the true value the bound is an equality if the two α, or the two bases, are the same.
+
+    Returns the bound for each n. Source: Catalano and Lavenant (2026).
     """
     smaller, larger = _ordered(alpha, other_alpha)
     n = _sizes(n)
@@ -74,6 +82,8 @@ def dirichlet_guarantee(
     """A bound on W_AD, and so on W_BL, between two Dirichlet processes given *any* n observations.
 
     On labels it is W_AD itself.
+
+    Returns the bound for each n. Source: Catalano and Lavenant (2026).
     """
     jumps = dirichlet_jumps(alpha, other_alpha, n)
     return jumps + atom_bound(alpha, other_alpha, n, base_distance)
@@ -82,7 +92,10 @@ def dirichlet_guarantee(
 def guaranteed_size(
     alpha: float, other_alpha: float, tolerance: float, base_distance: float = 0.0
 ) -> float:
-    """The least n from which `dirichlet_guarantee` stays within the tolerance; inf if none does."""
+    """The least n from which `dirichlet_guarantee` stays within the tolerance; inf if none does.
+
+    Returns that n. The search rests on this project's own argument, in docs/theorems.md.
+    """
     smaller, larger = _ordered(alpha, other_alpha)
     if finite_number("tolerance", tolerance) < 0:
         raise InputError(f"The tolerance must be 0 or more, not {tolerance}.")
@@ -114,6 +127,8 @@ def peak_size(alpha: float, other_alpha: float) -> float:
     With one base measure, the atom term is that difference times BL between the data and the
     base. The jump term falls from the start, so while that BL is steady W_AD peaks earlier, if
     it rises at all.
+
+    Returns that n. Source: Catalano and Lavenant (2026).
     """
     return math.sqrt(math.prod(_ordered(alpha, other_alpha)))
 
@@ -123,6 +138,8 @@ class MergingRate:
     """The order of a bound on W_BL, up to a constant that depends on the priors.
 
     With "few clusters" the order is n^(−1/(1+σ)), whatever k is. With "many clusters" it is k/n.
+
+    Source: Catalano and Lavenant (2026).
     """
 
     value: float
@@ -133,6 +150,8 @@ def merging_rate(sigma: float, n: int, k: int) -> MergingRate:
     """max(n^(−1/(1+σ)), k/n), for a generalized gamma prior against a Dirichlet process.
 
     It is a rate for large n with k ≪ n. With σ = 0 both are Dirichlet, and it is 1/n for any k.
+
+    Returns a `MergingRate`. Source: Catalano and Lavenant (2026).
     """
     sigma, n, k = discount(sigma), whole_number("n", n, 1), whole_number("k", k, 1)
     if k > n:
@@ -144,7 +163,10 @@ def merging_rate(sigma: float, n: int, k: int) -> MergingRate:
 
 
 def rate_exponent(sigma: float, growth: float) -> float:
-    """The slope of `merging_rate` on log-log axes, when k grows like n^growth."""
+    """The slope of `merging_rate` on log-log axes, when k grows like n^growth.
+
+    Returns the slope, from -1 to 0. Source: Catalano and Lavenant (2026).
+    """
     sigma, growth = discount(sigma), finite_number("growth", growth)
     if not 0 <= growth <= 1:
         raise InputError(f"The growth of k must lie between 0 and 1, not {growth}.")
@@ -152,12 +174,18 @@ def rate_exponent(sigma: float, growth: float) -> float:
 
 
 def switch_exponent(sigma: float) -> float:
-    """q = σ/(1+σ): the regime changes from few clusters to many at k ≈ n^q."""
+    """q = σ/(1+σ): the regime changes from few clusters to many at k ≈ n^q.
+
+    Returns q. Source: Catalano and Lavenant (2026).
+    """
     return discount(sigma) / (1 + discount(sigma))
 
 
 def sigma_gap(sigma: float) -> float:
-    """J(σ), the distance W_* between generalized gamma and gamma jumps of mean 1 and rate 1."""
+    """J(σ), the distance W_* between generalized gamma and gamma jumps of mean 1 and rate 1.
+
+    Returns J(σ). Source: Catalano and Lavenant (2026).
+    """
     return float(jump_gap(discount(sigma), 0.0, 0.0))
 
 
@@ -166,6 +194,8 @@ def adapted_limit(sigma: float, base_distance: float = 2.0) -> float:
 
     The data are i.i.d. from a continuous P, and P₀ is the base of the generalized gamma. The
     default BL(P₀, P) = 2 is that of labels which never repeat. For σ > 0 the limit is never 0.
+
+    Returns the limit. Source: Catalano and Lavenant (2026).
     """
     return discount(sigma) * sigma_gap(sigma) + distance_limit(sigma, base_distance)
 
@@ -173,7 +203,9 @@ def adapted_limit(sigma: float, base_distance: float = 2.0) -> float:
 def distance_limit(sigma: float, base_distance: float) -> float:
     """σ·BL(P₀, P), the limit of W_BL itself for data on the line, as in `adapted_limit`.
 
-    So opinions do merge if the base is the truth. This is the project's own derivation.
+    So opinions do merge if the base is the truth.
+
+    Returns the limit. This is the project's own derivation.
     """
     return discount(sigma) * float(_distances("base_distance", base_distance))
 

@@ -60,6 +60,9 @@ def wasserstein_bl(
     Labels never seen have no names of their own, so they are paired as W_BL pairs them: from the
     largest weight down, and past the thousandth in pools of 0.5% of the rank. Filler is never
     paired, so its mass is part of both `value` and `noise_floor`; `distance` has no such bias.
+
+    Returns a `DrawsDistance`: read `value` beside `noise_floor`. It estimates the W_BL of Catalano
+    and Lavenant (2026).
     """
     scale = positive_number("scale", scale)
     _check_comparable(draws, other)

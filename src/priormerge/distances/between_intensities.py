@@ -67,6 +67,8 @@ def adapted_distance(
     Both intensities are first scaled and put in canonical form. If either is random, the result
     is W_AD: the least expected AD over couplings of the two.
 
+    Returns an `AdaptedDistance`. It is the adapted distance of Catalano and Lavenant (2026).
+
     Args:
         scale, metric: As for `distance`.
         points: How many stand for a continuous base: in the plan, and in the value if jumps vary.

@@ -40,6 +40,9 @@ def distance(
     Read `lower` and `upper`: W_BL, the least expected BL distance between the two scaled random
     measures, lies between them. Priors without a base measure treat the data as labels.
 
+    Returns a `Distance`. W_BL and W_AD are from Catalano and Lavenant (2026). The sharper bounds
+    are this project's own; docs/bounds.md proves them.
+
     Args:
         scale: The unit of distance. Values more than 2 × scale apart count as fully different.
         rtol: The relative error sought in `adapted`; `error` is the one reached. It is 0.5% at
@@ -62,6 +65,8 @@ def distance_batch(
     """`distance` for each data set, many times faster than one by one.
 
     From rtol = 0.01 on, the searches for sharp bounds are shorter too. The bounds remain valid.
+
+    Returns a `Distance` for each, in order. W_BL and W_AD are from Catalano and Lavenant (2026).
     """
     a, b = as_prior(a), as_prior(b)
     _check_rtol(rtol)

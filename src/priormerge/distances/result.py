@@ -23,24 +23,21 @@ class Method(StrEnum):
 class Distance:
     """How far apart two posteriors are, from 0 (the same) to 2 (nothing in common).
 
-    The quantity of interest is W_BL, and `lower <= W_BL <= upper`, numerical error included.
+    Verdicts rest on W_P, between the random probability measures. W_BL and W_AD, between the
+    scaled measures, are those of Catalano and Lavenant (2026).
 
-    Attributes
-    ----------
-    lower, upper
-        The best bounds that apply; `lower_method` and `upper_method` name them.
-    adapted, jumps, atoms, error
-        W_AD, the upper bound of Catalano and Lavenant; its jump and atom terms; and its numerical
-        error. All are NaN where W_AD is not known to exist (see `has_adapted`).
-    predictive, predictive_error
-        BL between the two predictive distributions. It is no bound on W_BL.
-    normalized_lower, normalized_upper
-        Bounds on W_P, the same distance between the random probability measures μ/μ(X), which are
-        all that inference uses. The lower one is `predictive` less its error.
-    mean_bound
-        BL between the mean measures, the simplest lower bound, before rounding outward.
-    space, scale
-        Where the data live. Values more than 2 x `scale` apart count as fully different.
+    Attributes:
+        lower, upper: The best bounds on W_BL, numerical error included. `lower_method` and
+            `upper_method` name them.
+        normalized_lower, normalized_upper: Bounds on W_P. The lower one is `predictive` less its
+            error.
+        adapted, jumps, atoms, error: W_AD, the paper's upper bound on W_BL; its jump and atom
+            terms; and its numerical error. All are NaN unless `has_adapted`.
+        predictive, predictive_error: BL between the two predictive distributions. It is no bound
+            on W_BL.
+        mean_bound: BL between the mean measures, the simplest lower bound, before rounding outward.
+        space, scale: Where the data live. Values more than 2 × `scale` apart count as fully
+            different.
     """
 
     n: int

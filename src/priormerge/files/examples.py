@@ -20,7 +20,10 @@ EXAMPLES = {"naegleria": _naegleria}
 
 
 def example(name: str) -> Reading:
-    """A built-in data set, with its `citation`."""
+    """A built-in data set, with its `citation`.
+
+    Returns a `Reading`. The counts of "naegleria" are from Susko and Roger (2004).
+    """
     build = EXAMPLES.get(name.strip().lower())
     if build is None:
         raise InputError(f"There is no example {name!r}. Choose from: {', '.join(EXAMPLES)}.")

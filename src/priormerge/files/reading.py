@@ -39,6 +39,8 @@ def read(path: Any, layout: str | None = None, column: Columns = None, **options
     """The data in a file, pooled over its samples. The arguments are those of `load`.
 
     Use `load` to get each sample, every draw of allocations, or the account of what was read.
+
+    Returns `Data`, read by this project's own rules.
     """
     reading = load(path, layout, column, **options)
     if reading.pooled is None:
@@ -76,6 +78,8 @@ def load(
 
     Every option may be left out. Where that leaves a doubt, an `AmbiguousFileError` lists the
     options for each reading, with the n and k that they give.
+
+    Returns a `Reading`. The rules are this project's own; docs/files.md gives them.
 
     Args:
         path: A file, "-" for standard input, a data frame, an array or a sparse matrix; or a list

@@ -30,6 +30,8 @@ _CELL_EDGES = np.union1d(np.linspace(0, 1, POINTS + 1), [_TAIL_EDGES, 1 - _TAIL_
 class Intensity:
     """The Lévy intensity ρ_x(ds) P₀(dx) of a completely random measure.
 
+    The scaled and canonical forms are those of Catalano and Lavenant (2026).
+
     Args:
         jumps: One `Jumps` for all locations; a function from a location x to its `Jumps`; or, if
             the base is `WeightedPoints`, a list with one for each point.
@@ -200,7 +202,10 @@ class Intensity:
 
 @dataclass(frozen=True)
 class RandomIntensity:
-    """The intensity of a Cox CRM: one of `intensities`, with chances proportional to `weights`."""
+    """The intensity of a Cox CRM: one of `intensities`, with chances proportional to `weights`.
+
+    Source: Catalano and Lavenant (2026).
+    """
 
     intensities: Sequence[Intensity]
     weights: Any = None

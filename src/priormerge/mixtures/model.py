@@ -23,6 +23,8 @@ _KERNELS: dict[str, Any] = {"normal": NormalKernel}
 class Mixture:
     """Each observation comes from `kernel`, with parameters drawn from a measure with this `prior`.
 
+    `posterior` fits it, by this project's own collapsed sampler; docs/mixtures.md describes that.
+
     Args:
         prior: Any prior or prior string, without a base: the kernel holds the base.
         kernel: A `NormalKernel`, or a string such as `normal(mean=20, kappa=0.05, df=4,

@@ -16,7 +16,11 @@ SMALLEST = 1e-300
 
 
 class LatentLaw(ABC):
-    """The law of V in each of S states (n, k)."""
+    """The law of V in each of S states (n, k).
+
+    V sets the posterior of a `GammaFormPrior`. That form is this project's own; docs/priors.md
+    gives it.
+    """
 
     @property
     @abstractmethod

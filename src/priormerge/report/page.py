@@ -13,6 +13,8 @@ from priormerge.report.document import Document, Finding, Picture, Provenance, T
 def html_report(*results: object, source: str | None = None) -> str:
     """The page for these results: verdicts in words, figures, settings and a paragraph for a paper.
 
+    Returns the text of one HTML file, which needs no other.
+
     Args:
         results: Any results, such as those of `compare`, `forecast`, `implications` and `sweep`,
             for one set of priors, in the order to show them.
@@ -24,7 +26,7 @@ def html_report(*results: object, source: str | None = None) -> str:
 
 
 def write_report(path: FilePath, *results: object, source: str | None = None) -> None:
-    """Write `html_report(*results)` to a file, whole or not at all."""
+    """Write `html_report(*results)` to a file, whole or not at all. Returns nothing."""
     write_whole(path, html_report(*results, source=source))
 
 

@@ -38,6 +38,8 @@ def bounded_lipschitz(
     Points are numbers, rows of an (n, d) array, or anything that `metric(a, b)` accepts. Weights
     are used as given, and are 1/len by default. On the line the time is about linear. R^d takes
     `limits.SEARCHED_PAIRS` pairs of distinct points, and a metric `limits.DENSE_COSTS`.
+
+    Returns that number: the bounded Lipschitz distance, as Catalano and Lavenant (2026) define it.
     """
     scale, metric = positive_number("scale", scale), as_metric(metric)
     x, y = _points(x, "x values", metric), _points(y, "y values", metric)

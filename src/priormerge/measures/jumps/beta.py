@@ -16,6 +16,8 @@ class StableBetaJumps(Jumps):
     """The Lévy density α s^(-1-σ) (1-s)^(c+σ-1) / B(1-σ, c+σ), with c the concentration.
 
     Its mean is α. It needs 0 <= σ < 1 and c > -σ.
+
+    Its integrals come from this project's own quadrature; see `Jumps`.
     """
 
     alpha: float
@@ -48,6 +50,9 @@ class StableBetaJumps(Jumps):
 
 @dataclass(frozen=True, kw_only=True)
 class BetaJumps(StableBetaJumps):
-    """The Lévy density α c (1-s)^(c-1) / s, with c the concentration. Its mean is α."""
+    """The Lévy density α c (1-s)^(c-1) / s, with c the concentration. Its mean is α.
+
+    Its integrals come from this project's own quadrature; see `Jumps`.
+    """
 
     sigma: float = field(default=0.0, init=False, repr=False)

@@ -17,6 +17,8 @@ def extended_wasserstein(first: Jumps, second: Jumps) -> float:
     The jumps are taken as given; between `scaled()` jumps the result is at most 2. Two
     (generalized) gamma measures have a closed form, good to 1e-8 relative. Any other pair is
     good to about 1e-10 times the sum of the means.
+
+    Returns that number. It is the extended Wasserstein distance of Catalano and Lavenant (2026).
     """
     for jumps in (first, second):
         if not isinstance(jumps, Jumps):

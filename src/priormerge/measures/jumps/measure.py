@@ -29,6 +29,8 @@ class Jumps(LevyDensity):
 
     A family need only give `log_weight`, its log density in the *position* t: log s, or
     logit(s / largest) if jumps are bounded. Powers at either end are straight lines there.
+
+    ψ and τ are those of James, Lijoi and Prünster (2009). The quadrature is this project's own.
     """
 
     @staticmethod
@@ -176,7 +178,10 @@ class TypedJumps(TypedDensity, Jumps):
 
 @dataclass(frozen=True, kw_only=True)
 class GeneralizedGammaJumps(Jumps):
-    """The Lévy density α s^(-1-σ) e^(-rate·s) / Γ(1-σ), for 0 <= σ < 1."""
+    """The Lévy density α s^(-1-σ) e^(-rate·s) / Γ(1-σ), for 0 <= σ < 1.
+
+    Its integrals have closed forms. The notation is that of Catalano and Lavenant (2026).
+    """
 
     alpha: float
     sigma: float
@@ -268,7 +273,10 @@ class GeneralizedGammaJumps(Jumps):
 
 @dataclass(frozen=True, kw_only=True)
 class GammaJumps(GeneralizedGammaJumps):
-    """The Lévy density α e^(-rate·s) / s. Normalised, they give the Dirichlet process."""
+    """The Lévy density α e^(-rate·s) / s. Normalised, they give the Dirichlet process.
+
+    The notation is that of Catalano and Lavenant (2026).
+    """
 
     sigma: float = field(default=0.0, init=False, repr=False)
 
