@@ -2,31 +2,35 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from typing import Any
 
-from priormerge.analysis.choosing import Choice, choose_priors
+import numpy as np
+
+from priormerge.analysis.choosing import Choice, choose_for_each, choose_priors
+from priormerge.analysis.each_sample import SampleResult, for_each_sample
 from priormerge.analysis.judging import Judgement, Verdict, judge
 from priormerge.analysis.outlook import keeps_apart
 from priormerge.analysis.settings import (
     Pair,
     Scale,
     Settings,
-    checked_priors,
+    checked_requests,
     checked_tolerance,
     is_on_labels,
+    natural_scale,
     pairs_of,
 )
-from priormerge.analysis.tables import Row, Tabular, distance_cells, judgement_cells
-from priormerge.analysis.workers import Progress, run_tasks
+from priormerge.analysis.tables import Row, Tabular, distance_cells
+from priormerge.analysis.workers import Progress
 from priormerge.distances.result import Distance
-from priormerge.errors import InputError, SolverError
 from priormerge.measures.data import Data, as_data
-from priormerge.priors.prior import Prior
+from priormerge.priors.strings import PriorLike
 
-SamplePriors = Sequence[Prior] | Callable[[Data], Sequence[Prior]] | None
+SamplePriors = Sequence[PriorLike] | Callable[[Data], Sequence[PriorLike]] | None
 
-_SAMPLES_A_BATCH = 50
+_SAMPLES_A_BATCH = 130
+MANY_SAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class Sample:
             | distance_cells(pair.distance if pair else None)
             | {"verdict": pair and pair.verdict, "stalled": pair and pair.is_stalled}
             | {"note": self.problem or (self.choice and self.choice.note)}
-            | judgement_cells(*((pair.distance, pair.judgement) if pair else (None, None)))
+            | {"predictive_error": pair and pair.distance.predictive_error}
         )
 
 
@@ -99,8 +103,8 @@ def compare_samples(
     pooled: Data | None = None,
     tolerance: float = 0.02,
     *,
-    scale: Scale = 1.0,
-    rtol: float = 1e-4,
+    scale: Scale | None = None,
+    rtol: float | None = None,
     metric: Any = None,
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -111,57 +115,86 @@ def compare_samples(
     If that is true of every sample, the first cause is raised instead.
 
     Args:
-        priors: The same priors for every sample; or a function from a sample to its priors, for
-            fits; or None to choose them for each sample as `compare` would.
+        priors: Priors or strings, of which those such as `py(fit)` are fitted to each sample; or a
+            function from a sample to its priors; or None to choose them as `compare` would.
         samples: Each sample's name and data.
         pooled: All the samples together. Without it there is no pooled row: only you know
             whether a label means the same in two samples.
-        scale: One scale for all the samples. "sd" is the spread of the pooled data.
+        scale: One scale for all the samples. "sd" is the spread of the samples together. The
+            default is that of `compare`.
+        rtol: As for `distance`. By default 1e-4. With over 100 samples it is 0.01 for the pairs
+            whose verdict that settles; their bounds hold all the same, and are a few percent wider.
     """
-    if not isinstance(samples, Mapping) or not samples:
-        raise InputError("The samples must be a mapping {name: Data} with at least one entry.")
-    if scale == "sd" and pooled is None:
-        raise InputError('The scale "sd" is the spread of the pooled data, so give those too.')
-    if priors is not None and not callable(priors):
-        priors = checked_priors(priors)
+    asked = priors if priors is None or callable(priors) else checked_requests(priors)
     tolerance = checked_tolerance(tolerance)
-    settings = Settings.of(as_data(pooled), scale, rtol, metric)
-    named = [*samples.items(), *([] if pooled is None else [("pooled", pooled)])]
-    checked = [(str(name), as_data(data)) for name, data in named]
-    # Only samples that share their priors can share a batch, and only on labels does it pay.
-    is_batched = isinstance(priors, tuple) and is_on_labels(priors)
-    step = _SAMPLES_A_BATCH if is_batched else 1
-    tasks = [
-        (checked[start : start + step], priors, tolerance, settings)
-        for start in range(0, len(checked), step)
-    ]
-    results = list(chain.from_iterable(run_tasks(_compare_batch, tasks, jobs, progress)))
-    if not any(sample.pairs for sample in results):
-        raise InputError(str(max(results, key=lambda sample: sample.n > 0).problem))
-    pooled_result = None if pooled is None else results.pop()
-    return SampleComparison(tuple(results), pooled_result, tolerance, settings.scale)
+    datasets = list(map(as_data, samples.values())) if isinstance(samples, Mapping) else []
+    together = _values_of(datasets) if pooled is None else as_data(pooled)
+    if scale is None:
+        scale = natural_scale(together) if priors is None and metric is None else 1.0
+    settings = Settings.of(together, scale, 1e-4 if rtol is None else rtol, metric)
+    is_hurried = rtol is None and len(datasets) > MANY_SAMPLES
+    # Only on labels does a batch pay.
+    step = _SAMPLES_A_BATCH if together.points is None and metric is None else 1
+    work = partial(_compare_batch, asked, tolerance, settings, is_hurried)
+    each, whole = for_each_sample(work, samples, pooled, step, jobs, progress)
+    found = tuple(map(_sample, each))
+    return SampleComparison(found, _sample(whole) if whole else None, tolerance, settings.scale)
+
+
+def _values_of(datasets: Sequence[Data]) -> Data:
+    """The measurements of all the samples together; no data if they hold labels."""
+    valued = [(data.points, data.counts) for data in datasets if data.n and data.points is not None]
+    if len({points.shape[1:] for points, _ in valued}) != 1:
+        return Data.empty()
+    return Data.from_values(*map(np.concatenate, zip(*valued, strict=True)))
+
+
+def _sample(found: SampleResult[tuple[Choice, tuple[SamplePair, ...]]]) -> Sample:
+    choice, pairs = found.result or (None, ())
+    return Sample(found.name, found.n, found.k, pairs, choice, found.problem)
 
 
 def _compare_batch(
-    batch: list[tuple[str, Data]], priors: SamplePriors, tolerance: float, settings: Settings
-) -> list[Sample]:
-    """Samples under the priors of the first. If any is refused, it is found by halving."""
-    try:
-        if any(data.n == 0 for _, data in batch):
-            raise InputError("The sample has no observations.")
-        datasets = [data for _, data in batch]
-        choice = choose_priors(priors(datasets[0]) if callable(priors) else priors, datasets[0])
-        pairs = pairs_of(choice.priors)
-        by_sample = zip(*settings.distances(pairs, datasets), strict=True)
-        return [
-            Sample(name, data.n, data.k, _judged(pairs, found, data, tolerance, settings), choice)
-            for (name, data), found in zip(batch, by_sample, strict=True)
-        ]
-    except (InputError, SolverError) as error:
-        if len(batch) == 1:
-            return [Sample(name, data.n, data.k, problem=str(error)) for name, data in batch]
-    halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
-    return [each for half in halves for each in _compare_batch(half, priors, tolerance, settings)]
+    asked: Any, tolerance: float, settings: Settings, is_hurried: bool, datasets: list[Data]
+) -> list[tuple[Choice, tuple[SamplePair, ...]]]:
+    if callable(asked):
+        choices = [choose_priors(asked(data), data) for data in datasets]
+    else:
+        choices = choose_for_each(asked, datasets)
+    pairs = [pairs_of(choice.priors) for choice in choices]
+    distances: list[list[Distance]] = [[] for _ in datasets]
+    # A call for each place among the pairs, whose priors are then of the same families.
+    for place in range(max(map(len, pairs))):
+        rows = [row for row, own in enumerate(pairs) if place < len(own)]
+        cases = [(pairs[row][place], datasets[row]) for row in rows]
+        found = _distances(cases, settings.rough() if is_hurried else settings)
+        if is_hurried:
+            unsure = [at for at, each in enumerate(found) if _is_near(each, tolerance)]
+            for at, sharp in zip(
+                unsure, _distances([cases[at] for at in unsure], settings), strict=True
+            ):
+                found[at] = sharp
+        for row, distance in zip(rows, found, strict=True):
+            distances[row].append(distance)
+    return [
+        (choice, _judged(own, found, data, tolerance, settings))
+        for choice, own, found, data in zip(choices, pairs, distances, datasets, strict=True)
+    ]
+
+
+def _distances(cases: Sequence[tuple[Pair, Data]], settings: Settings) -> list[Distance]:
+    pairs, datasets = [pair for pair, _ in cases], [data for _, data in cases]
+    if pairs and any(pair != pairs[0] for pair in pairs):
+        return settings.paired(pairs, datasets)
+    return settings.distances(pairs[:1], datasets)[0] if pairs else []
+
+
+def _is_near(rough: Distance, tolerance: float) -> bool:
+    """Whether a sharper computation might move a bound across the tolerance."""
+    return any(
+        0.95 * tolerance < bound < 1.05 * tolerance
+        for bound in (rough.normalized_lower, rough.normalized_upper)
+    )
 
 
 def _judged(

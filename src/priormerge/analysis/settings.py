@@ -72,13 +72,13 @@ class Settings:
 
     def distances_to(self, prior: Prior, others: Sequence[Prior], data: Data) -> list[Distance]:
         """The distance from one posterior to each of many."""
+        return self.paired([(prior, other) for other in others], [data] * len(others))
+
+    def paired(self, pairs: Sequence[Pair], datasets: Sequence[Data]) -> list[Distance]:
+        """The distance for each pair, given its own data set."""
+        firsts, seconds = zip(*pairs, strict=True)
         return distances_paired(
-            [prior] * len(others),
-            others,
-            [data] * len(others),
-            scale=self.scale,
-            rtol=self.rtol,
-            metric=self.metric,
+            firsts, seconds, datasets, scale=self.scale, rtol=self.rtol, metric=self.metric
         )
 
     def distances(self, pairs: Sequence[Pair], datasets: Iterable[Data]) -> list[list[Distance]]:

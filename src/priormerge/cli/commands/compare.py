@@ -71,6 +71,8 @@ def compare(
 def _compare_data(
     run: "Run", keep_order: bool, with_forecast: bool, more: float | None, threshold: float
 ) -> None:
+    from priormerge.analysis.samples import MANY_SAMPLES
+
     data = run.required_data
     if keep_order and data.order is None:
         raise pm.InputError("--keep-order needs a sequence of observations: counts have no order.")
@@ -81,6 +83,8 @@ def _compare_data(
         more=more,
         threshold=threshold,
         keep_order=keep_order,
+        # Beside so many samples the pooled curves are a detail, and would take the most time.
+        replicates=2 if run.reading and len(run.reading.samples or ()) > MANY_SAMPLES else None,
         rng=run.seed,
         progress=run.stage("Curves"),
     )
@@ -92,7 +96,7 @@ def _compare_data(
 
 
 def _compare_samples(run: "Run", reading: "Reading") -> object:
-    priors = run.priors.for_sample if run.priors.texts else None
+    priors = run.priors.for_samples(reading.samples or {})
     return pm.compare_samples(priors, reading, **run.measuring, progress=run.stage("Samples"))
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from priormerge import digits
@@ -14,7 +13,7 @@ from priormerge.analysis.samples import SampleComparison
 from priormerge.distances.result import Distance
 from priormerge.files.result import counted
 from priormerge.report import along_n, canvas, sensitivity, species, text, verdicts
-from priormerge.report.document import Detail, Finding, Picture, Section
+from priormerge.report.document import Detail, Finding, Picture, Section, as_detail
 from priormerge.report.view import Context, Record, View
 
 _LEAST_SLOPE_ERROR = 0.02
@@ -86,6 +85,7 @@ class ComparisonView(View[Comparison]):
             every = (species.table(figures, names, each) for each in (species.MAIN, species.HILL))
             details = [each for each in conclusions if isinstance(each, Detail)]
             conclusions = [*species.overview(figures, names), Detail(*every), *details]
+        bracket = verdicts.section(pairs, names, f"{_TITLE}{pooled}")
         order = _order_note(pairs[0].curve)
         found = [Finding(names.pair(pair.priors), findings(pair), pair.verdict) for pair in pairs]
         draw = partial(along_n.curves, self.result)
@@ -97,7 +97,10 @@ class ComparisonView(View[Comparison]):
         ]
         return [
             Section(f"Conclusions{pooled}", conclusions),
-            replace(verdicts.section(pairs, names, f"{_TITLE}{pooled}"), pictures=[curves]),
+            # The table of the samples ends with the pooled verdicts.
+            Section(
+                bracket.title, [as_detail(bracket.blocks)] if pooled else bracket.blocks, [curves]
+            ),
             Section(f"Verdicts and rates{pooled}", [Detail(*found, order)], terms),
         ]
 

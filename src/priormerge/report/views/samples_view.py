@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ from priormerge.analysis.choosing import Choice
 from priormerge.analysis.samples import Sample, SampleComparison, SamplePair
 from priormerge.distances.result import Distance
 from priormerge.files.result import counted
-from priormerge.report import canvas, origins, text, verdicts
+from priormerge.report import by_sample, canvas, origins, text, verdicts
 from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.text import Names
 from priormerge.report.view import Context, Record, View
@@ -21,12 +21,8 @@ from priormerge.report.view import Context, Record, View
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CHOSEN_BY_SAMPLE = (
-    "The priors that depend on the data were chosen anew for each sample, so a letter here names "
-    "a family. The CSV and JSON outputs give each sample's parameters."
-)
-_FIRST_SAMPLES = 8
-_MOST_NAMED = 5
+_CHOSEN_BY_SAMPLE = "Fitted priors are chosen anew for each sample; the CSV and the JSON list them."
+_NOT_COUNTS = "Merged priors can still expect very different numbers of new labels: see predict."
 
 
 class SamplesView(View[SampleComparison]):
@@ -41,7 +37,10 @@ class SamplesView(View[SampleComparison]):
         return _fullest(self.result).pairs[0].distance
 
     def answer(self, context: Context) -> list[str]:
-        return [" ".join(self._tallies())]
+        pairs = [pair for sample in self.result.samples for pair in sample.pairs]
+        has_merged = any(pair.verdict == "merged" and pair.distance.upper for pair in pairs)
+        caution = [_NOT_COUNTS] * (has_merged and self.distance.space == "labels")
+        return [" ".join([*self._tallies(), *caution])]
 
     def sections(self, context: Context) -> list[Section]:
         result, everything = self.result, _with_pooled(self.result)
@@ -53,7 +52,7 @@ class SamplesView(View[SampleComparison]):
             [*_sizes(sample), *(_verdict(sample, own.get(id(sample))) for own in found.values())]
             for sample in everything
         ]
-        kept = [*range(_FIRST_SAMPLES), len(everything) - 1]
+        kept = by_sample.key_rows(len(everything))
         blocks: list[Block] = [
             Table(["sample", "n", "k", *found], overview, ["sample", *found], kept),
             _CHOSEN_BY_SAMPLE * _is_chosen_by_sample(result),
@@ -64,8 +63,10 @@ class SamplesView(View[SampleComparison]):
             blocks.append(Detail(f"The distance for {name}:", table))
         judged = [pair.judgement for sample in everything for pair in sample.pairs]
         blocks.append(Detail(*verdicts.how_to_read(judged)))
-        blocks += _notes(result.samples, lambda sample: sample.problem)
-        blocks.append(Detail(*_notes(result.samples, _fit_note)))
+        blocks += by_sample.problems(result.samples)
+        blocks.append(
+            Detail(*by_sample.notes((each.name, _fit_note(each)) for each in result.samples))
+        )
         picture = Picture(
             partial(samples, result),
             "Each bar runs from the lower bound to the upper bound, which has the marker.",
@@ -100,7 +101,10 @@ class SamplesView(View[SampleComparison]):
                     f"In {stalled:,} (stalled), nearly every observation is new, and while that "
                     "lasts these priors are not expected to merge."
                 )
-        return sentences
+        choices = [sample.choice for sample in self.result.samples if sample.choice]
+        rejected = Counter(place for choice in choices for place in choice.rejected)
+        parts = [f"{text.letter(place)} in {rejected[place]:,}" for place in sorted(rejected)]
+        return sentences + [f"The data reject {text.listed(parts)} of the samples."] * bool(parts)
 
 
 def _record(sample: Sample) -> Record:
@@ -130,15 +134,6 @@ def _row(sample: Sample, pair: SamplePair | None) -> list[str]:
         cells = verdicts.cells(pair.judgement, pair.distance)
     cells[verdicts.COLUMNS.index("verdict")] = _verdict(sample, pair)
     return [sample.name, *cells]
-
-
-def _notes(found: Iterable[Sample], note_of: Callable[[Sample], str | None]) -> list[str]:
-    """Each note once, after the samples that it is about."""
-    whose = defaultdict(list)
-    for sample in found:
-        if note := note_of(sample):
-            whose[note].append(sample.name)
-    return [f"{text.listed(names, _MOST_NAMED)}: {note}" for note, names in whose.items()]
 
 
 def _fit_note(sample: Sample) -> str | None:
