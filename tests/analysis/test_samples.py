@@ -18,7 +18,7 @@ POOLED = pm.Data.from_counts([900, 90, 10] + [1] * 50)
 
 def test_an_empty_sample_gets_a_row_and_the_rest_go_on():
     common, empty, rare, pooled = pm.compare_samples(PRIORS, SAMPLES, POOLED).rows()
-    assert common["upper"] == pm.distance(*PRIORS, SAMPLES["=1+1"]).upper
+    assert common["upper"] == pytest.approx(pm.distance(*PRIORS, SAMPLES["=1+1"]).upper)
     assert (common["verdict"], common["stalled"]) == ("merged", False)
     assert (rare["verdict"], rare["stalled"]) == ("apart", True)
     assert (empty["upper"], empty["note"]) == (None, "The sample has no observations.")
@@ -64,3 +64,26 @@ def test_tables_agree_and_keep_names_as_text():
     assert float(cells[0]["upper"]) == upper[0]
     assert "<b>" not in result._repr_html_()
     assert "&lt;b&gt;" in result._repr_html_()
+
+
+def test_many_samples_with_their_own_fits_get_valid_bounds_quickly():
+    rng = np.random.default_rng(0)
+    sites = {at: pm.Data.from_counts(rng.poisson(rng.lognormal(0, 2, 30))) for at in range(101)}
+    result = pm.compare_samples(["dp(fit)", "py(fit)"], sites)
+    for sample in result.samples[::20]:
+        data = sites[int(sample.name)]
+        sharp, (pair,) = pm.distance("dp(fit)", "py(fit)", data), sample.pairs
+        assert pair.priors[1].sigma == pytest.approx(pm.PitmanYor.fit(data).sigma, abs=1e-7)
+        assert 0.9 * sharp.lower - 1e-9 <= pair.distance.lower <= sharp.upper + 1e-9
+        assert sharp.lower - 1e-9 <= pair.distance.upper <= 1.03 * sharp.upper + 1e-9
+
+
+def test_default_priors_on_numbers_give_an_answer_free_of_the_unit():
+    values = np.random.default_rng(0).normal(size=(2, 12))
+    uppers = [
+        [row["upper"] for row in pm.compare_samples(None, samples, rtol=0.01).rows()]
+        for samples in (
+            {at: pm.Data.from_values(unit * x) for at, x in enumerate(values)} for unit in (1, 1000)
+        )
+    ]
+    assert uppers[0] == pytest.approx(uppers[1], rel=0.02)

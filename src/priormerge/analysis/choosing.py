@@ -20,7 +20,6 @@ from priormerge.priors.strings import FitRequest, PriorLike
 #: A loss of log-likelihood that two free parameters explain by chance one time in twenty.
 REJECTING_SHORTFALL = 3.0
 _PLAUSIBLE_SHORTFALL = 2.0
-_MATCHED_SIGMA = 0.25
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ def choose_for_each(
 
 
 def _defaults() -> list[Family]:
-    return [family for family in families() if family.fit and family.typical and family.matched]
+    return [family for family in families() if family.fit and family.typical]
 
 
 def _fitted(priors: Sequence[Prior], data: Data) -> tuple[int, ...]:
@@ -143,7 +142,7 @@ def _from_fits(datasets: Sequence[Data]) -> list[Choice]:
     alike = [at for at, row in enumerate(fits) if not any(getattr(p, "sigma", 1) for p in row)]
     sigmas = plausible_discounts([datasets[at] for at in alike], _PLAUSIBLE_SHORTFALL)
     matched = {
-        at: _matched_priors(datasets[at].k, datasets[at].n, sigma)
+        at: _matched_priors(fits[at], datasets[at], sigma)
         for at, sigma in zip(alike, sigmas, strict=True)
     }
     chosen = [matched.get(at, row) for at, row in enumerate(fits)]
@@ -166,12 +165,13 @@ def _from_fits(datasets: Sequence[Data]) -> list[Choice]:
     ]
 
 
-def _matched_priors(clusters: float, n: int, sigma: float) -> tuple[Prior, ...]:
-    """A member of each family that expects this many clusters among n observations."""
+def _matched_priors(fits: Sequence[Prior], data: Data, sigma: float) -> tuple[Prior, ...]:
+    """A member of each family that expects the k observed, as the fitted Dirichlet process does."""
     # A generalized gamma expects more than the stable process, which expects under (e n)^sigma.
-    sigma = min(sigma, float(f"{0.6 * math.log(clusters) / (1 + math.log(n)):.1g}"))
+    sigma = min(sigma, float(f"{0.6 * math.log(data.k) / (1 + math.log(data.n)):.1g}"))
     return tuple(
-        family.matched(clusters, n, sigma=sigma) for family in _defaults() if family.matched
+        family.marked(family.matched(data.k, data.n, sigma=sigma), data) if family.matched else fit
+        for family, fit in zip(_defaults(), fits, strict=True)
     )
 
 

@@ -1,7 +1,7 @@
 """The same comparison on each of many samples, and on all of them pooled."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -31,6 +31,7 @@ SamplePriors = Sequence[PriorLike] | Callable[[Data], Sequence[PriorLike]] | Non
 
 _SAMPLES_A_BATCH = 130
 MANY_SAMPLES = 100
+_TOO_MANY = f"there are over {MANY_SAMPLES} samples; compare this one on its own"
 
 
 @dataclass(frozen=True)
@@ -122,8 +123,9 @@ def compare_samples(
             whether a label means the same in two samples.
         scale: One scale for all the samples. "sd" is the spread of the samples together. The
             default is that of `compare`.
-        rtol: As for `distance`. By default 1e-4. With over 100 samples it is 0.01 for the pairs
-            whose verdict that settles; their bounds hold all the same, and are a few percent wider.
+        rtol: As for `distance`, and by default 1e-4. If it is not given and there are over 100
+            samples, it is 0.01 but for close calls, and nothing is simulated. The bounds still
+            hold, but are a few percent wider, and some more verdicts stay undecided.
     """
     asked = priors if priors is None or callable(priors) else checked_requests(priors)
     tolerance = checked_tolerance(tolerance)
@@ -162,7 +164,7 @@ def _compare_batch(
     else:
         choices = choose_for_each(asked, datasets)
     pairs = [pairs_of(choice.priors) for choice in choices]
-    distances: list[list[Distance]] = [[] for _ in datasets]
+    judged: list[list[SamplePair]] = [[] for _ in datasets]
     # A call for each place among the pairs, whose priors are then of the same families.
     for place in range(max(map(len, pairs))):
         rows = [row for row, own in enumerate(pairs) if place < len(own)]
@@ -174,12 +176,9 @@ def _compare_batch(
                 unsure, _distances([cases[at] for at in unsure], settings), strict=True
             ):
                 found[at] = sharp
-        for row, distance in zip(rows, found, strict=True):
-            distances[row].append(distance)
-    return [
-        (choice, _judged(own, found, data, tolerance, settings))
-        for choice, own, found, data in zip(choices, pairs, distances, datasets, strict=True)
-    ]
+        for row, case, distance in zip(rows, cases, found, strict=True):
+            judged[row].append(_judged(*case, distance, tolerance, settings, is_hurried))
+    return list(zip(choices, map(tuple, judged), strict=True))
 
 
 def _distances(cases: Sequence[tuple[Pair, Data]], settings: Settings) -> list[Distance]:
@@ -190,26 +189,23 @@ def _distances(cases: Sequence[tuple[Pair, Data]], settings: Settings) -> list[D
 
 
 def _is_near(rough: Distance, tolerance: float) -> bool:
-    """Whether a sharper computation might move a bound across the tolerance."""
-    return any(
-        0.95 * tolerance < bound < 1.05 * tolerance
-        for bound in (rough.normalized_lower, rough.normalized_upper)
-    )
+    """Whether the bounds do not decide, but sharper ones might."""
+    lower, upper = rough.normalized_lower, rough.normalized_upper
+    return lower <= tolerance < upper and (lower > 0.98 * tolerance or upper < 1.02 * tolerance)
 
 
 def _judged(
-    pairs: Sequence[Pair],
-    distances: Sequence[Distance],
+    pair: Pair,
     data: Data,
+    distance: Distance,
     tolerance: float,
     settings: Settings,
-) -> tuple[SamplePair, ...]:
-    return tuple(
-        SamplePair(
-            pair,
-            distance,
-            judge(pair, data, distance, tolerance, settings),
-            is_on_labels(pair) and keeps_apart(pair, data, distance, tolerance),
-        )
-        for pair, distance in zip(pairs, distances, strict=True)
-    )
+    is_hurried: bool,
+) -> SamplePair:
+    judgement = Judgement(distance.normalized_lower, distance.normalized_upper, tolerance)
+    if not is_hurried:
+        judgement = judge(pair, data, distance, tolerance, settings)
+    elif judgement.verdict == "undecided":
+        judgement = replace(judgement, obstacle=_TOO_MANY)
+    is_stalled = is_on_labels(pair) and keeps_apart(pair, data, distance, tolerance)
+    return SamplePair(pair, distance, judgement, is_stalled)

@@ -85,6 +85,8 @@ def _last_nodes(count: int) -> Floats:
 
 def _over_v(law: LatentLaw, function: Callable[[Floats], Floats]) -> Floats:
     """The mean of each of the K rows that `function` gives for a vector of V."""
+    if not law.is_random[0]:
+        return function(law.at_scores(_FIRST, np.zeros(1))[0])[:, 0]
 
     def integrand(rows: Ints, scores: Floats) -> Estimate:
         return Estimate.rounded(function(law.at_scores(rows, scores)[0])[:, None], 1e-10)

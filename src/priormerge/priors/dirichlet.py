@@ -55,7 +55,7 @@ class DirichletProcess(GammaFormPrior):
     @classmethod
     def from_expected_clusters(cls, clusters: float, n: int, *, base: Any = None) -> Self:
         """The process that expects `clusters` distinct values among n observations."""
-        alpha = fitting.match_clusters(lambda alpha: cls(alpha=alpha), clusters, n)
+        alpha = fitting.match_clusters(lambda alpha: cls(alpha=alpha), clusters, n, 0.0)
         return cls(alpha=alpha, base=base)
 
     def latent_law(self, n: Floats, k: Floats) -> LatentLaw:
@@ -140,6 +140,5 @@ FAMILY = register_family(
             DirichletProcess(alpha=alpha) for alpha in fitting.fit_dirichlet(datasets)
         ],
         typical=partial(DirichletProcess, alpha=1),
-        matched=lambda clusters, n, sigma: DirichletProcess.from_expected_clusters(clusters, n),
     )
 )

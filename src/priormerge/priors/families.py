@@ -36,8 +36,9 @@ class Family:
         within: A wider family, over which a sweep from one of these priors runs by default.
         fit: From `(data, base)` to the prior of greatest `log_likelihood`.
         fit_each: The same for a list of data sets on labels, if that is quicker than one by one.
-        typical, matched: A usual member on a `base`; and from `(clusters, n, sigma=)` to a member
-            that expects so many clusters. With these and `fit`, it is among the default priors.
+        typical: A usual member on a `base`. With this and `fit`, it is among the default priors.
+        matched: From `(clusters, n, sigma=)` to a member that expects so many clusters, which
+            stands in for a default fit that is only the Dirichlet process again.
     """
 
     name: str

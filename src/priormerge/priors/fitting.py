@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import digamma, expit, logit
+from scipy.special import digamma, expit, exprel, logit
 
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import finite_number, whole_number
@@ -86,7 +86,9 @@ def plausible_discounts(datasets: Sequence[Data], loss: float) -> list[float]:
     return np.maximum(found, _ROUND_DISCOUNTS[-1]).tolist()
 
 
-def match_clusters(build: Callable[[float], GammaFormPrior], clusters: float, n: int) -> float:
+def match_clusters(
+    build: Callable[[float], GammaFormPrior], clusters: float, n: int, sigma: float
+) -> float:
     """The positive x for which `build(x)` expects `clusters` clusters among n observations."""
     clusters, n = finite_number("clusters", clusters), whole_number("n", n, 2)
     if not 1 < clusters < n:
@@ -97,7 +99,15 @@ def match_clusters(build: Callable[[float], GammaFormPrior], clusters: float, n:
     def expected(log_x: float) -> float:
         return build(math.exp(log_x)).expected_clusters(n)
 
-    log_x = falling_root(lambda log_x: math.log(clusters / expected(log_x)), 0.0, 2.0, _LOG_RANGE)
+    def rough_shortfall(log_x: float) -> float:
+        """By the law for large x, which costs nothing and is close for every family."""
+        growth = math.log1p(n / math.exp(log_x))
+        return math.log(clusters / growth / exprel(sigma * growth)) - log_x
+
+    start = falling_root(rough_shortfall, 0.0, 2.0, _LOG_RANGE, xtol=1e-3)
+    log_x = falling_root(
+        lambda log_x: math.log(clusters / expected(log_x)), start, 0.03, _LOG_RANGE
+    )
     if log_x in _LOG_RANGE:
         side, change = ("least", "Lower") if log_x < 0 else ("most", "Raise")
         raise InputError(

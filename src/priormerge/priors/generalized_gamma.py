@@ -83,7 +83,10 @@ class NormalizedGeneralizedGamma(GammaFormPrior):
 
         With α → 0 it expects about n^σ / Γ(1 + σ), and fewer than that are refused.
         """
-        alpha = fitting.match_clusters(lambda alpha: cls(alpha=alpha, sigma=sigma), clusters, n)
+        sigma = discount(sigma)
+        alpha = fitting.match_clusters(
+            lambda alpha: cls(alpha=alpha, sigma=sigma), clusters, n, sigma
+        )
         return cls(alpha=alpha, sigma=sigma, base=base)
 
     @property

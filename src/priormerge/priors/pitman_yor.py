@@ -64,7 +64,7 @@ class PitmanYor(GammaFormPrior):
         """The process with this σ that expects `clusters` distinct values among n observations."""
         sigma = discount(sigma)
         excess = fitting.match_clusters(
-            lambda excess: cls(theta=excess - sigma, sigma=sigma), clusters, n
+            lambda excess: cls(theta=excess - sigma, sigma=sigma), clusters, n, sigma
         )
         return cls(theta=excess - sigma, sigma=sigma, base=base)
 

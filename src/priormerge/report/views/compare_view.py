@@ -17,6 +17,7 @@ from priormerge.report.document import Detail, Finding, Picture, Section, as_det
 from priormerge.report.view import Context, Record, View
 
 _LEAST_SLOPE_ERROR = 0.02
+_NO_PRIOR = "For an answer that needs no prior, see extrapolate."
 _TITLE = "Distance between the posteriors"
 # Rounding alone can make half of the measurements repeats.
 _FEW_REPEATS = 0.4
@@ -75,7 +76,8 @@ class ComparisonView(View[Comparison]):
         if not (found := self.result.implications):
             return [" ".join(sentences), " ".join(sensitivity.answer(pairs))]
         missing = [*found.censoring.notes, *species.cautions(found)]
-        return [" ".join(sentences), " ".join(species.answer(found, names)), " ".join(missing)]
+        missing += [_NO_PRIOR] * all(each.is_rejected for each in found.predictions)
+        return [" ".join(sentences), " ".join([*species.answer(found, names), *missing])]
 
     def sections(self, context: Context) -> list[Section]:
         pairs, names = self.result.pairs, context.names
