@@ -36,7 +36,7 @@ from .errors import LimitError as LimitError
 from .errors import SolverError as SolverError
 from .files.comparing import compare_samples as compare_samples
 from .files.examples import example as example
-from .files.options import AmbiguousFileError as AmbiguousFileError
+from .files.questions import AmbiguousFileError as AmbiguousFileError
 from .files.reading import load as load
 from .files.reading import read as read
 from .measures.bases import WeightedPoints as WeightedPoints

@@ -8,7 +8,7 @@ from typer.main import get_command
 
 from priormerge.cli.app import app
 from priormerge.errors import InputError
-from priormerge.files.options import Options
+from priormerge.files.questions import Options
 
 COMMAND = get_command(app).commands["compare"]
 SHARED = "label,Group,numOtus,Otu1,Otu2,Otu3\n0.03,A,3,4,1,2\n0.10,A,2,5,2\n"

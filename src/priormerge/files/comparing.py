@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from priormerge.analysis import samples as analysis
-from priormerge.files.options import AmbiguousFileError
-from priormerge.files.result import Reading
+from priormerge.files.account import Reading
+from priormerge.files.questions import AmbiguousFileError
 from priormerge.files.words import role
 
 

@@ -12,10 +12,10 @@ import polars as pl
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import whole_counts
 from priormerge.errors import InputError
+from priormerge.files.account import Reading
 from priormerge.files.containers import Matrix
 from priormerge.files.layouts import numbered, summed
-from priormerge.files.options import AmbiguousFileError, Choice, Options
-from priormerge.files.result import Reading
+from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
 from priormerge.files.sheet import NUMERIC, Sheet
 from priormerge.files.words import counted, is_run, role, shown, template
 
@@ -37,7 +37,7 @@ def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
     if where is None:
         raise AmbiguousFileError(
             "The names in the table do not show which side holds the samples.",
-            [Choice(f"a sample a {side}", samples=f"{side}s") for side in ("row", "column")],
+            [Suggestion(f"a sample a {side}", samples=f"{side}s") for side in ("row", "column")],
         )
     naming = _naming_column(sheet, namings, where)
     column_names = [sheet.names[at] or f"column {at + 1}" for at in columns]
@@ -185,14 +185,14 @@ def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_kno
     if not (doubtful := [columns[at] for at in sorted(odd | listed)]):
         return
     names = list(map(sheet.typed, doubtful))
-    choices = [Choice("without them", ignore=names)]
+    choices = [Suggestion("without them", ignore=names)]
     # Without its ids, a table's rows would be merged by whatever text they share.
     lacks_names = all(map(sheet.has_repeats, sheet.free("text"))) and sheet.options.labels is None
     if doubtful[0] == 0 and lacks_names and not sheet.has_repeats(0):
         rest = {"ignore": names[1:]} if names[1:] else {}
-        choices = [Choice("with the first naming the rows", labels=names[0], **rest)]
+        choices = [Suggestion("with the first naming the rows", labels=names[0], **rest)]
     if listed != odd:
-        choices.append(Choice("counting them too", column=sheet.ranges(columns)))
+        choices.append(Suggestion("counting them too", column=sheet.ranges(columns)))
     raise AmbiguousFileError(
         f"The numbers in {sheet.listed(doubtful)} may be ids, covariates or totals, not counts.",
         choices,
@@ -212,7 +212,7 @@ def _naming_column(sheet: Sheet, namings: list[int], where: str) -> int | None:
         f"The labels may be in {sheet.listed(namings)}.",
         [
             *sheet.choices(namings[:8], "labels", "labels in"),
-            Choice("one label a row", labels="none"),
+            Suggestion("one label a row", labels="none"),
         ],
     )
 

@@ -9,7 +9,7 @@ from itertools import islice
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.options import NO_SEPARATOR
+from priormerge.files.questions import NO_SEPARATOR
 from priormerge.files.sources import check_size
 from priormerge.files.words import COMMENT, shown
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from priormerge.files.count_tables import samples_side, table_parts
-from priormerge.files.options import AmbiguousFileError, Choice
+from priormerge.files.questions import AmbiguousFileError, Suggestion
 from priormerge.files.sampler_output import are_partitions
 from priormerge.files.sheet import FILLED, Sheet
 from priormerge.files.words import template
@@ -30,7 +30,7 @@ def detect_layout(sheet: Sheet) -> str:
     if len(layouts) > 1:
         raise AmbiguousFileError(
             "The file can be read in more than one way.",
-            [Choice(_MEANINGS[name], layout=name) for name in layouts],
+            [Suggestion(_MEANINGS[name], layout=name) for name in layouts],
         )
     return layouts[0]
 

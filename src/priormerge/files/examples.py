@@ -1,7 +1,7 @@
 """The data sets that ship with the package."""
 
 from priormerge.errors import InputError
-from priormerge.files.result import Reading
+from priormerge.files.account import Reading
 from priormerge.measures.data import Data
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from priormerge.errors import InputError
 from priormerge.files.delimited import HEAD_ROWS, Rows
-from priormerge.files.options import AmbiguousFileError, Choice, Options
+from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
 from priormerge.files.sheet import Sheet
 from priormerge.files.tools import recognised
 from priormerge.files.words import (
@@ -86,8 +86,8 @@ def starts_with_header(sheet: Sheet) -> bool:
     doubt = _header_or_data(row)
     if len(sheet.rows) > 1 and (" " in row[0] or sheet.rows[1] > sheet.rows[0] + 1):
         doubt.choices += [
-            Choice("it is a title, above a header", skip=int(sheet.rows[1]) - 1, header=True),
-            Choice("it is a title, above data", skip=int(sheet.rows[1]) - 1, header=False),
+            Suggestion("it is a title, above a header", skip=int(sheet.rows[1]) - 1, header=True),
+            Suggestion("it is a title, above data", skip=int(sheet.rows[1]) - 1, header=False),
         ]
     raise doubt
 
@@ -267,5 +267,5 @@ def _is_like(cell: str, below: list[str]) -> bool:
 def _header_or_data(row: list[str]) -> AmbiguousFileError:
     return AmbiguousFileError(
         f"The first row, {shown(', '.join(row))}, may be a header or data.",
-        [Choice("it is a header", header=True), Choice("it is data", header=False)],
+        [Suggestion("it is a header", header=True), Suggestion("it is data", header=False)],
     )

@@ -10,8 +10,8 @@ import polars as pl
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import EXACT_INTEGERS, Labels
 from priormerge.errors import InputError
-from priormerge.files.options import AmbiguousFileError, Choice
-from priormerge.files.result import Reading
+from priormerge.files.account import Reading
+from priormerge.files.questions import AmbiguousFileError, Suggestion
 from priormerge.files.sheet import FILLED, NUMERIC, Sheet
 from priormerge.files.words import counted
 from priormerge.measures.data import Data, ValuesOnLine
@@ -109,7 +109,7 @@ def summed(labels: Labels, codes: Ints, counts: Ints) -> Data:
     return Data.from_labelled_counts(labels[present], np.bincount(groups, weights=counts))
 
 
-def _only(sheet: Sheet, candidates: list[int], what: str, *others: Choice) -> int:
+def _only(sheet: Sheet, candidates: list[int], what: str, *others: Suggestion) -> int:
     """The one column given or found. If several are found, the user is asked."""
     if len(sheet.given()) > 1:
         raise InputError(f"The layout {what} takes one --column, not {len(sheet.given())}.")
@@ -128,7 +128,7 @@ def _value_columns(sheet: Sheet) -> list[int]:
     numeric = sheet.unindexed(*NUMERIC)
     if sheet.options.layout and numeric and sheet.unindexed(*FILLED) == sheet.unindexed("decimal"):
         return numeric
-    points = Choice(f"points in R^{len(numeric)}", column=list(map(sheet.typed, numeric[:8])))
+    points = Suggestion(f"points in R^{len(numeric)}", column=list(map(sheet.typed, numeric[:8])))
     candidates = numeric or sheet.unindexed("text") or sheet.free(*FILLED)
     return [_only(sheet, candidates, "values", *[points] * (1 < len(numeric) <= 8))]
 
@@ -178,7 +178,7 @@ def _counted_labels(sheet: Sheet, counts: int) -> int | None:
         f"The labels may be in {sheet.listed([first, *rivals])}.",
         [
             *sheet.choices([first, *rivals[:7]], "labels", "labels in"),
-            Choice("one label a row", labels="none"),
+            Suggestion("one label a row", labels="none"),
         ],
     )
 
@@ -209,7 +209,9 @@ def _histogram_columns(sheet: Sheet) -> list[int]:
     raise AmbiguousFileError(
         "The file does not show which column holds the times seen.",
         [
-            Choice(f"times seen in {sheet.listed(pair[:1])}", column=list(map(sheet.typed, pair)))
+            Suggestion(
+                f"times seen in {sheet.listed(pair[:1])}", column=list(map(sheet.typed, pair))
+            )
             for pair in orders
         ],
     )

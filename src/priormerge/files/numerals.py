@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from priormerge.files.options import AmbiguousFileError, Choice
+from priormerge.files.questions import AmbiguousFileError, Suggestion
 from priormerge.files.words import GROUP_GAPS, NUMBER_WITH, ONE_GROUP, shown
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -80,5 +80,5 @@ def _likely_mark(doubtful: pl.Series, total: int, whole: bool, separator: str | 
             return ","
     raise AmbiguousFileError(
         f"{shown(doubtful[0])} may have a decimal mark or a thousands separator.",
-        [Choice("decimal points", decimal="."), Choice("decimal commas", decimal=",")],
+        [Suggestion("decimal points", decimal="."), Suggestion("decimal commas", decimal=",")],
     )

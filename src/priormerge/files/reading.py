@@ -9,11 +9,11 @@ from itertools import islice
 from typing import Any
 
 from priormerge.errors import InputError
-from priormerge.files import count_tables, layouts, pooling, sampler_output
+from priormerge.files import count_tables, layouts, sampler_output, several
+from priormerge.files.account import Reading
 from priormerge.files.containers import Matrix, Table, in_memory, unpacked
 from priormerge.files.detection import detect_layout
-from priormerge.files.options import AmbiguousFileError, Choice, Column, Options
-from priormerge.files.result import Reading
+from priormerge.files.questions import AmbiguousFileError, Column, Options, Suggestion
 from priormerge.files.sheet import Sheet
 from priormerge.files.sources import read_bytes, start_of_large
 from priormerge.files.tidying import number_sheet, text_sheet, without_total
@@ -149,7 +149,7 @@ def _files_reader(paths: list[FilePath]) -> Reader:
             except InputError as error:
                 error.args = (f"{path}: {error}",)
                 raise
-        return pooling.joined(readings)
+        return several.joined(readings)
 
     readers = {os.fspath(path): _file_reader(path) for path in paths}
     return read_all
@@ -166,7 +166,7 @@ def _read_table(table_of: Callable[[Options], Table], options: Options) -> Readi
     else:
         raise AmbiguousFileError(
             f"The array has shape {table.shape}, not that of a column or a matrix.",
-            [Choice("chains, draws and observations", layout="allocations")],
+            [Suggestion("chains, draws and observations", layout="allocations")],
         )
     if not reading.data.n:
         raise InputError(f"The file holds no observations ({reading.description}).")
@@ -188,7 +188,7 @@ def _read_sheet(sheet: Sheet) -> Reading:
         "allocations": partial(sampler_output.read_allocations, is_known=bool(known)),
     }
     reading = readers[layout](sheet)
-    return pooling.unmatched(reading) if known and known.has_local_labels else reading
+    return several.unmatched(reading) if known and known.has_local_labels else reading
 
 
 def _with_tried_choices(
@@ -196,7 +196,7 @@ def _with_tried_choices(
 ) -> InputError:
     """The question again, with only the choices that read the source, and what each one gives."""
     faults: list[str] = []
-    tried = list(islice(_tried(doubt, Choice(""), reader, options, faults), _MOST_CHOICES))
+    tried = list(islice(_tried(doubt, Suggestion(""), reader, options, faults), _MOST_CHOICES))
     if not tried:
         return InputError(faults[0] if faults else str(doubt))
     lines = [f"\n  {each.flags if as_flags else each.keywords}  ({each.meaning})" for each in tried]
@@ -209,8 +209,12 @@ def _with_tried_choices(
 
 
 def _tried(
-    doubt: AmbiguousFileError, so_far: Choice, reader: Reader, options: Options, faults: list[str]
-) -> Iterator[Choice]:
+    doubt: AmbiguousFileError,
+    so_far: Suggestion,
+    reader: Reader,
+    options: Options,
+    faults: list[str],
+) -> Iterator[Suggestion]:
     """Each choice that reads the source, completed with answers to any further questions."""
     for choice in doubt.choices:
         added = so_far.options | choice.options
@@ -219,7 +223,7 @@ def _tried(
             added["ignore"] = list(dict.fromkeys([*earlier, *added["ignore"]]))
         if added == so_far.options or choice.options.keys() & so_far.options.keys() - {"ignore"}:
             continue
-        whole = Choice(f"{so_far.meaning}, {choice.meaning}".lstrip(", "), **added)
+        whole = Suggestion(f"{so_far.meaning}, {choice.meaning}".lstrip(", "), **added)
         try:
             size = reader(replace(options, **added)).size
         except AmbiguousFileError as further:
@@ -227,4 +231,4 @@ def _tried(
         except InputError as fault:
             faults.append(str(fault))
         else:
-            yield Choice(f"{whole.meaning}: {size}", **added)
+            yield Suggestion(f"{whole.meaning}: {size}", **added)

@@ -8,9 +8,9 @@ import polars as pl
 
 from priormerge.columns import EXACT_INTEGERS, finite_numbers
 from priormerge.errors import InputError
+from priormerge.files.account import Reading
 from priormerge.files.count_tables import odd_ends
-from priormerge.files.options import AmbiguousFileError, Choice
-from priormerge.files.result import Reading
+from priormerge.files.questions import AmbiguousFileError, Suggestion
 from priormerge.files.sheet import FILLED, Sheet
 from priormerge.files.words import folded, is_run
 from priormerge.measures.data import Data
@@ -93,7 +93,7 @@ def _columns(sheet: Sheet, is_known: bool) -> list[int]:
     if len(whole) > 1:
         raise AmbiguousFileError(
             f"The draws hold several vectors of whole numbers: {', '.join(whole)}.",
-            [Choice(f"allocations in {name}", column=name) for name in whole],
+            [Suggestion(f"allocations in {name}", column=name) for name in whole],
         )
     if is_known and whole:
         return vectors[whole[0]]
@@ -107,8 +107,8 @@ def _columns(sheet: Sheet, is_known: bool) -> list[int]:
         raise AmbiguousFileError(
             f"The names in {sheet.listed(odd)} are unlike those of the observations.",
             [
-                Choice("without them", ignore=list(map(sheet.typed, odd))),
-                Choice("as observations", column=sheet.ranges(columns)),
+                Suggestion("without them", ignore=list(map(sheet.typed, odd))),
+                Suggestion("as observations", column=sheet.ranges(columns)),
             ],
         )
     return columns

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from priormerge.files.delimited import HEAD_ROWS, Rows, Text
 from priormerge.files.header import MOST_TITLES, is_wanted
-from priormerge.files.options import NO_SEPARATOR, AmbiguousFileError, Choice, Options
+from priormerge.files.questions import NO_SEPARATOR, AmbiguousFileError, Options, Suggestion
 from priormerge.files.tools import recognised
 from priormerge.files.words import ONE_GROUP, is_listed, is_number, is_run, is_text, role, shown
 
@@ -115,7 +115,7 @@ def _one_or_more(line: str, mark: str, noun: str) -> AmbiguousFileError:
     return AmbiguousFileError(
         f"{shown(line)} may be one {noun} or several cells.",
         [
-            Choice(f"one {noun} a line", separator="none"),
-            Choice("several columns", separator=mark.replace(" ", "space")),
+            Suggestion(f"one {noun} a line", separator="none"),
+            Suggestion("several columns", separator=mark.replace(" ", "space")),
         ],
     )

@@ -14,7 +14,7 @@ from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.files.numerals import evident_mark, to_numbers
-from priormerge.files.options import Choice, Column, Options
+from priormerge.files.questions import Column, Options, Suggestion
 from priormerge.files.words import (
     ONE_GROUP,
     counted,
@@ -132,10 +132,11 @@ class Sheet:
         runs = [list(run) for _, run in groupby(enumerate(columns), lambda x: x[1] - x[0])]
         return [":".join(map(self.typed, sorted({run[0][1], run[-1][1]}))) for run in runs]
 
-    def choices(self, columns: Sequence[int], option: str, meaning: str) -> list[Choice]:
+    def choices(self, columns: Sequence[int], option: str, meaning: str) -> list[Suggestion]:
         """For each of `columns`, the choice of giving it to `option`."""
         return [
-            Choice(f"{meaning} {self.listed([at])}", **{option: self.typed(at)}) for at in columns
+            Suggestion(f"{meaning} {self.listed([at])}", **{option: self.typed(at)})
+            for at in columns
         ]
 
     def find(self, wanted: Column) -> int:

@@ -13,7 +13,7 @@ from priormerge.errors import InputError
 from priormerge.files.delimited import HEAD_ROWS, Rows, Text, parse
 from priormerge.files.header import Top, find_top, is_wanted, starts_with_header
 from priormerge.files.numerals import evident_mark
-from priormerge.files.options import AmbiguousFileError, Choice, Options
+from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
 from priormerge.files.separators import find_separator
 from priormerge.files.sheet import NUMERIC, Sheet
 from priormerge.files.sources import check_size
@@ -133,7 +133,10 @@ def without_total(sheet: Sheet) -> Sheet:
             raise AmbiguousFileError(
                 f"Row {sheet.rows[row]:,}, {shown(name)}, is {'' if is_sum else 'not '}the sum of "
                 "the other rows.",
-                [Choice("it is data", totals=False), Choice("it holds totals", totals=True)],
+                [
+                    Suggestion("it is data", totals=False),
+                    Suggestion("it holds totals", totals=True),
+                ],
             )
     return sheet.without(np.arange(height) == last, "totals row") if totals else sheet
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.options import AmbiguousFileError, Choice
+from priormerge.files.questions import AmbiguousFileError, Suggestion
 from priormerge.files.sheet import NUMERIC, Sheet
 from priormerge.files.words import shown
 
@@ -188,7 +188,7 @@ def _refuse_mixed_samples(sheet: Sheet, columns: list[int]) -> None:
             "The file holds several samples, and each may number its clonotypes afresh.",
             [
                 *sheet.choices(mixed, "by", "samples in"),
-                Choice("one numbering for all", ignore=list(map(sheet.typed, mixed))),
+                Suggestion("one numbering for all", ignore=list(map(sheet.typed, mixed))),
             ],
         )
 
@@ -201,7 +201,7 @@ def _at_cutoff(sheet: Sheet, column: int) -> Sheet:
     if len(chosen) != 1:
         raise AmbiguousFileError(
             f"The file holds tables for the cutoffs {', '.join(map(shown, cutoffs))}.",
-            [Choice("that table alone", cutoff=each) for each in cutoffs],
+            [Suggestion("that table alone", cutoff=each) for each in cutoffs],
         )
     sheet.note(f"cutoff {shown(chosen[0])}")
     return sheet.without(cells != chosen[0], "row", " of other cutoffs")

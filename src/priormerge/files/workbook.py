@@ -11,7 +11,7 @@ import polars as pl
 
 from priormerge import limits
 from priormerge.errors import InputError
-from priormerge.files.options import AmbiguousFileError, Choice
+from priormerge.files.questions import AmbiguousFileError, Suggestion
 from priormerge.files.sources import check_size, damaged
 from priormerge.files.words import folded, shown
 
@@ -81,7 +81,7 @@ def _chosen_sheet(book: fastexcel.ExcelReader, sheets: dict[str, bytes], wanted:
     if len(names) != 1:
         raise AmbiguousFileError(
             f"The workbook has the sheets {', '.join(map(shown, sheets))}.",
-            [Choice("that sheet", sheet=name) for name in names or sheets],
+            [Suggestion("that sheet", sheet=name) for name in names or sheets],
         )
     return names[0]
 

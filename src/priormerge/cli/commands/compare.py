@@ -19,7 +19,7 @@ from priormerge.cli.options import (
 
 if TYPE_CHECKING:
     from priormerge.cli.run import Run
-    from priormerge.files.result import Reading
+    from priormerge.files.account import Reading
 
 
 def compare(

@@ -4,7 +4,7 @@ import math
 
 from priormerge import digits
 from priormerge.analysis.fits import ClusterCounts
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.report import text
 from priormerge.report.document import Section, Table
 from priormerge.report.view import Context, Record, View

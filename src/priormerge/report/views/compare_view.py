@@ -11,7 +11,7 @@ from priormerge.analysis.outlook import dirichlet_alpha
 from priormerge.analysis.rate import LEVEL_SLOPE, Rate
 from priormerge.analysis.samples import SampleComparison
 from priormerge.distances.result import Distance
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.report import along_n, canvas, sensitivity, species, text, verdicts
 from priormerge.report.document import Detail, Finding, Picture, Section, as_detail
 from priormerge.report.view import Context, Record, View

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from priormerge import digits
 from priormerge.analysis.extrapolation import Extrapolation
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.report import canvas
 from priormerge.report.document import Detail, Picture, Section, Table
 from priormerge.report.view import Context, Record, View

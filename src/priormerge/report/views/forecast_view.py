@@ -14,7 +14,7 @@ from priormerge import digits
 from priormerge.analysis.comparison import Comparison
 from priormerge.analysis.forecasting import Forecast, NoForecast, Scenario
 from priormerge.distances.result import Distance
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.priors.prior import Prior
 from priormerge.report import canvas, text, verdicts
 from priormerge.report.document import Detail, Picture, Section, Table

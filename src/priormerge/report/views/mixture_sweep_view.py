@@ -14,7 +14,7 @@ from priormerge import digits
 from priormerge.analysis.choosing import Choice
 from priormerge.analysis.mixture_changes import CONCLUSIONS
 from priormerge.analysis.mixture_sweep import MixtureCurve, MixtureSweep
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.priors.prior import Prior
 from priormerge.report import canvas, text
 from priormerge.report.document import Block, Detail, Picture, Section, Table

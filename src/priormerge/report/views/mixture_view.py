@@ -12,7 +12,7 @@ import numpy as np
 from priormerge import digits
 from priormerge.analysis.choosing import Choice
 from priormerge.analysis.mixture_comparison import MixtureComparison, MixturePair
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.mixtures.mixture_posterior import MixturePosterior
 from priormerge.numerics.estimate import Simulated
 from priormerge.report import canvas, mixture_figures, sensitivity, text

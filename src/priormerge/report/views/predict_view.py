@@ -16,7 +16,7 @@ from priormerge.analysis.extrapolation import Extrapolation, Ranged
 from priormerge.analysis.inference import Implications, Prediction, SamplePredictions
 from priormerge.arrays import Floats
 from priormerge.errors import InputError
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.report import by_sample, canvas, sensitivity, species, text
 from priormerge.report.document import Block, Detail, Picture, Section, as_detail
 from priormerge.report.text import Names

@@ -12,7 +12,7 @@ from priormerge import digits
 from priormerge.analysis.choosing import Choice
 from priormerge.analysis.samples import Sample, SampleComparison, SamplePair
 from priormerge.distances.result import Distance
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.report import by_sample, canvas, origins, text, verdicts
 from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.text import Names

@@ -12,7 +12,7 @@ import numpy as np
 from priormerge import digits
 from priormerge.analysis.sweeping import Sweep
 from priormerge.distances.result import Distance
-from priormerge.files.result import counted
+from priormerge.files.words import counted
 from priormerge.priors.prior import Prior
 from priormerge.report import canvas, text, verdicts
 from priormerge.report.document import Picture, Section, Table

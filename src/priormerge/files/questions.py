@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from priormerge.errors import InputError
-from priormerge.files.result import LAYOUTS
+from priormerge.files.account import LAYOUTS
 
 Column = str | int
 
@@ -73,7 +73,7 @@ def _several(given: Any) -> tuple[Any, ...]:
     return () if given is None else (given,)
 
 
-class Choice:
+class Suggestion:
     """One way to read a file: what it means, and the arguments of `load` that ask for it."""
 
     def __init__(self, meaning: str, **options: Any) -> None:
@@ -99,6 +99,6 @@ class Choice:
 class AmbiguousFileError(InputError):
     """The file can be read in more than one way. `choices` has the options for each."""
 
-    def __init__(self, question: str, choices: Iterable[Choice] = ()) -> None:
+    def __init__(self, question: str, choices: Iterable[Suggestion] = ()) -> None:
         super().__init__(question)
         self.choices = list(choices)

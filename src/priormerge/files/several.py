@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from priormerge.errors import InputError
+from priormerge.files.account import Reading
 from priormerge.files.layouts import numbered, summed
-from priormerge.files.result import Reading
 from priormerge.files.sampler_output import from_chains
 from priormerge.files.words import counted
 from priormerge.measures.data import Data
