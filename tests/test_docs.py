@@ -127,7 +127,9 @@ def test_the_first_answer_fits_a_screen(command):
 
 
 def test_the_manual_names_every_command_and_option():
-    reference = (DOCS / "command.md").read_text("utf-8")
+    reference = "".join(
+        (DOCS / f"{p}.md").read_text("utf-8") for p in ("command", "files", "output")
+    )
     for name, each in get_command(app).commands.items():
         flags = [flag for option in each.params for flag in option.opts if flag.startswith("--")]
         assert [word for word in (name, *flags) if f"`{word}" not in reference] == []

@@ -12,6 +12,7 @@ nav:
   - How to:
       - Use the command: command.md
       - Read a file: files.md
+      - Save tables, figures and reports: output.md
       - Choose a prior: priors.md
       - Compare, forecast and sweep: questions.md
       - Compare richness and diversity: conclusions.md
