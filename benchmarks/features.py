@@ -130,42 +130,6 @@ def samples():
     )
 
 
-def bl_plane():
-    atoms, few = inputs.weighted_atoms(2000, 2), inputs.weighted_atoms(10, 2)
-    return Race(
-        Side(
-            "`bounded_lipschitz`, 2,000 atoms a side in R²",
-            partial(pm.bounded_lipschitz, *atoms),
-            warm_up=partial(pm.bounded_lipschitz, *few),
-        ),
-        Side("`ot.emd2`", partial(peers.pot_bl, *atoms), warm_up=partial(peers.pot_bl, *few)),
-        Terms(1e-9),
-    )
-
-
-def distance_plane():
-    atoms, few = inputs.weighted_atoms(2000, 2), inputs.weighted_atoms(10, 2)
-
-    def distance(points):
-        base = scipy.stats.multivariate_normal([0, 0])
-        a = pm.NormalizedGeneralizedGamma(alpha=1, sigma=0.5, base=base)
-        return pm.distance(a, pm.DirichletProcess(alpha=1, base=base), pm.Data.from_values(points))
-
-    return Race(
-        Side(
-            "`distance`, 2,000 values in R²",
-            partial(distance, atoms[1]),
-            warm_up=partial(distance, few[1]),
-        ),
-        Side(
-            "one `ot.emd2` at 2,000 a side",
-            partial(peers.pot_bl, *atoms),
-            warm_up=partial(peers.pot_bl, *few),
-        ),
-        Terms(),
-    )
-
-
 def typed_density():
     (built_in, other), data = inputs.label_priors(), inputs.species(1000)
 
@@ -273,8 +237,6 @@ BENCHMARKS = [
     fit_small,
     fit_large,
     samples,
-    bl_plane,
-    distance_plane,
     entropy_small,
     entropy_large,
     typed_density,

@@ -64,7 +64,7 @@ def bl_pot_1d():
 
         return ot.emd2_1d(*atoms, metric="euclidean")
 
-    return _kernel(10**6, "`ot.emd2_1d`, an easier problem", peer, Terms())
+    return _kernel(10**6, "`ot.emd2_1d`, an easier problem", peer, Terms(times_as_long=1))
 
 
 def distance_line():
@@ -97,6 +97,17 @@ def curve_line():
         _curve("`merging_curve`, the same priors, 1,000,000 values", *inputs.line_priors(), x),
         Side("one SciPy W1 at 1,000,000 a side", lambda: scipy.stats.wasserstein_distance(x, y)),
         Terms(times_as_long=10, megabytes=1000),
+    )
+
+
+def curve_heavy_tails():
+    x, y = np.random.default_rng(0).standard_t(2, (2, 10**6))
+    a = pm.PitmanYor(theta=1, sigma=0.3, base=scipy.stats.cauchy())
+    b = pm.DirichletProcess(alpha=5, base=scipy.stats.norm(1, 2))
+    return Race(
+        _curve("`merging_curve`, two bases, 1,000,000 heavy-tailed values", a, b, x),
+        Side("one SciPy W1 at 1,000,000 a side", lambda: scipy.stats.wasserstein_distance(x, y)),
+        Terms(times_as_long=4, megabytes=1000),
     )
 
 
@@ -260,6 +271,7 @@ BENCHMARKS = [
     bl_pot_1d,
     distance_line,
     curve_line,
+    curve_heavy_tails,
     curve_sigmas,
     curve_sigmas_ties,
     distance_labels,
