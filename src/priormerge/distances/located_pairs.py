@@ -20,7 +20,7 @@ from priormerge.distances.pairs import (
 )
 from priormerge.measures.base import Base
 from priormerge.measures.data import Data
-from priormerge.measures.jumps.gaps import tail_gaps
+from priormerge.measures.jumps.areas import tail_gaps
 from priormerge.numerics.estimate import Estimate
 from priormerge.posteriors.conditional import LAWS_AT_ONCE, PosteriorBatch
 from priormerge.spaces import Space

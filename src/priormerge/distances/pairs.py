@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.jumps.gaps import tail_gaps
+from priormerge.measures.jumps.areas import tail_gaps
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import expectation, is_sharp, normal_rule
-from priormerge.posteriors.conditional import LAWS_AT_ONCE, Conditional, PosteriorBatch, Selection
+from priormerge.posteriors.conditional import LAWS_AT_ONCE, ChosenJumps, Conditional, PosteriorBatch
 from priormerge.spaces import Space
 
 #: Named quantities, each of shape (R, Q) or (R, Q, C); or their means, (R,) or (R, C).
@@ -93,7 +93,7 @@ class Given:
         """Upper bounds, with the unseen jumps paired by rank and the seen ones by quantiles."""
         sides, ranks = (self.first, self.second), np.exp(_LOG_RANKS)
 
-        def seen(chosen: Selection) -> Floats:
+        def seen(chosen: ChosenJumps) -> Floats:
             own, other = (
                 laws.inverse_tails(ndtr(_SCORES)) - laws.means[:, None]
                 for laws in (side.seen_jumps(chosen) for side in sides)
@@ -107,7 +107,7 @@ class Given:
             unseen.reshape(self.first.new.shape), (1 + rtol) * self._by_class(seen, rtol)
         )
 
-    def _by_class(self, function: Callable[[Selection], Floats], rtol: float) -> Floats:
+    def _by_class(self, function: Callable[[ChosenJumps], Floats], rtol: float) -> Floats:
         varies = self.first.varies or self.second.varies
         found = self.first.by_class(lambda chosen: function(chosen)[:, None], 1, rtol, varies)
         return np.maximum(found[..., 0], 0.0)

@@ -22,7 +22,7 @@ Complexes = NDArray[np.complex128]
 LAWS_AT_ONCE = 2000
 
 
-class Selection(NamedTuple):
+class ChosenJumps(NamedTuple):
     """Some jumps at observed values.
 
     `states` are positions in the flattened (R, Q). `counts` say how often the value was seen, and
@@ -33,8 +33,8 @@ class Selection(NamedTuple):
     counts: Floats
     classes: Ints
 
-    def only(self, rows: Ints) -> "Selection":
-        return Selection(self.states[rows], self.counts[rows], self.classes[rows])
+    def only(self, rows: Ints) -> "ChosenJumps":
+        return ChosenJumps(self.states[rows], self.counts[rows], self.classes[rows])
 
 
 class Weights(NamedTuple):
@@ -66,7 +66,7 @@ class Conditional(ABC):
         """The Lévy measures at unseen values, with rows (R, Q), or (R, Q, J) at J `places`."""
 
     @abstractmethod
-    def seen_jumps(self, chosen: Selection | None = None) -> Laws:
+    def seen_jumps(self, chosen: ChosenJumps | None = None) -> Laws:
         """The laws of the chosen jumps; by default of all, with rows (R, Q, C)."""
 
     @abstractmethod
@@ -94,14 +94,14 @@ class Conditional(ABC):
             draws[here] = laws.log_draws(count * (places[here, None] - start) + classes, rng)
         return draws
 
-    def every_class(self) -> Selection:
+    def every_class(self) -> ChosenJumps:
         """All the jumps at observed values, in the order (R, Q, C)."""
         counts = np.broadcast_to(self.histograms.sizes[:, None], self.seen.shape).ravel()
         states, classes = np.divmod(np.arange(len(counts)), self.seen.shape[2])
-        return Selection(states, counts, classes)
+        return ChosenJumps(states, counts, classes)
 
     def by_class(
-        self, function: Callable[[Selection], Floats], width: int, rtol: float, exactly: bool
+        self, function: Callable[[ChosenJumps], Floats], width: int, rtol: float, exactly: bool
     ) -> Floats:
         """(R, Q, C, width): a costly function of the jump at a value of each class.
 
@@ -114,11 +114,11 @@ class Conditional(ABC):
             return values
         real = self.every_class().only(np.flatnonzero(is_real))
 
-        def evaluated(chosen: Selection) -> Floats:
-            return in_groups(lambda *columns: function(Selection(*columns)), *chosen)
+        def evaluated(chosen: ChosenJumps) -> Floats:
+            return in_groups(lambda *columns: function(ChosenJumps(*columns)), *chosen)
 
         def at_log_counts(states: Ints, logs: Floats) -> Floats:
-            return evaluated(Selection(states, np.exp(logs), np.zeros_like(states)))
+            return evaluated(ChosenJumps(states, np.exp(logs), np.zeros_like(states)))
 
         if exactly:
             values[is_real] = evaluated(real)

@@ -18,10 +18,10 @@ from priormerge.measures.histograms import Histograms
 from priormerge.measures.jumps.batches import GammaJumpBatch, GammaLawBatch
 from priormerge.numerics.special import total_seen_shape
 from priormerge.posteriors.conditional import (
+    ChosenJumps,
     Complexes,
     Conditional,
     PosteriorBatch,
-    Selection,
     Weights,
 )
 from priormerge.posteriors.latent import LatentLaw
@@ -81,7 +81,7 @@ class GammaConditional(Conditional):
             self._sigma_by_state, np.repeat(self.rate, copies), np.repeat(self.new, copies)
         )
 
-    def seen_jumps(self, chosen: Selection | None = None) -> GammaLawBatch:
+    def seen_jumps(self, chosen: ChosenJumps | None = None) -> GammaLawBatch:
         states, counts, _ = self.every_class() if chosen is None else chosen
         return GammaLawBatch(counts - pick(self._sigma_by_state, states), self.rate.ravel()[states])
 

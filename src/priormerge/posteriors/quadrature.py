@@ -19,10 +19,10 @@ from priormerge.measures.jumps.tilted import JumpsByRow, TiltedLaws
 from priormerge.numerics.expectation import WIDEST_SCORE, normal_rule
 from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
 from priormerge.posteriors.conditional import (
+    ChosenJumps,
     Complexes,
     Conditional,
     PosteriorBatch,
-    Selection,
     Weights,
 )
 from priormerge.posteriors.latent_table import LatentTable, tabulate
@@ -60,7 +60,7 @@ class QuadratureConditional(Conditional):
     def unseen_jumps(self, places: Floats | None = None) -> QuadratureBatch:
         return self._unseen(self.landscape.at(places))
 
-    def seen_jumps(self, chosen: Selection | None = None) -> QuadratureBatch:
+    def seen_jumps(self, chosen: ChosenJumps | None = None) -> QuadratureBatch:
         states, counts, classes = self.every_class() if chosen is None else chosen
         laws = TiltedLaws(self.landscape.seen(classes), counts, self.log_u.ravel()[states])
         return QuadratureBatch(laws.checked(), self.log_totals.ravel()[states])
@@ -72,7 +72,7 @@ class QuadratureConditional(Conditional):
         found = self._unseen(jumps).cumulants(np.repeat(by_state, len(shares), axis=0))
         logs, errors = (shares @ part.reshape(*shape[:2], len(shares), -1) for part in found)
 
-        def cumulants(chosen: Selection) -> Floats:
+        def cumulants(chosen: ChosenJumps) -> Floats:
             logs, errors = self.seen_jumps(chosen).cumulants(by_state[chosen.states])
             # Errors are mere noise; adding the logarithms keeps them from looking rough.
             return np.hstack([logs.real, logs.real + logs.imag, logs.real + errors])

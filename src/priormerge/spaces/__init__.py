@@ -35,7 +35,7 @@ def space_for(
         ):
             raise InputError("A base measure on named points needs a metric between them.")
         if base.dimension == 1:
-            from priormerge.spaces.line import LineSpace
+            from priormerge.spaces.line_space import LineSpace
 
             return LineSpace(base, other_base, scale)
     from priormerge.spaces.points import PointSpace

@@ -20,7 +20,7 @@ from priormerge.measures.base import Base
 from priormerge.measures.bases import WeightedPoints
 from priormerge.measures.data import Data
 from priormerge.spaces.grounds import Ground, LineGround, PointGround
-from priormerge.spaces.line import LineSpace
+from priormerge.spaces.line_space import LineSpace
 from priormerge.spaces.space import MetricSpace
 
 _LINE_CELLS, _LINE_CELLS_A_ROOT = 256, 12

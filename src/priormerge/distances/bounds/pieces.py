@@ -13,11 +13,11 @@ from priormerge.distances.bounds.matched import Matched
 from priormerge.distances.gamma_pairs import GammaGiven
 from priormerge.distances.pairs import Given, PosteriorPair, Quantities
 from priormerge.measures.gamma.gaps import jump_crossings
+from priormerge.measures.jumps.areas import crossings
 from priormerge.measures.jumps.batches import Averaged, Batch
-from priormerge.measures.jumps.gaps import crossings
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp
-from priormerge.posteriors.conditional import Conditional, Selection
+from priormerge.posteriors.conditional import ChosenJumps, Conditional
 
 _SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _WEIGHTS /= _WEIGHTS.sum()
@@ -78,7 +78,7 @@ def _jumps(side: Conditional, counts: Floats | None) -> Batch:
     if counts is None:
         return side.unseen_jumps()
     states = np.arange(side.new.size)
-    return side.seen_jumps(Selection(states, np.repeat(counts, side.new.shape[1]), 0 * states))
+    return side.seen_jumps(ChosenJumps(states, np.repeat(counts, side.new.shape[1]), 0 * states))
 
 
 def _differences(given: Given, counts: Floats | None, log_thresholds: Floats) -> Estimate:
