@@ -95,5 +95,7 @@ def test_allocations_are_reweighted_or_refitted(command):
     assert "matters for the number of clusters" in command(*far, "--refit", "b.csv").words
     assert command(*far, "--refit", "b.csv", "--csv", "b.csv").status == 1
     assert "sampler's own prior" in command(*arguments).err
+    assert "No priors were compared" in command(*arguments[:4], "--report", "out.html").words
+    assert command(*arguments[:4], "--json").json["k"] == near["k"]
     assert "nothing is fitted" in command(*arguments, "-p", "py(fit)").err
     assert "only compare" in command("fit", "a.csv", "--layout", "allocations").err

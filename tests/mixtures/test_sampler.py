@@ -6,8 +6,9 @@ from mixture_oracles import CASES, all_partitions, assert_within_error, enumerat
 from scipy import stats
 
 import priormerge as pm
-from priormerge.mixtures import chains
+from priormerge.mixtures import chains, normal_drift
 from priormerge.mixtures.diagnostics import mean_of
+from priormerge.mixtures.drawn import DrawnPartitions
 from priormerge.mixtures.inlining import teach_methods
 from priormerge.mixtures.moves import SPARE_ROWS, Chain, advance
 from priormerge.mixtures.partition_table import tabulated
@@ -73,6 +74,24 @@ def test_each_move_is_right_without_the_other(dimension, proposals, monkeypatch)
     assert_within_error(posterior.cluster_probabilities, law)
     together = np.tensordot(chances, partitions[:, :, None] == partitions[:, None], 1)
     assert_within_error(posterior.coclustering, together)
+
+
+def test_the_drift_keeps_the_posterior(monkeypatch):
+    monkeypatch.setattr(chains, "_LEAST_WEIGHT", 0.6)
+    monkeypatch.setattr(normal_drift, "_STEPS_A_ROOT", 0.7)
+    rng, kernel = np.random.default_rng(0), pm.NormalKernel(mean=0.2, kappa=1, df=6, scatter=2)
+    model = pm.Mixture("py(theta=1, sigma=0.4)", kernel)
+    posterior = model.posterior(
+        rng.normal(np.repeat([[0, 0], [2, 1]], 20, axis=0)), 2000, 0, chains=1, thin=3
+    )
+    sampler = chains._Chains(model.prior.partition_law, posterior.likelihood, 1, rng, None, None)
+    before, after = posterior.run.partitions, DrawnPartitions(posterior.allocations[0].copy())
+    for labels in after.labels:
+        sampler.labels[0] = labels
+        sampler._drift(0)
+    assert (after.labels != before.labels).any(axis=1).mean() > 0.25
+    for figure in (lambda z: z.concentrations, lambda z: z.log_marginals(posterior.likelihood)):
+        assert abs(stats.ttest_rel(figure(before), figure(after)).statistic) < 4
 
 
 def test_a_general_crm_predicts_as_the_ratio_of_its_evidences():

@@ -14,8 +14,8 @@ from priormerge.mixtures.clustering import PartitionPosterior
 from priormerge.mixtures.exchange import as_run
 from priormerge.mixtures.kernel import as_observations
 from priormerge.mixtures.mixture_posterior import MixturePosterior
-from priormerge.mixtures.pooling import Densities, Pool, Target
-from priormerge.mixtures.runs import Run
+from priormerge.mixtures.reweighting import Densities, Pool, Target
+from priormerge.mixtures.runs import ChainDraws
 
 
 def compare_allocations(
@@ -81,7 +81,7 @@ def compare_allocations(
     return MixtureComparison(posteriors, pairs, threshold, is_sampled_here=False)
 
 
-def _runs(allocations: Any, priors: int, variable: str | None) -> list[Run]:
+def _runs(allocations: Any, priors: int, variable: str | None) -> list[ChainDraws]:
     """One run, or one for each prior."""
     first = allocations[0] if isinstance(allocations, list | tuple) and allocations else 0
     is_a_row = np.isscalar(first) and not isinstance(first, str)

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from priormerge.analysis.conclusions import Conclusion
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
-from priormerge.mixtures.clustering import PartitionPosterior, Selection
+from priormerge.mixtures.clustering import EvenDraws, PartitionPosterior
 from priormerge.mixtures.diagnostics import BATCHES, Batched, SimulatedArray, jackknife_variance
 from priormerge.mixtures.mixture_posterior import MixturePosterior
 from priormerge.numerics.estimate import Simulated
@@ -173,7 +173,7 @@ class Gauge:
             self._densities[posterior] = posterior.batched_density(self._points, draws)
         return self._densities[posterior]
 
-    def _selection(self, posterior: MixturePosterior) -> Selection:
+    def _selection(self, posterior: MixturePosterior) -> EvenDraws:
         cost = self._count * (posterior.clusters.value + 1)
         return posterior.selection(max(500, _DENSITIES / cost))
 

@@ -20,7 +20,7 @@ from priormerge.mixtures.kernel import as_observations
 from priormerge.mixtures.mixture_posterior import MixturePosterior
 from priormerge.mixtures.model import Mixture, as_mixture
 from priormerge.mixtures.normal import NormalKernel
-from priormerge.mixtures.pooling import Densities, Pool, Target
+from priormerge.mixtures.reweighting import Densities, Pool, Target
 from priormerge.numerics.estimate import Simulated
 
 PANEL = ("dp(alpha=1)", "dp(alpha=3)", "py(theta=1, sigma=0.25)")

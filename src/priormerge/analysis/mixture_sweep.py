@@ -30,8 +30,8 @@ from priormerge.mixtures.chains import Schedule
 from priormerge.mixtures.kernel import as_observations
 from priormerge.mixtures.mixture_posterior import MixturePosterior
 from priormerge.mixtures.model import Mixture, as_mixture
-from priormerge.mixtures.pooling import Densities, Pool, Target
-from priormerge.mixtures.runs import Run
+from priormerge.mixtures.reweighting import Densities, Pool, Target
+from priormerge.mixtures.runs import ChainDraws
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
@@ -248,7 +248,7 @@ def _grid(prior: Prior, family: str | None, alpha: Any, sigma: Any) -> tuple[str
     return family, alphas, sigmas
 
 
-def _is_good(run: Run, draws_a_run: int) -> bool:
+def _is_good(run: ChainDraws, draws_a_run: int) -> bool:
     found = run.diagnostics
     return found.is_reliable and found.effective_draws >= _GOOD_SHARE * draws_a_run
 

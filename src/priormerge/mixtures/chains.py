@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import gammaln, logsumexp
 
 from priormerge import limits
 from priormerge.arrays import Floats
@@ -17,7 +18,7 @@ from priormerge.mixtures.drawn import Allocations, DrawnPartitions, add_densitie
 from priormerge.mixtures.kernel import Likelihood
 from priormerge.mixtures.moves import SPARE_ROWS, Chain, advance
 from priormerge.mixtures.partition_table import tabulated
-from priormerge.mixtures.runs import Run
+from priormerge.mixtures.runs import ChainDraws
 from priormerge.priors.partitions import PartitionLaw
 
 Progress = Callable[[int, int], None]
@@ -26,8 +27,11 @@ _PROPOSALS = 32  # of splits and merges, for each sweep
 _FEWEST_WARMUP = 200
 _PRECISE_RHAT, _PRECISE_SHARE = 1.01, 0.25  # the latter: effective draws over those kept
 # Work is counted in rough nanoseconds, never read off a clock, so that a seed fixes the result.
-_WORK_A_CALL, _WORK_FOR_PRECISION, _WORK_FOR_MIXING = 1e8, 1e10, 3e10
-_MOST_THIN = 1024
+_WORK_A_CALL, _WORK_FOR_PRECISION, _WORK_FOR_MIXING = 2e8, 1e10, 2.2e10
+_MOST_THIN, _SETTLED_RHAT = 1024, 1.15
+_LEAST_WEIGHT = 15  # times d + 2: the smallest cluster that drifts
+_SLOW = 0.35  # one less the correlation of the fit, eight iterations apart
+_DRIFT_FROM, _DRIFT_FLOATS = 500, 5e7  # observations; and their products, which it keeps
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def sample(
     schedule: Schedule,
     rng: np.random.Generator,
     progress: Progress | None = None,
-) -> Run:
+) -> ChainDraws:
     """Draws of the partition. Unless their number is set, the chains double until precise."""
     n, thin = len(likelihood.points), schedule.thin
     draws = schedule.kept(n)
@@ -76,7 +80,7 @@ def sample(
     with ThreadPoolExecutor(schedule.threads) as pool:
         chains = _Chains(law, likelihood, schedule.chains, rng, pool, progress)
         chains.planned = warmup + draws * thin
-        chains.skip(warmup)
+        chains.warm_up(warmup)
         run = chains.run(draws, thin)
         while schedule.draws is None and thin < _MOST_THIN:
             found = run.diagnostics
@@ -84,7 +88,9 @@ def sample(
             if found.rhat <= _PRECISE_RHAT and found.effective_draws >= goal:
                 break
             # Chains that agree keep every other draw. Others may have been on their way still.
-            fresh = draws // 2 if found.is_reliable else draws
+            fresh = draws // 2 if found.rhat <= _SETTLED_RHAT else draws
+            if not found.is_reliable:
+                chains.start_drifting()
             budget = _WORK_FOR_PRECISION if found.is_reliable else _WORK_FOR_MIXING
             thin *= 2
             cost = fresh * thin * chains.work_an_iteration * schedule.chains
@@ -96,7 +102,7 @@ def sample(
     return run
 
 
-def _joined(earlier: Run, later: Run) -> Run:
+def _joined(earlier: ChainDraws, later: ChainDraws) -> ChainDraws:
     """Every other draw of the earlier run, and then the later one, chain by chain."""
 
     def join(first: Any, second: Any) -> Any:
@@ -106,7 +112,7 @@ def _joined(earlier: Run, later: Run) -> Run:
 
     labels = join(earlier.partitions.labels, later.partitions.labels)
     logs = join(earlier.log_marginals, later.log_marginals)
-    return Run(DrawnPartitions(labels), later.chains, logs)
+    return ChainDraws(DrawnPartitions(labels), later.chains, logs)
 
 
 class _Chains:
@@ -123,6 +129,7 @@ class _Chains:
     ) -> None:
         self.law, self.likelihood, self.pool, self.progress = law, likelihood, pool, progress
         self.planned = self.done = 0
+        self.period = 0  # the iterations for each drift; 0 for none
         self.work = 0.0
         points = likelihood.points
         self.n = len(points)
@@ -134,6 +141,9 @@ class _Chains:
         self.labels = [_nearest_of(points, cell_count, rng) for cell_count in cells]
         # Each seed has a cache line to itself, or the threads would fight over it.
         self.seeds = rng.integers(2**64, size=(count, 32), dtype=np.uint64)
+        self.generators = [np.random.default_rng(seed[1:]) for seed in self.seeds]
+        fits = self.n * (points.shape[1] + 1) ** 2 <= _DRIFT_FLOATS
+        self.can_drift = likelihood.drift is not None and self.n >= _DRIFT_FROM and fits
         self._make_room(256)
 
     @property
@@ -141,23 +151,43 @@ class _Chains:
         k = np.mean([labels.max() + 1 for labels in self.labels])
         d = self.likelihood.points.shape[1]
         a_density = 1.5 * d if d <= 2 else 10 + d * d / 3
-        return float(self.n * (25 + a_density * (k + _PROPOSALS / 2)) + 100 * _PROPOSALS)
+        sweep = 1.6 * self.n * (25 + a_density * (k + _PROPOSALS / 2)) + 100 * _PROPOSALS
+        return float(sweep + (self.period and self.work_a_drift / self.period))
 
-    def skip(self, iterations: int) -> None:
+    @property
+    def work_a_drift(self) -> float:
+        d = self.likelihood.points.shape[1]
+        return self.n**0.5 * (1.2e5 + self.n * (12 + (d + 1) ** 2))
+
+    def warm_up(self, iterations: int) -> None:
+        """Run without keeping draws, and start to drift if the fit to the data moves slowly."""
         goal = self.done + iterations
+        if self.can_drift and iterations >= _FEWEST_WARMUP:
+            logs = self.run(20, _FEWEST_WARMUP // 25).log_marginals
+            later = np.reshape(np.asarray(logs), (len(self.labels), -1))[:, 8:]
+            if (np.diff(later) ** 2).mean() / 2 < _SLOW * later.var():
+                self.start_drifting()
         while self.done < goal:
             self.run(1, min(goal - self.done, math.ceil(_WORK_A_CALL / self.work_an_iteration)))
 
-    def run(self, draws: int, thin: int) -> Run:
+    def start_drifting(self) -> None:
+        """From now on, spend about half of the work on the kernel's drift, if it has one."""
+        if self.can_drift and not self.period:
+            self.period = math.ceil(self.work_a_drift / self.work_an_iteration)
+
+    def run(self, draws: int, thin: int) -> ChainDraws:
         shape = len(self.labels), draws
         allocations, log_marginals = np.empty((*shape, self.n), np.int16), np.empty(shape)
         start = 0
         while start < draws:
             cost = thin * self.work_an_iteration
             stop = min(draws, start + math.ceil(_WORK_A_CALL / cost))
+            part = slice(start, stop)
             calls = [
-                self.pool.submit(self._advance, chain, thin, labels[start:stop], logs[start:stop])
-                for chain, labels, logs in zip(self.chains, allocations, log_marginals, strict=True)
+                self.pool.submit(
+                    self._advance, at, thin, allocations[at, part], log_marginals[at, part]
+                )
+                for at in range(len(self.labels))
             ]
             if max(call.result() for call in calls) >= self.most < self.n:
                 # The table may have held the chains back, so these draws are made again.
@@ -171,13 +201,45 @@ class _Chains:
                 self.progress(self.done, self.planned)
         log_marginals += self.n * self.likelihood.log_jacobian
         partitions = DrawnPartitions(allocations.reshape(-1, self.n))
-        return Run(partitions, len(allocations), log_marginals.ravel())
+        return ChainDraws(partitions, len(allocations), log_marginals.ravel())
 
-    def _advance(self, chain: Chain, thin: int, allocations: Allocations, logs: Floats) -> int:
+    def _advance(self, place: int, thin: int, allocations: Allocations, logs: Floats) -> int:
+        """Fill in one chain's next draws. Returns the most clusters that it reached."""
         arithmetic, points = self.likelihood.arithmetic, self.likelihood.points
-        return advance(
-            chain, self.table, arithmetic, points, self.alone, _PROPOSALS, thin, allocations, logs
-        )
+        fixed = self.chains[place], self.table, arithmetic, points, self.alone, _PROPOSALS
+        if not self.period:
+            return advance(*fixed, thin, allocations, logs)
+        most, done = 0, self.done
+        for draw in range(len(logs)):
+            goal = done + thin
+            while done < goal:
+                if done % self.period == 0:
+                    self._drift(place)
+                steps = min(goal - done, self.period - done % self.period)
+                outputs = allocations[draw : draw + 1], logs[draw : draw + 1]
+                most, done = max(most, advance(*fixed, steps, *outputs)), done + steps
+        return most
+
+    def _drift(self, place: int) -> None:
+        """Move the heavy clusters as under a Dirichlet process, then correct for the true prior."""
+        labels, rng, likelihood = self.labels[place], self.generators[place], self.likelihood
+        before = DrawnPartitions(labels[None].copy())
+        weights = rng.standard_gamma(before.sizes)
+        least = _LEAST_WEIGHT * (2 + likelihood.points.shape[1])
+        heavy = np.flatnonzero(weights > least)
+        if len(heavy) < 2 or likelihood.drift is None:
+            return
+        members, rows = (weights > least)[labels], before.rows(likelihood)[heavy]
+        dealt = likelihood.drift(likelihood.points[members], rows, weights[heavy], least, rng)
+        if dealt is None or not np.bincount(dealt, minlength=len(heavy)).all():
+            return
+        both = np.array([labels, labels])
+        both[1, members] = heavy[dealt]
+        pair = DrawnPartitions(both)
+        logs = logsumexp(self.table.log_joint(pair.histograms), axis=1)
+        logs -= np.add.reduceat(gammaln(pair.sizes), pair.starts)
+        if logs[1] - logs[0] > -rng.standard_exponential():
+            labels[:] = both[1]
 
     def _make_room(self, most: int) -> None:
         self.most = min(most, self.n, limits.MIXTURE_CLUSTERS)

@@ -13,11 +13,9 @@ from priormerge.arrays import Ints
 from priormerge.errors import InputError, SolverError
 from priormerge.mixtures.diagnostics import (
     BATCHES,
-    LARGEST_RHAT,
     Batched,
     Diagnostics,
     SimulatedArray,
-    mean_of,
 )
 from priormerge.mixtures.drawn import Allocations, DrawnPartitions
 from priormerge.mixtures.point_partition import (
@@ -25,7 +23,7 @@ from priormerge.mixtures.point_partition import (
     central_partition,
     variation_of_information,
 )
-from priormerge.mixtures.runs import Run, mean_count
+from priormerge.mixtures.runs import ChainDraws
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.prior import Prior
 
@@ -35,7 +33,7 @@ _PAIRS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class EvenDraws:
     """Equally weighted draws that stand for a posterior, with the batch that each came from."""
 
     partitions: DrawnPartitions
@@ -71,7 +69,7 @@ class PartitionPosterior:
     """
 
     prior: Prior
-    run: Run
+    run: ChainDraws
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.prior}, n={self.n:,}, draws={len(self.run.weights):,})"
@@ -92,22 +90,17 @@ class PartitionPosterior:
         partitions = self.selection().partitions
         return partitions.labels.reshape(self.run.chains, -1, self.n)
 
-    @cached_property
+    @property
     def clusters(self) -> Simulated[float]:
         """The posterior mean of the number of clusters."""
-        if not self.diagnostics.has_overlap:
-            return Simulated(math.nan, math.nan)
-        run, shape = self.run, (self.run.chains, -1)
-        mean = mean_of(run.partitions.clusters.reshape(shape), run.weights.reshape(shape))
-        error = mean.error if run.tilts is None else mean_count(run.cluster_law).error
-        return Simulated(mean.value, float(self._widened(error)))
+        return self.run.clusters
 
     @cached_property
     def cluster_probabilities(self) -> SimulatedArray:
         """The posterior probability of k clusters, for k = 1..n, with `.error`."""
         law = self.cluster_law(int(self.run.partitions.clusters.max()))
         value, error = (np.pad(part, (0, self.n - len(part))) for part in (law.mean, law.error))
-        return SimulatedArray(value, self._widened(error))
+        return SimulatedArray(value, self.run.widened(error))
 
     @cached_property
     def coclustering(self) -> SimulatedArray:
@@ -130,7 +123,7 @@ class PartitionPosterior:
         for start in range(0, size, step := _PAIRS_AT_ONCE // size):
             rows = slice(start, start + step)
             found = draws.together(labels[:, rows, None], labels[:, None, :])
-            value[rows], error[rows] = np.minimum(found.mean, 1), self._widened(found.error)
+            value[rows], error[rows] = np.minimum(found.mean, 1), self.run.widened(found.error)
         is_itself = chosen[:, None] == chosen
         value[is_itself], error[is_itself] = 1, 0
         return SimulatedArray(value, error)
@@ -150,7 +143,7 @@ class PartitionPosterior:
         draws = self.selection(_FEWEST_DRAWS)
         losses = variation_of_information(self.partition, draws.partitions)
         found = draws.averaged(np.bincount(draws.batches, losses, BATCHES))
-        return Simulated(float(found.mean), float(self._widened(found.error)))
+        return Simulated(float(found.mean), float(self.run.widened(found.error)))
 
     def to_arviz(self) -> Any:
         """An xarray DataTree for ArviZ, with `allocations` and `clusters` in its posterior."""
@@ -164,20 +157,14 @@ class PartitionPosterior:
         law = self.run.cluster_law
         return Batched(np.pad(law.sums, [(0, 0), (0, most - len(law.mean))]), law.shares)
 
-    def selection(self, most: float = math.inf) -> Selection:
+    def selection(self, most: float = math.inf) -> EvenDraws:
         """At most this many draws, spread evenly over the weights."""
         self._require_overlap()
         run, count = self.run, int(min(most, len(self.run.weights)))
         if run.log_weights is None and count == len(run.weights):
-            return Selection(run.partitions, run.batches, 1.0)
+            return EvenDraws(run.partitions, run.batches, 1.0)
         picks = np.searchsorted(np.cumsum(run.weights), (np.arange(count) + 0.5) / count)
-        return Selection(run.partitions[picks], run.batches[picks], run.inflation)
-
-    def _widened(self, error: Any, unit: Any = 1.0) -> Any:
-        """An error that allows for states too rare to be drawn, and for chains that disagree."""
-        if not self.diagnostics.rhat <= LARGEST_RHAT:
-            return error + math.inf
-        return np.hypot(error, unit * self.run.unseen_share)
+        return EvenDraws(run.partitions[picks], run.batches[picks], run.inflation)
 
     def _require_overlap(self) -> None:
         if self.run.log_weights is not None and not self.diagnostics.has_overlap:

@@ -42,7 +42,9 @@ class Diagnostics:
     def advice(self) -> str:
         """Why the draws cannot be trusted and what to do about it; empty if they can."""
         effective = f"{self.effective_draws:,.0f} effective draws"
-        if not self.has_overlap:
+        if math.isnan(self.rhat):
+            return "There are too few draws to tell whether the chains have mixed."
+        if not self.has_overlap and self.rhat <= LARGEST_RHAT:
             tail = "" if math.isnan(self.pareto_k) else f"Pareto k {self.pareto_k:.2f}, "
             return (
                 f"The draws do not reach where this posterior lies ({tail}{effective}). Refit "
@@ -51,10 +53,8 @@ class Diagnostics:
             )
         if self.is_reliable:
             return ""
-        rhat = "" if math.isnan(self.rhat) else f"R-hat {self.rhat:.2f}, "
-        return (
-            f"The chains have not mixed ({rhat}{effective}). Run them longer, with a larger thin."
-        )
+        rhat = f"R-hat {self.rhat:.2f}, "
+        return f"The chains have not mixed ({rhat}{effective}). Run them longer, by raising thin."
 
 
 class SimulatedArray(np.ndarray):

@@ -9,7 +9,7 @@ from priormerge import limits
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.mixtures.drawn import Allocations, DrawnPartitions
-from priormerge.mixtures.runs import Run
+from priormerge.mixtures.runs import ChainDraws
 
 _EXTRA = "Install the extra for ArviZ: pip install 'priormerge[arviz]'."
 _LABELS_AT_ONCE = 10**6
@@ -29,7 +29,7 @@ def to_tree(allocations: Allocations, prior: str) -> Any:
     return xarray.DataTree.from_dict({"posterior": posterior})
 
 
-def as_run(allocations: Any, variable: str | None = None) -> Run:
+def as_run(allocations: Any, variable: str | None = None) -> ChainDraws:
     """Another sampler's draws, under whatever numbers it gave the clusters."""
     if isinstance(allocations, str | os.PathLike):
         allocations = read_netcdf(allocations, variable)
@@ -51,7 +51,7 @@ def as_run(allocations: Any, variable: str | None = None) -> Run:
     rows = labels.reshape(-1, labels.shape[-1])
     blocks = np.array_split(rows, min(len(rows), 1 + rows.size // _LABELS_AT_ONCE))
     partitions = DrawnPartitions(np.concatenate([_renumbered(block) for block in blocks]))
-    return Run(partitions, len(labels) if labels.ndim == 3 else 1)
+    return ChainDraws(partitions, len(labels) if labels.ndim == 3 else 1)
 
 
 def read_netcdf(path: str | os.PathLike[str], variable: str | None = None) -> Any:

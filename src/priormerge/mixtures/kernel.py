@@ -1,13 +1,14 @@
 """What a conjugate kernel must give. A new one is a `Kernel` and its `Arithmetic`, in one file."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 
 from priormerge import limits
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
@@ -39,6 +40,12 @@ class Arithmetic(Protocol):
         """The log density of all the members together."""
 
 
+#: drift(points, rows, weights, least_weight, rng) moves some clusters' parameters and weights,
+#: reversibly, and returns the cluster of each of their points, or None to stay. A priori a weight
+#: has the density exp(-J) / J above `least_weight`.
+Drift = Callable[[Floats, Floats, Floats, float, np.random.Generator], Ints | None]
+
+
 @dataclass(frozen=True, eq=False)
 class Likelihood:
     """A kernel made ready for one data set.
@@ -47,12 +54,14 @@ class Likelihood:
         points: (n, d), the observations in the kernel's own units.
         width: The length of a cluster's row.
         log_jacobian: What turns a log density in those units into one in the data's.
+        drift: An optional move that speeds the mixing of large clusters.
     """
 
     arithmetic: Arithmetic
     points: Floats
     width: int
     log_jacobian: float
+    drift: Drift | None = None
 
 
 class Kernel(ABC):

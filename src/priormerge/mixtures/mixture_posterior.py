@@ -12,7 +12,7 @@ from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
 from priormerge.measures.draws import Draws
-from priormerge.mixtures.clustering import PartitionPosterior, Selection
+from priormerge.mixtures.clustering import EvenDraws, PartitionPosterior
 from priormerge.mixtures.diagnostics import BATCHES, Batched, SimulatedArray
 from priormerge.mixtures.drawn import add_densities
 from priormerge.mixtures.kernel import Kernel, Likelihood
@@ -47,7 +47,7 @@ class MixturePosterior(PartitionPosterior):
         points, shape = self._points(x)
         cost = max(1, len(points)) * (self.run.partitions.clusters.mean() + 1)
         found = self.batched_density(points, self.selection(max(_FEWEST_DRAWS, _DENSITIES / cost)))
-        error = self._widened(found.error, unit=found.mean)
+        error = self.run.widened(found.error, unit=found.mean)
         return SimulatedArray(found.mean.reshape(shape), error.reshape(shape))
 
     def density_band(
@@ -70,7 +70,7 @@ class MixturePosterior(PartitionPosterior):
         def end(share: float) -> SimulatedArray:
             shares = np.clip([share - spread, share, share + spread], 0, 1)
             below, value, above = np.quantile(curves, shares, axis=0).reshape(3, *shape)
-            return SimulatedArray(value, self._widened((above - below) / 2, unit=value))
+            return SimulatedArray(value, self.run.widened((above - below) / 2, unit=value))
 
         return end(tail), end(1 - tail)
 
@@ -110,7 +110,7 @@ class MixturePosterior(PartitionPosterior):
         in_order = ([part[member] for member in sorted(part)] for part in (weights, atoms))
         return Draws(*in_order, truncation_error=variance**0.5)
 
-    def draw_next(self, size: int, draws: Selection, rng: np.random.Generator) -> Floats:
+    def draw_next(self, size: int, draws: EvenDraws, rng: np.random.Generator) -> Floats:
         """(size, d): draws from the predictive density."""
         partitions = draws.partitions
         joining, opening = next_observation(self.prior.partition_law, partitions)
@@ -120,7 +120,7 @@ class MixturePosterior(PartitionPosterior):
         parameters = self.kernel.draw_parameters(rows[picks], self.y.shape[1], rng)
         return self.kernel.draw_observations(parameters, rng)
 
-    def batched_density(self, points: Floats, draws: Selection) -> Batched:
+    def batched_density(self, points: Floats, draws: EvenDraws) -> Batched:
         """The predictive density at points of shape (m, d), by batch."""
         likelihood, x = self.likelihood, self.kernel.standardized(points)
         joining, opening = next_observation(self.prior.partition_law, draws.partitions)

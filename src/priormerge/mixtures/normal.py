@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number, prior_parameter
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.measures.univariate import number_text
 from priormerge.mixtures.kernel import Kernel, Likelihood, as_observations
+from priormerge.mixtures.normal_drift import NormalDrift
 
 # Sums of squares lose the unit of the scatter to rounding beyond this many of those units.
 _FARTHEST = 1e6
@@ -98,7 +99,8 @@ class NormalKernel(Kernel):
         axes = (0,) * d if d <= _FEW_AXES else np.zeros(d)
         arithmetic = NormalArithmetic(axes, self.kappa, self._by_size(n, d))
         log_jacobian = -np.log(np.diag(self._frame(d)[1])).sum()
-        return Likelihood(arithmetic, points, 1 + 2 * d * (d + 1) + _TERMS + 2, log_jacobian)
+        width = 1 + 2 * d * (d + 1) + _TERMS + 2
+        return Likelihood(arithmetic, points, width, log_jacobian, self._drift)
 
     def standardized(self, x: Floats) -> Floats:
         mean, root = self._frame(x.shape[1])
@@ -140,6 +142,16 @@ class NormalKernel(Kernel):
             df=self.df * (other.df / self.df) ** share,
             scatter=factor @ factor.T,
         )
+
+    def _drift(
+        self, points: Floats, rows: Floats, weights: Floats, least: float, rng: np.random.Generator
+    ) -> Ints | None:
+        d = points.shape[1]
+        standard = NormalKernel(mean=0, kappa=self.kappa, df=self.df, scatter=1)
+        inverses = np.tile(np.eye(d + 1), (len(rows), 1, 1))
+        inverses[:, 1:, 0], inverses[:, 1:, 1:] = _unpacked(standard.draw_parameters(rows, d, rng))
+        drift = NormalDrift(points, self.kappa, self.df, least)
+        return drift.moved(np.linalg.inv(inverses), weights, rng)
 
     def _frame(self, d: int) -> tuple[Floats, Floats]:
         """The mean and the Cholesky factor of the scatter, in d dimensions."""

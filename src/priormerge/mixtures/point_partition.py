@@ -13,7 +13,7 @@ from priormerge.mixtures.drawn import Allocations, DrawnPartitions
 from priormerge.mixtures.inlining import bare
 
 _STARTS, _SPARE_CLUSTERS = 8, 4
-_WORK_A_PASS, _LARGEST_TABLE = 1e8, 2e7
+_WORK_A_PASS, _LARGEST_TABLE = 2e7, 2e7
 
 
 def affordable_draws(n: int, clusters: int) -> int:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -12,20 +13,23 @@ from priormerge.mixtures.diagnostics import (
     BATCHES,
     FEWEST_EFFECTIVE,
     LARGEST_PARETO_K,
+    LARGEST_RHAT,
     Batched,
     Diagnostics,
     diagnosed,
     effective_draws,
+    mean_of,
     pareto_k,
 )
 from priormerge.mixtures.drawn import DrawnPartitions
+from priormerge.numerics.estimate import Simulated
 
 _LARGEST_UNSEEN_SHARE = 0.05
 _HARMLESS_WEIGHT = 3.0  # times the mean; the shape of so short a tail says nothing
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class ChainDraws:
     """Partitions from `chains` chains of one length, chain after chain.
 
     Attributes:
@@ -57,6 +61,22 @@ class Run:
         return np.arange(len(self.partitions)) * BATCHES // len(self.partitions)
 
     @cached_property
+    def clusters(self) -> Simulated[float]:
+        """The mean number of clusters; NaN if the weights cannot be trusted."""
+        if not self.diagnostics.has_overlap:
+            return Simulated(math.nan, math.nan)
+        shape = self.chains, -1
+        mean = mean_of(self.partitions.clusters.reshape(shape), self.weights.reshape(shape))
+        error = mean.error if self.tilts is None else _mean_count(self.cluster_law).error
+        return Simulated(mean.value, float(self.widened(error)))
+
+    def widened(self, error: Any, unit: Any = 1.0) -> Any:
+        """An error that allows for states too rare to be drawn, and for chains that disagree."""
+        if not self.diagnostics.rhat <= LARGEST_RHAT:
+            return error + math.inf
+        return np.hypot(error, unit * self.unseen_share)
+
+    @cached_property
     def cluster_law(self) -> Batched:
         """The probabilities of 1, 2, ... clusters, up to the most that were drawn."""
         if self.tilts is None:
@@ -75,7 +95,7 @@ class Run:
         Figures that are too costly to recompute for each batch borrow it.
         """
         full, fixed = (
-            float(mean_count(law).error) for law in (self.cluster_law, self._law_by_batch)
+            float(_mean_count(law).error) for law in (self.cluster_law, self._law_by_batch)
         )
         return full / fixed if full > fixed > 0 else 1.0
 
@@ -120,6 +140,6 @@ class Run:
         )
 
 
-def mean_count(law: Batched) -> Batched:
+def _mean_count(law: Batched) -> Batched:
     """The mean of a law on 1, 2, ..."""
     return Batched(law.sums @ np.arange(1, law.sums.shape[1] + 1), law.shares)

@@ -104,6 +104,7 @@ def _compare_draws(
     run: "Run", allocations: Any, source: Source, refits: list[str], threshold: float
 ) -> None:
     from priormerge.cli.inputs import read_source
+    from priormerge.mixtures.exchange import as_run
 
     run.destinations.inputs = [*run.destinations.inputs, *refits]
     draws = [allocations]
@@ -111,6 +112,8 @@ def _compare_draws(
         reading, account = read_source(replace(source, files=[path], layout="allocations"))
         draws.append(reading and reading.allocations)
         run.account += f" {account}"
+    if not run.priors.texts and not refits:
+        return run.deliver(as_run(allocations))
     if len(run.priors.texts) < 2:
         raise pm.InputError(
             "Name the sampler's own prior with --prior, and then those to compare it with."

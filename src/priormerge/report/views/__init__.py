@@ -11,6 +11,7 @@ from priormerge.errors import InputError
 from priormerge.report.view import View
 
 _VIEWS = {
+    "ChainDraws": "mixture_view:DrawsAloneView",
     "Check": "check_view:ChecksView",
     "ClusterCounts": "clusters_view:ClustersView",
     "Comparison": "compare_view:ComparisonView",

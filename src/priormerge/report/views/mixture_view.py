@@ -11,9 +11,11 @@ import numpy as np
 
 from priormerge import digits
 from priormerge.analysis.choosing import Choice
-from priormerge.analysis.mixture_comparison import MixtureComparison, MixturePair
+from priormerge.analysis.mixture_comparison import MixtureComparison, MixturePair, simulated_cells
+from priormerge.analysis.tables import Row
 from priormerge.files.words import counted
 from priormerge.mixtures.mixture_posterior import MixturePosterior
+from priormerge.mixtures.runs import ChainDraws
 from priormerge.numerics.estimate import Simulated
 from priormerge.report import canvas, mixture_figures, sensitivity, text
 from priormerge.report.document import Block, Detail, Picture, Section, Table
@@ -24,6 +26,10 @@ _MOST_NAMED = 8
 _PANEL = "A standard panel fills in the models that were not named."
 _FROM_DATA = "What was not given of a kernel was set from the data."
 _NO_DENSITY = "Allocations alone say nothing of the density."
+_NAME_THE_PRIOR = (
+    "No priors were compared, since that needs the one that the sampler used. Name it first with "
+    "--prior, and then the others."
+)
 _DISTANCES = (
     "The partition distance is the total variation between the two posteriors of the partition: no "
     "statement about the clustering changes its probability by more. A positive log Bayes factor "
@@ -120,6 +126,24 @@ class MixturesView(View[MixtureComparison]):
         for pair in result.pairs:
             sentences += sensitivity.sentences(pair, pair_label(pair, "and"))
         return sentences + warnings(result.posteriors)
+
+
+class DrawsAloneView(View[ChainDraws]):
+    """Another sampler's draws, when the prior that made them was not named."""
+
+    def answer(self, context: Context) -> list[str]:
+        mean = f"The draws have {figure(self.result.clusters)} clusters on average."
+        return [f"{mean} {self.result.diagnostics.advice}".strip(), _NAME_THE_PRIOR]
+
+    def sections(self, context: Context) -> list[Section]:
+        return []
+
+    def record(self, context: Context) -> Record:
+        return self.rows()[0] | {"pairs": []}
+
+    def rows(self) -> list[Row]:
+        partitions, mean = self.result.partitions, self.result.clusters
+        return [{"n": partitions.n, "draws": len(partitions)} | simulated_cells("k", mean)]
 
 
 def figure(number: Simulated[float]) -> str:

@@ -19,7 +19,7 @@ from priormerge.errors import SolverError
 from priormerge.mixtures.diagnostics import BATCHES, Diagnostics, jackknife_variance
 from priormerge.mixtures.drawn import DrawnPartitions
 from priormerge.mixtures.kernel import Kernel
-from priormerge.mixtures.runs import Run
+from priormerge.mixtures.runs import ChainDraws
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.partitions import GibbsLaw, PartitionLaw
 
@@ -64,9 +64,9 @@ class Densities:
 
     def __init__(self, y: Floats | None = None) -> None:
         self._y = y
-        self._known: dict[tuple[object, Run], Floats] = {}
+        self._known: dict[tuple[object, ChainDraws], Floats] = {}
 
-    def at(self, target: Target, run: Run) -> Floats:
+    def at(self, target: Target, run: ChainDraws) -> Floats:
         law, kernel, known = target.law, target.kernel, self._known
         if (law, run) not in known:
             known[law, run] = law.log_probability(run.partitions.histograms)
@@ -82,10 +82,10 @@ class Pool:
     """`runs[i]` was drawn from `sources[i]`. Errors come from leaving out each batch."""
 
     sources: tuple[Target, ...]
-    runs: tuple[Run, ...]
+    runs: tuple[ChainDraws, ...]
     densities: Densities
 
-    def joined(self, source: Target, run: Run) -> "Pool":
+    def joined(self, source: Target, run: ChainDraws) -> "Pool":
         return Pool((*self.sources, source), (*self.runs, run), self.densities)
 
     def contrast(self, first: Target, second: Target) -> tuple[Simulated[float], Simulated[float]]:
@@ -115,7 +115,7 @@ class Pool:
         shares = [np.bincount(groups, softmax(self._log_weights(each))) for each in targets]
         return bool(np.min(shares, axis=0).max() > 0.95)
 
-    def reweighted(self, target: Target) -> Run:
+    def reweighted(self, target: Target) -> ChainDraws:
         """All the draws, weighted to a target. The runs must be of one shape."""
         log_weights = self._log_weights(target)[self._order]
         heaviest = self._partitions[[log_weights.argmax()]].histograms
@@ -123,7 +123,9 @@ class Pool:
         leverage = math.exp(np.abs(np.log(odds[1:] / odds[0])).min())
         origin = replace(self.diagnostics, has_overlap=self.are_tied(target))
         chains = self.runs[0].chains
-        return Run(self._partitions, chains, None, log_weights, leverage, origin, self._tilts)
+        return ChainDraws(
+            self._partitions, chains, None, log_weights, leverage, origin, self._tilts
+        )
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
