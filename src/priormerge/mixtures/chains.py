@@ -24,13 +24,13 @@ from priormerge.priors.partitions import PartitionLaw
 Progress = Callable[[int, int], None]
 
 _PROPOSALS = 32  # of splits and merges, for each sweep
-_FEWEST_WARMUP = 200
+_MOST_CELLS = 16  # in a start; surplus large clusters are slow to merge, and splits are quick
 _PRECISE_RHAT, _PRECISE_SHARE = 1.01, 0.25  # the latter: effective draws over those kept
 # Work is counted in rough nanoseconds, never read off a clock, so that a seed fixes the result.
-_WORK_A_CALL, _WORK_FOR_PRECISION, _WORK_FOR_MIXING = 2e8, 1e10, 2.2e10
+_WORK_A_CALL, _WORK_FOR_PRECISION, _WORK_FOR_MIXING = 2e8, 1e10, 2.4e10
 _MOST_THIN, _SETTLED_RHAT = 1024, 1.15
 _LEAST_WEIGHT = 15  # times d + 2: the smallest cluster that drifts
-_SLOW = 0.35  # one less the correlation of the fit, eight iterations apart
+_WATCHED, _LAG, _SLOW = 12, 8, 0.25  # slow: the fit's correlation at this lag is above 1 - _SLOW
 _DRIFT_FROM, _DRIFT_FLOATS = 500, 5e7  # observations; and their products, which it keeps
 
 
@@ -76,7 +76,8 @@ def sample(
     limits.refuse_above(
         limits.ALLOCATIONS, schedule.chains * draws * n, "allocations", "Keep fewer draws."
     )
-    warmup = max(_FEWEST_WARMUP, draws * thin // 10) if schedule.warmup is None else schedule.warmup
+    least = int(np.clip(4 * math.sqrt(n), 200, 600))
+    warmup = max(least, draws * thin // 10) if schedule.warmup is None else schedule.warmup
     with ThreadPoolExecutor(schedule.threads) as pool:
         chains = _Chains(law, likelihood, schedule.chains, rng, pool, progress)
         chains.planned = warmup + draws * thin
@@ -137,7 +138,11 @@ class _Chains:
         empty, unit = np.zeros((1, likelihood.width)), np.exp([-likelihood.log_jacobian])
         add_densities(likelihood, empty, unit, np.zeros(1, np.int64), points, alone)
         self.alone = alone[0]
-        cells = np.geomspace(1, min(self.n, 2 * math.sqrt(self.n), 50), count).round().astype(int)
+        cells = (
+            np.geomspace(1, min(self.n, 2 * math.sqrt(self.n), _MOST_CELLS), count)
+            .round()
+            .astype(int)
+        )
         self.labels = [_nearest_of(points, cell_count, rng) for cell_count in cells]
         # Each seed has a cache line to itself, or the threads would fight over it.
         self.seeds = rng.integers(2**64, size=(count, 32), dtype=np.uint64)
@@ -161,12 +166,18 @@ class _Chains:
 
     def warm_up(self, iterations: int) -> None:
         """Run without keeping draws, and start to drift if the fit to the data moves slowly."""
-        goal = self.done + iterations
-        if self.can_drift and iterations >= _FEWEST_WARMUP:
-            logs = self.run(20, _FEWEST_WARMUP // 25).log_marginals
-            later = np.reshape(np.asarray(logs), (len(self.labels), -1))[:, 8:]
-            if (np.diff(later) ** 2).mean() / 2 < _SLOW * later.var():
+        watched = _WATCHED * _LAG
+        is_watched = self.can_drift and iterations >= 2 * watched
+        self._skip(iterations - is_watched * watched)
+        if is_watched:
+            logs = np.asarray(self.run(_WATCHED, _LAG).log_marginals).reshape(-1, _WATCHED)
+            if (np.diff(logs) ** 2).mean() / 2 < _SLOW * logs.var():
                 self.start_drifting()
+                self.planned += watched
+                self._skip(watched)
+
+    def _skip(self, iterations: int) -> None:
+        goal = self.done + iterations
         while self.done < goal:
             self.run(1, min(goal - self.done, math.ceil(_WORK_A_CALL / self.work_an_iteration)))
 

@@ -70,7 +70,8 @@ class Mixture:
                 R-hat is at most 1.01 and a quarter of the draws kept are effective, or until a
                 fixed amount of work is done.
             thin: The sweeps for each draw kept.
-            warmup: The sweeps dropped first: by default a tenth as many as follow, and 200 or more.
+            warmup: The sweeps dropped first: by default a tenth as many as follow, or 200 to 600
+                if that is more.
             jobs: The threads that run the chains; by default, one a core. No number depends on it.
         """
         schedule = Schedule(draws, chains, thin, warmup, jobs)
