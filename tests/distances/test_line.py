@@ -125,3 +125,13 @@ def test_two_kinds_agree_with_dense_transport(sigmas, latents, swapping_pays):
     kinds = (np.arange(1000 + data.k) >= 1000).astype(int)
     cost = np.minimum(np.abs(points[0][:, None] - points[1]), 2) + by_kind[np.ix_(kinds, kinds)]
     assert found.value == pytest.approx(ot.emd2(*weights, cost, numItermax=10**7), rel=1e-3)
+
+
+def test_many_values_with_sparse_tails_match_a_finely_listed_base():
+    values = np.random.default_rng(0).standard_t(2, 60_000)
+    base, size = stats.cauchy(), 2**21
+    priors = (pm.DirichletProcess(alpha=alpha, base=base) for alpha in (1, 60_000))
+    found = pm.distance(*priors, pm.Data.from_values(values), scale=3)
+    listed = pm.bounded_lipschitz(values, base.ppf((np.arange(size) + 0.5) / size), scale=3)
+    expected = (1 / 2 - 1 / 60_001) * listed
+    assert abs(found.predictive - expected) <= found.predictive_error + 1 / size < 1e-4 * expected

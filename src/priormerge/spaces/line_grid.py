@@ -1,6 +1,6 @@
 """The data and two base measures on one sorted grid of the line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -86,10 +86,21 @@ class LineGrid:
         steps = np.arange(1, len(cells) + 1) - np.repeat(np.cumsum(cuts) - cuts, cuts)
         start, end = self.nodes[cells], self.nodes[cells + 1]
         added = np.minimum(start + (end - start) * (steps / parts[cells]), end)
-        nodes, classes = np.insert(self.nodes, cells + 1, added), self.classes
-        return LineGrid(
-            nodes, np.insert(classes, cells + 1, -1), self.origin, self.scale, self.bases
-        )
+        return self.with_nodes(added, cells + 1)
+
+    def with_nodes(self, added: Floats, before: Ints) -> "LineGrid":
+        """The grid with more nodes, each put `before` the present node of that index."""
+        nodes, classes = np.insert(self.nodes, before, added), np.insert(self.classes, before, -1)
+        return replace(self, nodes=nodes, classes=classes)
+
+    def uncrowded(self, width: float) -> Ints:
+        """The indices of the bases' nodes, and of the first and last in each stretch of `width`."""
+        with np.errstate(over="ignore"):
+            stretches = np.floor(self.nodes / self.scale * (1 / width))
+        is_kept = self.classes < 0
+        is_kept[[0, -1]] = True
+        is_kept[1:-1] |= stretches[:-2] != stretches[2:]
+        return np.flatnonzero(is_kept)
 
     def _gridded(self, base: Base) -> GriddedBase:
         knots = _knots(base, self.origin)

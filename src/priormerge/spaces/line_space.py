@@ -1,5 +1,7 @@
 """The real line, where BL is a sweep over a grid that is refined until its error is certified."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from priormerge.arrays import Floats
@@ -16,6 +18,7 @@ from priormerge.transport.line import optimal_flow
 _MOST_ROUNDS = 12
 _MOST_PARTS = 16
 _WIDE_GAP, _LIKELY_SLACK = 0.1, 0.05
+_PILOT_FROM, _LUMP_WIDTH = 30_000, 0.01
 _MANY_NODES = 10_000
 _MOST_ADDED_NODES = 4_000_000
 
@@ -36,15 +39,19 @@ class LineSpace(MetricSpace):
 
 
 class LineSites(Sites):
-    """One data set on the line. Its grid only ever gets finer."""
+    """One data set on the line. Its grid only gets finer, but cells `too_narrow` stay whole."""
 
-    def __init__(self, grid: LineGrid) -> None:
+    def __init__(self, grid: LineGrid, too_narrow: float = 0.0) -> None:
+        self._too_narrow = too_narrow
+        self._needs_pilot = not too_narrow and len(grid.nodes) > _PILOT_FROM
         self.grid, self.is_large = grid, len(grid.nodes) > _MANY_NODES
         self._most_nodes = len(grid.nodes) + _MOST_ADDED_NODES
 
     def bounded_lipschitz(
         self, surplus: float, other_new: float, seen: Floats, rtol: float
     ) -> tuple[float, float]:
+        if self._needs_pilot:
+            self._cut_wide_cells(surplus, other_new, seen, rtol)
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             grid = self.grid
             first, last = grid.gridded[0], grid.gridded[-1]
@@ -62,6 +69,8 @@ class LineSites(Sites):
             gaps = grid.gaps / unit if unit < 1 else grid.gaps
             slack = np.empty(len(gaps))
             value = spreading_slack(gaps, weights, shares, optimal_flow(gaps, weights), slack)
+            if self._too_narrow:
+                slack[grid.gaps < self._too_narrow] = 0.0
             allowed, excess = max(rtol * value, base_error / unit), float(slack.sum())
             if excess <= allowed or not rounds_left or len(gaps) > self._most_nodes:
                 break
@@ -76,6 +85,19 @@ class LineSites(Sites):
             self.grid = grid.subdivided(np.clip(parts, 1, _MOST_PARTS).astype(np.int64))
         rounding = 1e-14 * (abs(surplus) + value + abs(other_new))
         return unit * (value + excess / 2), unit * (excess / 2 + rounding) + base_error
+
+    def _cut_wide_cells(self, surplus: float, other_new: float, seen: Floats, rtol: float) -> None:
+        """Sparse tails take several rounds. Run them on a pilot, with crowded values lumped."""
+        grid, self._needs_pilot = self.grid, False
+        kept = grid.uncrowded(_LUMP_WIDTH)
+        if 2 * len(kept) < len(grid.nodes):
+            lumps = np.add.reduceat(grid.seen(seen), kept)
+            classes = np.where(lumps == 0, -1, np.arange(len(kept)))
+            pilot = LineSites(replace(grid, nodes=grid.nodes[kept], classes=classes), _LUMP_WIDTH)
+            pilot.bounded_lipschitz(surplus, other_new, lumps, rtol / 2)
+            added = np.setdiff1d(pilot.grid.nodes, grid.nodes[kept])
+            if added.size:
+                self.grid = grid.with_nodes(added, np.searchsorted(grid.nodes, added))
 
     def two_kinds(
         self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
