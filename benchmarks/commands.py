@@ -1,6 +1,7 @@
 """Each command, as a whole process, beside the same work in a Python that is already running."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
 import inputs
@@ -127,24 +128,25 @@ def command_allocations():
     )
 
 
-def _mixture(n, dimension):
+def _mixture(n, dimension, seconds):
     y = inputs.measurements(n, dimension)
     np.save("measurements.npy", y)
-    return _race(
+    race = _race(
         f"the standard panel on {n:,} points in R^{dimension}",
         ("mixture", "measurements.npy", "--column", f"1:{dimension}"),
         (),
         _clusters,
         lambda: pm.compare_mixtures(None, y, rng=0).posteriors[1].clusters.value,
     )
+    return replace(race, terms=replace(race.terms, seconds=seconds))
 
 
 def command_mixture():
-    return _mixture(82, 1)
+    return _mixture(82, 1, seconds=5)
 
 
 def command_large_mixture():
-    return _mixture(10_000, 2)
+    return _mixture(10_000, 2, seconds=60)
 
 
 BENCHMARKS = [

@@ -71,6 +71,7 @@ def test_a_sweep_and_a_curve(command):
         (("-p", "dp(alpha=1, base=norm(0, 1))"), "kernel holds the base"),
         (("--layout", "labels"), "needs measurements"),
         (("--sweep", *PRIORS), "starts from one model"),
+        (("--kernel", "normal", "--kernel", "normal(rounding=1)"), "differ in their rounding"),
         (("--kernel", "normal(df=-1)"), "df must be positive"),
     ],
 )

@@ -103,6 +103,15 @@ def test_ties_and_constant_columns_work_under_a_given_kernel():
     assert found.partition.tolist() == [0] * 20 + [1] * 20
 
 
+def test_whole_numbers_give_the_fit_of_the_values_before_rounding():
+    y = np.random.default_rng(0).normal(0, 2, 400)
+    exact, rounded = (pm.Mixture(DP).posterior(z, 100, 0, chains=2) for z in (y, y.round()))
+    assert (exact.kernel.rounding, rounded.kernel.rounding) == (0, 1)
+    assert np.bincount(rounded.partition)[0] > 390
+    assert rounded.density([0, 0.5]) == pytest.approx(exact.density([0, 0.5]), rel=0.1)
+    assert pm.NormalKernel.from_data([0, 8] * 20).rounding == 0
+
+
 def test_one_observation():
     found = pm.Mixture(DP, KERNEL).posterior([1.0], 50, 0)
     after = stats.t.pdf(0.5, 5, 1 / 1.1, np.sqrt((2 + 0.1 / 1.1) * 2.1 / 1.1 / 5))

@@ -131,6 +131,12 @@ def with_panel(named: Sequence[Mixture], y: Floats) -> list[Mixture]:
         others = [each for each in panel if each != first]
         if isinstance(kernel := first.kernel, NormalKernel):
             others.append(Mixture(first.prior, replace(kernel, scatter=kernel.scatter / 4)))
+    steps = {str(getattr(each.kernel, "rounding", 0.0)) for each in (first, *others)}
+    if len(steps) > 1:
+        raise InputError(
+            f"The kernels differ in their rounding ({' and '.join(sorted(steps))}), so they would "
+            "be fitted to different values. Give them all the same rounding=."
+        )
     return [first, *others]
 
 

@@ -1,6 +1,6 @@
 """A mixture model: a prior on the weights, and a kernel with its base."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class Mixture:
         if not isinstance(self.kernel, str):
             return self.kernel is None
         family, given = _parsed(self.kernel)
-        return len(given) < len(fields(family))
+        return any(each.default is MISSING and each.name not in given for each in fields(family))
 
     def posterior(
         self,

@@ -18,6 +18,7 @@ from priormerge.mixtures.normal_drift import NormalDrift
 # Sums of squares lose the unit of the scatter to rounding beyond this many of those units.
 _FARTHEST = 1e6
 _LARGEST_DF = 1e9
+_FEWEST_ON_A_GRID = 5  # fewer distinct values are more likely groups than rounding
 # Up to this dimension the loops are unrolled, and a power costs more than the rest of a density.
 _FEW_AXES = 2
 _TERMS = 6
@@ -39,20 +40,26 @@ class NormalKernel(Kernel):
         df: The degrees of freedom, above d - 1 in d dimensions.
         scatter: A positive definite matrix, its diagonal, or one number for all of the diagonal.
             A cluster's covariance has the prior mean scatter / (df - d - 1).
+        rounding: The step to which each column was rounded, or one for all. Values are spread
+            evenly over it, by one fixed random draw, so that ties do not pass for clusters.
     """
 
     mean: Any
     kappa: float
     df: float
     scatter: Any
+    rounding: Any = 0.0
 
     def __post_init__(self) -> None:
         mean, scatter = _numbers("mean", self.mean, 1), _numbers("scatter", self.scatter, 2)
         kappa, df = prior_parameter("kappa", self.kappa), positive_number("df", self.df)
         if df > _LARGEST_DF:
             raise InputError(f"df must be at most {_LARGEST_DF:g}, not {df:g}.")
-        vars(self).update(mean=mean, kappa=kappa, df=df, scatter=scatter)
-        self._frame(max(np.shape(mean) + np.shape(scatter), default=1))
+        if np.min(rounding := _numbers("rounding", self.rounding, 1)) < 0:
+            raise InputError("The kernel's rounding cannot be negative.")
+        rounding = rounding if np.any(rounding) else 0.0
+        vars(self).update(mean=mean, kappa=kappa, df=df, scatter=scatter, rounding=rounding)
+        self._frame(max(np.shape(mean) + np.shape(scatter) + np.shape(rounding), default=1))
 
     @classmethod
     def from_data(cls, y: Any) -> "NormalKernel":
@@ -60,6 +67,7 @@ class NormalKernel(Kernel):
 
         It has the data's mean, kappa = 0.05, df = d + 3, and a quarter of each column's variance
         as scatter. Gross outliers are left out of both, or they would blur all the other clusters.
+        It has the `rounding` of each column that lies on a grid coarse enough to matter.
         """
         y = as_observations(y)
         if len(y) == 1:
@@ -73,10 +81,13 @@ class NormalKernel(Kernel):
         reach = np.where(high > low, 3 * (high - low), np.inf)
         is_usual = (y >= low - reach) & (y <= high + reach)
         mean, variance = y.mean(axis=0, where=is_usual), y.var(axis=0, ddof=1, where=is_usual)
-        return cls(mean=mean, kappa=0.05, df=y.shape[1] + 3, scatter=variance / 4)
+        scatter, df = variance / 4, y.shape[1] + 3
+        rounding = list(map(_coarse_step, y.T, scatter))
+        return cls(mean=mean, kappa=0.05, df=df, scatter=scatter, rounding=rounding)
 
     def __str__(self) -> str:
-        parts = (f"{name}={number_text(value)}" for name, value in vars(self).items())
+        names = ["mean", "kappa", "df", "scatter"] + ["rounding"] * bool(np.any(self.rounding))
+        parts = (f"{name}={number_text(getattr(self, name))}" for name in names)
         return f"normal({', '.join(parts)})"
 
     def __eq__(self, other: object) -> bool:
@@ -88,7 +99,10 @@ class NormalKernel(Kernel):
         return hash((self.kappa, self.df))
 
     def likelihood(self, y: Floats) -> Likelihood:
-        (n, d), points = y.shape, self.standardized(y)
+        n, d = y.shape
+        log_jacobian = -np.log(np.diag(self._frame(d)[1])).sum()
+        offsets = np.random.default_rng(0).uniform(-0.5, 0.5, y.shape) * self.rounding
+        points = self.standardized(y + offsets)
         farthest = int(np.abs(points).max(axis=1).argmax())
         if np.abs(points[farthest]).max() > _FARTHEST:
             raise InputError(
@@ -98,7 +112,6 @@ class NormalKernel(Kernel):
             )
         axes = (0,) * d if d <= _FEW_AXES else np.zeros(d)
         arithmetic = NormalArithmetic(axes, self.kappa, self._by_size(n, d))
-        log_jacobian = -np.log(np.diag(self._frame(d)[1])).sum()
         width = 1 + 2 * d * (d + 1) + _TERMS + 2
         return Likelihood(arithmetic, points, width, log_jacobian, self._drift)
 
@@ -141,6 +154,7 @@ class NormalKernel(Kernel):
             kappa=self.kappa * (other.kappa / self.kappa) ** share,
             df=self.df * (other.df / self.df) ** share,
             scatter=factor @ factor.T,
+            rounding=self.rounding + share * (other.rounding - self.rounding),
         )
 
     def _drift(
@@ -155,7 +169,7 @@ class NormalKernel(Kernel):
 
     def _frame(self, d: int) -> tuple[Floats, Floats]:
         """The mean and the Cholesky factor of the scatter, in d dimensions."""
-        for name in ("mean", "scatter"):
+        for name in ("mean", "scatter", "rounding"):
             if set(shape := np.shape(getattr(self, name))) - {d}:
                 raise InputError(
                     f"The kernel's {name} has shape {shape}, which does not fit dimension {d}."
@@ -263,6 +277,21 @@ class NormalArithmetic(NamedTuple):
     def log_marginal(self, row: Floats) -> float:
         constants = self.by_size[int(row[0])]
         return constants[_LOG_MARGINAL] + (2 * constants[_EXPONENT] - 1) * math.log(row[_ROOT])
+
+
+def _coarse_step(column: Floats, scatter: float) -> float:
+    """The step of a rounded column whose ties could pass for clusters; otherwise 0.
+
+    A cluster of m ties has the variance scatter / m, and beats a smooth density once m · step² is
+    17 times the scatter. The margin is for kernels that are narrower than the default.
+    """
+    values, counts = np.unique(column, return_counts=True)
+    if len(values) < _FEWEST_ON_A_GRID or counts.max() == 1:
+        return 0.0
+    gaps = np.diff(values)
+    step = float(np.quantile(gaps, 0.5, method="lower"))
+    is_grid = np.isclose(gaps, step, rtol=0.1, atol=0).mean() >= 0.5
+    return step if is_grid and counts.max() * step**2 > scatter else 0.0
 
 
 def _numbers(name: str, value: Any, most_axes: int) -> Any:

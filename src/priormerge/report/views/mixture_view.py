@@ -25,6 +25,10 @@ from priormerge.report.view import Context, Record, View
 _MOST_NAMED = 8
 _PANEL = "A standard panel fills in the models that were not named."
 _FROM_DATA = "What was not given of a kernel was set from the data."
+_ROUNDED = (
+    "Values were spread at random over the step of their rounding, so that ties do not pass for "
+    "clusters."
+)
 _NO_DENSITY = "Allocations alone say nothing of the density."
 _NAME_THE_PRIOR = (
     "No priors were compared, since that needs the one that the sampler used. Name it first with "
@@ -189,7 +193,7 @@ def kernel_sentences(posteriors: Sequence[Any]) -> list[str]:
     return [
         f"The kernel{names} is {text.kernel_text(str(kernel))}."
         for kernel, names in zip(letters, whose, strict=True)
-    ]
+    ] + [_ROUNDED] * any(np.any(getattr(kernel, "rounding", 0)) for kernel in letters)
 
 
 def posterior_record(posterior: Any) -> Record:
