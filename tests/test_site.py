@@ -1,5 +1,6 @@
 """The built site has an entry for every public name, and a browser draws it with nothing else."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -31,10 +32,12 @@ def test_the_site(site, browser):
         assert entries[f"priormerge.{name}"].select_one(".doc-contents > p").text
     handed_back = {"PairComparison", "Rate", "Conclusion", "Reading", "Simulated"}
     assert handed_back <= {name.rpartition(".")[2] for name in entries}
+    assert "lower,\N{NO-BREAK SPACE}upper" in entries["priormerge.Distance"].text
 
+    for path in site.rglob("*.html"):
+        assert not re.search(r'\$|class="arithmatex', path.read_text("utf-8")), path.name
     page, events = browser
     page.goto((site / "bounds.html").as_uri())
-    assert "$" not in page.inner_text("article")
     above, below = (
         part.bounding_box() for part in page.locator("mfrac").first.locator("> *").all()
     )

@@ -66,6 +66,7 @@ def config_and_pages():
 
     handler = config["plugins"][-1]["mkdocstrings"]["handlers"]["python"]
     handler["paths"] = [str(SOURCE)]
+    handler["options"]["extensions"] = [f"{HERE / 'reference.py'}:SharedEntries"]
     (section,) = [entry["Reference"] for entry in config["nav"] if "Reference" in entry]
     for title, text in reference_pages(handler["options"]["filters"]).items():
         name = f"api/{title.lower().replace(' ', '-')}.md"

@@ -9,16 +9,31 @@ SOURCE = Path(__file__).resolve().parents[2] / "src"
 #: The title of each page, and the parts of the package that it covers. The first match is taken.
 PAGES = {
     "Data and files": ("measures.data", "measures.censoring", "files"),
-    "Priors": ("priors",),
+    "Priors": ("priors", "analysis.choosing"),
     "Posteriors": ("posteriors",),
     "Distances": ("distances", "transport", "spaces"),
-    "Theory": ("analysis.theory",),
-    "Questions": ("analysis", "numerics"),
-    "Mixtures": ("mixtures",),
+    "Richness and fit": tuple(
+        f"analysis.{name}" for name in ("inference", "extrapolation", "checking", "fits")
+    ),
+    "Mixtures": ("mixtures", "analysis.mixture", "analysis.allocations", "numerics"),
+    "Theory": ("analysis.theory", "analysis.regimes"),
+    "Comparisons": ("analysis",),
     "Random measures": ("measures",),
     "Figures and reports": ("report",),
     "Errors": ("errors",),
 }
+
+
+class SharedEntries(griffe.Extension):
+    """Keeps `low, high: ...` in a docstring as two names. Griffe would read a name and a type."""
+
+    def on_class_instance(self, *, cls, **_):
+        if cls.docstring:
+            cls.docstring.value = re.sub(
+                r"(?m)^    \w+(, \w+)+:",
+                lambda names: names[0].replace(", ", ",\N{NO-BREAK SPACE}"),
+                cls.docstring.value,
+            )
 
 
 def reference_pages(filters):
