@@ -303,8 +303,8 @@ def measure_widths(problems: list[Problem], keep: Path | None) -> None:
             "simulated": found.upper / max(found.lower, 1e-300),
             "seconds": time.process_time() - start,
         }
-    if keep:
-        keep.write_text(json.dumps(records))
+        if keep:
+            keep.write_text(json.dumps(records))
     by_space = defaultdict(list)
     for name, record in records.items():
         figures = (record[key] for key in ("simulated", "computed", "seconds"))

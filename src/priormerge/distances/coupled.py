@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -12,7 +13,7 @@ from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import whole_number
 from priormerge.distances.between_posteriors import checked_data, distance
-from priormerge.distances.couplings.averages import Average
+from priormerge.distances.couplings.averages import Average, Ledger
 from priormerge.distances.couplings.on_labels import OnLabels
 from priormerge.distances.couplings.scheme import Coupling, Paired, Scheme
 from priormerge.distances.result import Distance
@@ -25,14 +26,15 @@ from priormerge.spaces.space import MetricSpace
 #: The chance that one end of a simulated bracket is wrong. It is shared among the looks.
 RISK = 1e-3
 _LOOKS, _FIRST_BATCHES, _SMALLEST_BATCH = 8, 16, 4
-#: Drawing stops once sampling error is this share of the width or of the value, or once it has
-#: taken about so many nanoseconds.
-_OF_WIDTH, _OF_VALUE, _WORK = 0.2, 0.004, 8e8
+#: Drawing stops once sampling error is this share of the width or of the value.
+_OF_WIDTH, _OF_VALUE = 0.2, 0.004
+#: A pilot that misses the tolerance by this factor needs no better coupling, or no witness.
+_CLEAR = 1.15
+#: Nor does one whose cost is within this factor of the computed lower bound.
+_NARROW = 1.01
 #: Fewer draws may miss a rare value of a latent altogether.
 _FEWEST_TO_NARROW = 128
 _FEWEST_PILOTS, _MOST_PILOTS, _PILOT_SHARE = 3, 64, 0.05
-#: The error of tables and blocks as a share of the value, and that of subtracting masses near 1.
-_TABLE_ERROR, _ROUNDING = 5e-4, 1e-14
 
 
 @dataclass(frozen=True)
@@ -81,8 +83,9 @@ def coupled_distance(
 
     Args:
         draws: How many pairs to draw. By default enough for sampling error to be a fifth of the
-            width, or as many as about a second allows. The count does not depend on the machine.
-            Fewer than 128 give a `value`, but leave `lower` and `upper` as computed.
+            width, or as many as about a second allows (five in R^d).
+            The count does not depend on the machine. Fewer than 128 give a `value`, but leave
+            `lower` and `upper` as computed.
         normalized: Bracket W_P, the distance between the random probability measures μ/μ(X), and
             not W_BL, that between the scaled measures μ/E μ(X).
         scale, metric: As for `distance`.
@@ -127,62 +130,55 @@ class Simulation:
 
         With a `tolerance`, drawing stops as soon as the bracket lies on one side of it.
         """
-        scheme, known = self._scheme, self.computed
-        affordable = _WORK / scheme.work
-        size = int(np.clip(4 * affordable / _FIRST_BATCHES, _SMALLEST_BATCH, scheme.batch))
+        scheme = self._scheme
+        affordable = scheme.budget / scheme.work / (1 if tolerance is None else 2)
+        size = int(np.clip(2 * affordable / _FIRST_BATCHES, _SMALLEST_BATCH, scheme.batch))
         atoms = (draws or _FIRST_BATCHES * size) * scheme.atoms
         limits.refuse_above(limits.DRAWN_ATOMS, atoms, "atoms", "Use fewer draws.")
-        pilots = _PILOT_SHARE * (draws or affordable) / size / (1 if tolerance is None else 4)
+        pilots = _PILOT_SHARE * (draws or affordable) / size / (1 if tolerance is None else 8)
         pilot = np.full(int(np.clip(pilots, _FEWEST_PILOTS, _MOST_PILOTS)), size)
-        enough = max((1 + _OF_VALUE) * known.lower, 0.8 * (tolerance or 0.0))
-        coupling, witnesses = self._tuned(pilot, enough, rng)
+        coupling, witnesses = self._tuned(pilot, tolerance, rng)
 
-        costs, errors = Average(attrgetter("costs")), Average(attrgetter("errors"))
-        gains, made = [Average(witness) for witness in witnesses], 0
-        risk = RISK if draws else RISK / _LOOKS
+        ledger = Ledger(witnesses)
         for batches in _rounds(size, draws):
             for drawn in scheme.draw(coupling, batches, rng):
-                for average in (costs, errors, *gains):
-                    average.add(drawn)
-            made += int(batches.sum())
-            cost = costs.estimate()
-            gain = max((each.estimate().value for each in gains), default=math.nan)
-            truncation = abs(errors.estimate().value) + _TABLE_ERROR * abs(cost.value) + _ROUNDING
-            least = max((each.limit(-1, risk / len(gains)) for each in gains), default=0.0)
-            lower, upper = self._within(least - truncation, costs.limit(1, risk) + truncation)
-            if draws and draws < _FEWEST_TO_NARROW:
-                lower, upper = known.lower, known.upper
-            # The bracket that endless draws would give.
-            low, high = self._within(np.nan_to_num(gain) - truncation, cost.value + truncation)
-            is_settled = (upper - high) + (low - lower) <= max(
-                _OF_WIDTH * (upper - lower), _OF_VALUE * upper
-            )
-            if tolerance is not None:
-                is_settled = not lower <= tolerance < upper or (
-                    2 * low - lower <= tolerance < 2 * high - upper
-                )
-            if is_settled or 2 * made > affordable:
+                ledger.add(drawn)
+            bracket = self._within(*ledger.bracket(RISK if draws else RISK / _LOOKS))
+            best = self._within(*ledger.best_bracket())
+            if _is_settled(bracket, best, tolerance) or 2 * ledger.draws > affordable:
                 break
-        return CoupledDistance(lower, upper, cost.value, cost.error, truncation, made, gain)
+        if draws and draws < _FEWEST_TO_NARROW:
+            bracket = self.computed.lower, self.computed.upper
+        cost, truncation = ledger.costs.estimate(), ledger.truncation()[1]
+        return CoupledDistance(
+            *bracket, cost.value, cost.error, truncation, ledger.draws, ledger.gain()
+        )
 
     def _tuned(
-        self, batches: Ints, enough: float, rng: np.random.Generator
+        self, batches: Ints, tolerance: float | None, rng: np.random.Generator
     ) -> tuple[Coupling, list[Callable[[Any], Floats]]]:
-        """The best coupling on a pilot, and witnesses. A cost below `enough` ends the search."""
+        """The best coupling on a pilot, and witnesses; but no more of either than is needed."""
         scheme, seed = self._scheme, rng.integers(2**63)
+        enough = max(_NARROW * self.computed.lower, (tolerance or 0.0) / _CLEAR)
 
-        def tried(coupling: Coupling) -> tuple[float, Coupling, list[Paired]]:
-            pilot = list(scheme.draw(coupling, batches, np.random.default_rng(seed)))
-            costs = Average(attrgetter("costs"))
-            for drawn in pilot:
-                costs.add(drawn)
-            return costs.estimate().value, coupling, pilot
+        @cache
+        def pilot(coupling: Coupling) -> list[Paired]:
+            return list(scheme.draw(coupling, batches, np.random.default_rng(seed)))
 
-        best = tried(Coupling())
-        if best[0] > enough:
-            best = min([best, *map(tried, scheme.alternatives(rng))], key=lambda trial: trial[0])
-        cost, coupling, pilot = best
-        return coupling, scheme.witnesses(pilot) if cost > enough else []
+        def cost(coupling: Coupling) -> float:
+            found = Average(attrgetter("costs"), pilot(coupling)).estimate()
+            return found.value + found.error
+
+        best = Coupling()
+        if cost(best) <= enough:
+            return best, []
+        if tolerance is not None and cost(best) > _CLEAR**2 * tolerance:
+            witnesses = scheme.witnesses(pilot(best))
+            gains = (Average(witness, pilot(best)).estimate().value for witness in witnesses)
+            if max(gains, default=0.0) > _CLEAR**2 * tolerance:
+                return best, witnesses
+        best = min([best, *scheme.alternatives(rng)], key=cost)
+        return best, scheme.witnesses(pilot(best)) if cost(best) > enough else []
 
     def _within(self, lower: float, upper: float) -> tuple[float, float]:
         """A simulated bracket, cut down to the computed one."""
@@ -194,6 +190,17 @@ def _computed(known: Distance, normalized: bool) -> CoupledDistance:
     if normalized:
         return CoupledDistance(known.normalized_lower, known.normalized_upper)
     return CoupledDistance(known.lower, known.upper)
+
+
+def _is_settled(
+    bracket: tuple[float, float], best: tuple[float, float], tolerance: float | None
+) -> bool:
+    """Whether more draws, which would lead to about the `best` bracket, are of no use."""
+    (lower, upper), (low, high) = bracket, best
+    below, above = low - lower, upper - high
+    if tolerance is None:
+        return below + above <= max(_OF_WIDTH * (upper - lower), _OF_VALUE * upper)
+    return not lower <= tolerance < upper or low + below <= tolerance < high - above
 
 
 def _rounds(size: int, draws: int | None) -> Iterator[Ints]:

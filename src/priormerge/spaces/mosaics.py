@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
+from scipy.spatial.distance import cdist
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.base import Base
@@ -146,8 +147,8 @@ class FiniteTiler(Tiler):
 class LatticeTiler(Tiler):
     """The cubes of a lattice in R^d that is turned and shifted at random.
 
-    Two points are then on average at most E‖θ‖₁ times as far apart as before, for a uniform unit
-    vector θ, and the distances between nodes are divided by that. It is 4/π in the plane.
+    Along the lattice's axes, two points are then on average E‖θ‖₁ times as far apart as before, for
+    a uniform unit vector θ. So nodes get that city-block distance, divided by E‖θ‖₁.
     Far points are first moved into a box, which parts none, so that few cells go on the tails.
     """
 
@@ -177,7 +178,6 @@ class LatticeTiler(Tiler):
         corners, cubes = _cubes(
             (points.clip(*self._box) - self._origin) @ turn / self._side + shift
         )
-        centres = (corners + 0.5 - shift) @ turn.T * self._side + self._origin
         cells, members = np.unique(cubes[len(values) :], return_inverse=True)
         counts, gathered = [], [values]
         for side, step in ((0, -1), (-1, 1)):
@@ -190,10 +190,11 @@ class LatticeTiler(Tiler):
             gathered.append(chosen)
         sums = np.array([np.bincount(members, axis) for axis in points[len(values) :].T])
         central = self._ground([values, (sums / np.bincount(members)).T])
-        inner = None if space.metric is not None else self._ground([centres], self._stretch)
+        unit = self._stretch * space.scale / self._side
+        inner = None if space.metric is not None else PointGround(corners, unit, _CityBlock())
         sent_to = np.append(cubes[: len(values)], cells)
         bases, outer = np.array(counts) / _CLOUD, self._ground(gathered)
-        bands = _by_mass(np.bincount(cells, bases.mean(axis=0), len(centres)))
+        bands = _by_mass(np.bincount(cells, bases.mean(axis=0), len(corners)))
         return Mosaic(bases, central, outer, inner, sent_to, bands)
 
     def _clouds(self, rng: np.random.Generator) -> list[Floats]:
@@ -207,10 +208,15 @@ class LatticeTiler(Tiler):
             for base in self._space.bases
         ]
 
-    def _ground(self, parts: list[Floats], stretch: float = 1.0) -> PointGround:
+    def _ground(self, parts: list[Floats]) -> PointGround:
         points = np.vstack(parts)
         points = points.ravel() if points.shape[1] == 1 else points
-        return PointGround(points, stretch * self._space.scale, self._space.metric)
+        return PointGround(points, self._space.scale, self._space.metric)
+
+
+class _CityBlock:
+    def pairwise(self, x: Floats, y: Floats, /) -> Floats:
+        return cdist(x, y, "cityblock")
 
 
 def _by_mass(masses: np.ndarray) -> Floats:

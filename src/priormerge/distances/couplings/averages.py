@@ -1,7 +1,8 @@
-"""The mean of one quantity over independent batches of coupled draws, with a confidence limit."""
+"""Means over independent batches of coupled draws, and the confidence limits that they give."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Generic
 
 import numpy as np
@@ -15,6 +16,8 @@ from priormerge.numerics.estimate import Simulated
 _STEEPEST = np.array([1.2, 2.0])
 #: How far an event that no draw has met may move a term, in standard deviations of the quantity.
 _UNMET_SPREADS = 0.5
+#: The error of tables and blocks as a share of the cost, and that of subtracting masses near 1.
+_TABLE_ERROR, _ROUNDING = 5e-4, 1e-14
 
 
 class Average(Generic[Drawn]):
@@ -23,10 +26,12 @@ class Average(Generic[Drawn]):
     Each batch uses the slopes fitted to all the others, so that no bias is added.
     """
 
-    def __init__(self, quantity: Callable[[Drawn], Floats]) -> None:
+    def __init__(self, quantity: Callable[[Drawn], Floats], drawn: Iterable[Drawn] = ()) -> None:
         self._quantity = quantity
         self._rows: list[Floats] = []
         self._batches: list[Ints] = []
+        for each in drawn:
+            self.add(each)
 
     def add(self, drawn: Drawn) -> None:
         """Take in more batches."""
@@ -70,6 +75,46 @@ class Average(Generic[Drawn]):
         slopes = (slopes * units[2] / units[:2]).clip(-_STEEPEST, _STEEPEST)
         controlled = rows[:, 2] - (rows[:, :2] * np.repeat(slopes, sizes, axis=0)).sum(axis=1)
         return controlled, np.add.reduceat(controlled, starts) / sizes
+
+
+class Ledger(Generic[Drawn]):
+    """All that the draws of one coupling say: their cost, the witnesses' gains and the errors."""
+
+    def __init__(self, witnesses: Sequence[Callable[[Drawn], Floats]]) -> None:
+        self.draws = 0
+        self.costs: Average[Drawn] = Average(attrgetter("costs"))
+        self._errors: Average[Drawn] = Average(attrgetter("errors"))
+        self._gains = [Average(witness) for witness in witnesses]
+        self._drifts: list[tuple[float, float]] = []
+
+    def add(self, drawn: Drawn) -> None:
+        """Take in more batches."""
+        for average in (self.costs, self._errors, *self._gains):
+            average.add(drawn)
+        self._drifts.append(drawn.drifts)
+        self.draws += len(drawn.weights)
+
+    def gain(self) -> float:
+        """The mean gain of the best witness; NaN if there is none."""
+        return max((each.estimate().value for each in self._gains), default=math.nan)
+
+    def truncation(self) -> tuple[float, float]:
+        """The error that more draws do not remove, at the lower and at the upper end."""
+        shared = abs(self._errors.estimate().value) + _ROUNDING
+        shared += _TABLE_ERROR * abs(self.costs.estimate().value)
+        below, above = np.mean(self._drifts, axis=0).clip(0).tolist()
+        return shared + below, shared + above
+
+    def bracket(self, risk: float) -> tuple[float, float]:
+        """Two ends that are each wrong with the chance `risk`."""
+        gains, (below, above) = self._gains, self.truncation()
+        least = max((each.limit(-1, risk / len(gains)) for each in gains), default=0.0)
+        return least - below, self.costs.limit(1, risk) + above
+
+    def best_bracket(self) -> tuple[float, float]:
+        """About the bracket that endless draws would give."""
+        below, above = self.truncation()
+        return float(np.fmax(self.gain(), 0)) - below, self.costs.estimate().value + above
 
 
 def _mean_of(means: Floats) -> Simulated:

@@ -18,7 +18,7 @@ from priormerge.distances.couplings.ranked import RankedJumps, gamma_laws
 
 #: Gamma jumps that arrive this many typical times late carry e^-20 of the mass.
 _TYPICAL_TIMES = 20.0
-_LAST_LOG_RANK, _WIDENING = 150.0, 1.2
+_LAST_LOG_RANK, _WIDENING = 150.0, 1.3
 _GROUP_ENDS = np.unique(np.round(2.0 ** np.arange(0, 100, 0.5)))
 #: Below this typical time, most draws would miss the jumps that carry the mean.
 _RARE = 0.05

@@ -5,7 +5,8 @@ The search starts on the line through the two means, and then climbs the pilot's
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 from itertools import cycle, islice
 
 import numpy as np
@@ -14,7 +15,8 @@ from priormerge.arrays import Floats
 from priormerge.distances.couplings.scheme import Paired
 from priormerge.spaces.grounds import Ground
 
-_STARTS = ((0.0, 0.0), (1.0, 0.3), (5.0, 0.0), (1.0, 3.0))
+#: How far beyond the tight mean to start, and how much more unseen mass to give the centre.
+_BEYOND, _MORE = (0.0, 1.0, 5.0), (0.5, 3.0)
 _STEP = 0.25
 
 
@@ -46,29 +48,36 @@ class Centre:
     def fitted(cls, pilot: Sequence[PairedCells], bands: int, steps: int) -> "Centre":
         """A centre from which the other side is much further than the tight one."""
 
+        @cache
         def merit(centre: Centre) -> float:
             return sum(float(drawn.weights @ centre.gains(drawn)) for drawn in pilot[:2])
 
-        def start(tight: int, beyond: float, more: float) -> Centre:
-            return cls(tight, np.repeat([beyond, 0.0, more], [1, bands, bands]))
-
-        tight = max((0, 1), key=lambda side: merit(start(side, *_STARTS[1])))
-        centre = max((start(tight, *each) for each in _STARTS), key=merit)
-        drift, square = np.zeros((2, len(centre.shifts)))
+        on_line = [
+            cls(tight, np.pad([beyond], (0, 2 * bands))) for tight in (0, 1) for beyond in _BEYOND
+        ]
+        start = max(on_line, key=merit)
+        more = np.repeat([0.0, 1.0], [1 + bands, bands])
+        start = max([start, *(start._moved(size * more) for size in _MORE)], key=merit)
+        # The bands need to move no further than the draws lie from the centre.
+        assert pilot[0].ground
+        reach = min(2 * float(np.median(pilot[0].ground.norms(start._offsets(pilot[0])[0]))), 1.0)
+        lengths = _STEP * np.repeat([1.0, reach], [1, 2 * bands])
+        centre, (drift, square) = start, np.zeros((2, len(lengths)))
         for step, drawn in enumerate(islice(cycle(pilot), steps)):
             slope = centre._slope(drawn)
             drift, square = 0.7 * drift + 0.3 * slope, 0.9 * square + 0.1 * slope**2
-            lengths = _STEP * (1 - step / steps) * (1 + np.abs(centre.shifts))
-            centre = replace(
-                centre, shifts=centre.shifts + lengths * drift / np.sqrt(square + 1e-300)
-            )
-        return centre
+            sizes = lengths * (1 - step / steps) * (1 + np.abs(centre.shifts))
+            centre = centre._moved(sizes * drift / np.sqrt(square + 1e-300))
+        return max(start, centre, key=merit)
 
     def gains(self, drawn: PairedCells) -> Floats:
         """Φ of the other side less Φ of the tight one, in each draw."""
         assert drawn.ground
         wide, tight = (drawn.ground.norms(own) for own in self._offsets(drawn))
         return wide - tight
+
+    def _moved(self, by: Floats) -> "Centre":
+        return Centre(self.tight, self.shifts + by)
 
     def _slope(self, drawn: PairedCells) -> Floats:
         assert drawn.ground

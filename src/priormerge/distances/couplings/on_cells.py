@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
 import numpy as np
-from scipy import sparse
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.couplings.blocks import Blocks, block_counts, draw_leads, masses_of
@@ -24,6 +23,8 @@ from priormerge.spaces.space import MetricSpace, count_classes
 _TYPICAL_TIMES, _FEWEST_SINGLES, _AMPLE_SINGLES = 8.0, 48, 200
 _WIDTH = 0.3
 _DRAWING_WORK = 250.0
+#: Two bases far apart may share so little mass that its arrival times would overflow.
+_NEGLIGIBLE = 1e-40
 
 #: Routes, and the jumps of each side that take them.
 Group = tuple[Routes, list[RankedJumps]]
@@ -40,8 +41,9 @@ class OnCells(Scheme[PairedCells]):
         self._as_labels = OnLabels(a, b, data, normalized)
         self.atoms = self._tiler.sites + _AMPLE_SINGLES
         self.work += self.atoms * _DRAWING_WORK + 2 * self._tiler.sites * self._tiler.work
-        on_line = isinstance(self._tiler, LineTiler)
-        self.batch, self._bands, self._steps = (32, 12, 24) if on_line else (12, 3, 8)
+        self.batch, self._bands, self._steps = 32, 12, 16
+        if not isinstance(self._tiler, LineTiler):  # where each BL costs a hundred times more
+            self.batch, self._bands, self._steps, self.budget = 16, 3, 6, 5 * self.budget
 
     def draw(
         self, coupling: Coupling, batches: Ints, rng: np.random.Generator
@@ -92,7 +94,8 @@ class OnCells(Scheme[PairedCells]):
             weights=weights,
             costs=_from_above(mosaic, difference, found[2]),
             control=difference @ potential - (integrals[0] - integrals[1]),
-            errors=errors + self.size_errors(totals) + self._base_error(mosaic, surplus),
+            errors=errors + self.size_errors(totals),
+            drifts=self._drifts(mosaic, surplus),
             ground=mosaic.inner,
             masses=_on_nodes(mosaic, found[:2]),
             means=_on_nodes(mosaic, means),
@@ -123,7 +126,7 @@ class OnCells(Scheme[PairedCells]):
         return staying, [
             (routes, [own[kind].thinned(mass) for own, kind in zip(units, kinds, strict=True)])
             for routes, kinds in sorted_routes
-            if (mass := float(routes.masses.sum()))
+            if (mass := float(routes.masses.sum())) > _NEGLIGIBLE
         ]
 
     def _blocks(
@@ -145,16 +148,12 @@ class OnCells(Scheme[PairedCells]):
             parts.append(Blocks.draw(sides, block_counts(singles, _WIDTH, typical), leads, rng))
         return parts, weights
 
-    def _base_error(self, mosaic: Mosaic, surplus: Floats) -> float:
-        """How far the cells misjudge BL between the predictives, which is known, in either bound.
-
-        Cells hide how two bases differ inside them, and in R^d their masses are sampled.
-        """
+    def _drifts(self, mosaic: Mosaic, surplus: Floats) -> tuple[float, float]:
+        """Cells hide how two bases differ inside them, and in R^d their masses are sampled."""
         known, surplus = self._known, surplus[None]
-        above = float(_from_above(mosaic, surplus, 0 * surplus)[0])
         below = mosaic.inner.norms(_on_nodes(mosaic, surplus))[0] if mosaic.inner else 0.0
-        gap = max(known.predictive - above, below - known.predictive)
-        return max(gap - known.predictive_error, 0.0)
+        above = _from_above(mosaic, surplus, 0 * surplus)[0]
+        return below - known.predictive - known.predictive_error, known.normalized_lower - above
 
 
 def _from_above(mosaic: Mosaic, difference: Floats, variation: Floats) -> Floats:
@@ -169,6 +168,8 @@ def _from_above(mosaic: Mosaic, difference: Floats, variation: Floats) -> Floats
 
 
 def _on_nodes(mosaic: Mosaic, measures: Floats) -> Floats:
-    sites = np.arange(len(mosaic.nodes))
-    send = sparse.csr_array((np.ones(len(sites)), (sites, mosaic.nodes)))
-    return (measures.reshape(-1, len(sites)) @ send).reshape(*measures.shape[:-1], -1)
+    rows, nodes = measures.reshape(-1, len(mosaic.nodes)), len(mosaic.bands)
+    places = nodes * np.arange(len(rows))[:, None] + mosaic.nodes
+    return np.reshape(
+        np.bincount(places.ravel(), rows.ravel(), nodes * len(rows)), (*measures.shape[:-1], nodes)
+    )

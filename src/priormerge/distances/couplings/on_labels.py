@@ -17,8 +17,8 @@ from priormerge.distances.couplings.scheme import Coupling, Noise, Paired, Schem
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior
 
-_SINGLES, _WIDTH = 12, 1 / 12
-_LEVELS = special.ndtr(np.arange(-5, 5.1, 0.25))
+_SINGLES, _WIDTH = 10, 0.1
+_LEVELS = special.ndtr(np.linspace(-5, 5, 31))
 _THRESHOLD_LEVELS = np.array([0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
 _NUMBERS_AT_ONCE = 2**16
 #: The slopes of the masses in the scores are taken over this step, for about so many nanoseconds.
@@ -134,6 +134,7 @@ class OnLabels(Scheme[PairedLabels]):
             costs=np.abs(difference).sum(axis=1),
             control=difference @ signs - mean,
             errors=self._hidden_by_sums(difference) + self.size_errors(totals),
+            drifts=(0.0, 0.0),
             masses=masses,
         )
 

@@ -68,7 +68,7 @@ class RankedGamma(RankedJumps):
 
     def mass_after(self, times: Floats) -> Floats:
         table, times = _table(self.sigma), times / self.typical_times[:, None]
-        shares = np.exp(table.log_sizes(times)) * table.relative_moments(times)[0]
+        shares = np.exp(table.log_sizes(times) + table.log_moment(1, times))
         return shares * (self.typical_times / self.rates)[:, None]
 
 

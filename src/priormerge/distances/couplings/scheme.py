@@ -37,6 +37,8 @@ class Paired:
         costs: On average at least BL(ξ), up to `errors`.
         control: ∫ f dξ less its known mean, for the f that is optimal for that mean.
         errors: What the approximations may have moved BL or a witness by.
+        drifts: How far the cells overstate BL between the predictives from below, and understate
+            it from above. Each counts as an error of its end if its mean over batches is positive.
     """
 
     batches: Ints
@@ -44,6 +46,7 @@ class Paired:
     costs: Floats
     control: Floats
     errors: Floats
+    drifts: tuple[float, float]
 
 
 Drawn = TypeVar("Drawn", bound=Paired)
@@ -83,8 +86,9 @@ class Scheme(ABC, Generic[Drawn]):
 
     #: The usual draws in a batch, whose latents are stratified. Batches are independent.
     batch: int
-    #: About how many nanoseconds a draw takes, which sets how many are made by default.
+    #: About how many nanoseconds a draw takes, and how many all may take by default.
     work: float
+    budget = 6e8
     #: About how many masses a draw holds.
     atoms: int
 
