@@ -115,7 +115,7 @@ def test_normalized_measures_that_differ_only_in_their_base(alpha):
 def test_paired_jumps_have_the_laplace_transforms_of_their_crms(rate, share):
     rng, sigmas, rates = np.random.default_rng(0), np.array([0.0, 0.9]), np.full(4000, rate)
     sides = [RankedGamma(share, sigma, rates, rates) for sigma in sigmas]
-    leads, weights = draw_leads((len(rates), 2), rate * share, False, rng)
+    leads, weights = draw_leads(np.array([rates, rates]) * share, 2, False, rng)
     counts = block_counts(48, 0.3, rate * share)
     (masses,) = masses_of([Blocks.draw(sides, counts, np.array([leads, leads]), rng)], False)
     routes = Routes(np.arange(2), np.arange(2), np.array([0.3, 0.7]))
@@ -154,6 +154,13 @@ def test_every_coupling_keeps_the_law_of_each_side(counts):
                 expected = prior.cluster_probabilities(2)[0]
             terms = weights * (found - expected)
             assert abs(terms.mean()) < 4 * stats.sem(terms)
+
+
+def test_total_masses_beyond_floating_point_leave_the_computed_bounds():
+    a, b = PY(theta=1e-4, sigma=0.3), PY(theta=1e-3, sigma=0.3)
+    known, found = pm.distance(a, b), pm.coupled_distance(a, b, draws=256, rng=0)
+    assert found.truncation_error > 1
+    assert (found.lower, found.upper) == (known.lower, known.upper)
 
 
 def test_nearly_equal_random_intensities_get_a_narrow_bracket():

@@ -27,7 +27,7 @@ from priormerge.spaces.space import MetricSpace
 RISK = 1e-3
 _LOOKS, _FIRST_BATCHES, _SMALLEST_BATCH = 8, 16, 4
 #: Drawing stops once sampling error is this share of the width or of the value.
-_OF_WIDTH, _OF_VALUE = 0.2, 0.004
+_OF_WIDTH, _OF_VALUE = 0.1, 0.004
 #: A pilot that misses the tolerance by this factor needs no better coupling, or no witness.
 _CLEAR = 1.15
 #: Nor does one whose cost is within this factor of the computed lower bound.
@@ -82,7 +82,7 @@ def coupled_distance(
     The method is this project's own.
 
     Args:
-        draws: How many pairs to draw. By default enough for sampling error to be a fifth of the
+        draws: How many pairs to draw. By default enough for sampling error to be a tenth of the
             width, or as many as about a second allows (five in R^d).
             The count does not depend on the machine. Fewer than 128 give a `value`, but leave
             `lower` and `upper` as computed.
@@ -181,9 +181,10 @@ class Simulation:
         return best, scheme.witnesses(pilot(best)) if cost(best) > enough else []
 
     def _within(self, lower: float, upper: float) -> tuple[float, float]:
-        """A simulated bracket, cut down to the computed one."""
-        upper = float(np.clip(upper, self.computed.lower, self.computed.upper))
-        return float(np.clip(lower, self.computed.lower, upper)), upper
+        """A simulated bracket, cut down to the computed one, which stands if the two conflict."""
+        known = self.computed
+        lower, upper = max(float(lower), known.lower), min(float(upper), known.upper)
+        return (lower, upper) if lower <= upper else (known.lower, known.upper)
 
 
 def _computed(known: Distance, normalized: bool) -> CoupledDistance:

@@ -22,7 +22,7 @@ _LAST_LOG_RANK, _WIDENING = 150.0, 1.3
 _GROUP_ENDS = np.unique(np.round(2.0 ** np.arange(0, 100, 0.5)))
 #: Below this typical time, most draws would miss the jumps that carry the mean.
 _RARE = 0.05
-_SHARE_HASTENED, _LONGEST_HASTENED = 0.3, 0.2
+_SHARE_HASTENED, _WINDOW = 0.4, 4.0
 _LOG_FLOOR = -200.0
 
 
@@ -44,24 +44,29 @@ def groups_up_to(typical_time: float) -> int:
 
 
 def draw_leads(
-    shape: tuple[int, int], least_time: float, alone: bool, rng: np.random.Generator
+    typical_times: Floats, groups: int, alone: bool, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Leads (D, G), and importance weights whose mean is 1.
+    """Leads (D, `groups`) for jumps with these typical times (2, D), and importance weights.
 
-    If the typical time may be as small as `least_time`, the jumps that matter are rare. Some draws
-    then have the first arrival hastened. If the jumps are `alone` in a measure that will be
-    normalised, it is the gap to the second that must be short.
+    Where a typical time is small, the jumps that matter are rare. Some such draws have the first
+    arrival hastened: to about one side's typical time, or to anywhere after both. If the jumps are
+    `alone` in a measure that will be normalised, the gap to the second is shortened likewise.
     """
-    leads, weights = rng.standard_normal(shape), np.ones(shape[0])
-    if least_time < _RARE:
-        span = 3 + np.log(_LONGEST_HASTENED / least_time)
-        for scores in leads.T[: 1 + alone]:
-            chosen = np.flatnonzero(rng.random(len(scores)) < _SHARE_HASTENED)
-            gaps = _LONGEST_HASTENED * np.exp(-span * rng.random(len(chosen)))
-            scores[chosen] = -special.ndtri_exp(-gaps)
-            gaps = -special.log_ndtr(-scores)
-            is_inside = (gaps <= _LONGEST_HASTENED) & (gaps >= _LONGEST_HASTENED * np.exp(-span))
-            weights /= 1 + _SHARE_HASTENED * (is_inside * np.exp(gaps) / (span * gaps) - 1)
+    draws = typical_times.shape[1]
+    leads, weights = rng.standard_normal((draws, groups)), np.ones(draws)
+    rare = np.flatnonzero(typical_times.min(axis=0) < _RARE)
+    logs = np.log(typical_times[:, rare].clip(max=_RARE))
+    lows = np.vstack([logs, logs.min(axis=0)]) - _WINDOW
+    widths = np.vstack([np.full(logs.shape, _WINDOW + 2), np.log(_RARE) + 2 - lows[2]])
+    for rank in range(1 + alone):
+        window = rng.integers(3, size=len(rare)), np.arange(len(rare))
+        hastened = np.exp(lows[window] + widths[window] * rng.random(len(rare)))
+        is_chosen = rng.random(len(rare)) < _SHARE_HASTENED
+        leads[rare[is_chosen], rank] = -special.ndtri_exp(-hastened[is_chosen])
+        gaps = -special.log_ndtr(-leads[rare, rank])
+        is_inside = np.abs(np.log(gaps) - lows - widths / 2) <= widths / 2
+        density = (is_inside / widths).mean(axis=0) / gaps
+        weights[rare] /= 1 + _SHARE_HASTENED * (density * np.exp(gaps) - 1)
     return leads, weights
 
 

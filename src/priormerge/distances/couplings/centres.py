@@ -55,9 +55,9 @@ class Centre:
         on_line = [
             cls(tight, np.pad([beyond], (0, 2 * bands))) for tight in (0, 1) for beyond in _BEYOND
         ]
-        start = max(on_line, key=merit)
         more = np.repeat([0.0, 1.0], [1 + bands, bands])
-        start = max([start, *(start._moved(size * more) for size in _MORE)], key=merit)
+        starts = [on_line[0], on_line[len(_BEYOND)], max(on_line, key=merit)]
+        start = max(starts + [x._moved(size * more) for x in starts for size in _MORE], key=merit)
         # The bands need to move no further than the draws lie from the centre.
         assert pilot[0].ground
         reach = min(2 * float(np.median(pilot[0].ground.norms(start._offsets(pilot[0])[0]))), 1.0)

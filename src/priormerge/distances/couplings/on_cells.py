@@ -94,7 +94,7 @@ class OnCells(Scheme[PairedCells]):
             weights=weights,
             costs=_from_above(mosaic, difference, found[2]),
             control=difference @ potential - (integrals[0] - integrals[1]),
-            errors=errors + self.size_errors(totals),
+            errors=errors + self.size_errors(given, totals),
             drifts=self._drifts(mosaic, surplus),
             ground=mosaic.inner,
             masses=_on_nodes(mosaic, found[:2]),
@@ -137,12 +137,11 @@ class OnCells(Scheme[PairedCells]):
         parts, weights = [], noise.weights if is_led else noise.latent_weights
         for routes, sides in groups:
             if is_led and routes.masses.sum() == largest:
-                leads, typical, is_led = noise.scores[..., 2:], self.typical_times[1], False
+                leads, typical, is_led = noise.scores[..., 2:], self.most_typical, False
             else:
                 times = np.array([side.typical_times for side in sides])
-                least, typical = np.median(times, axis=1).min(), times.max()
-                own, factors = draw_leads((len(weights), 2), least, self.is_alone, rng)
-                leads, weights = np.array([own, own]), weights * factors
+                own, factors = draw_leads(times, 2, self.is_alone, rng)
+                leads, typical, weights = np.array([own, own]), times.max(), weights * factors
             most = _AMPLE_SINGLES + self._tiler.sites // 4
             singles = int(np.clip(_TYPICAL_TIMES * typical, _FEWEST_SINGLES, most))
             parts.append(Blocks.draw(sides, block_counts(singles, _WIDTH, typical), leads, rng))

@@ -39,7 +39,7 @@ class OnLabels(Scheme[PairedLabels]):
 
     def __init__(self, a: Prior, b: Prior, data: Data, normalized: bool) -> None:
         super().__init__(a, b, data, normalized)
-        self.unseen_counts = block_counts(_SINGLES, _WIDTH, self.typical_times[1])
+        self.unseen_counts = block_counts(_SINGLES, _WIDTH, self.most_typical)
         self._by_class = [
             np.diff(np.union1d([0, labels], np.round(labels * _LEVELS)))
             for labels in data.multiplicities
@@ -86,7 +86,7 @@ class OnLabels(Scheme[PairedLabels]):
 
         A larger latent looks much like earlier arrivals, so each can make up for the other.
         """
-        size = 2 + groups_up_to(self.typical_times[1])
+        size = 2 + groups_up_to(self.most_typical)
         repeats = int(np.clip(_SLOPES_WORK / (size * self.work), 4, 32))
         steps = _STEP * np.tile(np.eye(size), (repeats, 1))
         centres, seed = rng.standard_normal(steps.shape), rng.integers(2**63)
@@ -133,7 +133,7 @@ class OnLabels(Scheme[PairedLabels]):
             weights=noise.weights,
             costs=np.abs(difference).sum(axis=1),
             control=difference @ signs - mean,
-            errors=self._hidden_by_sums(difference) + self.size_errors(totals),
+            errors=self._hidden_by_sums(difference) + self.size_errors(given, totals),
             drifts=(0.0, 0.0),
             masses=masses,
         )

@@ -18,13 +18,15 @@ from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.priors.prior import Prior
 
 _STRATA = 64
+_GRID = np.linspace(-6, 6, 25)
 #: The share of the latents that is spent on rare values, and where the tails are cut for that.
 _SHARE_RARE = 0.15
 _TAILS = special.ndtr(np.array([-6.0, -5, -4, -3, -2, 2, 3, 4, 5, 6]))
 _WORTHWHILE = 0.98
 _QUADRATURE_WORK = 1e5
-#: The relative error of a tabulated jump, and a total mass near which a latent may have been cut.
+#: The relative error of a tabulated jump, and a size near that at which V is cut off.
 _SIZE_ERROR, _FAINT = 1e-5, 1e-130
+_SKEWED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,22 +115,23 @@ class Scheme(ABC, Generic[Drawn]):
         """The couplings that may do better than the default."""
 
     @cached_property
-    def typical_times(self) -> tuple[float, float]:
-        """About the fewest and the most unseen jumps that carry the variance of a draw."""
-        times = [side.at(np.array([-2.0, 3.0])).unseen.typical_times for side in self.sides]
-        return float(np.min(times)), float(np.max(times))
+    def most_typical(self) -> float:
+        """About the most unseen jumps that carry the variance of a draw."""
+        return float(np.exp(self._log_typical[:, _GRID <= 3].max()))
 
     def noise(self, coupling: Coupling, batches: Ints, rng: np.random.Generator) -> Noise:
         """The coupled scores of batches of these sizes."""
         places = np.concatenate([(np.arange(size) + rng.random(size)) / size for size in batches])
         edges, chances = self._proposal
         levels = np.interp(places, np.append(0, np.cumsum(chances)), edges)
-        shape = len(places), 2 if coupling.turn is None else len(coupling.turn) - 2
-        leads, weights = draw_leads(shape, self.typical_times[0], self.is_alone, rng)
+        latents = _score(levels)
+        typical = np.exp([np.interp(latents, _GRID, own) for own in self._log_typical])
+        groups = 2 if coupling.turn is None else len(coupling.turn) - 2
+        leads, weights = draw_leads(typical, groups, self.is_alone, rng)
         latent_weights = (np.diff(edges) / chances)[
             np.searchsorted(np.cumsum(chances)[:-1], places)
         ]
-        first = np.column_stack([_score(levels), rng.standard_normal(len(places)), leads])
+        first = np.column_stack([latents, rng.standard_normal(len(places)), leads])
         second = first.copy() if coupling.turn is None else first @ coupling.turn
         if coupling.strata is not None:
             stratum = np.minimum(levels * _STRATA, _STRATA - 1).astype(np.intp)
@@ -165,15 +168,23 @@ class Scheme(ABC, Generic[Drawn]):
             raise SolverError("The jumps of a draw are too small for floating point.")
         return totals
 
-    def size_errors(self, totals: Floats) -> Floats:
+    def size_errors(self, given: Sequence[Ranked], totals: Floats) -> Floats:
         """(D,): what tables and floating point may do to draws with these totals (2, D)."""
         first, second = self.sides
         # One table errs alike on both sides.
         tabulated = 0.0 if first.sigma == second.sigma else max(first.new, second.new)
         if first.sigma is None or second.sigma is None:
             tabulated = 1.0
-        is_faint = self.normalized and self.data.n > 0 and totals.min(axis=0) < _FAINT
-        return np.full(totals.shape[1], _SIZE_ERROR * tabulated) + 2.0 * is_faint
+        # V is cut off from below. That shows if it sets the scale, or if all else is as small.
+        telling = np.ones(totals.shape)
+        if self.normalized and self.data.n:
+            telling = totals
+        elif not (self.normalized or self.data.n):
+            telling = np.array([own.unseen.typical_times for own in given])
+        is_lost = telling.min(axis=0) < _FAINT
+        if self.data.n and not self.normalized:  # the mean seen mass may lie in draws too rare
+            is_lost |= any(self.data.n - self.data.k * (x.sigma or 0) < _SKEWED for x in self.sides)
+        return _SIZE_ERROR * tabulated + 2.0 * is_lost
 
     def means(self, given: Sequence[Ranked]) -> tuple[Floats, Floats]:
         """Each side's known mean: its unseen mass (2, D), and a value's of each class (2, D, C).
@@ -184,6 +195,10 @@ class Scheme(ABC, Generic[Drawn]):
             return np.array([own.new for own in given]), np.array([own.seen.means for own in given])
         new, seen = zip(*((side.new, side.seen) for side in self.sides), strict=True)
         return np.array(new)[:, None], np.array(seen)[:, None]
+
+    @cached_property
+    def _log_typical(self) -> Floats:
+        return np.log([side.at(_GRID).unseen.typical_times for side in self.sides])
 
     @cached_property
     def _proposal(self) -> tuple[Floats, Floats]:
@@ -206,7 +221,7 @@ class Scheme(ABC, Generic[Drawn]):
         from scipy.spatial.distance import cdist
 
         scores = special.ndtri((np.arange(_STRATA) + 0.5) / _STRATA)
-        times = np.cumsum(block_counts(2, 0.4, self.typical_times[1]))
+        times = np.cumsum(block_counts(2, 0.4, self.most_typical))
         profiles = []
         for side in self.sides:
             given = side.at(scores)
