@@ -19,12 +19,13 @@ import general
 import inputs
 import numpy as np
 import plane
+import species
 import targets
 from harness import Timing, time_side
 
 BENCHMARKS = {
     build.__name__: build
-    for group in (targets, features, general, plane, commands)
+    for group in (targets, features, general, plane, species, commands)
     for build in group.BENCHMARKS
 }
 COLUMNS = "Name", "Work", "Time", "MB", "Beside", "Time", "MB", "Result", "Target"
