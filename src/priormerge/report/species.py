@@ -27,7 +27,7 @@ HILL: Columns = {
     "1/Simpson": lambda each: each.hill_simpson,
 }
 _LEFT_OUT = (
-    "The priors would take those labels for absent, so their unseen shares and new values are "
+    "The priors would take the removed labels for absent, so their unseen shares and new values are "
     "left out, and their diversities are those of the labels that remain."
 )
 
@@ -111,11 +111,12 @@ def marked(prediction: Prediction, names: Names) -> str:
 
 
 def mean(figure: Ranged) -> str:
-    """The mean, with a further digit if its interval is narrow."""
+    """The mean, with more than three digits only as far as its interval is narrow."""
     value, low, high = figure
+    narrowness = math.log10(value / (high - low)) if 0 < high - low < value < math.inf else 0
     if not 100 <= value < 1e15:
-        return digits.nearest(value, digits.DIGITS + (high - low < value / 20))
-    return digits.amount(value)
+        return digits.nearest(value, digits.DIGITS + (narrowness > 1.3))
+    return digits.amount(float(digits.nearest(value, min(max(round(narrowness) + 2, 4), 7))))
 
 
 def for_paper(result: Implications, names: Names) -> list[str]:

@@ -24,6 +24,7 @@ _LEAST_P = 0.001
 # With this little out of place, a reader should hear that the rejection owes much to the size.
 _SMALL_MISFIT = 0.03
 _HEIGHT = 4.4
+_WIDEST_PLAIN_AXIS = 30
 METHOD = (
     "We checked each prior by comparing the numbers of labels seen once, twice and so on with "
     "those that it expects, in a chi-squared test, and, unless it was fitted, by the number of "
@@ -170,13 +171,15 @@ def counts(check: Check, ax: Axes | None = None, *, names: Names | None = None) 
     label = f"expected, with {digits.percent(BAND)} range"
     ax.errorbar(places, check.expected, reach, fmt="_", color=colour, markersize=12, label=label)
     ax.plot(places, check.observed, "o", color=canvas.colour(1), markersize=4, label="observed")
-    ax.set_yscale("symlog", linthresh=1)
-    ax.set_ylim(bottom=min(check.low.min(), check.observed.min()) / 1.5 - 0.1)
+    least, most = np.percentile([check.low, check.high, check.observed], [0, 100])
+    is_wide = most > _WIDEST_PLAIN_AXIS * check.expected.min()
+    if is_wide:
+        ax.set_yscale("symlog", linthresh=1)
+    ax.set_ylim(bottom=is_wide * least / 1.5 - 0.1)
     labels = [
         _times(check, place).replace(" to ", "-").replace(" or more", "+")
         for place in range(len(places))
     ]
     ax.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor")
     ax.set(xlabel="times seen", ylabel="labels")
-    canvas.entitle(ax, f"{names.label(check.prior)}: {word(check)}")
-    return canvas.finish(ax, names, finding(check, "this prior"))
+    return canvas.finish(ax, names, finding(check, names.label(check.prior)), legend_above=True)

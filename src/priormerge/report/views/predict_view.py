@@ -37,7 +37,7 @@ class PredictionsView(View[Implications]):
     def answer(self, context: Context) -> list[str]:
         result, names = self.result, context.names
         parts = [
-            f"{digits.amount(each.new_values)} under {names.spoken(each.prior)}"
+            f"{species.mean(each.ahead[0])} under {names.spoken(each.prior)}"
             for each in result.predictions
         ]
         expected = [
@@ -198,6 +198,11 @@ def _ahead(place: int, prediction: Prediction) -> Ranged:
     return prediction.ahead[place]
 
 
+def _starred(prediction: Prediction) -> str:
+    figure = species.mean(prediction.ahead[0])
+    return figure + "*" * (prediction.is_rejected and figure != digits.MISSING)
+
+
 def _sample_cells(result: Implications) -> list[str]:
     cells = []
     if rare := result.extrapolation:
@@ -206,10 +211,10 @@ def _sample_cells(result: Implications) -> list[str]:
             bound = "≤" * rare.is_at_most
             cells = [
                 bound + digits.percent(rare.unseen_share.value, 2),
-                bound + digits.amount(rare.new_values[0]),
+                bound + species.mean(Ranged(rare.new_values[0], rare.low[0], rare.high[0])),
                 digits.interval(rare.low[0], rare.high[0]),
             ]
-    return cells + [digits.amount(p.new_values) + "*" * p.is_rejected for p in result.predictions]
+    return cells + [_starred(each) for each in result.predictions]
 
 
 def new_values(result: Implications, ax: Axes | None = None) -> Axes:
@@ -225,11 +230,12 @@ def new_values(result: Implications, ax: Axes | None = None) -> Axes:
     for row, (_, figure, colour) in enumerate(rows):
         ax.hlines(row, figure.low, figure.high, colour, linewidth=2)
         ax.plot(figure.value, row, "o", color=colour)
+    more = counted(result.more, "more observation")
+    note = f"Means and {digits.percent(result.level)} intervals, for {more}."
     rejected = "* Rejected by the data." * any(each.is_rejected for each in result.predictions)
-    ax.set_xlabel(f"new values in {result.more:,} more observations")
-    return canvas.finish(
-        ax, names, f"Means and {digits.percent(result.level)} intervals.", rejected
-    )
+    ax.set_xlabel("new values")
+    ax.locator_params(axis="x", nbins=4)
+    return canvas.finish(ax, names, note, rejected)
 
 
 def predictive(result: Implications, ax: Axes | None = None) -> Axes:
