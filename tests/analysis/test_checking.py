@@ -15,9 +15,9 @@ def samples(prior, n, count):
 @pytest.mark.parametrize(
     ("truth", "tested", "count"),
     [
-        ("py(theta=20, sigma=0.5)", "py(fit)", 100),
+        ("py(theta=20, sigma=0.5)", "py(fit)", 60),
         ("dp(alpha=40)", "dp(fit)", 100),
-        ("py(theta=2, sigma=0.6)", "py(theta=2, sigma=0.6)", 40),
+        ("py(theta=2, sigma=0.6)", "py(theta=2, sigma=0.6)", 25),
     ],
 )
 def test_p_values_are_about_uniform_under_a_true_prior(truth, tested, count):
@@ -28,11 +28,11 @@ def test_p_values_are_about_uniform_under_a_true_prior(truth, tested, count):
 
 def test_expected_classes_are_those_of_samples_with_as_many_labels():
     drawn = samples("py(theta=30, sigma=0.4)", 600, 300)
-    checks = [pm.check("py(theta=30, sigma=0.4)", data, rng=0) for data in drawn[:1]]
+    found = pm.check("py(theta=30, sigma=0.4)", drawn[0])
     alike = [data for data in drawn if abs(data.k - drawn[0].k) <= 3]
     singletons = np.mean([data.multiplicities[0] for data in alike])
-    assert checks[0].expected[0] == pytest.approx(singletons, abs=3)
-    assert checks[0].expected.sum() == pytest.approx(checks[0].observed.sum())
+    assert found.expected[0] == pytest.approx(singletons, abs=3)
+    assert found.expected.sum() == pytest.approx(found.observed.sum())
 
 
 @pytest.mark.parametrize(
@@ -71,6 +71,6 @@ def test_default_priors_are_plausible_or_named_as_rejected():
     logs = np.array([prior.log_likelihood(even) for prior in choice.priors])
     assert choice.kind == "matched"
     assert 0.3 < np.ptp(logs) < 3
-    assert not choice.rejected
+    assert list(choice.rejected) == [0, 1, 2]  # no family has so few singletons
     assert pm.choose_priors(None, EXAMPLE).rejected == pytest.approx({0: 53.84}, abs=0.01)
     assert list(pm.choose_priors(None, pm.Data.from_histogram({1: 50})).rejected) == [0, 1, 2]

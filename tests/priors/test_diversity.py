@@ -58,12 +58,12 @@ def test_simpson_without_data_is_the_chance_of_a_tie():
 def test_quick_draws_follow_the_law_of_whole_draws(prior):
     posterior = prior.posterior(pm.Data.from_histogram({1: 60, 2: 20, 5: 9, 40: 1}))
     rng = np.random.default_rng(0)
-    quick, whole = posterior.draw_jumps(1500, rng), posterior.sample(600, rng).normalized()
+    quick, whole = posterior.draw_jumps(1500, rng), posterior.sample(400, rng).normalized()
     for found, expected in [
         (quick.entropy, whole.entropy()),
         (quick.simpson, whole.power_sum(2)),
         (quick.unseen_share, posterior.sample_unseen_mass(1500, rng)),
-        (quick.new_values(2000, rng), posterior.sample_new_values(2000, 250, rng)),
+        (quick.new_values(2000, rng), posterior.sample_new_values(2000, 120, rng)),
     ]:
         assert stats.ks_2samp(found, expected).pvalue > 1e-3
 

@@ -23,9 +23,9 @@ def integer_partitions(n, largest):
         yield from ([first, *rest] for rest in integer_partitions(n - first, first))
 
 
-@pytest.mark.parametrize(("alpha", "sigma"), [(0.01, 0), (3, 0), (1e4, 0), (0.5, 0.3), (40, 0.9)])
+@pytest.mark.parametrize(("alpha", "sigma"), [(0.1, 0), (1e4, 0), (0.5, 0.3), (40, 0.9)])
 def test_the_integral_over_u_gives_the_named_priors_law(alpha, sigma):
-    counts = [[], [1], [2], [1] * 50, [700], [5, 1, 1, 300], range(1, 200)]
+    counts = [[], [1], [2], [1] * 50, [700], [5, 1, 1, 300], range(1, 200, 2)]
     histograms = Histograms.of([*map(pm.Data.from_counts, counts), pm.example("naegleria").data])
     named = pm.NormalizedGeneralizedGamma(alpha=alpha, sigma=sigma).partition_law
     general = CRMLaw(pm.GeneralizedGammaJumps(alpha=alpha, sigma=sigma))

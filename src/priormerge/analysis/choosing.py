@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from priormerge.analysis.checking import check
 from priormerge.analysis.settings import centre_and_spread, checked_priors
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
@@ -50,6 +51,8 @@ class Choice:
             "fitted", if they do.
         shortfalls: For priors chosen from labels, how far each one's log-likelihood is below that
             of the best fit. Otherwise empty.
+        misfits: The places of the chosen priors that `check` rejects. Left empty in a table of
+            many samples, where only the shortfalls are found.
         fitted: The places, among `priors`, of those that are fits to these data.
     """
 
@@ -58,6 +61,7 @@ class Choice:
     boundaries: tuple[Boundary, ...] = ()
     shortfalls: tuple[float, ...] = ()
     fitted: tuple[int, ...] = ()
+    misfits: tuple[int, ...] = ()
 
     @property
     def used_data(self) -> bool:
@@ -67,7 +71,8 @@ class Choice:
     @property
     def rejected(self) -> dict[int, float]:
         """The places of the chosen priors that the data reject, each with its shortfall."""
-        return {at: loss for at, loss in enumerate(self.shortfalls) if loss > REJECTING_SHORTFALL}
+        losses = enumerate(self.shortfalls)
+        return {at: loss for at, loss in losses if loss > REJECTING_SHORTFALL or at in self.misfits}
 
     @property
     def note(self) -> str | None:
@@ -87,7 +92,11 @@ def choose_priors(priors: Sequence[PriorLike] | None, data: Data, least: int = 2
     the matched priors if every fit is the same Dirichlet process, which leaves nothing to compare.
     """
     given = None if priors is None else checked_priors(priors, least, data)
-    return choose_for_each(given, [data])[0]
+    (choice,) = choose_for_each(given, [data])
+    if choice.kind in ("fitted", "matched"):
+        misfits = [at for at, prior in enumerate(choice.priors) if check(prior, data).is_rejected]
+        return replace(choice, misfits=tuple(misfits))
+    return choice
 
 
 def choose_for_each(

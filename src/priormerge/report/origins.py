@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from priormerge.analysis.choosing import Boundary, Choice
+from priormerge.analysis.choosing import REJECTING_SHORTFALL, Boundary, Choice
 from priormerge.report import text
 from priormerge.report.view import Record
 
@@ -42,8 +42,13 @@ def rejections(choice: Choice) -> list[str]:
     if not choice.rejected:
         return []
     letters = text.listed(list(map(text.letter, choice.rejected)))
-    losses = text.listed([f"{loss:,.0f}" for loss in choice.rejected.values()])
-    return [f"The data reject {letters}, at {losses} log-likelihood units below the best fit."]
+    far = {at: loss for at, loss in choice.rejected.items() if loss > REJECTING_SHORTFALL}
+    losses = text.listed([f"{loss:,.0f}" for loss in far.values()])
+    below = f"at {losses} log-likelihood units below the best fit"
+    if len(far) == len(choice.rejected):
+        return [f"The data reject {letters}, {below}."]
+    worse = f", with {text.listed(list(map(text.letter, far)))} {below}" * bool(far)
+    return [f"The data reject {letters}{worse}."]
 
 
 def fitted_note(names: Sequence[str]) -> str:
@@ -56,7 +61,9 @@ def fitted_note(names: Sequence[str]) -> str:
 
 def reference_note(choice: Choice) -> str:
     """That the data chose the one prior of a sweep."""
-    return f"No prior was named, so the data chose it: {how_chosen(choice)}, and A is the last."
+    how = how_chosen(choice)
+    rejected = " The data reject it." * (len(choice.priors) - 1 in choice.rejected)
+    return f"No prior was named, so the data chose it: {how}, and A is the last.{rejected}"
 
 
 def boundaries(found: Sequence[Boundary]) -> list[str]:

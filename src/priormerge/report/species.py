@@ -27,8 +27,8 @@ HILL: Columns = {
     "1/Simpson": lambda each: each.hill_simpson,
 }
 _LEFT_OUT = (
-    "The priors would take the removed labels for absent, so their unseen shares and new values are "
-    "left out, and their diversities are those of the labels that remain."
+    "The priors would take the removed labels for absent, so their unseen shares and new values "
+    "are left out, and their diversities are those of the labels that remain."
 )
 
 
