@@ -144,3 +144,13 @@ def test_where_all_jumps_are_far_apart_the_bracket_holds_the_value_on_labels(
 
     spread_out = found(stats.multivariate_normal(np.zeros(dimension)))
     assert spread_out.upper == pytest.approx(found(None).lower, rel=1e-6)
+
+
+def test_error_covers_a_heavy_tail_under_a_scale_that_caps_nothing():
+    def found(rest, rtol):
+        bases = [stats.norm(), *rest], [stats.t(2), *rest]
+        priors = (pm.DirichletProcess(alpha=1, base=base) for base in bases)
+        return pm.distance(*priors, scale=1e4, rtol=rtol)
+
+    space = found([stats.norm(0, 0.5)] * 5, 0.01)
+    assert abs(space.predictive - found([], 1e-4).predictive) <= space.predictive_error

@@ -130,11 +130,13 @@ class PointSites(Sites):
                 cones = least_cones(points, anchors, sign * heights, space.scale, space.metric)
                 extensions.append(sign * cones.reshape(weights.shape))
         extensions.append(np.mean(extensions, axis=0))
-        integrals = max(((weights * f).sum(axis=1) for f in extensions), key=np.mean)
-        changes = integrals - (masses * flow.potential)[first:] @ self.bases.is_sampled
-        noise = stdtrit(repeats - 1, _CONFIDENCE) * changes.std(ddof=1)
-        low = max(min(changes.mean(), 0.0) - noise / np.sqrt(repeats), -flow.cost)
-        high = max(changes.mean(), 0.0) + noise
+        integrals = (weights * np.array(extensions)).sum(axis=-1)
+        changes = integrals.mean(axis=1) - (masses * flow.potential)[first:] @ self.bases.is_sampled
+        noises = stdtrit(repeats - 1, _CONFIDENCE) * integrals.std(axis=1, ddof=1)
+        best = changes.argmax()
+        low = max(min(changes[best], 0.0) - noises[best] / np.sqrt(repeats), -flow.cost)
+        # The true optimal function may follow either extension into a heavy tail.
+        high = max(changes[best], 0.0) + noises.max()
         return np.array([(high + low) / 2, (high - low) / 2])
 
     def two_kinds(
