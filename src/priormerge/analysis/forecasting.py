@@ -12,6 +12,7 @@ from priormerge import limits
 from priormerge.analysis import theory
 from priormerge.analysis.abundances import CHECKED_FOLD
 from priormerge.analysis.futures import Future, Horizon, Outcome, Plan, follow_futures
+from priormerge.analysis.judging import Judgement, judge
 from priormerge.analysis.outlook import dirichlet_alpha, keeps_apart
 from priormerge.analysis.population import RareCounts
 from priormerge.analysis.settings import (
@@ -90,7 +91,7 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Forecast(Tabular):
-    """How many more observations until the upper bound first falls within the tolerance.
+    """How many more observations until the upper bound on W_P first falls within the tolerance.
 
     The figures are estimates from simulation, and the priors stay fixed: they are not refitted as
     the data grow. On labels the headline figures are those of `rare_counts`. The two Bayesians
@@ -99,7 +100,7 @@ class Forecast(Tabular):
 
     `outcome` says how to read `additional`:
 
-    - "already": 0. Later data can still part the priors.
+    - "already": 0, exactly when the verdict is `merged`. Later data can still part the priors.
     - "simulated": the futures got there.
     - "extrapolated": they were followed for `horizon` observations, and then extended at a slope
       between their last one and that of theory, up to the guarantee. The interval spans both.
@@ -124,12 +125,17 @@ class Forecast(Tabular):
 
     priors: Pair
     distance: Distance
-    tolerance: float
+    judgement: Judgement
     scenarios: tuple[Scenario, Scenario]
     guarantee: float | None
     needs_repeats: bool
     rare_counts: Scenario | None
     censoring: Censoring
+
+    @property
+    def tolerance(self) -> float:
+        """The distance within which two posteriors have merged."""
+        return self.judgement.tolerance
 
     @property
     def additional(self) -> float:
@@ -210,7 +216,10 @@ def forecast(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Forecast:
-    """How many more observations until the distance is surely within the tolerance.
+    """How many more observations until the posteriors have surely merged.
+
+    Returns a `Forecast`. The method is this project's own; on labels its futures follow an
+    extension of Engen's model (1974), as `extrapolate` does.
 
     Args:
         level: The chance that the interval holds the wait.
@@ -236,6 +245,7 @@ def forecast(
     limits.refuse_above(_MOST_FUTURES, futures, "futures")
     end = _horizon(pair, data, settings, horizon)
     start = settings.distance(pair, data)
+    judgement = judge(pair, data, start, tolerance, settings)
     guarantee = _guarantee(pair, data.n, tolerance, settings)
 
     plans = []
@@ -247,7 +257,7 @@ def forecast(
             end = plans[0].horizon
     plans += [Plan(prior, under_priors, end) for prior in pair]
     found: Iterator[Future] = repeat(Future(0.0, 0.0, 0.0, "already", 0))
-    if start.upper > tolerance:
+    if judgement.verdict != "merged":
         planned = [plan for plan in plans for _ in range(plan.futures)]
         courses = list(zip(planned, task_seeds(rng, len(planned)), strict=True))
         size = _ON_LABELS_A_TASK if is_on_labels(pair) else _FUTURES_A_TASK
@@ -261,7 +271,7 @@ def forecast(
     return Forecast(
         pair,
         start,
-        tolerance,
+        judgement,
         (first, second),
         guarantee,
         needs_repeats=keeps_apart(pair, data, start, tolerance),
@@ -313,7 +323,9 @@ def _normalized_size(alpha: float, other: float, tolerance: float, base_distance
 def _capped(future: Future, guarantee: float | None) -> Future:
     if guarantee is None or math.isinf(guarantee):
         return future
-    more, least, most = (min(x, guarantee) for x in (future.additional, future.least, future.most))
+    more, least, most = (
+        min(x, max(guarantee, 1)) for x in (future.additional, future.least, future.most)
+    )
     if math.isfinite(future.additional):
         return Future(more, least, most, future.outcome, future.simulated)
     return Future(more, min(least, future.simulated), most, "extrapolated", future.simulated)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from priormerge.analysis.outlook import theoretical_slope
 from priormerge.analysis.population import RareCounts
 from priormerge.analysis.rate import LEVEL_SLOPE, log_slope
 from priormerge.analysis.settings import Pair, Settings, entries_of, is_on_labels
+from priormerge.arrays import Floats, Ints
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data
 from priormerge.numerics.expectation import ROUGH_RTOL
@@ -22,6 +23,8 @@ Outcome = Literal["already", "simulated", "extrapolated", "beyond horizon", "und
 _LEAST_GROWTH, _FIRST_GROWTH, _MOST_GROWTH = 1.5, 8.0, 16.0
 _SLOWEST_FALL = 0.4
 _DOMINANT_SHARE = 0.05
+# The upper bound on W_P is seldom more than this many times W_P.
+_MOST_SLACK = 3
 _FOREVER_FOLD = 10**9
 _SHARED_SIZES = np.append([1, 2, 3], 2 ** np.arange(2, 52))
 
@@ -158,31 +161,43 @@ def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator
 
 
 def _future(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:
-    first, last = path[0], path[-1]
-    if last.normalized_upper > tolerance:
-        return _extended(path, eventual_slope, tolerance)
-    # The bounds are rounded, and the path is known only at its stops, so the crossing is in doubt.
-    waits = [
-        float(max(_crossing(path[-stops:], tolerance * factor) - first.n, 1))
-        for stops in (3, 2)
-        for factor in (1, 1 + ROUGH_RTOL, 1 - ROUGH_RTOL)
-    ]
-    return Future(waits[0], min(waits), max(waits), "simulated", last.n - first.n)
+    n = np.array([each.n for each in path])
+    upper = np.array([each.normalized_upper for each in path])
+    if upper[-1] > tolerance:
+        future = _extended(path, eventual_slope, tolerance)
+    else:
+        # The bounds are rounded and known only at the stops, so the crossing is in doubt.
+        waits = [
+            _wait(n, upper, tolerance * factor, degree)
+            for degree in (2, 1)
+            for factor in (1, 1 + ROUGH_RTOL, 1 - ROUGH_RTOL)
+        ]
+        future = Future(waits[0], min(waits), max(waits), "simulated", int(n[-1] - n[0]))
+    # A verdict may simulate, and so find the posteriors merged before the computed bound does.
+    floor = np.array(list(map(_floor, path)))
+    if floor.min() <= tolerance:
+        return replace(future, least=min(future.least, _wait(n, floor, tolerance, degree=2)))
+    return future
 
 
-def _crossing(stops: list[Distance], tolerance: float) -> int:
-    """Where, in the last step, a line or parabola through the stops meets the tolerance.
+def _floor(distance: Distance) -> float:
+    """How low W_P may plausibly be. The lower bound alone can be far below it."""
+    return max(distance.normalized_lower, distance.normalized_upper / _MOST_SLACK)
 
-    Both axes are logarithmic.
-    """
-    before, after = stops[-2:]
-    if before.n == 0 or after.normalized_upper == 0:
-        return after.n
-    x, y = np.log([(each.n / before.n, each.normalized_upper) for each in stops if each.n]).T
+
+def _wait(n: Ints, bound: Floats, tolerance: float, degree: int) -> float:
+    """When the bound first meets the tolerance, by a line or a parabola on log-log axes."""
+    after = int(np.argmax(bound <= max(tolerance, bound.min())))
+    if after == 0:
+        return 1.0
+    if n[after - 1] == 0 or bound[after] == 0:
+        return float(n[after] - n[0])
+    stops = [at for at in range(max(after - degree, 0), after + 1) if n[at]]
+    x = np.log(n[stops] / n[after - 1])
     grid = np.linspace(0, x[-1], 50)
-    curve = np.minimum.accumulate(np.polyval(np.polyfit(x, y, len(x) - 1), grid))
-    crossing = np.interp(math.log(tolerance), curve[::-1], grid[::-1])
-    return min(math.ceil(before.n * math.exp(crossing)), after.n)
+    curve = np.polyval(np.polyfit(x, np.log(bound[stops]), len(x) - 1), grid)
+    crossing = np.interp(math.log(tolerance), np.minimum.accumulate(curve)[::-1], grid[::-1])
+    return float(max(min(math.ceil(n[after - 1] * math.exp(crossing)), n[after]) - n[0], 1))
 
 
 def _extended(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:

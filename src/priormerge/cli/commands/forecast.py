@@ -36,7 +36,7 @@ def forecast(
     jobs: Jobs = 1,
 ) -> None:
     """How many more observations until the posteriors merge?"""
-    from priormerge.analysis.comparison import pair_distances
+    from priormerge.analysis.comparison import Distances, PairDistance
     from priormerge.analysis.settings import pairs_of
     from priormerge.cli.run import running
 
@@ -46,8 +46,8 @@ def forecast(
             _forecast(run, pair, level=level, futures=futures, horizon=horizon)
             for pair in pairs_of(choice.priors)
         ]
-        now = pair_distances(choice, run.data or pm.Data.empty(), run.tolerance, run.scale)
-        run.deliver(*found, now, table=found)
+        now = [PairDistance(each.priors, each.distance, each.judgement) for each in found]
+        run.deliver(*found, Distances(now, choice, run.tolerance), table=found)
 
 
 def forecast_or_reason(run: "Run", pair: "Pair") -> object:
