@@ -62,7 +62,7 @@ def test_a_large_sample_gives_a_close_estimate_and_a_band_that_opens():
 def test_an_even_community_runs_out_of_labels():
     counts, unseen = sample(np.full(3000, 1 / 3000), 9000, 0)
     e = pm.extrapolate(pm.Data.from_counts(counts), 90_000)
-    assert e.new_values[0] == pytest.approx(len(unseen), rel=0.35)
+    assert e.new_values[0] == pytest.approx(len(unseen), rel=0.2)
     assert pm.extrapolate(pm.Data.from_counts([10] * 50)).new_values.max() < 1
 
 

@@ -47,7 +47,8 @@ class _Shape:
 # Near-power laws, from smooth to bumpy; then finite communities, from lognormal to even.
 _SHAPES = (
     *(_Shape(drift, bend=0.04) for drift in (0.03, 0.1, 0.3, 1.2)),
-    *(_Shape(0.2, bend, odds=0.05) for bend in (0.3, 1.5, 8.0)),
+    *(_Shape(0.2, bend, odds=0.04) for bend in (0.3, 1.5, 8.0)),
+    _Shape(0.05, 40.0, odds=0.04),
 )
 
 
