@@ -159,3 +159,11 @@ def test_the_guarantee_also_holds_for_the_normalised_posteriors():
     result = pm.forecast(*pair, futures=1)
     # The second posterior is the first, mixed with a share of mean 30 / (1030 + n) of another.
     assert result.guarantee == pytest.approx(2 * 30 / 0.02 - 1030, abs=1)
+
+
+@pytest.mark.parametrize("tolerance", [0.01, 0.06, 0.1])
+def test_there_is_no_wait_exactly_when_the_verdict_is_merged(tolerance):
+    pair, data = (DP, pm.DirichletProcess(alpha=1.2)), pm.Data.from_counts([3, 1, 1])
+    verdict = pm.compare(pair, data, tolerance=tolerance, replicates=1).pairs[0].verdict
+    result = pm.forecast(*pair, data, tolerance, futures=1)
+    assert (result.additional == 0) == (result.outcome == "already") == (verdict == "merged")
