@@ -18,6 +18,7 @@ nav:
       - Compare richness and diversity: conclusions.md
       - Estimate what is unseen: extrapolation.md
       - Check a mixture model: mixtures.md
+      - Use a posterior, and draw from it: posteriors.md
       - Use your own Lévy density: crm.md
       - Add your own family: families.md
   - The mathematics:

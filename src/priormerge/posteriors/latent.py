@@ -18,7 +18,7 @@ SMALLEST = 1e-300
 class LatentLaw(ABC):
     """The law of V in each of S states (n, k).
 
-    V sets the posterior of a `GammaFormPrior`. That form is this project's own; docs/priors.md
+    V sets the posterior of a `GammaFormPrior`. That form is this project's own; docs/posteriors.md
     gives it.
     """
 
