@@ -34,7 +34,7 @@ _NODES, _WEIGHTS = leggauss(12)
 _GRAIN = 0.25
 
 
-class _Shape(NamedTuple):
+class _ClassCounts(NamedTuple):
     """The fields of a `Check` on the classes."""
 
     first: Ints
@@ -144,7 +144,7 @@ def _test_clusters(prior: Prior, data: Data, rng: Seed) -> tuple[Ranged, float]:
     return Ranged(float(drawn.mean()), float(low), float(high)), chance
 
 
-def _test_shape(prior: Prior, data: Data, has_free_sigma: bool) -> _Shape:
+def _test_shape(prior: Prior, data: Data, has_free_sigma: bool) -> _ClassCounts:
     """Given n and k, the counts are k independent draws, conditioned to add up to n."""
     sizes, chances = _law_of_counts(prior, data)
     last = _class_ends(sizes, data.k * chances, data.n - data.k + 1)
@@ -166,7 +166,7 @@ def _test_shape(prior: Prior, data: Data, has_free_sigma: bool) -> _Shape:
     chance = _p_value(observed - expected, covariance, free)
     band = np.maximum(expected - reach, 0), expected + reach
     first = np.append(1, last[:-1] + 1)
-    return _Shape(first, last, observed.astype(np.int64), expected, *band, chance)
+    return _ClassCounts(first, last, observed.astype(np.int64), expected, *band, chance)
 
 
 def _law_of_counts(prior: Prior, data: Data) -> tuple[Floats, Floats]:
