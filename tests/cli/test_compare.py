@@ -198,3 +198,10 @@ def test_accents_get_the_mark_that_excel_needs(command):
         command("compare", "t.csv", "--samples", "rows", *DIRICHLET, "--csv", "out.csv")
         assert Path("out.csv").read_bytes().startswith(start)
         assert site in Path("out.csv").read_text("utf-8-sig")
+
+
+@pytest.mark.parametrize(("unit", "is_said"), [(1, False), (1000, True)])
+def test_a_column_that_outweighs_the_others_is_said_to(command, unit, is_said):
+    np.save("x.npy", np.array([[0.1, 0.4], [1.3, -1.0], [2.2, 1.5]]) * [1, unit])
+    words = command("distance", "x.npy", "--layout", "values", "--column", "1:2").words
+    assert ("mostly about the wider column" in words) == is_said

@@ -19,6 +19,8 @@ from priormerge.priors.prior import Prior
 from priormerge.priors.strings import FitRequest, as_request, parse_prior
 from priormerge.report import origins, text
 
+_UNEVEN_SPREADS = 3
+
 
 def read_source(source: Source) -> tuple[Reading | None, str]:
     """The data, if any were named, and a sentence that says what was read."""
@@ -103,6 +105,21 @@ def _require_bases(priors: Sequence[Prior | FitRequest], data: Data) -> None:
     raise InputError(
         "The file holds real values, but the priors have no base. Add one to each, such as "
         f"base={base}, or pass --layout labels if only ties matter."
+    )
+
+
+def uneven_columns_note(data: Data) -> str:
+    """One scale serves every coordinate, so a column in larger units outweighs the others."""
+    if data.points is None or data.points.ndim == 1:
+        return ""
+    _, spreads = centre_and_spread(data)
+    widest, narrowest = spreads.max(), spreads[spreads > 0].min(initial=math.inf)
+    if widest <= _UNEVEN_SPREADS * narrowest:
+        return ""
+    return (
+        f" One column's standard deviation is {widest / narrowest:,.0f} times another's, and "
+        "distances are Euclidean, so the verdict is mostly about the wider column. To count them "
+        "alike, divide each by its standard deviation."
     )
 
 

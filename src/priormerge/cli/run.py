@@ -7,7 +7,7 @@ from typing import Any
 from priormerge.analysis.choosing import Choice
 from priormerge.analysis.settings import checked_tolerance, natural_scale
 from priormerge.analysis.workers import Progress
-from priormerge.cli.inputs import NamedPriors, parse_scale, read_source
+from priormerge.cli.inputs import NamedPriors, parse_scale, read_source, uneven_columns_note
 from priormerge.cli.interrupts import start_workers
 from priormerge.cli.options import Source, TableOutput, Yardstick
 from priormerge.cli.outputs import Destinations
@@ -33,12 +33,13 @@ class Run:
         source: Source,
         output: TableOutput,
         priors: Sequence[str] | None,
-        yardstick: Yardstick,
+        yardstick: Yardstick | None,
         seed: int | None,
         jobs: int,
     ) -> None:
         self._bar, self.seed, self.jobs = bar, seed, jobs
         self.destinations = Destinations(output, source.files or [])
+        measures_distances, yardstick = yardstick is not None, yardstick or Yardstick()
         self.tolerance = checked_tolerance(yardstick.tolerance)
         scale = None if yardstick.scale is None else parse_scale(yardstick.scale)
         self.priors = NamedPriors.parse(priors)
@@ -46,6 +47,8 @@ class Run:
         self.reading, self.account = read_source(source)
         data = self.reading.data if self.reading else None
         self.scale = natural_scale(data) if scale is None else scale
+        if measures_distances and data is not None:
+            self.account += uneven_columns_note(data)
         self.stage("Preparing the priors")
         if jobs > 1 or jobs < 0:
             start_workers(jobs)
@@ -124,6 +127,6 @@ def running(
     """Check the outputs and read the data, and yield the `Run` that delivers the results."""
     bar = ProgressBar()
     try:
-        yield Run(bar, source, output, priors, yardstick or Yardstick(), seed, jobs)
+        yield Run(bar, source, output, priors, yardstick, seed, jobs)
     finally:
         bar.close()
