@@ -64,13 +64,12 @@ class Plan:
     futures: int
     horizon: Horizon
 
-    @property
-    def growth(self) -> float:
-        """The exponent of k in the end. The rare counts cannot say, and k may stop growing."""
+    def eventual_slope(self, pair: Pair) -> float:
+        """The slope of the distance far ahead; NaN if theory gives none."""
         if isinstance(self.truth, RareCounts):
-            return 0.0
-        form = self.truth.gamma_form()
-        return form.sigma if form else math.nan
+            return -1.0  # the quickest fall: that of a population which runs out of labels
+        form = self.truth.gamma_form()  # in its own futures k grows like n^sigma
+        return theoretical_slope(pair, form.sigma if form else math.nan)
 
     def source(self, data: Data) -> Any:
         """What has the `futures` method."""
@@ -106,7 +105,7 @@ def follow_futures(
             for (path, horizon, future), so_far in zip(running, grown, strict=True)
             if path[-1].normalized_upper > tolerance and not horizon.is_reached(so_far)
         ]
-    slopes = {plan: theoretical_slope(pair, plan.growth) for plan in sources}
+    slopes = {plan: plan.eventual_slope(pair) for plan in sources}
     return [
         _future(path, slopes[plan], tolerance)
         for path, (plan, _) in zip(paths, courses, strict=True)
