@@ -22,6 +22,7 @@ from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.spaces import Space, space_for
 from priormerge.spaces.space import MetricSpace
+from priormerge.transport.costs import CAP
 
 #: The chance that one end of a simulated bracket is wrong. It is shared among the looks.
 RISK = 1e-3
@@ -32,7 +33,7 @@ _OF_WIDTH, _OF_VALUE = 0.1, 0.004
 _CLEAR = 1.15
 #: Nor does one whose cost is within this factor of the computed lower bound.
 _NARROW = 1.01
-#: Fewer draws may miss a rare value of a latent altogether.
+#: With fewer draws, the means of the batches may be far from normal.
 _FEWEST_TO_NARROW = 128
 _FEWEST_PILOTS, _MOST_PILOTS, _PILOT_SHARE = 3, 64, 0.05
 
@@ -143,7 +144,9 @@ class Simulation:
         for batches in _rounds(size, draws):
             for drawn in scheme.draw(coupling, batches, rng):
                 ledger.add(drawn)
-            bracket = self._within(*ledger.bracket(RISK if draws else RISK / _LOOKS))
+            lower, upper = ledger.bracket(RISK if draws else RISK / _LOOKS)
+            unknown = CAP * scheme.undersampled(ledger.draws)
+            bracket = self._within(lower - unknown, upper + unknown)
             best = self._within(*ledger.best_bracket())
             if _is_settled(bracket, best, tolerance) or 2 * ledger.draws > affordable:
                 break

@@ -27,6 +27,7 @@ _QUADRATURE_WORK = 1e5
 #: The relative error of a tabulated jump, and a size near that at which V is cut off.
 _SIZE_ERROR, _FAINT = 1e-5, 1e-130
 _SKEWED = 0.05
+_FEWEST_MEETINGS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +140,15 @@ class Scheme(ABC, Generic[Drawn]):
         is_turned = coupling.turn is not None
         return Noise(np.array([first, second]), is_turned, latent_weights, latent_weights * weights)
 
+    def undersampled(self, draws: int) -> float:
+        """The chance of the atoms of discrete latents that so many draws meet too seldom."""
+        if not any(side.steps.size for side in self.sides):
+            return 0.0
+        edges, chances = self._proposal
+        steps = np.unique(np.concatenate([[0, 1], *(side.steps for side in self.sides)]).clip(0, 1))
+        meetings = draws * np.diff(np.interp(steps, edges, np.append(0, np.cumsum(chances))))
+        return float(np.diff(steps) @ (meetings < _FEWEST_MEETINGS))
+
     def given(self, noise: Noise) -> list[Ranked]:
         """Both posteriors at their latents."""
         latents = noise.scores[..., 0].clip(-WIDEST_SCORE, WIDEST_SCORE)
@@ -206,10 +216,8 @@ class Scheme(ABC, Generic[Drawn]):
 
         Tails and the atoms of a discrete law get a share each, so that none is missed.
         """
-        edges = np.array([0.0, 1.0])
-        if any(side.is_random for side in self.sides):
-            steps = [side.steps.clip(0, 1) for side in self.sides]
-            edges = np.unique(np.concatenate([edges, _TAILS, *steps]))
+        cuts = [x.steps if x.steps.size else _TAILS for x in self.sides if x.is_random]
+        edges = np.unique(np.concatenate([[0, 1], *cuts]).clip(0, 1))
         return edges, (1 - _SHARE_RARE) * np.diff(edges) + _SHARE_RARE / (len(edges) - 1)
 
     def better_strata(self) -> Ints | None:
