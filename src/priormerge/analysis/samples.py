@@ -21,7 +21,7 @@ from priormerge.analysis.settings import (
     natural_scale,
     pairs_of,
 )
-from priormerge.analysis.tables import Row, Tabular, distance_cells
+from priormerge.analysis.tables import Row, Tabular, distance_cells, judgement_cells
 from priormerge.analysis.workers import Progress
 from priormerge.distances.result import Distance
 from priormerge.measures.data import Data, as_data
@@ -77,6 +77,7 @@ class Sample:
             | {"verdict": pair and pair.verdict, "stalled": pair and pair.is_stalled}
             | {"note": self.problem or (self.choice and self.choice.note)}
             | {"predictive_error": pair and pair.distance.predictive_error}
+            | judgement_cells(*((pair.distance, pair.judgement) if pair else (None, None)))
         )
 
 
