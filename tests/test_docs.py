@@ -3,6 +3,7 @@
 CONTRIBUTING.md says what each kind of block means.
 """
 
+import inspect
 import json
 import math
 import re
@@ -133,6 +134,16 @@ def test_the_manual_names_every_command_and_option():
     for name, each in get_command(app).commands.items():
         flags = [flag for option in each.params for flag in option.opts if flag.startswith("--")]
         assert [word for word in (name, *flags) if f"`{word}" not in reference] == []
+
+
+@pytest.mark.parametrize("module", [pm, pm.theory])
+def test_each_public_function_says_what_it_returns_and_whose_it_is(module):
+    source = re.compile(r"\((19|20)\d\d\)|project's own")
+    for name in set(module.__all__) - {"html_report", "write_report"}:
+        if inspect.isfunction(function := getattr(module, name)):
+            words = " ".join(function.__doc__.split())
+            assert "Returns" in words, name
+            assert source.search(words), name
 
 
 def test_the_overview_has_every_public_name():

@@ -90,6 +90,9 @@ def choose_priors(priors: Sequence[PriorLike] | None, data: Data, least: int = 2
 
     Numbers get the panel. Labels get the three fitted families; the panel if no fit exists; and
     the matched priors if every fit is the same Dirichlet process, which leaves nothing to compare.
+
+    Returns a `Choice`: read `priors`, and `note` for how they were chosen. The rule is this
+    project's own.
     """
     given = None if priors is None else checked_priors(priors, least, data)
     (choice,) = choose_for_each(given, [data])

@@ -88,6 +88,7 @@ def fit(data: Data) -> Fits:
     """Every registered family at its maximum partition likelihood, ranked and checked.
 
     Returns `Fits`: `best` is the best-supported family, and `best.check` says whether it fits.
+    The check is this project's own.
     """
     return _fit_each(families(), [as_data(data)])[0]
 
@@ -99,7 +100,10 @@ def fit_samples(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> SampleFits:
-    """`fit` for each of `samples`, a mapping {name: Data}, and for the `pooled` data."""
+    """`fit` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
+
+    Returns `SampleFits`, with the `Fits` of each sample. The check is this project's own.
+    """
     work = partial(_fit_each, families())
     return SampleFits(*for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress))
 

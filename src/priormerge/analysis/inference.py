@@ -193,6 +193,8 @@ def implications(
 
     Returns `Implications`: read `predictions` for the figures and `pairs` for the verdicts.
 
+    The formulas are this project's own, from the posterior of James, Lijoi and Prünster (2009).
+
     Args:
         priors: One or more, or None to choose them as `compare` would.
         more: One or more numbers of further observations. By default as many again.
@@ -227,6 +229,9 @@ def predict_samples(
     """`implications` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
 
     Strings such as `py(fit)` are fitted to each sample. A sample that is refused gets its reason.
+
+    Returns `SamplePredictions`, with the `Implications` of each sample, by this project's own
+    formulas.
     """
     requests = None if priors is None else checked_requests(priors, least=1)
     work = partial(_Request.of(more, level, threshold, draws, rng).answer_each, requests)

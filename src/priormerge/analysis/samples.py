@@ -111,23 +111,7 @@ def compare_samples(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> SampleComparison:
-    """The distance and verdict for every pair of priors, in each sample and in the pooled data.
-
-    A sample that is empty, or for which a fit or a distance is refused, gets a row that says so.
-    If that is true of every sample, the first cause is raised instead.
-
-    Args:
-        priors: Priors or strings, of which those such as `py(fit)` are fitted to each sample; or a
-            function from a sample to its priors; or None to choose them as `compare` would.
-        samples: Each sample's name and data.
-        pooled: All the samples together. Without it there is no pooled row: only you know
-            whether a label means the same in two samples.
-        scale: One scale for all the samples. "sd" is the spread of the samples together. The
-            default is that of `compare`.
-        rtol: As for `distance`, and by default 1e-4. If it is not given and there are over 100
-            samples, it is 0.01 but for close calls, and nothing is simulated. The bounds still
-            hold, but are a few percent wider, and some more verdicts stay undecided.
-    """
+    """`pm.compare_samples` for a mapping {name: Data}; see there for the arguments."""
     asked = priors if priors is None or callable(priors) else checked_requests(priors)
     tolerance = checked_tolerance(tolerance)
     datasets = list(map(as_data, samples.values())) if isinstance(samples, Mapping) else []

@@ -128,6 +128,9 @@ def sweep(
 ) -> Sweep:
     """The distance from `reference` over a grid of alpha and sigma, or to a list of `priors`.
 
+    Returns a `Sweep`: `verdicts` has one for each prior, and `merged_ranges` sums them up. The
+    distance is that of Catalano and Lavenant (2026).
+
     Args:
         alpha, sigma: The axes, which are sorted. An axis left out stays at the reference's value.
             If both are, the grid is laid around the reference. All share its base.

@@ -1,6 +1,5 @@
 """The public `compare_samples`, which reads a table into samples before it compares them."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,18 +7,40 @@ from priormerge.analysis import samples as analysis
 from priormerge.files.account import Reading
 from priormerge.files.questions import AmbiguousFileError
 from priormerge.files.words import role
+from priormerge.measures.data import Data
 
 
 def compare_samples(
-    priors: Any, samples: Any, pooled: Any = None, *arguments: Any, **options: Any
+    priors: analysis.SamplePriors,
+    samples: Any,
+    pooled: Data | None = None,
+    tolerance: float = 0.02,
+    **options: Any,
 ) -> analysis.SampleComparison:
-    """`samples` may also be a `Reading`, or whatever `load` reads: a data frame, a sparse matrix
-    or files. The pooled data are then taken from it too.
+    """The distance and verdict for every pair of priors, in each sample and in the pooled data.
+
+    A sample that is empty, or for which a fit or a distance is refused, gets a row that says so.
+    If that is true of every sample, the first cause is raised instead.
+
+    Returns a `SampleComparison`, with a row for each sample and pair. The distance is that of
+    Catalano and Lavenant (2026).
+
+    Args:
+        priors: Priors or strings, of which those such as `py(fit)` are fitted to each sample; or a
+            function from a sample to its priors; or None to choose them as `compare` would.
+        samples: Each sample's name and data; or a `Reading`, or whatever `load` reads, which then
+            gives the pooled data too.
+        pooled: All the samples together. Without it there is no pooled row: only you know
+            whether a label means the same in two samples.
+        options: `scale`, `rtol`, `metric`, `jobs` and `progress`, as for `compare`. One scale
+            serves all the samples, and "sd" is their spread together. If `rtol` is not given and
+            there are over 100 samples, it is 0.01 but for close calls, and nothing is simulated.
+            The bounds still hold, but are a few percent wider, and more verdicts stay undecided.
     """
     if not isinstance(samples, Mapping):
         reading = samples if isinstance(samples, Reading) else _loaded(samples)
         samples, pooled = reading.samples, reading.pooled if pooled is None else pooled
-    return analysis.compare_samples(priors, samples, pooled, *arguments, **options)
+    return analysis.compare_samples(priors, samples, pooled, tolerance, **options)
 
 
 def _loaded(source: Any) -> Reading:
@@ -33,9 +54,3 @@ def _loaded(source: Any) -> Reading:
     except AmbiguousFileError as doubt:
         doubt.add_note("Give these options to load, and pass its result as the samples.")
         raise
-
-
-compare_samples.__doc__ = "\n\n".join(
-    inspect.getdoc(each) or "" for each in (analysis.compare_samples, compare_samples)
-)
-compare_samples.__signature__ = inspect.signature(analysis.compare_samples)  # type: ignore[attr-defined]

@@ -65,7 +65,10 @@ class GammaForm(HasBase, Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Posterior(ABC):
-    """A prior's opinion after seeing `data`."""
+    """A prior's opinion after seeing `data`.
+
+    `prior.posterior(data)` returns it. Source: James, Lijoi and Prünster (2009).
+    """
 
     prior: HasBase
     data: Data

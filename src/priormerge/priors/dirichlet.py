@@ -24,6 +24,9 @@ from priormerge.priors.prior import GammaFormPrior
 class DirichletProcess(GammaFormPrior):
     """The Dirichlet process: the next value is new with probability α / (α + n).
 
+    Its posterior is as in Catalano and Lavenant (2026). That under a hyperprior is this project's
+    own derivation.
+
     Args:
         alpha: The concentration, a positive number; or a SciPy distribution on the positive
             numbers, as its hyperprior.

@@ -91,7 +91,10 @@ _REGISTER: dict[str, Family] = {}
 
 
 def register_family(family: Family) -> Family:
-    """Make a family known to prior strings, `fit`, `sweep` and the report, and return it."""
+    """Make a family known to prior strings, `fit`, `sweep` and the report.
+
+    Returns the family. The register is this project's own; docs/families.md has an example.
+    """
     if family.axes and (len(family.axes) > 2 or " ".join(family.axes) not in family.spellings):
         raise InputError("The axes must be one or two parameters that are also a spelling.")
     if not family.name.isidentifier():

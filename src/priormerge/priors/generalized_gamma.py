@@ -24,6 +24,8 @@ from priormerge.priors.prior import GammaFormPrior
 class NormalizedGeneralizedGamma(GammaFormPrior):
     """The normalized CRM with Lévy density α s^(-1-σ) e^(-s) / Γ(1-σ).
 
+    Its posterior is that of James, Lijoi and Prünster (2009).
+
     Args:
         alpha: The expected total mass, a positive number.
         sigma: The discount, from 0 (the Dirichlet process) to below 1. At ½ this is the

@@ -28,6 +28,8 @@ _NODES, _WEIGHTS = leggauss(16)
 class PitmanYor(GammaFormPrior):
     """The Pitman-Yor process: the next value is new with probability (θ + kσ) / (θ + n).
 
+    Source: Pitman and Yor (1997). Its form as a scaled measure is this project's own derivation.
+
     Args:
         theta: The concentration, above -σ. For θ <= 0 distances start at one observation.
         sigma: The discount, from 0 (the Dirichlet process) to below 1.

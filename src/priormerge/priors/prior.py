@@ -29,7 +29,10 @@ from priormerge.priors.partitions import GibbsLaw, PartitionLaw
 
 
 class Prior(ABC):
-    """A law of random probability measures. Without a `base`, the data are labels."""
+    """A law of random probability measures. Without a `base`, the data are labels.
+
+    Each is a normalized CRM, as in James, Lijoi and Prünster (2009), or a mixture of them.
+    """
 
     base: Base | None
 
@@ -173,6 +176,8 @@ class GammaFormPrior(Prior):
 
     A family gives `sigma`, `base`, `latent_law`, `log_partition_weight` and `__str__`. The methods
     that take `n` and `k` work on a batch of states: float arrays of shape (S,).
+
+    This form is the project's own, from the posterior of James, Lijoi and Prünster (2009).
     """
 
     sigma: float

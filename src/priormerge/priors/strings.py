@@ -26,6 +26,8 @@ def parse_prior(text: str, data: Data | None = None) -> Prior:
 
     Examples: `dp(alpha=10)`, `py(theta=1, sigma=0.25, base=norm(20, 5))`,
     `dp(alpha=gamma(2, scale=3))`, `dp(clusters=200, n=5000)`, `ngg(fit)`. Only `fit` uses `data`.
+
+    Returns a `Prior`. The notation is this project's own; docs/priors.md lists every string.
     """
     return as_prior(text, data)
 
