@@ -14,7 +14,8 @@ nav:
       - Read a file: files.md
       - Save tables, figures and reports: output.md
       - Choose a prior: priors.md
-      - Compare, forecast and sweep: questions.md
+      - Compare priors: questions.md
+      - Forecast how much more data: forecasts.md
       - Compare richness and diversity: conclusions.md
       - Estimate what is unseen: extrapolation.md
       - Check a mixture model: mixtures.md

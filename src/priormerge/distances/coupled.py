@@ -82,6 +82,8 @@ def coupled_distance(
     that is 1-Lipschitz for BL is a lower bound. A pilot chooses both, and fresh draws measure them.
     The method is this project's own.
 
+    Returns a `CoupledDistance`: read `lower` and `upper`.
+
     Args:
         draws: How many pairs to draw. By default enough for sampling error to be a tenth of the
             width, or as many as about a second allows (five in R^d).
