@@ -65,8 +65,9 @@ class NormalKernel(Kernel):
     def from_data(cls, y: Any) -> "NormalKernel":
         """The default kernel, under which the unit and origin of each column do not matter.
 
-        It has the data's mean, kappa = 0.05, df = d + 3, and a quarter of each column's variance
-        as scatter. Gross outliers are left out of both, or they would blur all the other clusters.
+        It has the data's mean, kappa = 0.05, df = 2d + 2, and the scatter at which a cluster's
+        expected variance is ∛d / 8 of each column's: on the line, a quarter of the variance.
+        Gross outliers are left out of the mean and variance, or they would blur the other clusters.
         It has the `rounding` of each column that lies on a grid coarse enough to matter.
         """
         y = as_observations(y)
@@ -81,8 +82,10 @@ class NormalKernel(Kernel):
         reach = np.where(high > low, 3 * (high - low), np.inf)
         is_usual = (y >= low - reach) & (y <= high + reach)
         mean, variance = y.mean(axis=0, where=is_usual), y.var(axis=0, ddof=1, where=is_usual)
-        scatter, df = variance / 4, y.shape[1] + 3
-        rounding = list(map(_coarse_step, y.T, scatter))
+        # In many dimensions, a base that expects narrow or oddly shaped clusters finds too few.
+        d = y.shape[1]
+        scatter, df = variance * (d + 1) * d ** (1 / 3) / 8, 2 * d + 2
+        rounding = list(map(_coarse_step, y.T, variance / 4))
         return cls(mean=mean, kappa=0.05, df=df, scatter=scatter, rounding=rounding)
 
     def __str__(self) -> str:
