@@ -34,8 +34,8 @@ from .distances.result import Distance as Distance
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import SolverError as SolverError
+from .files.account import example as example
 from .files.comparing import compare_samples as compare_samples
-from .files.examples import example as example
 from .files.questions import AmbiguousFileError as AmbiguousFileError
 from .files.reading import load as load
 from .files.reading import read as read

@@ -6,7 +6,7 @@ from scipy import stats
 
 import priormerge as pm
 from priormerge.analysis.rate import rate_of
-from priormerge.files.examples import example
+from priormerge.files.account import example
 
 
 def dp(alpha, base=None):

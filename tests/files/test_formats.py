@@ -177,7 +177,8 @@ SPECIES = ["oak", "beech", "maple"]
     ids=range(7),
 )
 def test_frames_and_sparse_matrices_go_where_a_file_does(source):
-    assert sorted(load(source).data.counts) == [2, 4]
+    is_long = "count" in getattr(source, "columns", ())
+    assert sorted(load(source, None if is_long else "table").data.counts) == [2, 4]
     result = pm.compare_samples(
         [pm.DirichletProcess(alpha=1), pm.DirichletProcess(alpha=5)], source
     )

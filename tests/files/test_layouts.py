@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from priormerge.errors import InputError
-from priormerge.files.examples import example
+from priormerge.files.account import example
 from priormerge.files.reading import load, read
-from priormerge.files.words import ROLES
+from priormerge.files.words import NAMES
 
 
 def histogram(data):
@@ -61,7 +61,12 @@ def test_a_histogram_may_pass_32_bits(loaded):
         ("3\n0\n3\n1\n", {1: 1, 3: 2}),
         ("NA,2\n007,1\n7,1\n7,4\n", {1: 1, 2: 1, 5: 1}),
         ("site,species,count\nA,oak,1\nB,oak,2\nB,elm,1\n", {1: 1, 3: 1}),
-        ("Clones\tShare\tnt\tV\n2\t0.4\tAC\tv1\n2\t0.4\tAG\tv1\n1\t0.2\tAT\tv1\n", {1: 1, 2: 2}),
+        ("Clones,Share,clonotype,V\n2,0.4,AC,v1\n2,0.4,AG,v1\n1,0.2,AT,v1\n", {1: 1, 2: 2}),
+        ("site,code,count\nA,17,3\nA,12,1\n", {1: 1, 3: 1}),
+        ('"","tree","count"\n"1","oak",3\n"2","elm",1\n"3","oak",1\n', {1: 1, 4: 1}),
+        ("genus,species,count\nAbies,alba,3\nSalix,alba,1\nSalix,alba,1\n", {2: 1, 3: 1}),
+        ("g1\t5\ng2\t3\n__no_feature\t100\n__ambiguous\t7\n", {3: 1, 5: 1}),
+        ("tree,How many\noak,3\nelm,1\n", {1: 1, 3: 1}),
     ],
 )
 def test_counts(loaded, content, expected):
@@ -98,7 +103,7 @@ def test_numbers_may_name_a_table_s_samples(loaded):
         "Ruutu,sp1,sp2\n" + "".join(f"{plot},2,1\n" for plot in range(1, 7)), "table", labels=1
     )
     assert sizes(numbered) == dict.fromkeys("123456", (3, 2))
-    plots = loaded("plot,oak,elm\n10,3,0\n20,1,2\n")
+    plots = loaded("plot,oak,elm\n10,3,0\n20,1,2\n", "table")
     assert sizes(plots) == {"10": (3, 1), "20": (3, 2)}
     unnamed_rows = loaded("site1,site2\n3,1\n0,2\n", "table")
     assert sizes(unnamed_rows) == {"site1": (3, 1), "site2": (3, 2)}
@@ -152,6 +157,7 @@ def test_allocations_are_draws_by_observations(loaded, tmp_path):
         ("1,1,2\n1,,2\n", {"layout": "allocations"}, "Row 2, column 2.*empty"),
         ("1,1,2\n1,1.5,2\n", {"layout": "allocations"}, "Row 2, column 2.*whole"),
         ("1,2,3,4,5\n1,1,2,2,1\n", {"layout": "allocations"}, "--no-header"),
+        ("d__A\t9\nd__A|p__B\t6\n", {"layout": "counts"}, "Row 2.*counted twice"),
         ("x\n1.5\n", {"column": 1.5}, "a name or a position"),
         ("x\n1.5\n", {"skip": "1"}, "--skip must be"),
         ("site,mass\nA,1.5\n,2.5\n", {"by": "site"}, "Row 3.*no sample"),
@@ -176,14 +182,52 @@ def test_the_name_that_says_only_times_seen_is_that_column(loaded):
 
 @pytest.mark.parametrize("name", ["N", "N1", "Reads", "count_a"])
 def test_a_sample_is_not_taken_for_the_only_counts(loaded, name):
-    assert sizes(loaded(f"OTU,{name},T\nx,5,2\ny,0,3\n")) == {name: (5, 1), "T": (5, 2)}
+    content = f"OTU,{name},T\nx,5,2\ny,0,3\n"
+    with pytest.raises(InputError, match="--layout table"):
+        loaded(content)
+    assert sizes(loaded(content, "table")) == {name: (5, 1), "T": (5, 2)}
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "site,moisture,oak,elm",
+        "site,oak,slope,elm",
+        "site,sp1,slope,sp2",
+        "plot,Quercus robur,Ulmus minor,Soil type",
+        "species,girth,north,south",
+    ],
+)
+def test_columns_that_may_be_covariates_are_not_counted_unasked(loaded, header):
+    with pytest.raises(InputError, match="covariate, leave it out with --ignore"):
+        loaded(f"{header}\nA,2,3,0\nB,0,1,2\nC,4,0,1\n")
+
+
+def test_long_columns_with_rare_and_common_labels_are_counts(loaded):
+    rows = [f"t{chr(97 + at)},{5 * at % 12},{11 - at}" for at in range(12)]
+    assert sizes(loaded("\n".join(["species,edge,core", *rows]))) == {
+        "edge": (66, 11),
+        "core": (66, 11),
+    }
+
+
+def test_row_names_are_the_labels_and_their_taxonomy_is_not(loaded):
+    reading = loaded('"","S1","S2","Genus"\n"ASV1",3,0,"x"\n"ASV2",1,2,"x"\n')
+    assert histogram(reading.data) == {3: 2}
+
+
+def test_genus_and_species_make_one_label(loaded):
+    content = "genus,species\nAbies,alba\nSalix,alba\nSalix,alba\n"
+    assert loaded(content).data.labels.tolist() == ["Abies alba", "Salix alba"]
+    assert loaded(content, ignore="genus").data.k == 1
+    assert loaded("genus,species\nAbies,Abies alba\n,Abies alba\n").data.k == 1
 
 
 def test_allocations_may_start_at_zero(loaded):
     draws = [[0, 0, 1, 2, 0, 0, 1, 1, 0, draw % 4] for draw in range(12)]
-    assert np.array_equal(
-        loaded("\n".join(",".join(map(str, x)) for x in draws)).allocations, draws
-    )
+    for separator in ", ":
+        content = "\n".join(separator.join(map(str, draw)) for draw in draws)
+        assert np.array_equal(loaded(content).allocations, draws)
 
 
 def test_the_description_names_what_was_counted_and_what_was_not(loaded):
@@ -246,4 +290,4 @@ def test_the_file_at_fault_is_named(tmp_path):
 def test_the_manual_lists_every_name_that_has_a_meaning():
     manual = (Path(__file__).parents[2] / "docs/files.md").read_text("utf-8")
     table = manual[manual.index("| For | Names |") : manual.index("### Tables")]
-    assert set(re.findall("`(.+?)`", table)) == set(ROLES)
+    assert set(re.findall("`(.+?)`", table)) == {name for names in NAMES.values() for name in names}

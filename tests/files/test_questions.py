@@ -12,6 +12,12 @@ from priormerge.files.questions import Options
 
 COMMAND = get_command(app).commands["compare"]
 SHARED = "label,Group,numOtus,Otu1,Otu2,Otu3\n0.03,A,3,4,1,2\n0.10,A,2,5,2\n"
+KRAKEN = (
+    " 10.00\t10\t10\tU\t0\tunclassified\n 90.00\t90\t5\tR\t1\troot\n 85.00\t85\t5\tG\t5\t  Alpha\n"
+    " 60.00\t60\t50\tS\t6\t    Alpha prima\n 10.00\t10\t10\tS1\t7\t      Alpha prima K\n"
+    " 20.00\t20\t20\tS\t8\t    Alpha altera\n"
+)
+WITH_MINIMIZERS = re.sub("\t(?=[URGS])", "\t700\t30\t", KRAKEN)
 CONTIGS = "sample,barcode,raw_clonotype_id\nA,a,c1\nA,b,c1\nB,c,c1\n"
 
 # The file, the options given, and the n and k of each reading that must be offered, by its options.
@@ -52,12 +58,24 @@ DOUBTS = [
         "",
         {"--ignore Soil": (6, 2), "--column Soil:sp2": (9, 3)},
     ),
-    ("site,oak,elm,Rain fall\nA,3,0,650\nB,1,2,900\n", "", {"--ignore 'Rain fall'": (6, 2)}),
-    ("site,pH,oak,elm,ash\nA,6.5,3,0,1\nB,7,1,2,0\n", "", {"--ignore pH": (7, 3)}),
-    ("otu,A,B,Summe\nx,3,0,3\ny,1,2,3\nz,1,1,2\n", "", {"--ignore Summe": (8, 3)}),
+    (
+        "site,oak,elm,Rain fall\nA,3,0,650\nB,1,2,900\n",
+        "--layout table",
+        {"--ignore 'Rain fall'": (6, 2)},
+    ),
+    ("site,pH,oak,elm,ash\nA,6.5,3,0,1\nB,7,1,2,0\n", "", {"--layout table --ignore pH": (7, 3)}),
+    ("otu,A,B,Summe\nx,3,0,3\ny,1,2,3\nz,1,1,2\n", "--layout table", {"--ignore Summe": (8, 3)}),
     ("K,z1,z2,z3\n2,1,1,2\n1,1,1,1\n", "--layout allocations", {"--ignore K": (3, 1)}),
     ("id2,A,B,lineage\n3,5,2,x\n1,1,0,x\n", "--samples columns", {"--labels id2": (8, 2)}),
-    ("plot,Jahr,oak,elm\nA,2019,900,0\nB,2020,0,700\n", "", {"--ignore Jahr": (1600, 2)}),
+    (
+        "plot,Jahr,oak,elm\nA,2019,900,0\nB,2020,0,700\n",
+        "--layout table",
+        {"--ignore Jahr": (1600, 2)},
+    ),
+    ("site,sp1,sp2,burnt\nA,3,0,0\nB,1,2,1\n", "", {"--ignore burnt": (6, 2)}),
+    ("transect,oak,elm\n1,3,0\n2,1,2\n", "--samples rows", {"--labels transect": (6, 2)}),
+    ("multiplicity,count\n12,30\n13,10\n", "", {"--layout histogram": (490, 40)}),
+    ("3 11\n1 25\n1 30\n", "--layout counts", {"--column 1": (5, 3)}),
     # Which rows are one label.
     (
         "feature,species,count\nf1,x,3\nf2,x,1\n",
@@ -69,7 +87,17 @@ DOUBTS = [
         "--samples columns",
         {"--labels genus": (6, 1), "--labels code": (6, 2)},
     ),
+    ("place,tree,count\nA,oak,3\nB,oak,1\nC,ash,2\n", "", {"--labels tree": (6, 2)}),
+    ("habitat,code,count\nA,17,3\nA,12,1\nB,17,2\nB,13,2\n", "", {"--labels code": (8, 3)}),
+    ("site,code,count\nA,17,3\nA,12,1\nB,17,2\n", "", {"--labels code": (6, 2)}),
     # A first row that may be data.
+    ("oak,twelve\nelm,3\nash,1\n", "--layout counts", {"--header": (4, 2)}),
+    ("oak,a few\nelm,3\nash,1\n", "--layout counts", {"--header": (4, 2)}),
+    ("oak,present\nelm,3\noak,1\n", "--layout counts", {"--header": (4, 2)}),
+    ("Art,2019\noak,3\nelm,1\n", "--layout counts", {"--header": (4, 2)}),
+    ("Art,101,205\noak,3,0\nelm,1,2\n", "--samples columns", {"--header": (6, 2)}),
+    ("Day\nafter\nday\nafter\n", "", {"--no-header": (4, 3)}),
+    ("bird\nwren\nlark\ncrow\nkite\nrook\nswan\nteal\ndove\n", "", {"--header": (8, 8)}),
     ("oak,l2\nelm,3\nash,1\n", "--layout counts", {"--header": (4, 2)}),
     ("word,50\nthe,9\nof,7\n", "--layout counts", {"--header": (16, 2), "--no-header": (66, 3)}),
     ("bird\nwren\nrobin\nwren\n", "", {"--header": (3, 2), "--no-header": (4, 3)}),
@@ -77,6 +105,9 @@ DOUBTS = [
     ("Birds of May\nLintu\nwren\nwren\n", "", {"--skip 1 --header": (2, 1)}),
     ("Puu,2019,2020\noak,3,1\nelm,0,2\n", "--samples columns", {"--header": (6, 2)}),
     # A row that may hold totals.
+    ("word,count\nTotal,9\nthe,5\nof,4\n", "", {"--no-totals": (18, 3), "--totals": (9, 2)}),
+    ("word,count\nthe,5\nof,4\nTotal,9\n", "", {"--no-totals": (18, 3), "--totals": (9, 2)}),
+    ("Total,9\nthe,5\nof,4\n", "--layout counts", {"--no-totals": (18, 3)}),
     ("word,count\nall,9\nthe,5\nof,4\n", "", {"--no-totals": (18, 3), "--totals": (9, 2)}),
     (
         "species,count\na,30\nb,8\nc,2\nSumme,40\n",
@@ -103,6 +134,9 @@ DOUBTS = [
         "",
         {"--column readCount": (110, 2), "--column uniqueMoleculeCount": (4, 2)},
     ),
+    (KRAKEN, "", {"--cutoff G": (85, 1), "--cutoff S": (80, 2)}),
+    (WITH_MINIMIZERS, "--layout counts", {"--cutoff S": (80, 2)}),
+    ("taxlevel,rankID,total\n0,0,9\n1,0.1,7\n1,0.10,2\n", "", {"--cutoff 1": (9, 2)}),
     (CONTIGS, "", {"--by sample": (3, 2), "--ignore sample": (3, 1)}),
     ("lp__,z.1,z.2,y.1,y.2,y.3\n-1,1,2,5,5,5\n", "", {"--column z": (2, 2), "--column y": (3, 1)}),
 ]
@@ -119,7 +153,7 @@ def test_every_suggestion_reads_the_file_as_it_says(loaded, content, given, expe
     with pytest.raises(InputError) as refusal:
         loaded(content, **arguments(given))
     suggestions = re.findall(r"^  (--.*)  \((.*)\);?$", str(refusal.value), re.MULTILINE)
-    assert len(suggestions) == len(re.findall("^.*--", str(refusal.value), re.MULTILINE))
+    assert len(suggestions) == len(re.findall("\n.*--", str(refusal.value), re.MULTILINE))
     found = {}
     for flags, meaning in suggestions:
         reading = loaded(content, **arguments(f"{given} {flags}"))

@@ -92,6 +92,7 @@ SAVED_VALUES = {
     "R write.table": '"x"\n"1" 9.25\n"2" -1234.5\n"3" 3\n',
     "pandas index": ",0\n0,9.25\n1,-1234.5\n2,3.0\n",
     "identifier last": "x,id\n9.25,17\n-1234.5,4\n3,9\n",
+    "one site": "site mass\nA 9.25\nA -1234.5\nA 3.0\n",
     "trailing separator": "x,\n9.25,\n-1234.5,\n3,\n",
 }
 
@@ -152,7 +153,7 @@ def test_a_hash_may_be_a_label_between_tabs(loaded):
 
 def test_bytes_of_an_unknown_encoding_never_merge_labels(loaded):
     names = [b"x" + bytes([byte]) + b"y" for byte in range(128, 256)]
-    assert loaded(b"\n".join(names), "labels").data.k == 128
+    assert loaded(b"\n".join(names), "labels", header=False).data.k == 128
 
 
 def test_an_accent_far_down_a_windows_file_is_decoded(loaded):

@@ -18,7 +18,7 @@ from priormerge import (
     StableBetaJumps,
     parse_prior,
 )
-from priormerge.files.examples import example
+from priormerge.files.account import example
 
 PLANE = stats.multivariate_normal([0, 1], [[2, 0.5], [0.5, 1]])
 MIXTURE = stats.Mixture([stats.Normal(mu=-1.5), stats.Normal(mu=2, sigma=3)], weights=[0.25, 0.75])
@@ -152,7 +152,7 @@ def test_any_text_gives_a_prior_or_our_error(text):
 
 def test_the_example_and_priors_on_labels_need_no_heavy_library():
     script = (
-        "import sys, priormerge.files.examples, priormerge as pm; pm.parse_prior('dp(alpha=1)');"
+        "import sys, priormerge.files.account, priormerge as pm; pm.parse_prior('dp(alpha=1)');"
         "print({'polars', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

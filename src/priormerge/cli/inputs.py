@@ -12,8 +12,7 @@ from priormerge.analysis.choosing import Choice, choose_priors
 from priormerge.analysis.settings import Scale, centre_and_spread
 from priormerge.cli.options import Source
 from priormerge.errors import InputError
-from priormerge.files.account import Reading
-from priormerge.files.examples import example
+from priormerge.files.account import Reading, example
 from priormerge.measures.data import Data
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import FitRequest, as_request, parse_prior

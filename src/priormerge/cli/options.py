@@ -72,7 +72,7 @@ class Source:
     samples: Annotated[
         str | None, _reading("Where a table's samples are: rows or columns.", "WHERE")
     ] = None
-    cutoff: Annotated[str | None, _reading("Which table of a mothur shared file.", "X")] = None
+    cutoff: Annotated[str | None, _reading("A mothur cutoff, or a Kraken rank.", "X")] = None
     header: Annotated[
         bool | None, _reading("Whether the first row holds names.", SWITCH, "--header/--no-header")
     ] = None

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby, takewhile
 
@@ -14,18 +14,21 @@ from priormerge.columns import whole_counts
 from priormerge.errors import InputError
 from priormerge.files.account import Reading
 from priormerge.files.containers import Matrix
-from priormerge.files.layouts import numbered, summed
+from priormerge.files.layouts import label_column, numbered, summed
 from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
 from priormerge.files.sheet import NUMERIC, Sheet
 from priormerge.files.words import counted, is_run, role, shown, template
 
 _BINOMIAL = re.compile(r"[A-Z][a-z]{2,}[ ._][a-z]{2,}")
-_NOT_COUNTS = ("index", "label", "sample", "other", "total")
+# Fewer names of the form `Genus species` may be anything, such as `Soil type`.
+_MANY = 10
+_ROW_NAMES = ("index", "label", "sample")
+_NOT_COUNTS = (*_ROW_NAMES, "name", "covariate", "total")
 
 
 def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
     """`is_known`: a tool wrote the header, so that its columns of numbers are samples or labels."""
-    namings, columns = table_parts(sheet)
+    namings, columns = _parts(sheet)
     if not columns:
         raise InputError("No column holds counts.")
     numbers = sheet.numbers(columns, whole=True)
@@ -33,13 +36,16 @@ def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
         columns, numbers = _without_total(sheet, columns, numbers)
         _refuse_covariates(sheet, columns, np.nan_to_num(numbers), is_known)
     counts = sheet.as_counts(numbers, columns)
-    where = sheet.options.samples or samples_side(sheet, namings, columns)
+    where = sheet.options.samples or _samples_side(sheet, namings, columns)
     if where is None:
         raise AmbiguousFileError(
             "The names in the table do not show which side holds the samples.",
             [Suggestion(f"a sample a {side}", samples=f"{side}s") for side in ("row", "column")],
         )
-    naming = _naming_column(sheet, namings, where)
+    if where == "columns":
+        naming = label_column(sheet, namings)
+    else:
+        naming = min(namings, key=sheet.has_repeats, default=None)
     column_names = [sheet.names[at] or f"column {at + 1}" for at in columns]
     what = f"samples in {where}, counts in {sheet.listed(columns)}"
     if naming is None:
@@ -75,16 +81,44 @@ def read_matrix(matrix: Matrix, options: Options) -> Reading:
     return _samples(names, labels, seen[: len(names)], (note,))
 
 
-def table_parts(sheet: Sheet) -> tuple[list[int], list[int]]:
+def is_evident_table(sheet: Sheet) -> bool:
+    """Whether the columns are surely counts. Any few with names of their own may be covariates."""
+    namings, columns = _parts(sheet)
+    if len(columns) < 2 or (namings and all(map(sheet.has_repeats, namings))):
+        return False
+    side = _samples_side(sheet, namings, columns)
+    alike = _alike([sheet.names[at] for at in columns], _MANY)
+    if side is None or (len(sheet.rows) == 1 and not namings):
+        return False
+    if alike:
+        return len(alike) == alike[-1] - alike[0] + 1
+    # A score takes few values, and a measurement is seldom both 0 and 1.
+    values = (np.unique(sheet.numbers([at], whole=True)) for at in columns)
+    return side == "columns" and all(len(each) > _MANY and each[1] == 1 for each in values)
+
+
+def odd_ends(names: list[str]) -> list[int]:
+    """The places at either end that break a series of names, as `Year` does `sp1`, `sp2`."""
+    alike = _alike(names, len(names) // 2 + 1)
+    odd = [at for at in range(len(names)) if alike and not alike[0] <= at <= alike[-1]]
+    # A few numbered names among many others, such as `unknown1`, are no series to break.
+    return odd if len(odd) <= 2 * len(alike) else []
+
+
+def _alike(names: list[str], least: int) -> list[int]:
+    """The places of names numbered in a series, and of Latin ones if there are `least` or more."""
+    series = Counter(template(name) for name in names if re.search(r"\d", name))
+    latin = {at for at, name in enumerate(names) if _BINOMIAL.match(name)}
+    numbered = {at for at, name in enumerate(names) if series[template(name)] > 1}
+    return sorted(numbered | latin if len(latin) >= least else numbered)
+
+
+def _parts(sheet: Sheet) -> tuple[list[int], list[int]]:
     """The columns that may name the rows, and the columns of counts."""
     given, labels = sheet.given(), sheet.options.labels
     namings = [at for at in sheet.free("text") if at not in given]
-    if (
-        0 in sheet.free("whole")
-        and sheet.roles[0] in ("index", "label", "sample")
-        and 0 not in given
-    ):
-        namings.insert(len(namings) if sheet.is_row_numbers(0) else 0, 0)
+    if 0 in set(sheet.free("whole")) - set(given) and sheet.roles[0] in _ROW_NAMES:
+        namings.insert(len(namings) if sheet.roles[0] == "index" else 0, 0)
     columns = given or [
         at
         for at in sheet.free(*NUMERIC, "empty")
@@ -96,7 +130,7 @@ def table_parts(sheet: Sheet) -> tuple[list[int], list[int]]:
     return namings, columns
 
 
-def samples_side(sheet: Sheet, namings: list[int], columns: list[int]) -> str | None:
+def _samples_side(sheet: Sheet, namings: list[int], columns: list[int]) -> str | None:
     """Where the names show the samples to be, "rows" or "columns". None if silent or at odds."""
     down = sheet.first_cells[namings[0]] if namings else []
     across = [sheet.names[at] for at in columns[:200]]
@@ -109,22 +143,6 @@ def samples_side(sheet: Sheet, namings: list[int], columns: list[int]) -> str | 
     return None if in_rows == in_columns else "rows" if in_rows else "columns"
 
 
-def odd_ends(names: list[str]) -> tuple[list[int], list[int]]:
-    """The places at the start and at the end that break a series, as `Year` does `sp1`, `sp2`."""
-    shapes = [re.sub(r"[^\W\d_]+", "a", template(name)) for name in names]
-    usual, times = Counter(shapes).most_common(1)[0]
-    series = Counter(shape for shape in shapes if "0" in shape).most_common(1)
-    if series and series[0][1] > 1:
-        usual = usual if 2 * times > len(names) and usual != "a" else series[0][0]
-    elif usual == "a" or times < max(2, len(names) / 2):
-        return [], []
-    return _ends(range(len(names)), lambda at: shapes[at] != usual)
-
-
-def _ends(places: Sequence[int], is_odd: Callable[[int], bool]) -> tuple[list[int], list[int]]:
-    return list(takewhile(is_odd, places)), list(takewhile(is_odd, reversed(places)))
-
-
 def _role_of_all(names: list[str], others: int) -> str | None:
     """What a side holds, if it is a series such as `OTU_1`, `OTU_2`, or is long and in Latin."""
     roles = Counter(role(re.sub(r"[\W_]*\d+$", "", name)) for name in names)
@@ -132,7 +150,7 @@ def _role_of_all(names: list[str], others: int) -> str | None:
         if roles[each] > len(names) / 2:
             return each
     latin = sum(bool(_BINOMIAL.match(name)) for name in names)
-    return "label" if latin > 0.8 * len(names) and latin >= min(others, 10) else None
+    return "label" if latin > 0.8 * len(names) and latin >= min(others, _MANY) else None
 
 
 def _without_total(sheet: Sheet, columns: list[int], numbers: Floats) -> tuple[list[int], Floats]:
@@ -146,30 +164,28 @@ def _without_total(sheet: Sheet, columns: list[int], numbers: Floats) -> tuple[l
 
 def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int]:
     """The places of columns at either end that differ from the rest in name or in size."""
-    names = [sheet.names[at] for at in columns]
+    names, places = [sheet.names[at] for at in columns], range(len(columns))
     least, most, totals = numbers.min(axis=0), numbers.max(axis=0), numbers.sum(axis=1)
-    first, last = odd_ends(names)
-    odd = {*first, *(at for at in last if least[at] > 0)}
-    odd |= {at for at, column in enumerate(columns) if sheet.kinds[column] == "decimal"}
-    usual, series = np.sort(most)[(len(most) - 1) // 2], Counter(map(template, names))
-    is_one_kind = _role_of_all(names, 2) == "label" or all(len(name) == 1 for name in names)
+    odd = {*odd_ends(names), *(at for at in places if sheet.kinds[columns[at]] == "decimal")}
+    alike, usual = _alike(names, 2), np.sort(most)[(len(most) - 1) // 2]
+    is_named = sheet.options.labels or {*sheet.roles} & {*_ROW_NAMES}
+    rises = names[0] and least[0] > 0 and (np.diff(numbers[:, 0]) > 0).all()
+    may_have_ids = not (is_named or sheet.has_repeats(0)) and (rises or sheet.free("text"))
 
     def stands_out(at: int) -> bool:
         column, height = columns[at], len(totals)
         is_sum = len(columns) > 2 and height > 2 and (totals == 2 * numbers[:, at]).all()
         is_numbering = height > 4 and is_run(sheet.first_cells[column])
-        is_named = sheet.roles[column] in _NOT_COUNTS and least[at] > 0
-        if at in odd or is_sum or is_numbering or is_named:
+        if at in odd or is_sum or is_numbering or sheet.roles[column] in _NOT_COUNTS:
             return True
-        if is_one_kind or (names[at] and series[template(names[at])] > 1) or height == 1:
+        if at in alike or len(names[at]) == 1 or height == 1:
             return False
-        text_roles = {sheet.roles[each] for each in sheet.free("text")}
-        leads_text = column == 0 and text_roles == {None} and not sheet.has_repeats(0)
-        return bool(leads_text or least[at] > 5 * usual or 1900 < least[at] <= most[at] < 2100)
+        is_id = column == 0 and may_have_ids
+        return bool(is_id or least[at] > 5 * usual or 1900 < least[at] <= most[at] < 2100)
 
-    ends = _ends(range(len(columns)), stands_out)
+    first, last = (list(takewhile(stands_out, each)) for each in (places, reversed(places)))
     # Where all stand out, none does. Decimals throughout are shares, which is a fault.
-    return set() if len(ends[0]) == len(columns) else odd.union(*ends)
+    return set() if len(first) == len(columns) else odd.union(first, last)
 
 
 def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_known: bool) -> None:
@@ -196,24 +212,6 @@ def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_kno
     raise AmbiguousFileError(
         f"The numbers in {sheet.listed(doubtful)} may be ids, covariates or totals, not counts.",
         choices,
-    )
-
-
-def _naming_column(sheet: Sheet, namings: list[int], where: str) -> int | None:
-    if not namings or not sheet.has_repeats(namings[0]):
-        return next(iter(namings), None)
-    distinct = [at for at in namings if not sheet.has_repeats(at)]
-    if where == "rows":
-        return (distinct or namings)[0]
-    distinct = [at for at in distinct if not sheet.is_row_numbers(at)]
-    if len(namings) == 1 or (sheet.roles[namings[0]] == "label" and not distinct):
-        return namings[0]
-    raise AmbiguousFileError(
-        f"The labels may be in {sheet.listed(namings)}.",
-        [
-            *sheet.choices(namings[:8], "labels", "labels in"),
-            Suggestion("one label a row", labels="none"),
-        ],
     )
 
 

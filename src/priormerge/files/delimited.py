@@ -1,7 +1,6 @@
 """Delimited text: a look at its first rows, and the one parse of its body."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -9,7 +8,6 @@ from itertools import islice
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.questions import NO_SEPARATOR
 from priormerge.files.sources import check_size
 from priormerge.files.words import COMMENT, shown
 
@@ -95,25 +93,16 @@ class Text:
 
     def _fault(self, text: str, separator: str, line: int, width: int, cause: str) -> InputError:
         """The complaint about a body that does not parse, with the first line at fault."""
-        reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
-        try:
-            for row in reader:
-                if (
-                    len(row) > width + 1
-                    or any(row[width:])
-                    or (separator == " " and 0 < len(row) < width)
-                ):
-                    cells = shown(separator.replace(NO_SEPARATOR, "").join(row))
-                    return InputError(
-                        f"Row {self.first_row + line + reader.line_num - 1:,} has {len(row):,} "
-                        f"cells where {width:,} are expected: {cells}. Quote any cell that holds "
-                        f"{separator!r}."
-                    )
-        except csv.Error:
-            pass
         for number, each in enumerate(text.split("\n"), self.first_row + line):
-            if each.count('"') % 2:
+            row = re.sub('"[^"]*"', "_", each).split(separator)
+            if any(cell.startswith('"') or cell.endswith('"') for cell in row):
                 return InputError(f"Line {number:,} has a stray quotation mark: {shown(each)}.")
+            is_short = separator == " " and each and len(row) < width
+            if is_short or len(row) > width + 1 or any(row[width:]):
+                return InputError(
+                    f"Row {number:,} has {len(row):,} cells where {width:,} are expected: "
+                    f"{shown(each)}. Quote any cell that holds {separator!r}."
+                )
         return InputError(f"The text cannot be split into cells: {cause.splitlines()[0]}.")
 
 

@@ -9,7 +9,7 @@ from priormerge.errors import InputError
 from priormerge.files.delimited import HEAD_ROWS, Rows
 from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
 from priormerge.files.sheet import Sheet
-from priormerge.files.tools import recognised
+from priormerge.files.tools import recognised, unwritten_header
 from priormerge.files.words import (
     folded,
     holds_numbers,
@@ -26,8 +26,12 @@ from priormerge.files.words import (
 MOST_TITLES = 20
 
 _YEAR = re.compile(r"(19|20)\d\d")
-# A number with a slip of the finger, a sign or a remark: l2, 12*, <0.1, about 12.
-_SPOILT_NUMBER = re.compile(r"[lIOo]\d+|\W*\d.*|.*\s\d[\d.,]*")
+# A number with a slip of the finger, a sign or a remark, or in words: l2, 12*, about 12, twelve.
+_SPOILT_NUMBER = re.compile(
+    r"[lIOo]\d+|\W*\d.*|.*\s\d[\d.,]*|(?i:(.* )?(zero|one|two|three|four|five|six|seven|eight|nine"
+    r"|ten|eleven|twelve|(thir|four|fif|six|seven|eigh|nine)teen|(twen|thir|for|fif|six|seven|eigh"
+    r"|nine)ty(-\w+)?|dozen|hundred|thousand|few|several|some|lots)|many)"
+)
 # What R and pandas call a column that has no name.
 _PLACEHOLDERS = ("x", "V1", "0")
 
@@ -54,6 +58,8 @@ def is_wanted(row: Sequence[str], options: Options) -> bool:
 def find_top(head: Rows, options: Options, is_spaced: bool = False) -> Top:
     """Tell the titles and the header from the data, in the first rows of a file."""
     table = _Table(head, options, is_spaced)
+    if names := unwritten_header(table.rows[0]):
+        return Top(table.indices[0], len(names), names)
     place = 0 if options.skip is not None else table.first_row()
     has_header = table.has_header(place) if options.header is None else options.header
     if not has_header:
@@ -119,17 +125,15 @@ class _Table:
         places = range(min(len(self.rows), MOST_TITLES))
         first = next((place for place in places if not self._is_title(place)), 0)
         for place in places if self.options.header is not False else ():
-            has_data_above = any(map(self._is_data, range(place)))
             # An empty row sets off what is above a header, such as the details of an export.
             is_set_off = self._follows_gap(place)
-            if self._is_known(place) and (is_set_off or not has_data_above):
-                return place
-            is_titled = not has_data_above and all(self._may_head(at, place) for at in range(place))
-            if self._is_listed(place) and (place <= first or is_set_off or is_titled):
-                return place
-            is_last_text = self._is_above_numbers(place) and self._is_data(place + 1)
-            is_sure = is_set_off or any(map(is_listed, self._numeric_cells(place)))
-            if is_last_text and is_sure and not has_data_above:
+            if not any(map(self._is_data, range(place))):
+                is_titled = all(map(self._may_head, range(place)))
+                if self._is_known(place) or (is_titled and self._is_listed(place)):
+                    return place
+                if is_set_off and self._is_above_numbers(place) and self._is_data(place + 1):
+                    return place
+            if is_set_off and (self._is_known(place) or self._is_listed(place)):
                 return place
         return first
 
@@ -143,15 +147,13 @@ class _Table:
         texts, numbers = list(filter(is_text, cells)), list(filter(is_number, cells))
         if self.is_spaced and len(row) > self.width:
             return False
-        if len(texts) > max(1, len(numbers)) or (texts and any(map(is_listed, row))):
+        if len(texts) > max(1, len(numbers)) or (any if texts else all)(map(is_listed, row)):
             return True
         if numbers or not texts:
             return self._are_numbers_names(place, numbers)
-        below, is_labelled = self._first_cells_below(place), len(self.numeric) < self.filled_width
-        looks_like_data = re.search(r"\d", texts[0]) or (
-            len(row[0]) > 1 and _is_like(row[0], below)
-        )
-        if _SPOILT_NUMBER.fullmatch(texts[0]) or (is_labelled and row[0] and looks_like_data):
+        below = self._first_cells_below(place)
+        is_label = 0 not in self.numeric and len(row[0]) > 1 and _is_like(row[0], below)
+        if is_label or row[0] in filter(is_text, below) or _SPOILT_NUMBER.fullmatch(texts[0]):
             raise _header_or_data(row)
         return True
 
@@ -176,10 +178,11 @@ class _Table:
             may_be = row[0] in ("0", "1") if len(row) >= 5 else row[0] == "0" and has_decimals
         else:
             is_sure = is_listed(row[0]) and len(numbers) > 1
-            is_odd = len({*map(template, below)}) == 1 < len(below) and not _is_like(row[0], below)
-            is_series = all(map(_YEAR.fullmatch, numbers)) or is_run(numbers[:3] * (len(row) > 3))
-            are_several = is_text(row[0]) and len(numbers) > 1
-            may_be = role(row[0]) in ("label", "sample") or (are_several and (is_odd or is_series))
+            is_label = not is_text(row[0]) or _is_like(row[0], below) or row[0] in below
+            may_name = all(cell.isdigit() and cell != "0" for cell in numbers) and not is_label
+            may_be = role(row[0]) in ("label", "sample") or (
+                may_name and (len(numbers) > 1 or any(map(_YEAR.fullmatch, numbers)))
+            )
         if may_be and not is_sure:
             raise _header_or_data(row)
         return is_sure
@@ -204,13 +207,12 @@ class _Table:
         is_narrow = 2 * (1 + len(rest)) <= self.filled_width or len(row) < self.filled_width
         return is_narrow and (is_headed or not self._is_data(place))
 
-    def _may_head(self, place: int, header: int) -> bool:
+    def _may_head(self, place: int) -> bool:
         """Whether the row may be a title or a band of group names, above a listed header."""
         row = self.rows[place]
         if self.is_lone:
             return " " in "".join(row)
-        is_sparser = sum(map(bool, row)) < sum(map(bool, self.rows[header]))
-        return is_sparser and bool(self.numeric or not self._is_above_row_names(place))
+        return bool(self.numeric) or len(row) < self.width or not all(row[1:])
 
     def _is_known(self, place: int) -> bool:
         return is_wanted(self.rows[place], self.options) or bool(recognised(self.rows[place]))
@@ -260,8 +262,8 @@ def _is_like(cell: str, below: list[str]) -> bool:
     """Whether `cell` is built like the labels below: numbered as they are, or a code as long."""
     if re.search(r"\d", cell) and template(cell) in map(template, below):
         return True
-    are_codes = len(set(below)) >= (1 if len(cell) == 1 and cell not in _PLACEHOLDERS else 8)
-    return are_codes and all(len(other) == len(cell) for other in below)
+    is_coded = len(cell) == 1 or (cell.isupper() and len(set(below)) >= 8)
+    return is_coded and bool(below) and all(len(other) == len(cell) for other in below)
 
 
 def _header_or_data(row: list[str]) -> AmbiguousFileError:

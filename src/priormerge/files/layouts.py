@@ -109,6 +109,40 @@ def summed(labels: Labels, codes: Ints, counts: Ints) -> Data:
     return Data.from_labelled_counts(labels[present], np.bincount(groups, weights=counts))
 
 
+def label_column(sheet: Sheet, columns: list[int]) -> int | None:
+    """Which of `columns` says what each row counts. Asks if the choice would change k."""
+    text = [at for at in columns if sheet.kinds[at] == "text"]
+    row_names = [at for at in text if sheet.roles[at] == "index" and not sheet.names[at]]
+    named = [at for at in columns if sheet.roles[at] == "label" or at in row_names]
+    first = next(iter(named + text + columns), None)
+    if first is None:
+        return None
+    has_repeats = sheet.has_repeats(first)
+
+    def is_rival(at: int) -> bool:
+        if at == first or sheet.roles[at] in ("covariate", "sample"):
+            return False
+        if named and at not in named:  # beside a listed name, only an id of each row is a rival
+            is_numbering = sheet.roles[at] == "index" and sheet.kinds[at] == "whole"
+            return has_repeats and not is_numbering and not sheet.has_repeats(at)
+        return (has_repeats or at in text) and sheet.distinct(first, at) > min(
+            sheet.distinct(first), sheet.distinct(at)
+        )
+
+    rivals = list(filter(is_rival, columns))
+    # Numbers that repeat may be codes of labels, or just measurements.
+    is_unsure = has_repeats and not (named or text) and sheet.names[first]
+    if not (rivals or is_unsure):
+        return first
+    raise AmbiguousFileError(
+        f"The labels may be in {sheet.listed([first, *rivals])}.",
+        [
+            *sheet.choices([first, *rivals[:7]], "labels", "labels in"),
+            Suggestion("one label a row", labels="none"),
+        ],
+    )
+
+
 def _only(sheet: Sheet, candidates: list[int], what: str, *others: Suggestion) -> int:
     """The one column given or found. If several are found, the user is asked."""
     if len(sheet.given()) > 1:
@@ -148,7 +182,7 @@ def _label_columns(sheet: Sheet) -> list[int]:
 
 def _count_columns(sheet: Sheet) -> list[int]:
     whole = [at for at in sheet.unindexed("whole") if sheet.roles[at] not in ("label", "sample")]
-    if whole == [0, 1] and len(sheet.columns) == 2 and not any(sheet.names):
+    if whole == [0, 1] and sheet.names == ["", ""] and not sheet.has_repeats(0):
         return [1]  # a label and its count
     return sheet.named_counts() or whole or sheet.unindexed(*NUMERIC) or sheet.free(*FILLED)[-1:]
 
@@ -157,61 +191,35 @@ def _counted_labels(sheet: Sheet, counts: int) -> int | None:
     """The column that says what was counted, or None if each row is a label of its own."""
     if sheet.options.labels is not None:
         return None if sheet.options.labels == "none" else sheet.find(sheet.options.labels)
-    others = [at for at in sheet.free("text", "whole") if at != counts]
-    others = [at for at in others if sheet.roles[at] != "sample"] or others
-    text = [at for at in others if sheet.kinds[at] == "text"]
-    named = [at for at in others if sheet.roles[at] == "label"]
-    unnamed = [at for at in others if not sheet.names[at] and len(sheet.columns) == 2]
-    first = next(iter(named + text + unnamed), None)
-    if first is None or not sheet.has_repeats(first):
-        return first
-    # Summing rows would be wrong if another column is what tells their labels apart.
-    rivals = [
+    # Where no name singles out the counts, other whole numbers are counts too, not labels.
+    is_pair = len(sheet.columns) == 2 and not sheet.names[0]
+    may_be_codes = is_pair or counts in sheet.named_counts()
+    others = [
         at
-        for at in others
-        if at != first and sheet.roles[at] != "other" and not sheet.is_row_numbers(at)
-        if at in (named or text) or not sheet.has_repeats(at)
+        for at in sheet.free("text", "whole")
+        if at != counts and sheet.roles[at] != "count"
+        if sheet.kinds[at] == "text" or sheet.roles[at] == "label" or may_be_codes
     ]
-    if not rivals:
-        return first
-    raise AmbiguousFileError(
-        f"The labels may be in {sheet.listed([first, *rivals])}.",
-        [
-            *sheet.choices([first, *rivals[:7]], "labels", "labels in"),
-            Suggestion("one label a row", labels="none"),
-        ],
-    )
+    likely = [at for at in others if sheet.roles[at] != "sample" and not sheet.is_row_numbers(at)]
+    return label_column(sheet, likely or others)
 
 
 def _histogram_columns(sheet: Sheet) -> list[int]:
     """The times seen, then how many labels."""
-    options = [
-        sheet.free(*NUMERIC),
-        sheet.unindexed(*NUMERIC),
-        sheet.unindexed("whole"),
-        sheet.free(*FILLED),
-    ]
-    columns = next((pair for pair in options if len(pair) == 2), sheet.unindexed("whole"))
+    pairs = (sheet.free(*NUMERIC), sheet.unindexed(*NUMERIC), sheet.free(*FILLED))
+    columns = next((pair for pair in pairs if len(pair) == 2), sheet.unindexed("whole"))
     orders = [[times, other] for times in columns[:4] for other in columns[:4] if times != other]
     if len(columns) == 2:
-        sides = dict(zip(columns, sheet.counts(columns).T, strict=True))
-        orders = [pair for pair in orders if len(set(sides[pair[0]])) == len(sheet.rows)] or orders[
-            :1
-        ]
         orders = [pair for pair in orders if sheet.roles[pair[0]] == "times"] or orders
-        first, second = (sides[at] for at in orders[0])
-        # Times seen rise, or hold 1, 2, 3, ...; numbers of labels do so only by chance.
-        runs = [np.sum(np.sort(side) == np.arange(1, len(side) + 1)) for side in (first, second)]
-        if len(orders) == 1 or (np.diff(first) > 0).all() or runs[0] > runs[1]:
+        orders = [pair for pair in orders if not sheet.has_repeats(pair[0])] or orders[:1]
+        if len(orders) == 1 or (np.diff(sheet.counts(columns[:1])[:, 0]) > 0).all():
             return orders[0]
     if not orders:
         return columns
     raise AmbiguousFileError(
         "The file does not show which column holds the times seen.",
         [
-            Suggestion(
-                f"times seen in {sheet.listed(pair[:1])}", column=list(map(sheet.typed, pair))
-            )
+            Suggestion(f"times seen in {sheet.name(pair[0])}", column=list(map(sheet.typed, pair)))
             for pair in orders
         ],
     )

@@ -16,7 +16,7 @@ from priormerge.files.detection import detect_layout
 from priormerge.files.questions import AmbiguousFileError, Column, Options, Suggestion
 from priormerge.files.sheet import Sheet
 from priormerge.files.sources import read_bytes, start_of_large
-from priormerge.files.tidying import number_sheet, text_sheet, without_total
+from priormerge.files.tidying import number_sheet, text_sheet, with_genus, without_total
 from priormerge.files.tools import with_format
 from priormerge.files.writing import FilePath
 from priormerge.measures.data import Data
@@ -90,7 +90,7 @@ def load(
         by: The column that splits the rows into samples.
         labels: The column that says what was counted or names a table's rows, or "none".
         samples: Where a table's samples are: "rows" or "columns".
-        cutoff: Which of the tables in a mothur shared file to read.
+        cutoff: Which cutoff of a mothur file, or which rank of a Kraken report, to read.
         header: Whether the table's first row holds names.
         totals: Whether a row at either end holds totals.
         skip: How many rows stand above the table.
@@ -174,7 +174,7 @@ def _read_table(table_of: Callable[[Options], Table], options: Options) -> Readi
 
 
 def _read_sheet(sheet: Sheet) -> Reading:
-    sheet, known = with_format(without_total(sheet))
+    sheet, known = with_format(with_genus(without_total(sheet)))
     layout = sheet.options.layout or detect_layout(sheet)
     for name, applicable in _APPLIES_TO.items():
         if getattr(sheet.options, name) is not None and layout not in applicable:

@@ -99,11 +99,12 @@ def _columns(sheet: Sheet, is_known: bool) -> list[int]:
         return vectors[whole[0]]
     if is_known and vectors:
         raise InputError("The draws hold no vector of whole numbers to be the allocations.")
-    columns = sheet.unindexed(*FILLED)
+    columns = [
+        at for at in sheet.unindexed(*FILLED) if folded(sheet.names[at]) not in _CHAIN + _DRAW
+    ]
     if columns[:1] == [0] and len(sheet.rows) > 5 and is_run(sheet.first_cells[0]):
         del columns[0]
-    first, last = odd_ends([sheet.names[at] for at in columns]) if columns else ([], [])
-    if odd := [columns[at] for at in sorted(first + last)]:
+    if odd := [columns[at] for at in odd_ends([sheet.names[at] for at in columns])]:
         raise AmbiguousFileError(
             f"The names in {sheet.listed(odd)} are unlike those of the observations.",
             [

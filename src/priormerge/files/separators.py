@@ -11,24 +11,21 @@ from priormerge.files.questions import NO_SEPARATOR, AmbiguousFileError, Options
 from priormerge.files.tools import recognised
 from priormerge.files.words import ONE_GROUP, is_listed, is_number, is_run, is_text, role, shown
 
+_NUMBERED = re.compile(r"\D+ \d+$")
+
 
 def find_separator(text: Text, options: Options) -> str:
     """The one that gives a known header or rows of one width; else NO_SEPARATOR."""
     lines = list(islice(filter(None, map(str.strip, text.lines())), HEAD_ROWS))
-    splits = {
-        separator: list(filter(any, text.head(separator)[0]))
-        for separator in "\t;,| "
-        if any(separator in line for line in lines)
-    }
-    for separator, rows in splits.items():
-        if any(len(row) > 1 and recognised(row) for row in rows[:MOST_TITLES] if separator != " "):
-            return separator
     if _is_column_of_numbers(lines, options):
         return NO_SEPARATOR
     ranks = {
         separator: rank
-        for separator, rows in splits.items()
-        if (rank := _rank(separator, rows, lines[-1], options))
+        for separator in "\t;,| "
+        if any(separator in line for line in lines)
+        if (
+            rank := _rank(separator, list(filter(any, text.head(separator)[0])), lines[-1], options)
+        )
     }
     best = max(ranks, key=ranks.__getitem__, default=NO_SEPARATOR)
     is_bare = best == "," and not (ranks[best].is_named or ranks[best].has_numbers)
@@ -65,15 +62,17 @@ def _rank(separator: str, rows: Rows, last: str, options: Options) -> _Rank | No
     is_quoted = re.search('^"[^"]*"{0}|{0}"[^"]*"$'.format(re.escape(separator)), last)
     if separator == " ":
         # In `sp 1`, `sp 2`, ... the number is part of the label.
-        is_series = len(lower) > 1 and len({row[0] for row in body[1:]}) == 1 and is_text(last)
+        is_series = (
+            len(lower) > 1 and len({row[0] for row in body[1:]}) == 1 and _NUMBERED.match(last)
+        )
         are_labels = options.layout == "labels" or (is_series and not options.layout)
-        is_placed = any(str(name).isdigit() and int(name) > 1 for name in options.named_columns)
         is_numbered = len(body) > 3 and is_run([row[0] for row in body[1:]])
-        is_table = is_headed or all(map(role, split[0])) or (has_numbers and not are_labels)
+        is_table = (
+            is_numbered or is_headed or all(map(role, split[0])) or (has_numbers and not are_labels)
+        )
         is_table = is_table and not role(" ".join(split[0])) and len(titles) <= len(body)
-        is_table = is_table or is_placed or is_numbered
     else:
-        is_named = is_named or any(any(map(is_listed, row)) for row in headers)
+        is_named = is_named or any(recognised(row) or any(map(is_listed, row)) for row in headers)
         # A name that stands alone above text makes it one column, as for lineages with semicolons.
         is_lone = bool(titles) and (is_listed(titles[-1][0]) or " " not in titles[-1][0])
         is_regular = len(split) >= 0.9 * len(body) >= 0.9 * len(titles) and not is_lone
@@ -81,7 +80,7 @@ def _rank(separator: str, rows: Rows, last: str, options: Options) -> _Rank | No
         is_table = is_headed if separator == "|" else has_numbers or is_regular or is_tabbed
     if not (is_table or is_quoted or is_named):
         return None
-    is_even = is_named or (width > 1 and alike >= 0.9 * len(lower) and len(titles) < len(body))
+    is_even = is_named or (width > 1 and alike >= 0.9 * len(lower))
     return _Rank(is_even, separator != " ", is_named, has_numbers)
 
 

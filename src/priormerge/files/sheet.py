@@ -231,6 +231,10 @@ class Sheet:
         cells = self.text(column).drop_nulls()
         return cells.n_unique() < len(cells)
 
+    def distinct(self, *columns: int) -> int:
+        """How many different rows these columns have."""
+        return pl.DataFrame({str(at): self.text(at) for at in columns}).n_unique()
+
     def without(self, dropped: pl.Series | np.ndarray, noun: str, why: str = "") -> Self:
         """The sheet less the `dropped` rows, which are counted in a note."""
         kept = ~pl.Series(dropped).fill_null(False)

@@ -6,8 +6,9 @@ import os
 import re
 import sys
 import zlib
-from collections import deque
 from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
@@ -18,36 +19,37 @@ from priormerge.files.writing import FilePath
 
 _CHUNK_BYTES = 2**22
 _SAMPLED_BYTES = 2**16
-# More than this is measured before it is kept, so that refusing it costs no memory.
-_UNMEASURED_BYTES = 2**26
+_UNMEASURED_CHUNKS = 16
 
 
 def read_bytes(path: FilePath) -> bytes:
     """The content of `path`, or of standard input for "-"."""
     try:
-        if path == "-":
-            content = _piped(sys.stdin.buffer)
-        elif os.path.isfile(path):
-            _check_file(path)
-            with open(path, "rb") as stream:
-                content = stream.read()
-        else:
-            with open(path, "rb") as stream:
-                content = _piped(stream)
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            content = _whole(stream, limits.FILE_BYTES, "bytes in a file")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    return _gunzip(content) if content.startswith(b"\x1f\x8b") else content
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    try:
+        with gzip.open(io.BytesIO(content)) as packed:
+            return _whole(packed, limits.DECOMPRESSED_BYTES, "decompressed bytes")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"The gzip file is damaged or cut short: {error}.") from None
 
 
 def start_of_large(path: FilePath) -> bytes | None:
     """The first whole lines of a large file of plain text on disk. None for any other source."""
     if path == "-" or not os.path.isfile(path) or not os.access(path, os.R_OK):
         return None
-    _check_file(path)
+    size = os.path.getsize(path)
+    limits.refuse_above(limits.FILE_BYTES, size, "bytes in a file")
     with open(path, "rb") as stream:
         start = stream.read(_SAMPLED_BYTES)
-        is_plain = not re.search(rb"[\0-\x08]|\r[^\n]", start)
-        return start[: start.rfind(b"\n") + 1] if is_plain and stream.read(1) else None
+    # One that looks too long is left to `read_bytes`, which counts its lines.
+    is_within = size * start.count(b"\n") <= limits.LISTED_OBSERVATIONS * len(start)
+    is_plain = is_within and size > len(start) and not re.search(rb"[\0-\x08]|\r[^\n]", start)
+    return start[: start.rfind(b"\n") + 1] if is_plain else None
 
 
 def check_size(rows: int, columns: int) -> None:
@@ -63,18 +65,6 @@ def damaged(kind: str, error: BaseException) -> InputError:
     return InputError(f"The {kind} file cannot be read: {cause}.")
 
 
-def _check_file(path: FilePath) -> None:
-    """Refuse a file with too many bytes or lines, without holding it in memory."""
-    size = os.path.getsize(path)
-    limits.refuse_above(limits.FILE_BYTES, size, "bytes in a file")
-    with open(path, "rb") as stream:
-        start = stream.read(_SAMPLED_BYTES)
-        # Counting takes time, so it is done only if the start of the file makes it worthwhile.
-        if 2 * size * start.count(b"\n") > limits.LISTED_OBSERVATIONS * len(start):
-            stream.seek(0)
-            deque(_chunks(stream, limits.FILE_BYTES, "bytes in a file"), maxlen=0)
-
-
 def _chunks(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> Iterator[bytes]:
     size = lines = 0
     while chunk := stream.read(_CHUNK_BYTES):
@@ -85,21 +75,13 @@ def _chunks(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> Iterator
         yield chunk
 
 
-def _piped(stream: BinaryIO) -> bytes:
-    content = io.BytesIO()
-    content.writelines(_chunks(stream, limits.FILE_BYTES, "bytes of input"))
-    return content.getvalue()
-
-
-def _gunzip(packed: bytes) -> bytes:
-    try:
-        with gzip.open(io.BytesIO(packed)) as stream:
-            content = stream.read(_UNMEASURED_BYTES)
-            if not stream.read(1):
-                return content
-            stream.seek(0)
-            size = sum(map(len, _chunks(stream, limits.DECOMPRESSED_BYTES, "decompressed bytes")))
-            stream.seek(0)
-            return stream.read(size)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The gzip file is damaged or cut short: {error}.") from None
+def _whole(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> bytes:
+    """A long stream that can be read again is measured first, so that refusing it is cheap."""
+    chunks = _chunks(stream, limit, what)
+    if not stream.seekable():
+        return b"".join(chunks)
+    start, first = stream.tell(), list(islice(chunks, _UNMEASURED_CHUNKS))
+    if not (rest := sum(map(len, chunks))):
+        return b"".join(first)
+    stream.seek(start)
+    return stream.read(sum(map(len, first)) + rest)

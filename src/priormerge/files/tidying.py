@@ -17,7 +17,7 @@ from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
 from priormerge.files.separators import find_separator
 from priormerge.files.sheet import NUMERIC, Sheet
 from priormerge.files.sources import check_size
-from priormerge.files.words import COMMENT, counted, is_text, role, shown
+from priormerge.files.words import COMMENT, counted, folded, is_text, role, shown
 from priormerge.files.writing import FilePath
 
 # Sources and footnotes may follow a row of totals.
@@ -109,15 +109,18 @@ def named_sheet(
 def without_total(sheet: Sheet) -> Sheet:
     """The sheet less a row of totals: one at either end whose numbers are the sums of the rest."""
     numeric = sheet.unindexed(*NUMERIC)[:_SUMMED_COLUMNS]
-    naming = [cells for cells in sheet.columns[:3] if cells.dtype == pl.String]
+    namings = [at for at, cells in enumerate(sheet.columns[:3]) if cells.dtype == pl.String]
     height, totals = len(sheet.rows), sheet.options.totals
-    if totals is False or not numeric or not naming or height < 2:
+    if totals is False or not numeric or not namings or height < 2:
         return sheet
     foot = range(height - 1, max(height - _FOOT_ROWS, 0), -1)
     last = next((row for row in foot if any(sheet.columns[at][row] for at in numeric)), height - 1)
     for row in (last, 0):
-        name, cells = next(((c[row], c) for c in naming if is_text(c[row] or "")), ("", naming[0]))
-        if not name or (cells == name).sum() > 1:
+        naming = next((at for at in namings if is_text(sheet.columns[at][row] or "")), None)
+        if (
+            naming is None
+            or (sheet.columns[naming] == (name := sheet.columns[naming][row])).sum() > 1
+        ):
             continue
         is_total = _TOTAL.match(name)
         sums = (_sum_in(sheet, row, at) for at in numeric if sheet.columns[at][row] is not None)
@@ -125,20 +128,35 @@ def without_total(sheet: Sheet) -> Sheet:
             is_sum = any(sums)
         else:  # a small number may be the sum of the others by chance
             proven = list(takewhile(bool, sums))
-            is_large = sum(proven) >= (30 if row else 200)
-            is_sum = height > 3 and is_large and len(proven) == len(numeric)
-        if (is_sum and (is_total or totals)) or (is_total and row and totals):
-            return sheet.without(np.arange(height) == row, "totals row")
-        if is_sum or (is_total and row):
-            raise AmbiguousFileError(
-                f"Row {sheet.rows[row]:,}, {shown(name)}, is {'' if is_sum else 'not '}the sum of "
-                "the other rows.",
-                [
-                    Suggestion("it is data", totals=False),
-                    Suggestion("it holds totals", totals=True),
-                ],
+            is_sum = (
+                height > 3 and len(proven) == len(numeric) and sum(proven) >= (30 if row else 200)
             )
+        if not (is_sum or (is_total and row)):
+            continue
+        # A list of words may hold this word, and starts with the commonest.
+        may_be_word = folded(sheet.names[naming]) == "word" or not (row or sheet.roles[naming])
+        if totals or (is_sum and is_total and not may_be_word):
+            return sheet.without(np.arange(height) == row, "totals row")
+        raise AmbiguousFileError(
+            f"Row {sheet.rows[row]:,}, {shown(name)}, is {'' if is_sum else 'not '}the sum of "
+            "the other rows.",
+            [Suggestion("it is data", totals=False), Suggestion("it holds totals", totals=True)],
+        )
     return sheet.without(np.arange(height) == last, "totals row") if totals else sheet
+
+
+def with_genus(sheet: Sheet) -> Sheet:
+    """Where genus and species have a column each, `Abies alba` and `Salix alba` are two labels."""
+    text = {folded(name): at for at, name in enumerate(sheet.names) if sheet.kinds[at] == "text"}
+    genus, species = text.get("genus"), text.get("species")
+    if genus is None or species is None or genus not in sheet.free("text"):
+        return sheet
+    is_in_full = sheet.text(species).str.starts_with(sheet.text(genus)).any()
+    if is_in_full or sheet.distinct(genus, species) == sheet.distinct(species):
+        return sheet
+    columns = list(sheet.columns)
+    columns[species] = sheet.text(genus).fill_null("") + " " + sheet.text(species)
+    return replace(sheet, columns=columns, notes=[*sheet.notes, "genus and species joined"])
 
 
 def _sum_in(sheet: Sheet, row: int, column: int) -> float:
@@ -154,7 +172,7 @@ def _sum_in(sheet: Sheet, row: int, column: int) -> float:
 def _sheet(frame: pl.DataFrame, top: Top, first_row: int, options: Options) -> Sheet:
     sheet = named_sheet(frame, top.names or [""] * frame.width, options, first_row)
     notes = []
-    if above := first_row - 1 - (top.names is not None):
+    if (above := first_row - 1 - (top.names is not None)) > 0:
         notes.append(f"{counted(above, 'row')} skipped at the top")
     if top.is_open and starts_with_header(sheet):
         names = [column[0] or "" for column in sheet.columns]

@@ -27,7 +27,7 @@ class Format:
         header: The columns that the file must have, each with at least one filled cell.
         column: What is counted. Outside a table, the user is asked if several columns match.
         labels: What names the rows. Without it, each row is a label of its own.
-        cutoff: The file holds one table for each value of this column.
+        cutoff: The file holds one table for each value of this column, such as each rank.
         cell: Rows that share a value of this column are one observation.
         has_local_labels: Whether the tool numbers its labels afresh for each sample.
         may_hold_pairs: Whether a row may list `sample,count` pairs in place of its counts.
@@ -49,21 +49,29 @@ class Format:
 _AIRR = ("sequence_id", "v_call|j_call|junction|junction_aa|clone_id")
 _AIRR_COUNTS = "duplicate_count|umi_count"
 _BRACKEN = ("name", "taxonomy_id", "taxonomy_lvl")
-_MIXCR_COUNTS = "cloneCount|readCount|uniqueMoleculeCount|uniqueUMICount|uniqueTagCount.*"
+_MIXCR_COUNTS = "clone_?Count|readCount|uniqueMoleculeCount|uniqueUMICount|uniqueTagCount.*"
+_MOTHUR_SIZE = "num(Otus|ASVs|Phylos)"
 _MOTHUR_ID = "Representative_Sequence"
+_QIIME_TAXA = "[kd]__.*|Unassigned(;.*)?"
 _QIIME_ID = "#OTU_?ID|#Feature ?ID|feature-id"
 
 # The first that fits is taken.
 # fmt: off
 FORMATS = (
-    Format("mothur shared", ("label", "Group", "numOtus"), "table",
-           labels="Group", ignore="label|numOtus", samples="rows", cutoff="label"),
+    Format("mothur shared", ("label", "Group", _MOTHUR_SIZE), "table",
+           labels="Group", ignore=f"label|{_MOTHUR_SIZE}", samples="rows", cutoff="label"),
+    Format("mothur taxonomy summary", ("taxlevel", "rankID", "total"), "counts",
+           column="total", labels="rankID", cutoff="taxlevel"),
     Format("mothur count table", (_MOTHUR_ID, "total", f"(?!(total|{_MOTHUR_ID})$).+"), "table",
            labels=_MOTHUR_ID, ignore="total", samples="columns", may_hold_pairs=True),
     Format("mothur count table", (_MOTHUR_ID, "total"), "counts",
            column="total", labels=_MOTHUR_ID),
     Format("QIIME or BIOM table", (_QIIME_ID,), "table",
            labels=_QIIME_ID, ignore="taxonomy|Consensus ?Lineage|Confidence", samples="columns"),
+    Format("QIIME 2 bar plot", ("index", _QIIME_TAXA), "table",
+           column=_QIIME_TAXA, labels="index", samples="rows"),
+    Format("Kraken report", ("%", "reads", "taxReads", "taxID", "rank"), "counts",
+           column="reads", labels="taxID", cutoff="rank"),
     Format("Bracken", ("taxonomy_id", "new_est_reads"), "counts",
            column="new_est_reads", labels="taxonomy_id"),
     Format("combined Bracken", (*_BRACKEN, ".+_num"), "table",
@@ -82,8 +90,10 @@ FORMATS = (
            column=_AIRR_COUNTS, labels="sequence_id|junction", has_local_labels=True),
     Format("bulk AIRR", _AIRR, "labels",
            column="sequence|junction|junction_aa"),
-    Format("MiXCR", (_MIXCR_COUNTS, "cloneId|(clone|read)Fraction|(n|aa)SeqCDR3"), "counts",
+    Format("MiXCR", (_MIXCR_COUNTS, "clone_?Id|(clone|read)Fraction|(n|aa)SeqCDR3"), "counts",
            column=_MIXCR_COUNTS),
+    Format("VDJtools", ("#?count", "freq(uency)?", "cdr3nt"), "counts",
+           column="#?count"),
     Format("immunarch", ("Clones", r"CDR3\.(nt|aa)"), "counts",
            column="Clones"),
     Format("Stan draws", ("lp__|chain__",), "allocations"),
@@ -94,6 +104,10 @@ FORMATS = (
 # These say the same in different shapes, so a known header is read under any of them.
 _OF_LABELS = {"labels", "counts", "table"}
 _NO_CLONOTYPE = ["None", "NA", "none"]
+# mothur's repeated header, and what Kraken lists above, between or outside its ranks.
+_NO_TABLE = re.compile(r"label|[A-Z]\d+|[UR-]|no rank|clade|sequence|assembly")
+_KRAKEN_ROW = re.compile(r"[\d.,]+(\t\d+\t\d+){1,2}\t(U\t0\tunclassified|[R-]\t1\troot)")
+_HTSEQ = "^__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
 _SAMPLES = "sample|sample_id|repertoire_id|subject_id"
 
 
@@ -101,6 +115,14 @@ def recognised(names: Sequence[str]) -> Format | None:
     """The format whose header these names are, if any."""
     distinct = list(set(names))
     return next((f for f in FORMATS if all(_matching(distinct, each) for each in f.header)), None)
+
+
+def unwritten_header(row: Sequence[str]) -> list[str] | None:
+    """Kraken writes no header. If `row` starts its report, the names that KrakenUniq uses."""
+    if not _KRAKEN_ROW.fullmatch("\t".join(row)):
+        return None
+    minimizers = ["minimizers", "distinct minimizers"][: len(row) - 6]
+    return ["%", "reads", "taxReads", *minimizers, "rank", "taxID", "taxName"]
 
 
 def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
@@ -112,9 +134,9 @@ def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
     ]
     known = recognised(names) or recognised(sheet.names)
     if options.cutoff is not None and not (known and known.cutoff):
-        raise InputError("--cutoff applies only to mothur's shared files.")
+        raise InputError("--cutoff applies only to mothur's tables and Kraken's reports.")
     if known is None:
-        return sheet, None
+        return _without_summaries(sheet), None
     if known.cutoff:
         sheet = _at_cutoff(sheet, _matching(sheet.names, known.cutoff)[0])
     if known.may_hold_pairs:
@@ -151,6 +173,19 @@ def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
     if known.cell:
         sheet = _one_row_a_cell(sheet, _matching(sheet.names, known.cell)[0])
     return sheet, known
+
+
+def _without_summaries(sheet: Sheet) -> Sheet:
+    """HTSeq's counts and MetaPhlAn-style lineages have no fixed header, but rows that are sums."""
+    if sheet.kinds[0] != "text" or len(sheet.columns) == 1 or not sheet.free(*NUMERIC):
+        return sheet
+    names = sheet.columns[0]
+    if not names.str.contains("__", literal=True).any():
+        return sheet
+    parents = names.str.extract(r"^(.*)\|[a-z]__[^|]*$")
+    fault = "lies within another row's clade, so it is counted twice. Keep the rows of one rank"
+    sheet.refuse(parents.is_in(names.implode()).fill_null(False).to_numpy(), [0], fault)
+    return sheet.without(names.str.contains(_HTSEQ), "row", " of reads with no gene")
 
 
 def _layout(sheet: Sheet, known: Format) -> str | None:
@@ -195,21 +230,27 @@ def _refuse_mixed_samples(sheet: Sheet, columns: list[int]) -> None:
 
 def _at_cutoff(sheet: Sheet, column: int) -> Sheet:
     cells = sheet.text(column)
-    cutoffs = [each for each in cells.drop_nulls().unique(maintain_order=True) if each != "label"]
+    cutoffs = [
+        each
+        for each in cells.drop_nulls().unique(maintain_order=True)
+        if not _NO_TABLE.fullmatch(each)
+    ]
     wanted = sheet.options.cutoff
     chosen = [each for each in cutoffs if wanted is None or _digits(each) == _digits(wanted)]
     if len(chosen) != 1:
+        listed = ", ".join(map(shown, cutoffs))
         raise AmbiguousFileError(
-            f"The file holds tables for the cutoffs {', '.join(map(shown, cutoffs))}.",
+            f"The file has a table for each value of {sheet.name(column)}: {listed}.",
             [Suggestion("that table alone", cutoff=each) for each in cutoffs],
         )
     sheet.note(f"cutoff {shown(chosen[0])}")
-    return sheet.without(cells != chosen[0], "row", " of other cutoffs")
+    return sheet.without(cells != chosen[0], "row", " outside that table")
 
 
 def _digits(cutoff: object) -> str:
     """A cutoff such as 0.10, however a spreadsheet or a user has spelled it."""
-    return str(cutoff).replace(",", ".").rstrip("0").lower()
+    text = str(cutoff).replace(",", ".").lower()
+    return text.rstrip("0") if "." in text else text
 
 
 def _one_row_a_cell(sheet: Sheet, cell: int) -> Sheet:

@@ -6,18 +6,22 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 # The only names that mean anything outside a known tool's header. Each counts only as a whole.
-_NAMES = {
-    "count": "count, counts, abundance, n, freq, frequency, reads, clones, individuals",
-    "label": "species, sp, taxon, taxa, otu, asv, gene, word, token, label, clonotype, kmer, "
-    "allele, haplotype, species name, taxon name, scientific name, common name, otu id, gene id",
-    "sample": "site, sample, plot, quadrat, transect, station, donor, site id, sample id, plot id",
-    "times": "j, times, times seen",
-    "index": "id, index, row, unnamed: 0, chain, draw, iter, iteration",
-    "other": "name, value, year, month, day, date, age, depth, elevation, altitude, latitude, "
-    "longitude, length, replicate, taxid, taxonomy id",
-    "total": "total, totals, grand total, sum, all",
+NAMES = {
+    "count": ["count", "counts", "abundance", "n", "freq", "frequency", "reads", "clones"],
+    "label": ["species", "sp", "taxon", "otu", "asv", "gene", "clonotype", "word", "label"],
+    "sample": ["site", "plot", "sample"],
+    "times": ["j", "times"],
+    "index": ["id", "index", "unnamed: 0", "iteration"],
+    "name": ["name", "scientific name"],
+    "covariate": ["year", "month", "day", "age", "depth", "elevation", "length", "taxonomy id"],
+    "total": ["total", "grand total", "sum", "all"],
 }
-ROLES = {name: role for role, names in _NAMES.items() for name in names.split(", ")}
+_ROLES = {
+    name + ending: role
+    for role, names in NAMES.items()
+    for name in names
+    for ending in (("", " id", " name") if role in ("label", "sample") else ("",))
+}
 
 # These patterns are written so that Python and Polars read them alike.
 GROUP_GAPS = " \u00a0\u202f\u2009'’"
@@ -40,12 +44,12 @@ _NO_VALUE = re.compile(
 @lru_cache(maxsize=2**14)
 def role(name: str) -> str | None:
     """What a column with this name holds, if the name is in the list."""
-    return ROLES.get(folded(re.sub("[_.]", " ", name)).rstrip(":"))
+    return _ROLES.get(folded(re.sub("[_.]", " ", name)).rstrip(":"))
 
 
 def is_listed(name: str) -> bool:
     """Whether `name` is one that heads a column, which shows its row to be a header."""
-    return role(name) not in (None, "total")
+    return role(name) not in (None, "covariate", "total")
 
 
 @lru_cache(maxsize=2**14)
