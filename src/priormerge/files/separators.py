@@ -19,14 +19,12 @@ def find_separator(text: Text, options: Options) -> str:
     lines = list(islice(filter(None, map(str.strip, text.lines())), HEAD_ROWS))
     if _is_column_of_numbers(lines, options):
         return NO_SEPARATOR
-    ranks = {
-        separator: rank
-        for separator in "\t;,| "
-        if any(separator in line for line in lines)
-        if (
-            rank := _rank(separator, list(filter(any, text.head(separator)[0])), lines[-1], options)
-        )
-    }
+    ranks = {}
+    for separator in "\t;,| ":
+        if any(separator in line for line in lines):
+            rows = list(filter(any, text.head(separator)[0]))
+            if rank := _rank(separator, rows, lines[-1], options):
+                ranks[separator] = rank
     best = max(ranks, key=ranks.__getitem__, default=NO_SEPARATOR)
     is_bare = best == "," and not (ranks[best].is_named or ranks[best].has_numbers)
     if is_bare and not options.named_columns and all(", " in x for x in lines if "," in x):
@@ -62,14 +60,11 @@ def _rank(separator: str, rows: Rows, last: str, options: Options) -> _Rank | No
     is_quoted = re.search('^"[^"]*"{0}|{0}"[^"]*"$'.format(re.escape(separator)), last)
     if separator == " ":
         # In `sp 1`, `sp 2`, ... the number is part of the label.
-        is_series = (
-            len(lower) > 1 and len({row[0] for row in body[1:]}) == 1 and _NUMBERED.match(last)
-        )
+        is_series = _NUMBERED.match(last) and len(lower) > 1 and len({x[0] for x in body[1:]}) == 1
         are_labels = options.layout == "labels" or (is_series and not options.layout)
         is_numbered = len(body) > 3 and is_run([row[0] for row in body[1:]])
-        is_table = (
-            is_numbered or is_headed or all(map(role, split[0])) or (has_numbers and not are_labels)
-        )
+        has_header = is_headed or all(map(role, split[0]))
+        is_table = is_numbered or has_header or (has_numbers and not are_labels)
         is_table = is_table and not role(" ".join(split[0])) and len(titles) <= len(body)
     else:
         is_named = is_named or any(recognised(row) or any(map(is_listed, row)) for row in headers)

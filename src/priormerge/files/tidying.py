@@ -151,11 +151,12 @@ def with_genus(sheet: Sheet) -> Sheet:
     genus, species = text.get("genus"), text.get("species")
     if genus is None or species is None or genus not in sheet.free("text"):
         return sheet
-    is_in_full = sheet.text(species).str.starts_with(sheet.text(genus)).any()
+    genera, epithets = sheet.text(genus), sheet.text(species)
+    is_in_full = pl.select(pl.lit(epithets).str.starts_with(pl.lit(genera)).any()).item()
     if is_in_full or sheet.distinct(genus, species) == sheet.distinct(species):
         return sheet
     columns = list(sheet.columns)
-    columns[species] = sheet.text(genus).fill_null("") + " " + sheet.text(species)
+    columns[species] = genera.fill_null("") + " " + epithets
     return replace(sheet, columns=columns, notes=[*sheet.notes, "genus and species joined"])
 
 
