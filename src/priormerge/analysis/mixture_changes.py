@@ -104,11 +104,12 @@ class Gauge:
         change = (means[1] - means[0]) / means.max(axis=0)
         shift = np.abs(np.cumsum(chances[1] - chances[0], axis=1)).sum(axis=1) / (spread + 1e-9)
         unseen = math.hypot(*(each.run.unseen_share for each in both))
+        pull = math.hypot(*(each.run.unseen_share * each.run.unseen_step for each in both))
         conclusion = Conclusion(
             abs(float(change[0])),
-            math.hypot(_error(change[1:]), unseen / means.max()),
+            math.hypot(_error(change[1:]), pull / means.max()),
             float(shift[0]),
-            math.hypot(_error(shift[1:]), unseen / (spread[0] + 1e-9)),
+            math.hypot(_error(shift[1:]), pull / (spread[0] + 1e-9)),
             self._threshold,
         )
         distance, error = _Gaps.between(*laws).mean()

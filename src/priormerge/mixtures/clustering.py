@@ -135,7 +135,7 @@ class PartitionPosterior:
         It is the best of several local searches. `partition_loss` says how well it stands for all.
         """
         count = affordable_draws(self.n, int(self.run.partitions.clusters.max()))
-        return central_partition(self.selection(min(count, 4 * _FEWEST_DRAWS)).partitions)
+        return central_partition(self.selection(min(count, 2 * _FEWEST_DRAWS)).partitions)
 
     @cached_property
     def partition_loss(self) -> Simulated[float]:

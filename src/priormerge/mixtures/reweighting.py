@@ -101,11 +101,13 @@ class Pool:
             figures.append([min(distance, 1.0), np.diff(np.log(totals) + tops, axis=0).item()])
         distance, log_factor = map(float, figures[0])
         errors = np.sqrt(jackknife_variance(np.array(figures[1:])))
-        unseen = distance / self.diagnostics.effective_draws
-        found = Simulated(distance, math.hypot(errors[0], unseen))
+        # A draw not yet made could weigh more than the heaviest so far.
+        unseen = 2 * float(softmax(logs - self._log_mixture, axis=1).max())
+        unseen = math.hypot(unseen, 1 / self.diagnostics.effective_draws)
+        found = Simulated(distance, math.hypot(errors[0], distance * unseen))
         if not self.are_tied(first, second):
             return found, Simulated(math.nan, math.nan)
-        return found, Simulated(log_factor, float(errors[1]))
+        return found, Simulated(log_factor, math.hypot(errors[1], unseen))
 
     def are_tied(self, *targets: Target) -> bool:
         """Whether all the weight of these posteriors lies on runs that overlap, link by link."""

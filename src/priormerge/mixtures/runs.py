@@ -68,7 +68,7 @@ class ChainDraws:
         shape = self.chains, -1
         mean = mean_of(self.partitions.clusters.reshape(shape), self.weights.reshape(shape))
         error = mean.error if self.tilts is None else _mean_count(self.cluster_law).error
-        return Simulated(mean.value, float(self.widened(error)))
+        return Simulated(mean.value, float(self.widened(error, self.unseen_step)))
 
     def widened(self, error: Any, unit: Any = 1.0) -> Any:
         """An error that allows for states too rare to be drawn, and for chains that disagree."""
@@ -113,6 +113,17 @@ class ChainDraws:
         No diagnostic of the weights that were drawn can see such a draw.
         """
         return float(self.weights.max()) * self.leverage
+
+    @property
+    def unseen_step(self) -> float:
+        """How many clusters from the mean that draw would have, counted twice if reweighted.
+
+        Weights that pass their checks are more often those that missed such draws.
+        """
+        if self.log_weights is None:
+            return 1.0
+        clusters = self.partitions.clusters
+        return 2 + 2 * abs(float(clusters[self.weights.argmax()] - self.weights @ clusters))
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
