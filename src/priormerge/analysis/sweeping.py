@@ -55,6 +55,8 @@ class Sweep(DistanceArrays):
     On a grid the arrays have shape (len(alpha), len(sigma)), and `priors` runs through it row by
     row. For a plain list of priors `grid` is None and the arrays are flat. `judgements` hold the
     brackets on W_P that the verdicts rest on.
+
+    It is the result of `sweep`.
     """
 
     reference: Prior

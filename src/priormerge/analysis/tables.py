@@ -83,7 +83,10 @@ def _array_of(field: str) -> Any:
 
 
 class DistanceArrays(Tabular):
-    """A result that holds many distances, and gives each numeric field of them as an array."""
+    """A result that holds many distances, and gives each numeric field of them as an array.
+
+    The fields are those of `Distance`, such as `lower`, `upper` and `normalized_upper`.
+    """
 
     @abstractmethod
     def array(self, field: str) -> Floats:

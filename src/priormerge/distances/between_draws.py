@@ -41,6 +41,8 @@ class DrawsDistance:
     `value`, so a value near the floor is no evidence of a difference. It is NaN for two single
     draws.
     `truncation_error` is the sum of the two sets' own estimates, and no bound.
+
+    It is the result of `wasserstein_bl`. The noise floor is this project's own.
     """
 
     value: float

@@ -42,6 +42,8 @@ class AdaptedDistance:
 
     `error` is the numerical error of `value`. Where a continuous base had to be discretized it is
     a cautious estimate, and otherwise a bound.
+
+    It is the result of `adapted_distance`.
     """
 
     jumps: float

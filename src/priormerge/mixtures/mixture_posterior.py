@@ -28,6 +28,8 @@ _BAND_TOLERANCE = 0.02
 class MixturePosterior(PartitionPosterior):
     """A mixture's posterior: that of the partition, with the density and the mixing measure.
 
+    It is the result of `Mixture.posterior`.
+
     Attributes:
         y: (n, d), the observations.
     """

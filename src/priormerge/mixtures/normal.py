@@ -34,6 +34,8 @@ class NormalKernel(Kernel):
 
     On the line, the variance is inverse gamma with shape df / 2 and scale scatter / 2.
 
+    This is the usual conjugate base. The defaults of `from_data` are this project's own.
+
     Args:
         mean: A vector, or one number for every coordinate.
         kappa: How many observations the mean is worth. Small values let clusters lie far apart.

@@ -16,7 +16,7 @@ _PROBES = 16
 
 
 class IntensityPosterior(QuadraturePosterior):
-    """The James-Lijoi-Prünster posterior of the normalized CRM with this intensity.
+    """The posterior of James, Lijoi and Prünster (2009), for the normalized CRM of an intensity.
 
     The base must have no atoms. Integrals over it are good to about 1e-6 on the line; in R^d they
     are estimates on the points of `discretized()`. The time grows with the number of different
