@@ -101,15 +101,16 @@ class Gauge:
         chances = np.array([np.vstack([law.mean, law.without_each]) for law in laws])
         means = chances @ k
         spread = np.sqrt((chances * (k - means[..., None]) ** 2).sum(axis=2)).mean(axis=0)
-        change = (means[1] - means[0]) / means.max(axis=0)
-        shift = np.abs(np.cumsum(chances[1] - chances[0], axis=1)).sum(axis=1) / (spread + 1e-9)
         unseen = math.hypot(*(each.run.unseen_share for each in both))
+        spread = np.maximum(spread, math.sqrt(unseen))  # the draws may all have one count
+        change = (means[1] - means[0]) / means.max(axis=0)
+        shift = np.abs(np.cumsum(chances[1] - chances[0], axis=1)).sum(axis=1) / spread
         pull = math.hypot(*(each.run.unseen_share * each.run.unseen_step for each in both))
         conclusion = Conclusion(
             abs(float(change[0])),
             math.hypot(_error(change[1:]), pull / means.max()),
             float(shift[0]),
-            math.hypot(_error(shift[1:]), pull / (spread[0] + 1e-9)),
+            math.hypot(_error(shift[1:]), pull / spread[0]),
             self._threshold,
         )
         distance, error = _Gaps.between(*laws).mean()

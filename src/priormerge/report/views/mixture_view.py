@@ -259,10 +259,11 @@ def _changed(pair: MixturePair, n: int) -> str:
     if not len(changed):
         return ""
     threshold = digits.percent(pair.conclusions["coclustering"].threshold)
+    verb = "change who they cluster" if len(changed) > 1 else "changes who it clusters"
     named = text.listed([f"{at + 1:,}" for at in changed[:_MOST_NAMED]])
     return (
         f"Between {pair_label(pair, 'and')}, {len(changed):,} of the {n:,} observations clearly "
-        f"change who they cluster with by over {threshold}. Counting from 1 in the order read, "
+        f"{verb} with by over {threshold}. Counting from 1 in the order read, "
         f"the most changed {'are' if len(changed) > 1 else 'is'} {named}."
     )
 
