@@ -85,11 +85,11 @@ def test_compare_points_to_it(command):
 
 def test_allocations_are_reweighted_or_refitted(command):
     for name, prior in zip("ab", ("dp(alpha=1)", "dp(alpha=20)"), strict=True):
-        draws = pm.Mixture(prior).posterior(Y, 1000, 0, chains=1).allocations[0]
+        draws = pm.Mixture(prior).posterior(Y, 4000, 0, chains=1).allocations[0]
         np.savetxt(f"{name}.csv", draws, "%d", ",")
     arguments = "compare", "a.csv", "--layout", "allocations", "-p", "dp(alpha=1)"
     near = command(*arguments, "-p", "dp(alpha=1.5)", "--json").json
-    assert (near["n"], near["draws"]) == (20, 1000)
+    assert (near["n"], near["draws"]) == (20, 4000)
     assert near["pairs"][0]["conclusions"]["clusters"]["verdict"] == "sensitive"
     far = *arguments, "-p", "dp(alpha=20)"
     assert "There is no verdict on B" in command(*far, "--plot", "out.svg").words
