@@ -161,16 +161,24 @@ def general_crm():
     )
 
 
-def coupled():
-    problem = *inputs.line_priors(), pm.Data.from_values(inputs.values(100))
+def _coupled(n, terms):
+    problem = *inputs.line_priors(), pm.Data.from_values(inputs.values(n))
     return Race(
         Side(
-            "`coupled_distance`, 1,000 draws, 100 values",
-            partial(pm.coupled_distance, *problem, draws=1000, rng=0),
+            f"`coupled_distance`, normalised, {n:,} values",
+            partial(pm.coupled_distance, *problem, normalized=True, rng=0),
         ),
         Side("the bounds of `distance`", partial(pm.distance, *problem)),
-        Terms(),
+        terms,
     )
+
+
+def coupled():
+    return _coupled(1000, Terms(seconds=1))
+
+
+def coupled_large():
+    return _coupled(10_000, Terms())
 
 
 def _table(sites):
@@ -242,4 +250,5 @@ BENCHMARKS = [
     typed_density,
     general_crm,
     coupled,
+    coupled_large,
 ]

@@ -1,16 +1,14 @@
 """A quick subset of benchmarks/validity.py."""
 
-import runpy
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from problems import Problem
+from validity import Trial, known_answers
 
 from priormerge.distances.result import Method
 
-validity = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "validity.py"))
-Problem, Trial = validity["Problem"], validity["Trial"]
-KNOWN = validity["known_answers"]()
+KNOWN = known_answers()
 
 
 @pytest.mark.parametrize("seed", [0, 4, 6, 10, 11, 16, 28, 34])

@@ -121,10 +121,8 @@ class OnLabels(Scheme[PairedLabels]):
         difference = masses[0] - masses[1]
 
         first, second = self.sides
-        new_sign, seen_signs = (
-            np.sign(first.new - second.new) or 1,
-            np.sign(first.seen - second.seen),
-        )
+        new_sign = np.sign(first.new - second.new) or 1.0
+        seen_signs = np.sign(first.seen - second.seen)
         signs = np.append(np.full(len(self.unseen_counts) + 1, new_sign), seen_signs[self._classes])
         new, seen = (np.subtract(*means) for means in self.means(given))
         mean = new_sign * new + seen @ (seen_signs * self.data.multiplicities)

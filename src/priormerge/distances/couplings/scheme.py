@@ -22,10 +22,13 @@ _GRID = np.linspace(-6, 6, 25)
 #: The share of the latents that is spent on rare values, and where the tails are cut for that.
 _SHARE_RARE = 0.15
 _TAILS = special.ndtr(np.array([-6.0, -5, -4, -3, -2, 2, 3, 4, 5, 6]))
+#: Strata are paired otherwise than in order only if that leaves less than this share of the cost.
 _WORTHWHILE = 0.98
+#: The nanoseconds that one law of a general CRM takes.
 _QUADRATURE_WORK = 1e5
 #: The relative error of a tabulated jump, and a size near that at which V is cut off.
 _SIZE_ERROR, _FAINT = 1e-5, 1e-130
+#: A gamma law of a smaller shape has its mean in draws that are seldom met.
 _SKEWED = 0.05
 _FEWEST_MEETINGS = 16
 
@@ -129,9 +132,8 @@ class Scheme(ABC, Generic[Drawn]):
         typical = np.exp([np.interp(latents, _GRID, own) for own in self._log_typical])
         groups = 2 if coupling.turn is None else len(coupling.turn) - 2
         leads, weights = draw_leads(typical, groups, self.is_alone, rng)
-        latent_weights = (np.diff(edges) / chances)[
-            np.searchsorted(np.cumsum(chances)[:-1], places)
-        ]
+        piece = np.searchsorted(np.cumsum(chances)[:-1], places)
+        latent_weights = (np.diff(edges) / chances)[piece]
         first = np.column_stack([latents, rng.standard_normal(len(places)), leads])
         second = first.copy() if coupling.turn is None else first @ coupling.turn
         if coupling.strata is not None:
@@ -192,7 +194,7 @@ class Scheme(ABC, Generic[Drawn]):
         elif not (self.normalized or self.data.n):
             telling = np.array([own.unseen.typical_times for own in given])
         is_lost = telling.min(axis=0) < _FAINT
-        if self.data.n and not self.normalized:  # the mean seen mass may lie in draws too rare
+        if self.data.n and not self.normalized:
             is_lost |= any(self.data.n - self.data.k * (x.sigma or 0) < _SKEWED for x in self.sides)
         return _SIZE_ERROR * tabulated + 2.0 * is_lost
 
