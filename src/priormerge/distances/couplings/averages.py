@@ -15,7 +15,7 @@ from priormerge.numerics.estimate import Simulated
 #: A quantity that is 1-Lipschitz and at most 2 has no use for steeper slopes on the controls.
 _STEEPEST = np.array([1.2, 2.0])
 #: How far an event that no draw has met may move a term, in standard deviations of the quantity.
-_UNMET_SPREADS = 0.5
+_UNMET_SPREADS = 1.0
 #: The error of tables and blocks as a share of the cost, and that of subtracting masses near 1.
 _TABLE_ERROR, _ROUNDING = 5e-4, 1e-13
 

@@ -20,8 +20,8 @@ from priormerge.distances.couplings.ranked import RankedJumps, gamma_laws
 _TYPICAL_TIMES = 20.0
 _LAST_LOG_RANK, _WIDENING = 150.0, 1.3
 _GROUP_ENDS = np.unique(np.round(2.0 ** np.arange(0, 100, 0.5)))
-#: Below this typical time, most draws would miss the jumps that carry the mean.
-_RARE = 0.05
+#: Below this early time, most draws would miss the jumps that carry the mean.
+_RARE = 0.1
 _SHARE_HASTENED, _WINDOW = 0.4, 4.0
 _LOG_FLOOR = -200.0
 
@@ -44,18 +44,18 @@ def groups_up_to(typical_time: float) -> int:
 
 
 def draw_leads(
-    typical_times: Floats, groups: int, alone: bool, rng: np.random.Generator
+    early_times: Floats, groups: int, alone: bool, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Leads (D, `groups`) for jumps with these typical times (2, D), and importance weights.
+    """Leads (D, `groups`) for jumps with these early times (2, D), and importance weights.
 
-    Where a typical time is small, the jumps that matter are rare. Some such draws have the first
-    arrival hastened: to about one side's typical time, or to anywhere after both. If the jumps are
+    Where an early time is small, the jumps that matter are rare. Some such draws have the first
+    arrival hastened: to about one side's early time, or to anywhere after both. If the jumps are
     `alone` in a measure that will be normalised, the gap to the second is shortened likewise.
     """
-    draws = typical_times.shape[1]
+    draws = early_times.shape[1]
     leads, weights = rng.standard_normal((draws, groups)), np.ones(draws)
-    rare = np.flatnonzero(typical_times.min(axis=0) < _RARE)
-    logs = np.log(typical_times[:, rare].clip(max=_RARE))
+    rare = np.flatnonzero(early_times.min(axis=0) < _RARE)
+    logs = np.log(early_times[:, rare].clip(max=_RARE))
     lows = np.vstack([logs, logs.min(axis=0)]) - _WINDOW
     widths = np.vstack([np.full(logs.shape, _WINDOW + 2), np.log(_RARE) + 2 - lows[2]])
     for rank in range(1 + alone):

@@ -139,9 +139,10 @@ class OnCells(Scheme[PairedCells]):
             if is_led and routes.masses.sum() == largest:
                 leads, typical, is_led = noise.scores[..., 2:], self.most_typical, False
             else:
-                times = np.array([side.typical_times for side in sides])
+                times = np.array([side.early_times for side in sides])
                 own, factors = draw_leads(times, 2, self.is_alone, rng)
-                leads, typical, weights = np.array([own, own]), times.max(), weights * factors
+                leads, weights = np.array([own, own]), weights * factors
+                typical = max(side.typical_times.max() for side in sides)
             most = _AMPLE_SINGLES + self._tiler.sites // 4
             singles = int(np.clip(_TYPICAL_TIMES * typical, _FEWEST_SINGLES, most))
             parts.append(Blocks.draw(sides, block_counts(singles, _WIDTH, typical), leads, rng))

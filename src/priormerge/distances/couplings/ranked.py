@@ -37,6 +37,11 @@ class RankedJumps(ABC):
     def typical_times(self) -> Floats:
         """(D,): about when the jumps that carry the variance arrive."""
 
+    @property
+    def early_times(self) -> Floats:
+        """(D,): about when the largest jumps that matter arrive."""
+        return self.typical_times
+
     @abstractmethod
     def log_sizes(self, times: Floats) -> Floats:
         """The log size of the jump that arrives at each time."""
@@ -61,6 +66,10 @@ class RankedGamma(RankedJumps):
     @property
     def typical_times(self) -> Floats:
         return self.share * self.shapes
+
+    @property
+    def early_times(self) -> Floats:
+        return self.typical_times * (1 - self.sigma) / 4
 
     def log_sizes(self, times: Floats) -> Floats:
         logs = _table(self.sigma).log_sizes(times / self.typical_times[:, None])

@@ -11,7 +11,7 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.couplings.blocks import block_counts, draw_leads
-from priormerge.distances.couplings.ranked import Ranked, RankedPosterior, gamma_laws
+from priormerge.distances.couplings.ranked import Ranked, RankedJumps, RankedPosterior, gamma_laws
 from priormerge.errors import SolverError
 from priormerge.measures.data import Data
 from priormerge.numerics.expectation import WIDEST_SCORE
@@ -121,7 +121,7 @@ class Scheme(ABC, Generic[Drawn]):
     @cached_property
     def most_typical(self) -> float:
         """About the most unseen jumps that carry the variance of a draw."""
-        return float(np.exp(self._log_typical[:, _GRID <= 3].max()))
+        return float(max(jumps.typical_times[_GRID <= 3].max() for jumps in self._on_grid))
 
     def noise(self, coupling: Coupling, batches: Ints, rng: np.random.Generator) -> Noise:
         """The coupled scores of batches of these sizes."""
@@ -129,9 +129,9 @@ class Scheme(ABC, Generic[Drawn]):
         edges, chances = self._proposal
         levels = np.interp(places, np.append(0, np.cumsum(chances)), edges)
         latents = _score(levels)
-        typical = np.exp([np.interp(latents, _GRID, own) for own in self._log_typical])
+        early = np.exp([np.interp(latents, _GRID, np.log(x.early_times)) for x in self._on_grid])
         groups = 2 if coupling.turn is None else len(coupling.turn) - 2
-        leads, weights = draw_leads(typical, groups, self.is_alone, rng)
+        leads, weights = draw_leads(early, groups, self.is_alone, rng)
         piece = np.searchsorted(np.cumsum(chances)[:-1], places)
         latent_weights = (np.diff(edges) / chances)[piece]
         first = np.column_stack([latents, rng.standard_normal(len(places)), leads])
@@ -209,8 +209,8 @@ class Scheme(ABC, Generic[Drawn]):
         return np.array(new)[:, None], np.array(seen)[:, None]
 
     @cached_property
-    def _log_typical(self) -> Floats:
-        return np.log([side.at(_GRID).unseen.typical_times for side in self.sides])
+    def _on_grid(self) -> list[RankedJumps]:
+        return [side.at(_GRID).unseen for side in self.sides]
 
     @cached_property
     def _proposal(self) -> tuple[Floats, Floats]:
