@@ -9,6 +9,7 @@ from .analysis.curve import Curve as Curve
 from .analysis.curve import merging_curve as merging_curve
 from .analysis.extrapolation import Extrapolation as Extrapolation
 from .analysis.extrapolation import extrapolate as extrapolate
+from .analysis.extrapolation import extrapolate_samples as extrapolate_samples
 from .analysis.fits import fit as fit
 from .analysis.fits import fit_samples as fit_samples
 from .analysis.forecasting import Forecast as Forecast

@@ -92,3 +92,18 @@ def test_each_sample_gets_its_own_fit_and_sizes():
     alone = pm.DirichletProcess.fit(samples["b"]).posterior(samples["b"])
     assert rows[3]["new_values"] == pytest.approx(alone.expected_new_values(100))
     assert "all singletons" in rows[4]["problem"]
+
+
+def test_new_values_that_are_almost_surely_none_are_robust():
+    priors, data = ["dp(alpha=1)", "dp(alpha=3)"], pm.Data.from_counts([10**6, 10**5, 1])
+    found = pm.implications(priors, data, more=10).pairs[0].conclusions["new_values"]
+    means = np.array([10, 30]) / data.n  # of two nearly Bernoulli counts
+    assert found.shift == pytest.approx(np.ptp(means) / np.sqrt(means).mean(), rel=0.01)
+    assert found.verdict == "robust"
+
+
+def test_the_priors_chosen_for_a_sample_record_those_that_its_check_rejects():
+    data = pm.Data.from_histogram({1: 300, 2: 20, 3: 150, 4: 10, 50: 30})
+    found = pm.predict_samples(None, {"bumpy": data}, draws=20).samples[0].result
+    assert [each.is_rejected for each in found.predictions] == [True] * 3
+    assert list(found.choice.rejected) == [0, 1, 2]

@@ -87,3 +87,17 @@ def test_default_priors_on_numbers_give_an_answer_free_of_the_unit():
         )
     ]
     assert uppers[0] == pytest.approx(uppers[1], rel=0.02)
+
+
+@pytest.mark.parametrize("more", [None, 1, 10**7])
+def test_each_sample_has_the_new_values_of_its_own_posteriors(more):
+    priors = ["ngg(alpha=3, sigma=0.7)", "py(theta=1, sigma=0.1)", "ngg(alpha=40, sigma=0.05)"]
+    sites = {"cut": pm.Data.from_histogram({2: 400, 3: 90, 4: 20}), "all": POOLED}
+    sites |= {"one": pm.Data.from_counts([1]), "rare": SAMPLES["rare"]}
+    cut, *rest = pm.compare_samples(priors, sites, more=more, tolerance=2).samples
+    assert [pair.new_values for pair in cut.pairs] == [None] * 3
+    for sample in rest:
+        data, ahead = sites[sample.name], more or sample.n
+        for pair in sample.pairs:
+            means = [prior.posterior(data).expected_new_values(ahead) for prior in pair.priors]
+            assert pair.new_values == pytest.approx((ahead, *means), rel=1e-4)

@@ -23,6 +23,8 @@ CHECKED_FOLD = 100
 _MOST_REMOVED_CLASSES = 4
 # Each class runs from one edge up to the next. Commoner labels say nothing of the unseen ones.
 _EDGES = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 13, 16, 21])
+#: Labels seen more often than this are not fitted.
+COMMONEST_RARE = int(_EDGES[-1]) - 1
 _FINE_NODES = np.linspace(-5, 3.8, 45)
 # However many labels a class holds, it is trusted only to this relative error.
 _SLACK = 0.002
@@ -32,7 +34,9 @@ _DRIFT_RANGE = 3.0
 # The evidence is tempered: a shape that suits the seen labels need not suit the unseen ones.
 _TEMPER = 0.5
 _MOST_MISFIT = 3.0  # deviance for each class
+_FAR_DEVIANCE = 60.0
 _MOST_STEPS, _MOST_REFITS = 60, 12
+_STEP_LENGTHS = np.append(0, 0.5 ** np.arange(20))[:, None]
 
 
 @dataclass(frozen=True)
@@ -128,9 +132,11 @@ def infer_abundances(data: Data, cut: Censoring) -> Abundances:
 
     # Counts that no shape fits are overdispersed: they carry as much as fewer labels would.
     dispersion = 1.0
+    modes: dict[_Model, Floats] = {}
     for _ in range(_MOST_REFITS):
         classes = _Classes(observed, chances, 1 / (dispersion + _SLACK**2 * observed))
-        fits = [fit for model in models if (fit := _fit(classes, model))]
+        fits = [fit for model in models if (fit := _fit(classes, model, modes.get(model)))]
+        modes = {fit.model: fit.mode for fit in fits}
         misfit = min((fit.deviance / len(observed) for fit in fits), default=100.0)
         # With no singletons, a misfit means counts more even than chance, and no more doubt.
         if misfit < _MOST_MISFIT or (fits and observed[0] == 0):
@@ -163,9 +169,9 @@ class _Classes:
     chances: Floats
     trust: Floats
 
-    def deviance(self, expected: Floats) -> float:
+    def deviance(self, expected: Floats) -> Floats:
         misses = xlogy(self.observed, self.observed / expected) - self.observed + expected
-        return float(2 * self.trust @ misses)
+        return 2 * misses @ self.trust
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,21 +214,23 @@ class _Fit:
 
 def _fit(classes: _Classes, model: _Model, start: Floats | None = None) -> _Fit | None:
     """Fisher scoring for the posterior mode. None if the model is too unlike the counts."""
-
-    def loss(z: Floats) -> float:
-        return classes.deviance(classes.chances @ model.labels(z)) + float(z @ z)
-
     z = np.zeros(model.basis.shape[1]) if start is None else start
     for _ in range(_MOST_STEPS):
         labels = model.labels(z)
         expected, slopes = classes.chances @ labels, (classes.chances * labels) @ model.basis
-        precision = np.eye(len(z)) + slopes.T * (classes.trust / expected) @ slopes
-        gradient = slopes.T @ (classes.trust * (classes.observed / expected - 1)) - z
-        step, now = np.linalg.solve(precision, gradient), loss(z)
-        if step @ gradient < 1e-2:
-            return _Fit(model, classes, z, precision, classes.deviance(expected))
-        length = next((x for x in 0.5 ** np.arange(20) if loss(z + x * step) < now), None)
-        if length is None:
+        scales = np.sqrt(classes.trust / expected)
+        root, residuals = scales[:, None] * slopes, scales * (classes.observed - expected)
+        # The precision is I + RᵀR, and R has few rows, so the step is solved among the classes.
+        among = np.eye(len(root)) + root @ root.T
+        step = root.T @ np.linalg.solve(among, residuals + root @ z) - z
+        # A fit that stays far from the counts will get no weight, so it need not be sharp.
+        deviance = float(classes.deviance(expected))
+        if step @ step + np.sum((root @ step) ** 2) < max(1e-2, 1e-2 * (deviance - _FAR_DEVIANCE)):
+            precision = np.eye(len(z)) + root.T @ root
+            return _Fit(model, classes, z, precision, deviance)
+        tried = z + _STEP_LENGTHS * step
+        losses = classes.deviance(model.labels(tried) @ classes.chances.T) + (tried**2).sum(axis=1)
+        if not (best := losses.argmin()):
             break
-        z = z + length * step
+        z = tried[best]
     return None

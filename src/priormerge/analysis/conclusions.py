@@ -30,6 +30,7 @@ class Conclusion:
             deviation; otherwise NaN.
         change_error, shift_error: Their Monte Carlo standard errors; 0 if they are computed.
         threshold: The largest `change` that is robust.
+        is_left_out: These data or priors cannot give the quantity at all, so `change` is NaN.
     """
 
     change: float
@@ -37,6 +38,7 @@ class Conclusion:
     shift: float = math.nan
     shift_error: float = 0.0
     threshold: float = THRESHOLD
+    is_left_out: bool = False
 
     @property
     def verdict(self) -> Sensitivity:
@@ -54,14 +56,19 @@ class Conclusion:
         return "sensitive" if all(excess > doubt for excess, doubt in tests) else "undecided"
 
 
-def shift_between(first: Floats, second: Floats, rng: np.random.Generator) -> tuple[float, float]:
-    """The shift between two equally large sets of independent draws, and its bootstrap error."""
+def shift_between(
+    first: Floats, second: Floats, rng: np.random.Generator, least_spread: float = 0.0
+) -> tuple[float, float]:
+    """The shift between two equally large sets of independent draws, and its bootstrap error.
+
+    `least_spread` is a known lower bound on the mean of their standard deviations.
+    """
     size = len(first)
     picks = np.vstack([np.arange(size), rng.integers(size, size=(_RESAMPLES, size))])
     first, second = np.sort(first[picks]), np.sort(second[rng.permutation(size)][picks])
     unit = max(np.abs(first).max(), np.abs(second).max()) or 1.0  # squares must not overflow
     first, second = first / unit, second / unit
-    spreads = (first.std(axis=1) + second.std(axis=1)) / 2
+    spreads = np.maximum((first.std(axis=1) + second.std(axis=1)) / 2, least_spread / unit)
     if not spreads.all():
         return math.nan, 0.0
     shifts = np.abs(first - second).mean(axis=1) / spreads

@@ -38,6 +38,11 @@ class BySample(Tabular, Generic[Table]):
         return [*self.samples, *filter(None, [self.pooled])]
 
     @property
+    def found(self) -> dict[str, Table]:
+        """The samples' results by name, without those that have none."""
+        return {each.name: each.result for each in self.samples if each.result}
+
+    @property
     def fullest(self) -> Table:
         """The result for the pooled data, or else for the largest sample that has one."""
         found = [(each.n, each.result) for each in self.everything[::-1] if each.result]

@@ -1,7 +1,9 @@
 """What the rare counts say of the labels not yet seen, with no prior named."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +11,15 @@ from scipy.special import expit, exprel, logit, ndtri
 
 from priormerge.analysis.abundances import (
     CHECKED_FOLD,
+    COMMONEST_RARE,
     Abundances,
     can_extrapolate,
     infer_abundances,
 )
+from priormerge.analysis.each_sample import BySample, for_each_sample
 from priormerge.analysis.settings import checked_level
 from priormerge.analysis.tables import Row, Tabular
+from priormerge.analysis.workers import Progress, task_seeds
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import whole_number
 from priormerge.errors import InputError
@@ -26,6 +31,8 @@ from priormerge.numerics.special import log_rising
 _DEFAULT_FOLDS = (1, 4, 9)
 _CURVE_POINTS = 20
 _DRAWS = 4000
+_FEW_RARE_LABELS = 10
+_SAMPLES_A_TASK = 16
 # Real populations can run out sooner than the model allows, so the lower end stops rising here.
 _LAST_SURE_FOLD = 70
 # Multiples of these, modulo 1, fill the unit cube far more evenly than random points do.
@@ -107,6 +114,12 @@ class Extrapolation(Tabular):
                 f'The figures are upper estimates, since the last bin may mean "at least '
                 f'{cut.lumped_from:,}" and so hide observations.'
             )
+        rare = self.data.multiplicities[self.data.sizes <= COMMONEST_RARE].sum()
+        if self.is_estimable and rare < _FEW_RARE_LABELS:
+            notes.append(
+                f"Fewer than {_FEW_RARE_LABELS} labels were seen up to {COMMONEST_RARE} times, so "
+                "the figures rest largely on the model's assumptions."
+            )
         if self.is_irregular:
             notes.append(
                 "The rare counts are more irregular than those of a random sample, as after "
@@ -133,9 +146,14 @@ class Extrapolation(Tabular):
                 "level": self.level,
                 "counted_from": self.censoring.counted_from,
                 "lumped_from": self.censoring.lumped_from,
+                "note": " ".join(self.notes) or None,
             }
             for more, new_values, low, high in zip(*(c.tolist() for c in columns), strict=True)
         ]
+
+
+class SampleExtrapolations(BySample[Extrapolation]):
+    """The result of `extrapolate_samples`."""
 
 
 def extrapolate(
@@ -177,6 +195,32 @@ def extrapolate(
     return Extrapolation(
         data, level, asked, value, low, high, share, removed, curve, cut, found.is_irregular
     )
+
+
+def extrapolate_samples(
+    samples: Mapping[Any, Data],
+    pooled: Data | None = None,
+    more: Any = None,
+    *,
+    level: float = 0.9,
+    rng: Seed = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> SampleExtrapolations:
+    """`extrapolate` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
+
+    Returns `SampleExtrapolations`, with each sample's `Extrapolation` after Engen (1974).
+    """
+    asked = None if more is None else _checked_more(more)
+    work = partial(_extrapolate_each, asked, checked_level(level), *task_seeds(rng, 1))
+    found = for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
+    return SampleExtrapolations(*found)
+
+
+def _extrapolate_each(
+    more: Ints | None, level: float, seed: Seed, datasets: list[Data]
+) -> list[Extrapolation]:
+    return [extrapolate(data, more, level=level, rng=seed) for data in datasets]
 
 
 def _checked_more(more: Any) -> Ints:
@@ -285,7 +329,7 @@ def _new_labels(found: Abundances, more: Ints, n: int, doubt: _Doubt) -> Floats:
     pace = np.clip((high[end] - high[turn]) / (last - sure), 1 / last, 1)
     low[turn:], high[end:] = low[turn], np.ceil(high[end] + pace * (sizes[end:] - last))
     value = value * sizes
-    band = [value, np.minimum(low, value), np.maximum(high, value)]
+    band = [value, np.minimum(low, np.floor(value)), np.maximum(high, np.ceil(value))]
     return np.maximum.accumulate(band, axis=1)[:, np.searchsorted(sizes, more)]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from priormerge import limits
 from priormerge.analysis import theory
 from priormerge.analysis.abundances import CHECKED_FOLD
-from priormerge.analysis.futures import Future, Horizon, Outcome, Plan, follow_futures
+from priormerge.analysis.futures import Future, FuturePlan, Horizon, Outcome, follow_futures
 from priormerge.analysis.judging import Judgement, judge
 from priormerge.analysis.outlook import dirichlet_alpha, keeps_apart
 from priormerge.analysis.population import RareCounts
@@ -252,10 +252,10 @@ def forecast(
     if is_on_labels(pair) and guarantee is None and (rare := RareCounts.of(data)):
         # These futures overshoot a little, which must not take them past the limit.
         last = min(end.n, (CHECKED_FOLD + 1) * data.n, limits.OBSERVATIONS * 9 // 10)
-        plans.append(Plan(rare, futures, replace(end, n=last)))
+        plans.append(FuturePlan(rare, futures, replace(end, n=last)))
         if is_costly and horizon is None:
             end = plans[0].horizon
-    plans += [Plan(prior, under_priors, end) for prior in pair]
+    plans += [FuturePlan(prior, under_priors, end) for prior in pair]
     found: Iterator[Future] = repeat(Future(0.0, 0.0, 0.0, "already", 0))
     if judgement.verdict != "merged":
         planned = [plan for plan in plans for _ in range(plan.futures)]
@@ -280,7 +280,7 @@ def forecast(
     )
 
 
-def _scenario(plan: Plan, found: Iterator[Future], level: float) -> Scenario:
+def _scenario(plan: FuturePlan, found: Iterator[Future], level: float) -> Scenario:
     """From the next of the futures found."""
     own = sorted(islice(found, plan.futures), key=lambda future: future.additional)
     prior = plan.truth if isinstance(plan.truth, Prior) else None

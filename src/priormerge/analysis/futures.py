@@ -57,7 +57,7 @@ class Horizon:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class FuturePlan:
     """What the futures of one scenario follow, how many there are, and how far they go."""
 
     truth: Prior | RareCounts
@@ -82,7 +82,7 @@ def follow_futures(
     start: Distance,
     tolerance: float,
     settings: Settings,
-    courses: list[tuple[Plan, np.random.SeedSequence]],
+    courses: list[tuple[FuturePlan, np.random.SeedSequence]],
 ) -> list[Future]:
     """One future for each plan and seed.
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -278,12 +278,18 @@ class _Request:
         tasks = [(prior, data, sizes, cut, seed) for prior, seed in seeds]
         found = run_tasks(self._predict, tasks, jobs, progress)
         pairs = tuple(
-            PairConclusions((a[0].prior, b[0].prior), self._judge(*a, *b, rng))
+            PairConclusions(
+                (a[0].prior, b[0].prior),
+                {name: self._judge(name, *a, *b, rng) for name in Outcomes._fields},
+            )
             for a, b in combinations(found, 2)
         )
         has_labels = data.n > 0 and data.points is None
         rare = extrapolate(data, sizes, level=self.level, rng=rng) if has_labels else None
         predictions = tuple(prediction for prediction, _ in found)
+        if choice.shortfalls:
+            misfits = tuple(at for at, each in enumerate(predictions) if each.is_rejected)
+            choice = replace(choice, misfits=misfits)
         return Implications(predictions, pairs, choice, sizes, self.level, rare, cut)
 
     def _predict(
@@ -309,26 +315,23 @@ class _Request:
         return Ranged(float(mean), *np.quantile(draws, ends, method="inverted_cdf").tolist())
 
     def _judge(
-        self, a: Prediction, of_a: Outcomes, b: Prediction, of_b: Outcomes, rng: np.random.Generator
-    ) -> dict[str, Conclusion]:
-        conclusions = {}
-        for name in Outcomes._fields:
-            (first, own), (second, other) = (
-                _mean_and_draws(a, of_a, name),
-                _mean_and_draws(b, of_b, name),
-            )
-            if math.isnan(first + second):
-                conclusions[name] = Conclusion(math.nan, threshold=self.threshold)
-                continue
-            gap, larger, error = abs(first - second), max(first, second, 1e-300), 0.0
-            change = -math.expm1(-gap) if name == "entropy" else gap / larger
-            if name == "new_values":
-                simulated = [x.var() for p, x in ((a, own), (b, other)) if not p.prior.gamma_form()]
-                error = math.sqrt(sum(simulated) / _SIMULATIONS_BEHIND_MEAN) / larger
-            # The draws give the shapes of the two laws, and the computed means their places.
-            shift = shift_between(own - own.mean() + first, other - other.mean() + second, rng)
-            conclusions[name] = Conclusion(change, error, *shift, self.threshold)
-        return conclusions
+        self, name: str, a: Prediction, of_a: Outcomes, b: Prediction, of_b: Outcomes, rng: Any
+    ) -> Conclusion:
+        first, own = _mean_and_draws(a, of_a, name)
+        second, other = _mean_and_draws(b, of_b, name)
+        if math.isnan(first + second):
+            return Conclusion(math.nan, threshold=self.threshold, is_left_out=True)
+        gap, larger = abs(first - second), max(first, second, 1e-300)
+        change = -math.expm1(-gap) if name == "entropy" else gap / larger
+        error = least_spread = 0.0
+        if name == "new_values":
+            simulated = [x.var() for p, x in ((a, own), (b, other)) if not p.prior.gamma_form()]
+            error = math.sqrt(sum(simulated) / _SIMULATIONS_BEHIND_MEAN) / larger
+            # A count with a fractional mean varies at least so much, even if no draw shows it.
+            least_spread = sum(math.sqrt(x % 1 * (1 - x % 1)) for x in (first, second)) / 2
+        # The draws give the shapes of the two laws, and the computed means their places.
+        placed = own - own.mean() + first, other - other.mean() + second
+        return Conclusion(change, error, *shift_between(*placed, rng, least_spread), self.threshold)
 
 
 def _mean_and_draws(prediction: Prediction, drawn: Outcomes, name: str) -> tuple[float, Floats]:

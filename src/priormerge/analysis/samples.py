@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from priormerge.analysis.choosing import Choice, choose_for_each, choose_priors
+from priormerge.analysis.conclusions import THRESHOLD, checked_threshold
 from priormerge.analysis.each_sample import SampleResult, for_each_sample
 from priormerge.analysis.judging import Judgement, Verdict, judge
 from priormerge.analysis.outlook import keeps_apart
@@ -23,8 +25,12 @@ from priormerge.analysis.settings import (
 )
 from priormerge.analysis.tables import Row, Tabular, distance_cells, judgement_cells
 from priormerge.analysis.workers import Progress
+from priormerge.checks import whole_number
 from priormerge.distances.result import Distance
+from priormerge.limits import OBSERVATIONS, refuse_above
+from priormerge.measures.censoring import censoring
 from priormerge.measures.data import Data, as_data
+from priormerge.priors.lineup import Lineup
 from priormerge.priors.strings import PriorLike
 
 SamplePriors = Sequence[PriorLike] | Callable[[Data], Sequence[PriorLike]] | None
@@ -34,6 +40,24 @@ MANY_SAMPLES = 100
 _TOO_MANY = f"there are over {MANY_SAMPLES} samples; compare this one on its own"
 
 
+class NewValues(NamedTuple):
+    """The new labels that two priors expect in `more` further observations, to four digits."""
+
+    more: int
+    first: float
+    second: float
+
+    @property
+    def ratio(self) -> float:
+        """The larger over the smaller."""
+        return max(self.first, self.second) / min(self.first, self.second)
+
+    @property
+    def change(self) -> float:
+        """The difference over the larger."""
+        return 1 - 1 / self.ratio
+
+
 @dataclass(frozen=True)
 class SamplePair:
     """Two priors given one sample.
@@ -41,12 +65,16 @@ class SamplePair:
     `is_stalled`: they are apart, nearly every observation is new, and while that lasts the
     priors keep a gap wider than the tolerance. It is set on labels only: with a base, it takes a
     curve to tell.
+
+    `new_values` can differ widely even if they have merged. It is None off labels, if the rarest
+    labels look removed, and for a general CRM, whose mean would take a simulation.
     """
 
     priors: Pair
     distance: Distance
     judgement: Judgement
     is_stalled: bool
+    new_values: NewValues | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -71,6 +99,7 @@ class Sample:
 
     def _row(self, pair: SamplePair | None) -> Row:
         first, second = map(str, pair.priors) if pair else (None, None)
+        new = pair.new_values if pair else None
         return (
             {"sample": self.name, "n": self.n, "k": self.k, "first": first, "second": second}
             | distance_cells(pair.distance if pair else None)
@@ -78,17 +107,23 @@ class Sample:
             | {"note": self.problem or (self.choice and self.choice.note)}
             | {"predictive_error": pair and pair.distance.predictive_error}
             | judgement_cells(*((pair.distance, pair.judgement) if pair else (None, None)))
+            | {"more": new and new.more, "new_values_change": new and new.change}
+            | {"first_new_values": new and new.first, "second_new_values": new and new.second}
         )
 
 
 @dataclass(frozen=True)
 class SampleComparison(Tabular):
-    """The result of `compare_samples`. The table has one row for each sample and pair."""
+    """The result of `compare_samples`. The table has one row for each sample and pair.
+
+    `threshold` is the change in the new values above which a sample is counted as differing.
+    """
 
     samples: tuple[Sample, ...]
     pooled: Sample | None
     tolerance: float
     scale: float
+    threshold: float = THRESHOLD
 
     def rows(self) -> list[Row]:
         samples = [*self.samples, self.pooled] if self.pooled else self.samples
@@ -105,6 +140,8 @@ def compare_samples(
     pooled: Data | None = None,
     tolerance: float = 0.02,
     *,
+    more: float | None = None,
+    threshold: float = THRESHOLD,
     scale: Scale | None = None,
     rtol: float | None = None,
     metric: Any = None,
@@ -113,7 +150,10 @@ def compare_samples(
 ) -> SampleComparison:
     """`pm.compare_samples` for a mapping {name: Data}; see there for the arguments."""
     asked = priors if priors is None or callable(priors) else checked_requests(priors)
-    tolerance = checked_tolerance(tolerance)
+    tolerance, threshold = checked_tolerance(tolerance), checked_threshold(threshold)
+    if more is not None:
+        more = whole_number("more", more, least=1)
+        refuse_above(OBSERVATIONS, more, "observations")
     datasets = list(map(as_data, samples.values())) if isinstance(samples, Mapping) else []
     together = _values_of(datasets) if pooled is None else as_data(pooled)
     if scale is None:
@@ -122,10 +162,10 @@ def compare_samples(
     is_hurried = rtol is None and len(datasets) > MANY_SAMPLES
     # Only on labels does a batch pay.
     step = _SAMPLES_A_BATCH if together.points is None and metric is None else 1
-    work = partial(_compare_batch, asked, tolerance, settings, is_hurried)
+    work = partial(_compare_batch, asked, tolerance, settings, is_hurried, more)
     each, whole = for_each_sample(work, samples, pooled, step, jobs, progress)
-    found = tuple(map(_sample, each))
-    return SampleComparison(found, _sample(whole) if whole else None, tolerance, settings.scale)
+    found, of_pooled = tuple(map(_sample, each)), _sample(whole) if whole else None
+    return SampleComparison(found, of_pooled, tolerance, settings.scale, threshold)
 
 
 def _values_of(datasets: Sequence[Data]) -> Data:
@@ -142,7 +182,12 @@ def _sample(found: SampleResult[tuple[Choice, tuple[SamplePair, ...]]]) -> Sampl
 
 
 def _compare_batch(
-    asked: Any, tolerance: float, settings: Settings, is_hurried: bool, datasets: list[Data]
+    asked: Any,
+    tolerance: float,
+    settings: Settings,
+    is_hurried: bool,
+    more: int | None,
+    datasets: list[Data],
 ) -> list[tuple[Choice, tuple[SamplePair, ...]]]:
     if callable(asked):
         choices = [choose_priors(asked(data), data) for data in datasets]
@@ -150,6 +195,7 @@ def _compare_batch(
         choices = choose_for_each(asked, datasets)
     pairs = [pairs_of(choice.priors) for choice in choices]
     judged: list[list[SamplePair]] = [[] for _ in datasets]
+    new_values = _new_values(choices, datasets, more)
     # A call for each place among the pairs, whose priors are then of the same families.
     for place in range(max(map(len, pairs))):
         rows = [row for row, own in enumerate(pairs) if place < len(own)]
@@ -162,8 +208,34 @@ def _compare_batch(
             ):
                 found[at] = sharp
         for row, case, distance in zip(rows, cases, found, strict=True):
-            judged[row].append(_judged(*case, distance, tolerance, settings, is_hurried))
+            pair = _judged(*case, distance, tolerance, settings, is_hurried)
+            judged[row].append(replace(pair, new_values=new_values[row][place]))
     return list(zip(choices, map(tuple, judged), strict=True))
+
+
+def _new_values(
+    choices: Sequence[Choice], datasets: Sequence[Data], more: int | None
+) -> list[list[NewValues | None]]:
+    """For each sample and each of its pairs."""
+    forms = {
+        (row, place): form
+        for row, (choice, data) in enumerate(zip(choices, datasets, strict=True))
+        if is_on_labels(choice.priors) and not censoring(data).lacks_rare
+        for place, prior in enumerate(choice.priors)
+        if (form := prior.gamma_form())
+    }
+    states = np.array([(data.n, data.k, more or data.n) for data in datasets], dtype=np.float64)
+    found = Lineup([*forms.values()]).expected_new_values(*states[[row for row, _ in forms]].T)
+    means = dict(zip(forms, found.tolist(), strict=True))
+    return [
+        [
+            NewValues(more or datasets[row].n, means[row, a], means[row, b])
+            if means.get((row, a)) and means.get((row, b))
+            else None
+            for a, b in combinations(range(len(choice.priors)), 2)
+        ]
+        for row, choice in enumerate(choices)
+    ]
 
 
 def _distances(cases: Sequence[tuple[Pair, Data]], settings: Settings) -> list[Distance]:

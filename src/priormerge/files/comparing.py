@@ -32,10 +32,11 @@ def compare_samples(
             gives the pooled data too.
         pooled: All the samples together. Without it there is no pooled row: only you know
             whether a label means the same in two samples.
-        options: `scale`, `rtol`, `metric`, `jobs` and `progress`, as for `compare`. One scale
-            serves all the samples, and "sd" is their spread together. If `rtol` is not given and
-            there are over 100 samples, it is 0.01 but for close calls, and nothing is simulated.
-            The bounds still hold, but are a few percent wider, and more verdicts stay undecided.
+        options: `more`, `threshold`, `scale`, `rtol`, `metric`, `jobs` and `progress`, as for
+            `compare`. One scale serves all the samples, and "sd" is their spread together.
+            If `rtol` is not given and there are over 100 samples, it is 0.01 but for close calls,
+            and nothing is simulated. The bounds still hold, but are a few percent wider, and more
+            verdicts stay undecided.
     """
     if not isinstance(samples, Mapping):
         reading = samples if isinstance(samples, Reading) else _loaded(samples)

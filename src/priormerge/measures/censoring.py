@@ -94,9 +94,10 @@ def _first_counted(data: Data) -> int:
     smallest = int(data.sizes[0])
     if _is_too_even(data):
         return 1
-    thresholds = {smallest, *data.sizes[data.sizes <= _LEAKY_THRESHOLD].tolist()} - {1}
     if smallest == 1 and data.multiplicities[0] >= data.multiplicities.max():
         return 1
+    sizes = data.sizes[(data.sizes > 1) & (data.sizes <= max(smallest, _LEAKY_THRESHOLD))]
+    thresholds = sizes[class_counts(data, sizes - 1) < class_counts(data, sizes)].tolist()
     deviance, first = max(
         ((_shortfall(data, first, width), first) for first in thresholds for width in _WINDOWS),
         default=(0.0, 1),

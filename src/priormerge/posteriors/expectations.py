@@ -20,6 +20,9 @@ from priormerge.posteriors.latent import LatentLaw
 
 _STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)
 _REACH = 36.0  # in logs: the share of an integral left out is about e^-36
+#: The least n - kσ that `rough_new_values` takes.
+LEAST_ROUGH_SHAPE = 10.0
+_ROUGH_NODES, _ROUGH_STEP, _ROUGH_REACH = 64, 0.7, 12.0
 _FIRST = np.zeros(1, dtype=np.int64)
 
 
@@ -39,6 +42,31 @@ def mean_new_values(law: LatentLaw, sigma: float, seen_shape: float, more: int) 
     exponent = growth * special.exprel(sigma * growth)
     (mean,) = _over_v(law, lambda v: (v * (np.exp(-v[:, None] * exponent) @ weights))[None])
     return float(mean + limit)
+
+
+def rough_new_values(law: LatentLaw, sigma: Floats, seen_shape: Floats, more: Floats) -> Floats:
+    """`mean_new_values` for every state of `law` at once, to about four digits.
+
+    Each `seen_shape` must be at least `LEAST_ROUGH_SHAPE`, which keeps the grids short.
+    """
+    rows = np.arange(len(sigma))
+    largest = law.at_scores(rows, np.array([WIDEST_SCORE]))[:, 0] + seen_shape
+    first, last = -np.log(np.maximum(more, largest)) - _ROUGH_REACH, np.log(40 / seen_shape)
+    log_u, steps = np.linspace(first, last, _ROUGH_NODES, retstep=True, axis=1)
+    growth, discount = np.logaddexp(0, log_u), sigma[:, None]
+    powers = [
+        _power_means(*each, _ROUGH_STEP, _ROUGH_REACH)
+        for each in zip(sigma, more - 1, special.expit(log_u), strict=True)
+    ]
+    weights = np.exp(log_u + (discount - 1 - seen_shape[:, None]) * growth) * powers
+    exponent = growth * special.exprel(discount * growth)
+
+    def integrand(rows: Ints, scores: Floats) -> Estimate:
+        v = law.at_scores(rows, scores)
+        sums = np.exp(-v[..., None] * exponent[rows, None]) @ weights[rows, :, None]
+        return Estimate.rounded((v * sums[..., 0])[None], 1e-10)
+
+    return more * steps * expectation(integrand, law.is_random, 1e-4).value[0]
 
 
 def mean_diversity(law: LatentLaw, sigma: float, data: Data) -> tuple[float, float]:
@@ -96,13 +124,18 @@ def _over_v(law: LatentLaw, function: Callable[[Floats], Floats]) -> Floats:
 
 @lru_cache(maxsize=16)  # a search for the concentration asks for the same values again and again
 def _beta_power_means(sigma: float, power: int, count: int) -> Floats:
-    """E (1 - B u/(1 + u))^power on the grid, by the trapezoid rule in logit B."""
-    logits = np.arange(-np.log1p(power) - _REACH, _REACH + np.log1p(power), _STEP)
+    """E (1 - B u/(1 + u))^power on the grid."""
+    shares, places = np.unique(special.expit(_last_nodes(count)), return_inverse=True)
+    return _power_means(sigma, power, shares, _STEP, _REACH)[places]
+
+
+def _power_means(sigma: float, power: float, shares: Floats, step: float, reach: float) -> Floats:
+    """E (1 - B x)^power for each x in `shares`, by the trapezoid rule in logit B."""
+    logits = np.arange(-np.log1p(power) - reach, reach + np.log1p(power), step)
     weights = np.exp(
         (1 - sigma) * special.log_expit(logits) + (1 + sigma) * special.log_expit(-logits)
     )
     # Below the first node the power is 1, and the weights fall geometrically.
-    rest = weights[0] / np.expm1((1 - sigma) * _STEP)
-    shares, places = np.unique(special.expit(_last_nodes(count)), return_inverse=True)
+    rest = weights[0] / np.expm1((1 - sigma) * step)
     products = np.minimum(np.outer(shares, special.expit(logits)), 1 - 1e-16)
-    return ((np.exp(power * np.log1p(-products)) @ weights + rest) / (weights.sum() + rest))[places]
+    return (np.exp(power * np.log1p(-products)) @ weights + rest) / (weights.sum() + rest)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.histograms import Histograms
+from priormerge.posteriors.expectations import LEAST_ROUGH_SHAPE, rough_new_values
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.priors.partitions import log_count_factors
 from priormerge.priors.prior import GammaFormPrior, Prior, PriorRows
@@ -35,6 +36,24 @@ class Lineup:
         for rows, part in self._groups(n, k):
             odds[rows] = part.new_value_odds()
         return odds
+
+    def expected_new_values(self, n: Floats, k: Floats, more: Floats) -> Floats:
+        """Each row's mean number of new values in `more` >= 1 after n >= 1, to four digits."""
+        means, shapes = np.empty(len(n)), n - k * self.sigma
+        # Where a family has no formula of its own, its rows share one integral.
+        by_integral = GammaFormPrior.expected_new_values
+        can_share = [
+            prior.shares_rows and type(prior).expected_new_values is by_integral
+            for prior in self.priors
+        ]
+        is_shared = np.logical_and(can_share, shapes >= LEAST_ROUGH_SHAPE)
+        for row in np.flatnonzero(~is_shared):
+            state = (int(each[row]) for each in (n, k, more))
+            means[row] = self.priors[row].expected_new_values(*state)
+        if len(rows := np.flatnonzero(is_shared)):
+            law = Lineup([self.priors[row] for row in rows]).latent_law(n[rows], k[rows])
+            means[rows] = rough_new_values(law, self.sigma[rows], shapes[rows], more[rows])
+        return means
 
     def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
         logs = np.empty(len(n))

@@ -1,13 +1,14 @@
 """What the views of many samples share: a table that a terminal can cut, notes and JSON."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from priormerge import digits
 from priormerge.analysis.each_sample import BySample
+from priormerge.files.words import counted
 from priormerge.report import text
-from priormerge.report.document import Table
+from priormerge.report.document import Section, Table, as_detail
 from priormerge.report.view import Record
 
 _FIRST_SAMPLES = 6
@@ -48,14 +49,28 @@ def problems(samples: Iterable[Any]) -> list[str]:
     return notes((each.name, each.problem) for each in samples)
 
 
-def censored(names: Sequence[str]) -> str:
-    """That these samples seem to lack their rarest labels; empty if there are none."""
-    if not names:
-        return ""
+def where(names: Sequence[str], finding: str) -> list[str]:
+    """A sentence that gives the finding for these samples, if there are any."""
+    return [f"In {text.listed(names, _MOST_NAMED)}, {finding}"] if names else []
+
+
+def further(sizes: Collection[int]) -> str:
+    """How far the samples look ahead, given the number of further observations of each."""
     return (
-        f"In {text.listed(names, _MOST_NAMED)}, the rarest labels look removed, which misleads "
-        "every prior about the unseen ones."
+        counted(min(sizes), "more observation") if len(sizes) == 1 else "as many observations again"
     )
+
+
+def whose_priors(has_pooled: bool) -> str:
+    """That the priors listed are one set among many."""
+    whose = "the pooled data" if has_pooled else "the largest sample"
+    return f"Each sample has priors of its own, and these are those of {whose}."
+
+
+def of_fullest(result: BySample[Any], sections: Iterable[Section]) -> list[Section]:
+    """The sections on the pooled data, or else on the largest sample, as details."""
+    title = "with the samples pooled" if result.pooled else "for the largest sample"
+    return [Section(f"{s.title}, {title}", [as_detail(s.blocks)], s.pictures) for s in sections]
 
 
 def record(result: BySample[Any], of_one: Callable[[Any], Record]) -> Record:

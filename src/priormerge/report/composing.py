@@ -39,7 +39,8 @@ class Composition:
         sections = [Section("Answer", answers)]
         if self.choice.priors:
             key = Table(["", "prior"], self.context.names.key, words=["", "prior"])
-            notes = self.provenance.prior_note or origins.choice_note(self.choice), self.scale_note
+            origin = self.provenance.prior_note or origins.choice_note(self.choice)
+            notes = self._first("whose_priors"), origin, self.scale_note
             sections.append(Section("Priors", [key, " ".join(filter(None, notes))]))
         sections += [section for view in self.views for section in view.sections(self.context)]
         sections = [each for each in sections if each.shown(with_details=True) or each.pictures]
@@ -76,6 +77,7 @@ class Composition:
         sentences = list(methods)
         if priors := [_introduced(*each) for each in enumerate(self.choice.priors)]:
             sentences.append(f"We {'compared' if priors[1:] else 'used'} {text.listed(priors)}.")
+        sentences += filter(None, [self._first("whose_priors")])
         if priors and self.choice.used_data:
             sentences.append(f"The priors depend on the data: {origins.how_chosen(self.choice)}.")
             sentences += origins.boundaries(self.choice.boundaries)

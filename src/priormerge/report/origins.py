@@ -44,7 +44,11 @@ def rejections(choice: Choice) -> list[str]:
     letters = text.listed(list(map(text.letter, choice.rejected)))
     far = {at: loss for at, loss in choice.rejected.items() if loss > REJECTING_SHORTFALL}
     losses = text.listed([f"{loss:,.0f}" for loss in far.values()])
-    below = f"at {losses} log-likelihood units below the best fit"
+    best = "the best possible" if choice.kind == "panel" else "the best fit"
+    below = f"at {losses} log-likelihood units below {best}"
+    # Losing to another prior is not failing the check, which may pass the same prior.
+    if not choice.misfits:
+        return [f"By likelihood alone, the data reject {letters}, {below}."]
     if len(far) == len(choice.rejected):
         return [f"The data reject {letters}, {below}."]
     worse = f", with {text.listed(list(map(text.letter, far)))} {below}" * bool(far)

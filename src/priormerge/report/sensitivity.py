@@ -43,7 +43,7 @@ def answer(pairs: Iterable[Concluded]) -> list[str]:
     """Which conclusions are sensitive for some pair, and which are robust for all."""
     found = defaultdict(set)
     for pair in pairs:
-        for name, conclusion in pair.conclusions.items():
+        for name, conclusion in _stated(pair).items():
             found[_title(name)].add(conclusion.verdict)
     sensitive = [title for title, words in found.items() if "sensitive" in words]
     robust = [title for title, words in found.items() if words == {"robust"}]
@@ -61,7 +61,7 @@ def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
     every = [
         (label, name, conclusion)
         for label, pair in pairs.items()
-        for name, conclusion in pair.conclusions.items()
+        for name, conclusion in _stated(pair).items()
     ]
     if not every:
         return []
@@ -90,7 +90,7 @@ def sentences(pair: Concluded, whose: str) -> list[str]:
     """One pair's conclusions with their changes, for a paper. `whose` is such as 'A and B'."""
     parts = [
         f"{_title(name)} is {conclusion.verdict} (change {_change(conclusion)})"
-        for name, conclusion in pair.conclusions.items()
+        for name, conclusion in _stated(pair).items()
     ]
     return [f"Between {whose}, {text.listed(parts)}."] if parts else []
 
@@ -112,6 +112,10 @@ def record(pair: Concluded) -> Record:
         for name, conclusion in pair.conclusions.items()
     }
     return {"conclusions": found} if found else {}
+
+
+def _stated(pair: Concluded) -> dict[str, Conclusion]:
+    return {name: each for name, each in pair.conclusions.items() if not each.is_left_out}
 
 
 def _title(name: str) -> str:

@@ -1,11 +1,11 @@
 """What each prior concludes of species, as sentences, tables and JSON, for several views."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from priormerge import digits
 from priormerge.analysis.extrapolation import Ranged
-from priormerge.analysis.inference import Implications, Prediction
+from priormerge.analysis.inference import Implications, PairConclusions, Prediction
 from priormerge.analysis.simulating import Outcomes
 from priormerge.files.words import counted
 from priormerge.report import sensitivity, text
@@ -28,22 +28,27 @@ HILL: Columns = {
 }
 _LEFT_OUT = (
     "The priors would take the removed labels for absent, so their unseen shares and new values "
-    "are left out, and their diversities are those of the labels that remain."
+    "are left out, and their other figures are for the labels that remain."
 )
+_TAKEN_AS_EXACT = (
+    "The priors take the lumped counts as exact. If those hide observations, the priors' figures, "
+    "diversity above all, can be further off than their intervals allow."
+)
+_NO_DIVERSITY = "Entropy and Simpson's index are left out where the base has atoms."
 
 
 def answer(result: Implications, names: Names) -> list[str]:
-    """Which conclusions depend on the prior, and which priors the data reject."""
-    sentences = sensitivity.answer(result.pairs) + rejections(result, names)
+    """What the figures leave out, which depend on the prior, and which priors the data reject."""
+    sentences = cautions(result) + sensitivity.answer(result.pairs) + rejections(result, names)
     rejected = [each.prior for each in result.predictions if each.is_rejected]
     others = [pair for pair in result.pairs if not any(p in rejected for p in pair.priors)]
-    verdicts = [
-        {each.verdict for pair in pairs for each in pair.conclusions.values()}
-        for pairs in (others, result.pairs)
-    ]
-    if verdicts[0] == {"robust"} != verdicts[1]:
+    if _verdicts(others) == {"robust"} != _verdicts(result.pairs):
         sentences.append("The others agree on all of these.")
     return sentences
+
+
+def _verdicts(pairs: Iterable[PairConclusions]) -> set[str]:
+    return {c.verdict for pair in pairs for c in pair.conclusions.values() if not c.is_left_out}
 
 
 def rejections(result: Implications, names: Names) -> list[str]:
@@ -54,13 +59,21 @@ def rejections(result: Implications, names: Names) -> list[str]:
     whom = text.listed(rejected)
     if len(rejected) == len(result.predictions) > 1:
         whom = "both priors" if len(rejected) == 2 else "all of these priors"
+    if result.censoring.notes:
+        return [f"The data reject {whom}, as counts that were cut off may do to any prior."]
     their = "their" if rejected[1:] else "its"
     return [f"The data reject {whom}, so {their} figures for unseen values may be far off."]
 
 
 def cautions(result: Implications) -> list[str]:
-    """What follows for the priors if the rarest labels look removed."""
-    return [_LEFT_OUT] * result.censoring.lacks_rare
+    """Which of the priors' figures are left out, or rest on counts that look cut off."""
+    cut = result.censoring
+    lacks_diversity = any(math.isnan(each.entropy.value) for each in result.predictions)
+    return (
+        [_LEFT_OUT] * cut.lacks_rare
+        + [_TAKEN_AS_EXACT] * (cut.lumped_from is not None)
+        + [_NO_DIVERSITY] * lacks_diversity
+    )
 
 
 def table(result: Implications, names: Names, columns: Columns, intervals: bool = True) -> Table:
@@ -121,15 +134,13 @@ def mean(figure: Ranged) -> str:
 
 def for_paper(result: Implications, names: Names) -> list[str]:
     """Each prior's figures and its check."""
-    sentences = []
+    sentences, more = [], counted(result.more, "more observation")
     for each in result.predictions:
         parts = [
             f"{title} {mean(figure)} ({digits.interval(figure.low, figure.high)})"
             for title, figure in {
                 "the unseen share is": each.unseen_share,
-                f"the new values in {counted(result.more, 'more observation')} number": each.ahead[
-                    0
-                ],
+                f"the new values in {more} number": each.ahead[0],
                 "the entropy in nats is": each.entropy,
                 "Simpson's index is": each.simpson,
             }.items()

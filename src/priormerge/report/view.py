@@ -79,6 +79,11 @@ class View(ABC, Generic[Result]):
         return getattr(self.result, "choice", None)
 
     @property
+    def whose_priors(self) -> str | None:
+        """A sentence, if those of `choice` are not the only priors behind the result."""
+        return None
+
+    @property
     def priors(self) -> Sequence[Prior]:
         """The priors that need a letter, if no result has a `choice`."""
         return ()

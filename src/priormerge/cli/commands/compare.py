@@ -63,7 +63,7 @@ def compare(
         elif refits:
             raise pm.InputError("--refit goes with --layout allocations.")
         elif run.reading and run.reading.pooled is None and not (keep_order or forecast):
-            run.deliver(_compare_samples(run, run.reading), is_pooled=False)
+            run.deliver(_compare_samples(run, run.reading, more, threshold), is_pooled=False)
         else:
             _compare_data(run, keep_order, forecast or output.report is not None, more, threshold)
 
@@ -91,13 +91,16 @@ def _compare_data(
     forecasts = [forecast_or_reason(run, pair.priors) for pair in result.pairs if with_forecast]
     if not (run.reading and run.reading.samples):
         return run.deliver(result, *forecasts)
-    each = _compare_samples(run, run.reading)
+    each = _compare_samples(run, run.reading, more, threshold)
     run.deliver(result, *forecasts, each, table=[each], is_pooled=False)
 
 
-def _compare_samples(run: "Run", reading: "Reading") -> object:
+def _compare_samples(
+    run: "Run", reading: "Reading", more: float | None, threshold: float
+) -> object:
     priors = run.priors.for_samples(reading.samples or {})
-    return pm.compare_samples(priors, reading, **run.measuring, progress=run.stage("Samples"))
+    options = run.measuring | {"more": more, "threshold": threshold}
+    return pm.compare_samples(priors, reading, **options, progress=run.stage("Samples"))
 
 
 def _compare_draws(

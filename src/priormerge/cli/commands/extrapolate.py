@@ -1,9 +1,9 @@
 """`priormerge extrapolate`: what the rare counts say, with no prior named."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import priormerge as pm
-from priormerge.cli.options import LEVEL, Level, Output, Seed, Source, option
+from priormerge.cli.options import LEVEL, Jobs, Level, Output, Seed, Source, option
 
 
 def extrapolate(
@@ -15,9 +15,19 @@ def extrapolate(
     ] = None,
     level: Level = LEVEL,
     seed: Seed = 0,
+    jobs: Jobs = 1,
 ) -> None:
-    """How many labels are still unseen? From the rare counts, with no prior."""
+    """How many labels are still unseen? From the rare counts, with no prior.
+
+    A table or --by gives a row for each sample.
+    """
     from priormerge.cli.run import running
 
-    with running(source, output, seed=seed) as run:
-        run.deliver(pm.extrapolate(run.required_data, more or None, level=level, rng=seed))
+    with running(source, output, seed=seed, jobs=jobs) as run:
+        options: dict[str, Any] = {"more": more or None, "level": level, "rng": seed}
+        if (reading := run.reading) and reading.samples:
+            options |= {"jobs": jobs, "progress": run.stage("Samples")}
+            each = pm.extrapolate_samples(reading.samples, reading.pooled, **options)
+            run.deliver(each, is_pooled=False)
+        else:
+            run.deliver(pm.extrapolate(run.required_data, **options))

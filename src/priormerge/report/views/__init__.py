@@ -26,6 +26,7 @@ _VIEWS = {
     "NoForecast": "forecast_view:ForecastView",
     "Regimes": "regime_view:RegimesView",
     "SampleComparison": "samples_view:SamplesView",
+    "SampleExtrapolations": "extrapolate_view:SampleExtrapolationsView",
     "SampleFits": "fit_view:SampleFitsView",
     "SamplePredictions": "predict_view:SamplePredictionsView",
     "Sweep": "sweep_view:SweepView",

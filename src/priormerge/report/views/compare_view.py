@@ -25,9 +25,7 @@ _FOR_MIXTURES = (
     "These numbers seldom repeat, while these priors take every tie as a cluster. To model them as "
     "a mixture, use priormerge mixture."
 )
-_NOT_COUNTS = (
-    "Merged priors can still expect very different numbers of new labels: predict compares those."
-)
+_NOT_COUNTS = "Merged priors can still expect very different numbers of new labels: see predict."
 
 
 class DistancesView(View[Distances]):
@@ -75,9 +73,9 @@ class ComparisonView(View[Comparison]):
             sentences.append(_FOR_MIXTURES)
         if not (found := self.result.implications):
             return [" ".join(sentences), " ".join(sensitivity.answer(pairs))]
-        missing = [*found.censoring.notes, *species.cautions(found)]
-        missing += [_NO_PRIOR] * all(each.is_rejected for each in found.predictions)
-        return [" ".join(sentences), " ".join([*species.answer(found, names), *missing])]
+        concluded = species.answer(found, names)
+        concluded += [_NO_PRIOR] * all(each.is_rejected for each in found.predictions)
+        return [" ".join(sentences), " ".join(concluded)]
 
     def sections(self, context: Context) -> list[Section]:
         pairs, names = self.result.pairs, context.names

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
+from statistics import median
 from typing import TYPE_CHECKING
 
 from priormerge import digits
-from priormerge.analysis.extrapolation import Extrapolation
+from priormerge.analysis.extrapolation import Extrapolation, SampleExtrapolations
 from priormerge.files.words import counted
-from priormerge.report import canvas
-from priormerge.report.document import Detail, Picture, Section, Table
+from priormerge.report import by_sample, canvas
+from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.view import Context, Record, View
 
 if TYPE_CHECKING:
@@ -81,6 +83,83 @@ class ExtrapolationView(View[Extrapolation]):
         return [*findings(self.result), *self.result.notes]
 
 
+class SampleExtrapolationsView(View[SampleExtrapolations]):
+    """A row for each sample, and the pooled data as details."""
+
+    def answer(self, context: Context) -> list[str]:
+        found = self.result.found
+        return [" ".join(summary(found)), " ".join(cautions(found))]
+
+    def sections(self, context: Context) -> list[Section]:
+        result, fullest = self.result, self.result.fullest
+        sizes = {int(each.result.more[0]) for each in result.everything if each.result}
+        blocks: list[Block] = [
+            by_sample.table(result, columns(fullest), cells),
+            f"The unseen share, and the new labels in {by_sample.further(sizes)}. The CSV and the "
+            "JSON have every figure.",
+            *by_sample.problems(result.samples),
+            remarks(result.found),
+        ]
+        details = by_sample.of_fullest(result, ExtrapolationView(fullest).sections(context))
+        return [Section("Each sample", blocks), *details]
+
+    def record(self, context: Context) -> Record:
+        return by_sample.record(self.result, lambda each: ExtrapolationView(each).record(context))
+
+    def method(self, context: Context) -> list[str]:
+        return [f"To estimate the labels not yet seen in each sample, {_METHOD}."]
+
+    def for_paper(self, context: Context) -> list[str]:
+        return list(filter(None, self.answer(context)))
+
+
+def summary(samples: Mapping[str, Extrapolation]) -> list[str]:
+    """The range of the unseen share over the samples."""
+    shares = [each.unseen_share.value for each in samples.values() if each.is_estimable]
+    if not shares:
+        return ["The rare counts give no estimate in any sample."] * bool(samples)
+    least, middle, most = (_percent(pick(shares)) for pick in (min, median, max))
+    extent = f"about {least} of a sample's population"
+    if least != most:
+        extent = f"from {least} to {most} of a sample's population, with a median of {middle}"
+    return [f"The rare counts suggest that labels not yet seen make up {extent}."]
+
+
+def cautions(samples: Mapping[str, Extrapolation]) -> list[str]:
+    """Which samples look cut off, and what their figures then mean."""
+    removed = (
+        "the rarest labels look removed: any estimate is for the sample before the removal, and "
+        "holds only if those labels were real."
+    )
+    lumped = "the last bin looks lumped, so the figures are upper estimates (≤)."
+    return [
+        *by_sample.where([n for n, each in samples.items() if each.censoring.lacks_rare], removed),
+        *by_sample.where([n for n, each in samples.items() if each.is_at_most], lumped),
+    ]
+
+
+def remarks(samples: Mapping[str, Extrapolation]) -> Detail:
+    """All the samples' notes."""
+    return Detail(*by_sample.notes((name, " ".join(each.notes)) for name, each in samples.items()))
+
+
+def columns(result: Extrapolation) -> list[str]:
+    """The headings of `cells`."""
+    return ["unseen", "new", f"{digits.percent(result.level)} interval"]
+
+
+def cells(result: Extrapolation) -> list[str]:
+    """One sample's unseen share, and its new labels at the first size."""
+    if not result.is_estimable:
+        return [digits.MISSING] * len(columns(result))
+    bound = "≤" * result.is_at_most
+    return [
+        bound + _percent(result.unseen_share.value, 2),
+        bound + _about(result.new_values[0]),
+        digits.interval(result.low[0], result.high[0]),
+    ]
+
+
 def findings(result: Extrapolation) -> list[str]:
     """The unseen share and the new labels at the first size, as sentences."""
     if not result.is_estimable:
@@ -95,12 +174,17 @@ def findings(result: Extrapolation) -> list[str]:
             f"removed ({interval}: {' to '.join(digits.rough_range(*result.removed[1:]))}), and"
         )
     return [
-        f"{opening} that labels not yet seen make up {about} {digits.percent(share)} of the "
+        f"{opening} that labels not yet seen make up {about} {_percent(share)} of the "
         f"population ({interval}: {digits.interval(100 * low, 100 * high)}%).",
         f"{counted(int(result.more[0]), 'more observation')} should bring {about} "
         f"{_about(result.new_values[0])} new labels "
         f"({digits.interval(result.low[0], result.high[0])}).",
     ]
+
+
+def _percent(share: float, places: int = digits.DIGITS) -> str:
+    """An estimated share, whose leading nines count among its digits."""
+    return digits.percent(share, max(places - digits.leading_nines(share), 1))
 
 
 def _about(count: float) -> str:

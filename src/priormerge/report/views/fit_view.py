@@ -13,6 +13,7 @@ from priormerge.report.views import check_view
 
 # Differences in Akaike's criterion: up to the first is a tie, and past the second decisive.
 _CLOSE, _FAR = 2.005, 10.0
+_TIED = "does about as well"
 _METHOD = "We fitted each family by maximum partition likelihood, and ranked them by AIC."
 
 
@@ -78,14 +79,17 @@ class SampleFitsView(View[SampleFits]):
         parts = [f"{family} in {count:,}" for family, count in tally]
         parts += [f"none in {len(samples) - len(bests):,}"] * (len(bests) < len(samples))
         rejected = sum(bool(best.check and best.check.is_rejected) for best in bests)
+        ties = sum(map(_is_tied, self.result.found.values()))
         sentences = [
             f"The best-supported family is {text.listed(parts)} of "
             f"{counted(len(samples), 'sample')}.",
-            f"The data reject even that fit in {rejected:,}; chance alone would in up to one "
+            f"Another family does about as well in {ties:,}." * bool(ties),
+            f"The data reject even the best fit in {rejected:,}; chance alone would in up to one "
             "sample in twenty." * bool(rejected),
         ]
-        cut = [each.name for each in samples if each.result and each.result.censoring.lacks_rare]
-        return [" ".join(filter(None, sentences)), by_sample.censored(cut)]
+        cut = [name for name, each in self.result.found.items() if each.censoring.notes]
+        caution = by_sample.where(cut, "the counts look cut off, which alone can reject a prior.")
+        return [" ".join(filter(None, sentences)), *caution]
 
     def sections(self, context: Context) -> list[Section]:
         columns = ["best fit", "AIC lead", "check"]
@@ -101,19 +105,32 @@ class SampleFitsView(View[SampleFits]):
     def record(self, context: Context) -> Record:
         return by_sample.record(self.result, lambda fits: FitsView(fits).record(context))
 
+    def method(self, context: Context) -> list[str]:
+        return [_METHOD, check_view.METHOD]
+
+    def for_paper(self, context: Context) -> list[str]:
+        return ["We analysed each sample on its own.", *self.answer(context)]
+
 
 def _margins(best: Fit, others: list[Fit]) -> list[str]:
     """How far behind the other families are."""
     sentences = []
     for each in others:
         gap = each.aic - best.aic
-        words = (
-            "does about as well" if gap <= _CLOSE else "is worse" if gap <= _FAR else "is far worse"
-        )
-        if each.boundary == f"the {best.family} process":
-            words = "adds nothing to it"
+        words = _margin(best, each)
         sentences.append(f"{text.capitalised(each.family)} {words} (AIC gap {_gap(gap)}).")
     return sentences
+
+
+def _margin(best: Fit, other: Fit) -> str:
+    if other.boundary == f"the {best.family} process":
+        return "adds nothing to it"
+    gap = other.aic - best.aic
+    return _TIED if gap <= _CLOSE else "is worse" if gap <= _FAR else "is far worse"
+
+
+def _is_tied(fits: Fits) -> bool:
+    return any(_margin(fits.ranked[0], each) == _TIED for each in fits.ranked[1:])
 
 
 def _cells(fits: Fits) -> list[str]:

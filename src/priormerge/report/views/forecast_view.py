@@ -172,7 +172,8 @@ def _assumptions(results: Sequence[Forecast]) -> list[str]:
     """What the stated waits take for granted."""
     waiting = [each for each in results if each.outcome != "already" and has_wait(each)]
     if not waiting:
-        return []
+        is_cut = any(each.censoring.notes for each in results)
+        return ["The counts look cut off, and the distance takes them as they stand."] * is_cut
     sentences = ["The priors stay fixed: they are not refitted as the data grow."]
     cut = waiting[0].censoring
     if cut.lacks_rare and any(each.rare_counts for each in waiting):

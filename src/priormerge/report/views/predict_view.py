@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import partial
-from statistics import median
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +20,7 @@ from priormerge.report import by_sample, canvas, sensitivity, species, text
 from priormerge.report.document import Block, Detail, Picture, Section, as_detail
 from priormerge.report.text import Names
 from priormerge.report.view import Context, Record, View
+from priormerge.report.views import extrapolate_view
 from priormerge.report.views.check_view import finding
 from priormerge.report.views.extrapolate_view import ExtrapolationView
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _POINTS = 1500
+_LEFT_OUT = "Where labels look removed, the priors' unseen shares and new values are left out."
 _HILL = "The Hill numbers of orders 1 and 2: effective numbers of equally common labels."
 
 
@@ -44,7 +45,7 @@ class PredictionsView(View[Implications]):
             f"In {counted(result.more, 'more observation')}, the expected number of values not "
             f"seen so far is {text.listed(parts)}."
         ]
-        opening = species.cautions(result) or expected
+        opening = [] if result.censoring.lacks_rare else expected
         rare = [] if (view := self._rare(context)) is None else view.answer(context)
         return [*rare, " ".join([*opening, *species.answer(result, names)])]
 
@@ -118,28 +119,18 @@ class SamplePredictionsView(View[SamplePredictions]):
     def choice(self) -> Choice:
         return self.result.fullest.choice
 
+    @property
+    def whose_priors(self) -> str | None:
+        if all(each.choice.priors == self.choice.priors for each in self.result.found.values()):
+            return None
+        return by_sample.whose_priors(bool(self.result.pooled))
+
     def answer(self, context: Context) -> list[str]:
-        found = {each.name: each.result for each in self.result.samples if each.result}
-        total, sentences = counted(len(self.result.samples), "sample"), []
-        rare = [each.extrapolation for each in found.values() if each.extrapolation]
-        if shares := [each.unseen_share.value for each in rare if each.is_estimable]:
-            least, most = map(digits.percent, (min(shares), max(shares)))
-            sentences.append(
-                f"The rare counts suggest that labels not yet seen make up from {least} to {most} "
-                f"of a sample's population, with a median of {digits.percent(median(shares))}."
-            )
-        tally = Counter(
-            name
-            for each in found.values()
-            for name in {
-                n for p in each.pairs for n, c in p.conclusions.items() if c.verdict == "sensitive"
-            }
-        )
-        if parts := [
-            f"{sensitivity.TITLES[name]} in {tally[name]:,}"
-            for name in sensitivity.TITLES
-            if tally[name]
-        ]:
+        found, rare = self.result.found, self._rare
+        total, sentences = counted(len(found), "sample"), extrapolate_view.summary(rare)
+        tally = Counter(name for each in found.values() for name in _sensitive(each))
+        titles = sensitivity.TITLES.items()
+        if parts := [f"{title} in {tally[name]:,}" for name, title in titles if tally[name]]:
             sentences.append(f"The choice of prior matters for {text.listed(parts)} of {total}.")
         elif self.result.fullest.pairs:
             sentences.append(f"No conclusion is clearly sensitive to the prior in any of {total}.")
@@ -151,38 +142,27 @@ class SamplePredictionsView(View[SamplePredictions]):
         )
         if parts := [f"{text.letter(place)} in {rejected[place]:,}" for place in sorted(rejected)]:
             sentences.append(f"The data reject {text.listed(parts)} of {total}.")
-        cut = [name for name, each in found.items() if each.censoring.lacks_rare]
-        return [" ".join(sentences), by_sample.censored(cut)]
+        cautions = extrapolate_view.cautions(rare)
+        cautions += [_LEFT_OUT] * any(each.censoring.lacks_rare for each in found.values())
+        return [" ".join(sentences), " ".join(cautions)]
 
     def sections(self, context: Context) -> list[Section]:
         result, fullest = self.result, self.result.fullest
-        letters = [letter for letter, _ in context.names.key]
-        rare = ["unseen", "new", f"{digits.percent(fullest.level)} interval"]
-        columns = [*rare * bool(fullest.extrapolation), *letters]
-        sizes = {each.result.more for each in result.everything if each.result}
-        more = counted(fullest.more, "more observation") if len(sizes) == 1 else "as many again"
-        note = (
-            "The unseen share and the new labels are from the rare counts, for "
-            if fullest.extrapolation
-            else "New values are for "
-        )
-        note += (
-            f"{more}. Under each letter are the new values that the prior expects; * marks one "
-            "that the sample rejects. Priors that depend on the data are chosen anew for each "
-            "sample. The CSV and the JSON have every figure."
-        )
-        remarks = by_sample.notes(
-            (each.name, " ".join(each.result.extrapolation.notes))
-            for each in result.samples
-            if each.result and each.result.extrapolation
-        )
-        table = by_sample.table(result, columns, _sample_cells)
-        blocks: list[Block] = [table, note, *by_sample.problems(result.samples), Detail(*remarks)]
-        title = "with the samples pooled" if result.pooled else "for the largest sample"
-        return [Section("Each sample", blocks)] + [
-            Section(f"{each.title}, {title}", [as_detail(each.blocks)], each.pictures)
-            for each in PredictionsView(fullest).sections(context)
+        columns = [letter for letter, _ in context.names.key]
+        more = by_sample.further({each.result.more for each in result.everything if each.result})
+        opening = "New values are"
+        if fullest.extrapolation:
+            columns = extrapolate_view.columns(fullest.extrapolation) + columns
+            opening = "The unseen share and the new labels are from the rare counts,"
+        blocks: list[Block] = [
+            by_sample.table(result, columns, _sample_cells),
+            f"{opening} for {more}. Under each letter are the new values that the prior expects; "
+            "* marks one that the sample rejects. The CSV and the JSON have every figure.",
+            *by_sample.problems(result.samples),
+            extrapolate_view.remarks(self._rare),
         ]
+        details = by_sample.of_fullest(result, PredictionsView(fullest).sections(context))
+        return [Section("Each sample", blocks), *details]
 
     def record(self, context: Context) -> Record:
         return by_sample.record(self.result, lambda each: PredictionsView(each).record(context))
@@ -192,6 +172,11 @@ class SamplePredictionsView(View[SamplePredictions]):
 
     def for_paper(self, context: Context) -> list[str]:
         return ["We analysed each sample on its own.", *filter(None, self.answer(context))]
+
+    @property
+    def _rare(self) -> dict[str, Extrapolation]:
+        found = self.result.found.items()
+        return {name: each.extrapolation for name, each in found if each.extrapolation}
 
 
 def _ahead(place: int, prediction: Prediction) -> Ranged:
@@ -204,17 +189,13 @@ def _starred(prediction: Prediction) -> str:
 
 
 def _sample_cells(result: Implications) -> list[str]:
-    cells = []
-    if rare := result.extrapolation:
-        cells = [digits.MISSING] * 3
-        if rare.is_estimable:
-            bound = "≤" * rare.is_at_most
-            cells = [
-                bound + digits.percent(rare.unseen_share.value, 2),
-                bound + species.mean(Ranged(rare.new_values[0], rare.low[0], rare.high[0])),
-                digits.interval(rare.low[0], rare.high[0]),
-            ]
-    return cells + [_starred(each) for each in result.predictions]
+    rare = extrapolate_view.cells(result.extrapolation) if result.extrapolation else []
+    return rare + [_starred(each) for each in result.predictions]
+
+
+def _sensitive(result: Implications) -> set[str]:
+    every = (each for pair in result.pairs for each in pair.conclusions.items())
+    return {name for name, conclusion in every if conclusion.verdict == "sensitive"}
 
 
 def new_values(result: Implications, ax: Axes | None = None) -> Axes:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING
 
 from priormerge import digits
 from priormerge.analysis.choosing import Choice
-from priormerge.analysis.samples import Sample, SampleComparison, SamplePair
+from priormerge.analysis.samples import NewValues, Sample, SampleComparison, SamplePair
 from priormerge.distances.result import Distance
 from priormerge.files.words import counted
 from priormerge.report import by_sample, canvas, origins, text, verdicts
@@ -21,7 +21,6 @@ from priormerge.report.view import Context, Record, View
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CHOSEN_BY_SAMPLE = "Fitted priors are chosen anew for each sample; the CSV and the JSON list them."
 _NOT_COUNTS = "Merged priors can still expect very different numbers of new labels: see predict."
 
 
@@ -33,13 +32,20 @@ class SamplesView(View[SampleComparison]):
         return _fullest(self.result).choice
 
     @property
+    def whose_priors(self) -> str | None:
+        if not _is_chosen_by_sample(self.result):
+            return None
+        return by_sample.whose_priors(bool(self.result.pooled))
+
+    @property
     def distance(self) -> Distance:
         return _fullest(self.result).pairs[0].distance
 
     def answer(self, context: Context) -> list[str]:
         pairs = [pair for sample in self.result.samples for pair in sample.pairs]
-        has_merged = any(pair.verdict == "merged" and pair.distance.upper for pair in pairs)
-        caution = [_NOT_COUNTS] * (has_merged and self.distance.space == "labels")
+        merged = [pair for pair in pairs if pair.verdict == "merged" and pair.distance.upper]
+        is_unsaid = len(_new_values(merged)) < len(merged) and self.distance.space == "labels"
+        caution = [_NOT_COUNTS] * is_unsaid
         return [" ".join([*self._tallies(), *caution])]
 
     def sections(self, context: Context) -> list[Section]:
@@ -49,14 +55,18 @@ class SamplesView(View[SampleComparison]):
             for name, pairs in _by_pair(everything).items()
         }
         overview = [
-            [*_sizes(sample), *(_verdict(sample, own.get(id(sample))) for own in found.values())]
+            [*_sizes(sample), *(_cell(sample, own.get(id(sample))) for own in found.values())]
             for sample in everything
         ]
         kept = by_sample.key_rows(len(everything))
         blocks: list[Block] = [
             Table(["sample", "n", "k", *found], overview, ["sample", *found], kept),
-            _CHOSEN_BY_SAMPLE * _is_chosen_by_sample(result),
         ]
+        if known := _new_values(pair for sample in everything for pair in sample.pairs):
+            blocks.append(
+                "After each verdict is the ratio of the new labels that the two priors expect in "
+                f"{_further(known)}, where known. predict gives all the conclusions."
+            )
         for name, own in found.items():
             rows = [_row(sample, own.get(id(sample))) for sample in everything]
             table = Table(["sample", *verdicts.COLUMNS], rows, words=["sample", *verdicts.WORDS])
@@ -101,10 +111,37 @@ class SamplesView(View[SampleComparison]):
                     f"In {stalled:,} (stalled), nearly every observation is new, and while that "
                     "lasts these priors are not expected to merge."
                 )
+            sentences += _on_new_values([pair for _, pair in found], self.result.threshold)
         choices = [sample.choice for sample in self.result.samples if sample.choice]
         rejected = Counter(place for choice in choices for place in choice.rejected)
         parts = [f"{text.letter(place)} in {rejected[place]:,}" for place in sorted(rejected)]
-        return sentences + [f"The data reject {text.listed(parts)} of the samples."] * bool(parts)
+        rejections = f"By likelihood alone, the data reject {text.listed(parts)} of the samples."
+        return sentences + [rejections] * bool(parts)
+
+
+def _new_values(pairs: Iterable[SamplePair]) -> list[NewValues]:
+    return [pair.new_values for pair in pairs if pair.new_values]
+
+
+def _further(known: Iterable[NewValues]) -> str:
+    return by_sample.further({each.more for each in known})
+
+
+def _on_new_values(pairs: Sequence[SamplePair], threshold: float) -> list[str]:
+    """In how many samples two priors expect different numbers of new labels, merged or not."""
+    if not (known := _new_values(pairs)):
+        return []
+    differing = [pair for pair in pairs if pair.new_values and pair.new_values.change > threshold]
+    opening, limit = "The new labels that they expect differ by", digits.percent(threshold)
+    among = counted(len(known), "sample")
+    if not differing:
+        return [f"{opening} at most {limit} in {among}."]
+    merged = sum(pair.verdict == "merged" for pair in differing)
+    return [
+        f"{opening} over {limit} in {len(differing):,} of {among}"
+        f"{f' ({merged:,} of them merged)' * bool(merged)}, and by a factor of up to "
+        f"{digits.nearest(max(each.ratio for each in known))}."
+    ]
 
 
 def _record(sample: Sample) -> Record:
@@ -114,8 +151,14 @@ def _record(sample: Sample) -> Record:
         "k": sample.k,
         "problem": sample.problem,
         **(origins.record(sample.choice) if sample.choice else {"priors": [], "choice": None}),
-        "pairs": [verdicts.record(pair) | {"stalled": pair.is_stalled} for pair in sample.pairs],
+        "pairs": list(map(_pair_record, sample.pairs)),
     }
+
+
+def _pair_record(pair: SamplePair) -> Record:
+    new = pair.new_values
+    figures = new and new._asdict() | {"change": new.change}
+    return verdicts.record(pair) | {"stalled": pair.is_stalled, "new_values": figures}
 
 
 def _sizes(sample: Sample) -> list[str]:
@@ -126,6 +169,11 @@ def _verdict(sample: Sample, pair: SamplePair | None) -> str:
     if pair is None:
         return "no result" if sample.n else "empty"
     return pair.verdict + ", stalled" * pair.is_stalled
+
+
+def _cell(sample: Sample, pair: SamplePair | None) -> str:
+    ratio = f" {digits.nearest(pair.new_values.ratio)}x" if pair and pair.new_values else ""
+    return _verdict(sample, pair) + ratio
 
 
 def _row(sample: Sample, pair: SamplePair | None) -> list[str]:
