@@ -74,3 +74,9 @@ def test_default_priors_are_plausible_or_named_as_rejected():
     assert list(choice.rejected) == [0, 1, 2]  # no family has so few singletons
     assert pm.choose_priors(None, EXAMPLE).rejected == pytest.approx({0: 53.84}, abs=0.01)
     assert list(pm.choose_priors(None, pm.Data.from_histogram({1: 50})).rejected) == [0, 1, 2]
+
+
+def test_one_observation_tests_no_prior():
+    found = pm.check("dp(alpha=1000)", pm.Data.from_counts([1]))
+    assert np.isnan(found.p_value)
+    assert not found.is_rejected

@@ -140,7 +140,7 @@ def _test_clusters(prior: Prior, data: Data, rng: Seed) -> tuple[Ranged, float]:
     (drawn,) = draw_outcomes(prior, Data.empty(), [data.n], _DRAWS - 1, generator).new_values
     low, high = np.quantile(drawn, [(1 - BAND) / 2, (1 + BAND) / 2], method="inverted_cdf")
     beyond = min(np.sum(drawn <= data.k), np.sum(drawn >= data.k))
-    chance = min(2 * (int(beyond) + 1) / _DRAWS, 1.0)
+    chance = min(2 * (int(beyond) + 1) / _DRAWS, 1.0) if data.n > 1 else math.nan
     return Ranged(float(drawn.mean()), float(low), float(high)), chance
 
 

@@ -212,7 +212,7 @@ def extrapolate_samples(
     Returns `SampleExtrapolations`, with each sample's `Extrapolation` after Engen (1974).
     """
     asked = None if more is None else _checked_more(more)
-    work = partial(_extrapolate_each, asked, checked_level(level), *task_seeds(rng, 1))
+    work = partial(_extrapolate_each, asked, checked_level(level), task_seeds(rng, 1)[0])
     found = for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
     return SampleExtrapolations(*found)
 

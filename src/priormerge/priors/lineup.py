@@ -47,10 +47,10 @@ class Lineup:
             for prior in self.priors
         ]
         is_shared = np.logical_and(can_share, shapes >= LEAST_ROUGH_SHAPE)
-        for row in np.flatnonzero(~is_shared):
+        for row in np.flatnonzero(~is_shared).tolist():
             state = (int(each[row]) for each in (n, k, more))
             means[row] = self.priors[row].expected_new_values(*state)
-        if len(rows := np.flatnonzero(is_shared)):
+        if rows := np.flatnonzero(is_shared).tolist():
             law = Lineup([self.priors[row] for row in rows]).latent_law(n[rows], k[rows])
             means[rows] = rough_new_values(law, self.sigma[rows], shapes[rows], more[rows])
         return means

@@ -34,7 +34,10 @@ _TAKEN_AS_EXACT = (
     "The priors take the lumped counts as exact. If those hide observations, the priors' figures, "
     "diversity above all, can be further off than their intervals allow."
 )
-_NO_DIVERSITY = "Entropy and Simpson's index are left out where the base has atoms."
+_ATOMS = (
+    "Where the base has atoms, unseen and new mean a fresh draw from it, which may equal a value "
+    "already seen, and entropy and Simpson's index are left out."
+)
 
 
 def answer(result: Implications, names: Names) -> list[str]:
@@ -68,11 +71,11 @@ def rejections(result: Implications, names: Names) -> list[str]:
 def cautions(result: Implications) -> list[str]:
     """Which of the priors' figures are left out, or rest on counts that look cut off."""
     cut = result.censoring
-    lacks_diversity = any(math.isnan(each.entropy.value) for each in result.predictions)
+    has_atoms = any(math.isnan(each.entropy.value) for each in result.predictions)
     return (
         [_LEFT_OUT] * cut.lacks_rare
         + [_TAKEN_AS_EXACT] * (cut.lumped_from is not None)
-        + [_NO_DIVERSITY] * lacks_diversity
+        + [_ATOMS] * has_atoms
     )
 
 

@@ -99,7 +99,7 @@ def _compare_samples(
     run: "Run", reading: "Reading", more: float | None, threshold: float
 ) -> object:
     priors = run.priors.for_samples(reading.samples or {})
-    options = run.measuring | {"more": more, "threshold": threshold}
+    options: dict[str, Any] = run.measuring | {"more": more, "threshold": threshold}
     return pm.compare_samples(priors, reading, **options, progress=run.stage("Samples"))
 
 

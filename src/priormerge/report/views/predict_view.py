@@ -42,8 +42,8 @@ class PredictionsView(View[Implications]):
             for each in result.predictions
         ]
         expected = [
-            f"In {counted(result.more, 'more observation')}, the expected number of values not "
-            f"seen so far is {text.listed(parts)}."
+            f"In {counted(result.more, 'more observation')}, the expected number of new values "
+            f"is {text.listed(parts)}."
         ]
         opening = [] if result.censoring.lacks_rare else expected
         rare = [] if (view := self._rare(context)) is None else view.answer(context)
