@@ -13,6 +13,7 @@ from scipy.special import ndtr
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.jumps.areas import tail_gaps
+from priormerge.measures.jumps.batches import Batch
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import expectation, is_sharp, normal_rule
 from priormerge.posteriors.conditional import LAWS_AT_ONCE, ChosenJumps, Conditional, PosteriorBatch
@@ -56,7 +57,7 @@ class Given:
     first: Conditional
     second: Conditional
 
-    #: That of the tabulated law of U.
+    #: The error of the tabulated law of U, which every quantity here inherits.
     relative_error = 1e-6
 
     def estimate(self, values: Floats) -> Estimate:
@@ -91,7 +92,7 @@ class Given:
 
     def paired_variances(self) -> Variances:
         """Upper bounds, with the unseen jumps paired by rank and the seen ones by quantiles."""
-        sides, ranks = (self.first, self.second), np.exp(_LOG_RANKS)
+        sides = (self.first, self.second)
 
         def seen(chosen: ChosenJumps) -> Floats:
             own, other = (
@@ -100,12 +101,12 @@ class Given:
             )
             return _sum_from_above((own - other) ** 2 * _NORMAL_WEIGHTS)
 
-        own, other = (side.unseen_jumps().inverse_tails(ranks) for side in sides)
-        unseen = _sum_from_above((own - other) ** 2 * ranks * (_LOG_RANKS[1] - _LOG_RANKS[0]))
         rtol = 1e-3
-        return Variances(
-            unseen.reshape(self.first.new.shape), (1 + rtol) * self._by_class(seen, rtol)
-        )
+        return Variances(self._unseen_variance(), (1 + rtol) * self._by_class(seen, rtol))
+
+    def _unseen_variance(self) -> Floats:
+        variances = variance_by_rank(self.first.unseen_jumps(), self.second.unseen_jumps())
+        return variances.reshape(self.first.new.shape)
 
     def _by_class(self, function: Callable[[ChosenJumps], Floats], rtol: float) -> Floats:
         varies = self.first.varies or self.second.varies
@@ -118,8 +119,18 @@ def common_mass(new: Floats, other_new: Floats, gap: Floats) -> Floats:
     return np.maximum(new + other_new - gap, 0.0) / 2
 
 
+def variance_by_rank(first: Batch, second: Batch) -> Floats:
+    """An upper bound on Var Σ (s − s′) for each row, over jumps that are paired by rank."""
+    ranks = np.exp(_LOG_RANKS)
+    differences = first.inverse_tails(ranks) - second.inverse_tails(ranks)
+    return _sum_from_above(differences**2 * ranks * (_LOG_RANKS[1] - _LOG_RANKS[0]))
+
+
 def _sum_from_above(terms: Floats) -> Floats:
-    """A trapezoid rule, raised by what half of its points miss and by tails that still matter."""
+    """A trapezoid rule plus its error, which the rule with twice the step shows.
+
+    The first term stands for the largest jumps. A multiple of it covers the still larger ones.
+    """
     total = terms.sum(axis=1)
     return total + 2 * np.abs(total - 2 * terms[:, ::2].sum(axis=1)) + 1e3 * terms[:, 0]
 
@@ -150,11 +161,21 @@ class PosteriorPair:
     def noise(self) -> Floats:
         """(S,): the absolute error of a sum over all the jumps, which no refinement removes.
 
-        The data set a jump seen m times but for a share of about 1/m, which the density sets.
+        An error in the density moves the whole unseen mass, but only about 1/m of a jump seen m
+        times. Over all the seen jumps, that comes to k/n.
         """
         unseen = sum(side.predictive.new for side in self.sides)
         seen = self.histograms.k / np.maximum(self.histograms.n, 1)
-        return _ROUNDING + _DENSITY_ERROR * (unseen + seen)
+        return _ROUNDING + self._rounding + _DENSITY_ERROR * (unseen + seen)
+
+    @property
+    def spread_noise(self) -> Floats:
+        """(S,): the same for a standard deviation, whose outer quantiles magnify rounding."""
+        return 100 * self._rounding
+
+    @property
+    def _rounding(self) -> Floats:
+        return sum((side.rounding for side in self.sides), np.zeros(len(self.rows)))
 
     @property
     def unresolved(self) -> Floats:

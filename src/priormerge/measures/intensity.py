@@ -18,12 +18,18 @@ from priormerge.measures.draws import Draws
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.places import CellPlaces, SummedJumps
 from priormerge.measures.sampling import FEWEST_JUMPS, CrmBatch, Method, sample_crm
+from priormerge.numerics.expectation import WIDEST_SCORE
 
 #: How many points stand for a continuous base, by default.
 POINTS = 256
 # The quantiles that cut a base on the line into cells: evenly, and finer in the tails.
 _TAIL_EDGES = ndtr(np.linspace(-6, -2.7, 23))
 _CELL_EDGES = np.union1d(np.linspace(0, 1, POINTS + 1), [_TAIL_EDGES, 1 - _TAIL_EDGES])
+
+#: A trapezoid rule in a base's normal score. Its nodes are 0.02 apart in the middle, and reach ±7.
+LATTICE_SCORES = np.sinh(np.linspace(-1, 1, POINTS) * np.arcsinh(WIDEST_SCORE))
+LATTICE_WEIGHTS = np.hypot(1, LATTICE_SCORES) * np.exp(-(LATTICE_SCORES**2) / 2)
+LATTICE_WEIGHTS /= LATTICE_WEIGHTS.sum()
 
 
 @dataclass(frozen=True)
@@ -243,6 +249,21 @@ class RandomIntensity:
         return Draws.joined(parts)[generator.permutation(size)]
 
 
+def lattice_places(base: Base) -> Floats:
+    """The quantiles of a continuous base on the line at `LATTICE_SCORES`."""
+    return base.distribution.ppf(ndtr(LATTICE_SCORES))  # type: ignore[attr-defined]
+
+
+def abrupt_scores(values: Floats) -> Floats:
+    """The scores at which any of K positive functions, (K, POINTS) on the lattice, is not smooth.
+
+    Adaptive quadrature must be told of them, or it may step over a narrow band or a far tail.
+    """
+    terms = values * LATTICE_WEIGHTS
+    is_abrupt = np.abs(np.diff(terms, 4)) > 1e-6 * terms.sum(axis=1, keepdims=True)
+    return LATTICE_SCORES[2:-2][is_abrupt.any(axis=0)]
+
+
 def _as_jumps(jumps: Any) -> Jumps:
     if not isinstance(jumps, Jumps):
         raise InputError(
@@ -271,8 +292,10 @@ def _mean_on_line(jumps: Callable[[Any], Jumps], base: ContinuousBase) -> float:
         location = float(base.distribution.ppf(level))
         return _as_jumps(jumps(location)).mean if math.isfinite(location) else math.nan
 
+    means = [_as_jumps(jumps(place)).mean for place in lattice_places(base).tolist()]
+    breaks = ndtr(abrupt_scores(np.array([means]))).tolist() or None
     mean, _, _, *trouble = quad(
-        local_mean, 0, 1, epsabs=0, epsrel=1e-8, limit=200, full_output=True
+        local_mean, 0, 1, epsabs=0, epsrel=1e-8, limit=1000, points=breaks, full_output=True
     )
     if trouble or not mean > 0:
         raise InputError(

@@ -152,6 +152,16 @@ class PosteriorBatch(ABC):
         return np.zeros(0)
 
     @property
+    def rounding(self) -> Floats | float:
+        """(S,): the relative error that floating point leaves in the sizes of the jumps."""
+        return 0.0
+
+    @property
+    def base_error(self) -> float:
+        """The relative error in integrals over the base, for jumps that depend on location."""
+        return 0.0
+
+    @property
     @abstractmethod
     def predictive(self) -> Weights:
         """The law of the next observation, with shapes (S,) and (S, C)."""

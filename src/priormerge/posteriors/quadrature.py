@@ -125,6 +125,18 @@ class QuadraturePosteriors(PosteriorBatch):
         )
 
     @cached_property
+    def rounding(self) -> Floats | float:
+        """Sizes are held as logarithms near −log U, which is about 1/α for a tiny mass α."""
+        if not self._has_data:
+            return 0.0
+        offsets = self._law.at_scores(self._rows, np.array([-1.0, 1.0]))
+        return 1e-15 * np.abs(self._table.log_modes[:, None] + offsets).max(axis=1)
+
+    @property
+    def base_error(self) -> float:
+        return self.landscape.mean_error
+
+    @cached_property
     def latent(self) -> LatentU:
         """The law of U given the first data set."""
         if not self._has_data:

@@ -12,7 +12,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
 from priormerge.measures.bases import ContinuousBase
 from priormerge.measures.data import Data
-from priormerge.measures.intensity import Intensity
+from priormerge.measures.intensity import LATTICE_WEIGHTS, Intensity, abrupt_scores, lattice_places
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import JumpsByRow, TiltedLaws
 from priormerge.numerics.expectation import WIDEST_SCORE
@@ -76,6 +76,11 @@ class Landscape:
         return float(shares @ [kind.mean for kind in jumps.kinds])
 
     @cached_property
+    def mean_error(self) -> float:
+        """How far the sums over the base are off, relatively, judged by the intensity's mean."""
+        return 1e-6 + abs(self.mean / self.intensity.mean - 1) if self.varies else 0.0
+
+    @cached_property
     def _known(self) -> dict[bytes, JumpsByRow]:
         return {}
 
@@ -90,13 +95,16 @@ class Landscape:
             jumps = self.intensity.jumps_at(float(quantile(ndtr(z))))
             return jumps.laplace_exponent(u) * np.exp(-z * z / 2)
 
-        unit = np.sum([psi(z) for z in range(-3, 4)], axis=0)
+        probed = self.at(lattice_places(self.intensity.base))
+        on_lattice = np.array([kind.laplace_exponent(u) for kind in probed.kinds])[probed.index].T
+        unit = on_lattice @ LATTICE_WEIGHTS
         *_, found = quad_vec(
             lambda z: psi(z) / unit,
             -WIDEST_SCORE,
             WIDEST_SCORE,
             epsrel=1e-7,
-            limit=500,
+            limit=1000,
+            points=abrupt_scores(on_lattice),
             full_output=True,
         )
         if not found.success:

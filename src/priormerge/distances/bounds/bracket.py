@@ -80,7 +80,7 @@ class Bracket:
         # The matched coupling's spread is dear, and of no use where its cost alone is too high.
         rows = np.flatnonzero(matched < variance.cost + variance.spread + 2 * pair.unresolved)
         spread = np.full(len(upper), 2.0)
-        if rows.size and not pair.varies:
+        if rows.size:
             spread[rows] = matched_spread(pair, rows) + pair.unresolved[rows]
         for totals in map(SmallTotals.of, pair.sides):
             bounds += [

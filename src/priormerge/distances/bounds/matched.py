@@ -42,4 +42,4 @@ def matched_spread(pair: PosteriorPair, rows: Ints) -> Floats:
         unseen, seen = given.paired_variances()
         return {"spread": given.estimate(np.sqrt(unseen + pair.space.over_atoms(given.rows, seen)))}
 
-    return pair.expect(spread, 0.1, rows=rows)["spread"].high
+    return pair.expect(spread, 0.1, rows=rows, atol=pair.spread_noise[rows])["spread"].high

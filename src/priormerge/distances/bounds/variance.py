@@ -59,7 +59,8 @@ def variance_bound(pair: PosteriorPair, rows: Ints, moved: Floats, rtol: float) 
         return {name: Estimate.rounded(x, 10 * given.relative_error) for name, x in found.items()}
 
     judged = [f"{way} {name}" for way in _WAYS for name in ("spread", "moved")]
-    means = {name: mean.high for name, mean in pair.expect(moments, rtol, judged, rows).items()}
+    expected = pair.expect(moments, rtol, judged, rows, pair.spread_noise[rows])
+    means = {name: mean.high for name, mean in expected.items()}
     costs, spreads = [], []
     for way in _WAYS:
         spread = means[f"{way} spread"]
