@@ -156,3 +156,31 @@ def test_the_variance_bound_is_tried_both_ways_round(swapped):
     if swapped:
         dirichlet = pm.NormalizedCRM(jumps=pm.GammaJumps(alpha=1), base=far)
     assert pm.distance(dirichlet, crm, data).upper < 0.017  # the other way round gives 0.059
+
+
+@pytest.mark.parametrize("sigma", [0.3, 0.9])
+def test_one_huge_count_agrees_with_the_closed_form(sigma):
+    data, other = pm.Data.from_counts([10**11, 5, 1, 1]), pm.PitmanYor(theta=3, sigma=sigma)
+    found = pm.distance(pm.NormalizedCRM(jumps=hidden_gamma(12, sigma)), other, data)
+    exact = pm.distance(pm.NormalizedGeneralizedGamma(alpha=12, sigma=sigma), other, data)
+    assert (found.lower, found.upper) == pytest.approx((exact.lower, exact.upper), rel=2e-3)
+
+
+def test_the_jump_of_a_huge_count_is_a_piece_too():
+    beta = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=0.3, concentration=0.2))
+    found = pm.distance(beta, pm.DirichletProcess(alpha=1), pm.Data.from_counts([10**12, 1]))
+    assert found.upper < 1.3 * found.lower
+
+
+def test_rounding_at_a_huge_log_u_is_not_taken_for_a_distance():
+    # U is near e^(10⁸), where the logarithms of the sizes have eight digits left.
+    hidden, data = pm.NormalizedCRM(jumps=hidden_gamma(1e-8, 0)), pm.Data.from_counts([6, 3, 1])
+    found = pm.distance(hidden, pm.DirichletProcess(alpha=1e-8), data)
+    assert found.lower == found.normalized_lower == 0
+    assert found.upper < 1e-6
+
+
+def test_the_variance_bound_sees_mass_in_very_rare_jumps():
+    # The first measure is nearly always almost 0, and has its mean from jumps of size 10²⁰.
+    rare = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=1e-20, concentration=2), base=stats.norm())
+    assert pm.distance(rare, pm.DirichletProcess(alpha=1000, base=stats.norm())).upper > 1.99

@@ -34,6 +34,7 @@ def test_a_constant_function_gives_the_matched_coupling_of_its_jumps(base):
     located = pm.NormalizedCRM(jumps=lambda x: jumps, base=base)
     found = pm.distance(located, pm.DirichletProcess(alpha=4, base=base), data)
     assert found.upper == pytest.approx(on_labels.upper, rel=2e-3)
+    assert found.normalized_upper == pytest.approx(on_labels.normalized_upper, rel=2e-2)
     assert 0 < found.lower < found.upper
 
 
@@ -85,3 +86,30 @@ def test_each_data_set_of_a_batch_is_its_own():
     found = pm.distance_batch(STEPPED, other, datasets, rtol=0.01)
     assert [(each.n, each.k) for each in found] == [(7, 4), (0, 0), (1, 1)]
     assert found[2].upper == pm.distance(STEPPED, other, datasets[2], rtol=0.01).upper
+
+
+@pytest.mark.parametrize("law", [stats.norm, lambda x: stats.multivariate_normal([x, 0])])
+def test_one_model_written_in_two_ways_is_not_apart(law):
+    tilted = pm.NormalizedCRM(
+        jumps=lambda x: pm.GammaJumps(alpha=2 * np.exp(2 * np.ravel(x)[0] - 2)), base=law(0)
+    )
+    found = pm.distance(tilted, pm.DirichletProcess(alpha=2, base=law(2)), rtol=0.01)
+    assert found.lower == found.normalized_lower == 0
+
+
+@pytest.mark.parametrize("base", [stats.norm(), stats.multivariate_normal([0, 0])], ids=["1", "2"])
+def test_mass_in_a_far_tail_is_not_missed(base):
+    heavy = pm.NormalizedCRM(
+        jumps=lambda x: pm.GammaJumps(alpha=2 if np.ravel(x)[0] < 3.3 else 2000), base=base
+    )
+    beyond = 1000 * stats.norm.sf(3.3)
+    found = pm.distance(heavy, pm.DirichletProcess(alpha=2, base=base))
+    assert min(found.upper, found.normalized_upper) > beyond / (1 + beyond)
+
+
+def test_a_change_of_shape_in_a_far_tail_is_not_missed():
+    usual, fine = pm.GammaJumps(alpha=2), pm.GammaJumps(alpha=2000, rate=1000)
+    prior = pm.NormalizedCRM(jumps=lambda x: usual if x < 3.3 else fine, base=stats.norm())
+    found = pm.distance(prior, pm.DirichletProcess(alpha=2, base=stats.norm()))
+    matched = stats.norm.sf(3.3) * pm.extended_wasserstein(usual, fine) / 2
+    assert 0 < found.lower < matched < found.upper < 1.5 * matched

@@ -1,9 +1,11 @@
+import mpmath
 import numpy as np
 import pytest
 from gamma_oracles import exact_gamma_w1, exact_jump_gap
 from scipy import special
 
 from priormerge.measures.gamma.laws import gamma_w1
+from priormerge.measures.jumps.batches import GammaLawBatch
 
 
 @pytest.mark.parametrize("shape", [1e-8, 1e-3, 0.33, 1.5, 11.9, 12.1, 800.0])
@@ -72,3 +74,20 @@ def test_vanishing_shapes_reach_the_gap_between_gamma_jumps(shape):
     """So small a gamma variable has one jump at most, and W₁ is W_* of the jump measures."""
     expected = shape * exact_jump_gap(0.0, 0.0, np.log(2))
     assert gamma_w1(shape, shape, np.log(2)) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("score", [-6, -4.6, -4.3, 0, 4.6])
+def test_the_excess_of_a_gamma_law_of_large_shape(score):
+    shape = mpmath.mpf(10**7)
+    threshold = shape + score * mpmath.sqrt(shape)
+
+    def excess(x):
+        return (x - threshold) * mpmath.exp(
+            (shape - 1) * mpmath.log(x) - x - mpmath.loggamma(shape)
+        )
+
+    with mpmath.workdps(30):
+        exact = mpmath.quad(excess, mpmath.linspace(threshold, shape + 40_000, 5)) / shape
+    law = GammaLawBatch(np.array([1e7]), np.array([1e7]))
+    found = law.excess(np.zeros(1, int), np.log([float(threshold / shape)]))
+    assert found[0] == pytest.approx(float(exact), abs=1e-14)

@@ -36,6 +36,16 @@ def test_a_rate_that_steps_against_the_theorem():
     assert_allclose(posterior.tau(2, 5, x=0.9), 2 / 15**2)
 
 
+@pytest.mark.parametrize(("low", "high"), [(0.52, 0.54), (3.3, np.inf)])
+def test_a_narrow_band_or_a_far_tail_counts(low, high):
+    base = stats.norm()
+    intensity = pm.Intensity(lambda x: pm.GammaJumps(alpha=200 if low < x < high else 2), base)
+    mass = 2 + 198 * (base.cdf(high) - base.cdf(low))
+    assert_allclose(intensity.mean, mass, rtol=1e-7)
+    found = pm.IntensityPosterior(intensity, DATA).new_value_probability
+    assert_allclose(found, mass / (mass + DATA.n), rtol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("jumps", "base", "cause"),
     [

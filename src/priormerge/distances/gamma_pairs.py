@@ -155,7 +155,7 @@ class GammaPair(PosteriorPair):
         if not rows.size or first.form == second.form:
             return lost
         given = self.at_scores(rows, np.array([-1.0, 1.0]))
-        differ = given.log_rate_ratio.any(axis=1)  # one law on both sides has one error
+        differ = given.log_rate_ratio.any(axis=1)  # equal laws round alike, which cancels
         for side in (given.first, given.second):
             spread = np.diff(np.log(side.rate))[:, 0] / 2
             lost[rows] += differ * (_QUANTILE_ERROR * spread + 4e-15 * side.new[:, 1])

@@ -121,9 +121,13 @@ def common_mass(new: Floats, other_new: Floats, gap: Floats) -> Floats:
 
 def variance_by_rank(first: Batch, second: Batch) -> Floats:
     """An upper bound on Var Σ (s − s′) for each row, over jumps that are paired by rank."""
-    ranks = np.exp(_LOG_RANKS)
-    differences = first.inverse_tails(ranks) - second.inverse_tails(ranks)
-    return _sum_from_above(differences**2 * ranks * (_LOG_RANKS[1] - _LOG_RANKS[0]))
+    ranks, rows = np.exp(_LOG_RANKS), np.arange(len(first.means))
+    own, other = first.inverse_tails(ranks), second.inverse_tails(ranks)
+    variance = _sum_from_above((own - other) ** 2 * ranks * (_LOG_RANKS[1] - _LOG_RANKS[0]))
+    # Jumps rarer than the first rank may still hold a mass m. Adding m²/rank pays for that.
+    for jumps, sizes in ((first, own), (second, other)):
+        variance += jumps.excess(rows, np.log(sizes[:, 0] + 1e-300)) ** 2 / ranks[0]
+    return variance
 
 
 def _sum_from_above(terms: Floats) -> Floats:
@@ -175,7 +179,7 @@ class PosteriorPair:
 
     @property
     def _rounding(self) -> Floats:
-        return sum((side.rounding for side in self.sides), np.zeros(len(self.rows)))
+        return np.zeros(len(self.rows)) + self.sides[0].rounding + self.sides[1].rounding
 
     @property
     def unresolved(self) -> Floats:
@@ -243,7 +247,7 @@ class PosteriorPair:
     def predictive_distance(self, rtol: float) -> Estimate:
         """BL between the two predictive distributions."""
         first, second = (side.predictive for side in self.sides)
-        # The error lies in how a predictive shares out the smaller of its new and seen mass.
+        # New and seen mass add up to 1, so the error is relative to the smaller of the two.
         error = self.noise * (self.histograms.n > 0) + sum(
             side.predictive_error * np.minimum(side.predictive.new, 1 - side.predictive.new)
             for side in self.sides

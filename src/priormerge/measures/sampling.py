@@ -170,8 +170,8 @@ def _plan(
     reached = error(small)
     if not needs_places:
         return horizon, reached, 1
-    # Fillers need be no more numerous than the listed jumps, nor smaller than the unlisted ones.
-    # But a region may get one too many or too few, so one must not outweigh the error allowed.
+    # It gains nothing to have more fillers than listed jumps, or smaller ones than the unlisted.
+    # But a region may get one filler too many or too few, so each must be within the tolerance.
     shapes, scales = small.gamma_law()
     masses = shapes * scales * np.exp(small.log_limits - log_divisors)
     grain = max(min(max(tolerance, reached), spread / 20), 1e-300)

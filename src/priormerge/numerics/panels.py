@@ -52,7 +52,10 @@ class Panels:
     def shares(self) -> Floats:
         """Each function, normalised, at the nodes, times its panel's half-width."""
         log_scales, values = self._scaled
-        return np.exp(log_scales - self.log_totals[self.rows])[:, None] * values
+        shares = np.exp(log_scales - self.log_totals[self.rows])
+        # A large logarithm is rounded, which would leave the sum off 1 by as much.
+        shares /= np.bincount(self.rows, shares * (values @ chebyshev.WEIGHTS))[self.rows]
+        return shares[:, None] * values
 
     def average(self, values: Floats) -> Floats:
         """The mean under each normalised function of `values`, given at the nodes."""

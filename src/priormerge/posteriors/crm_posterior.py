@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from priormerge.measures.sampling import (
     sample_total_masses,
 )
 from priormerge.numerics.expectation import WIDEST_SCORE
+from priormerge.numerics.interpolation import interpolated
 from priormerge.posteriors.conditional import in_groups
 from priormerge.posteriors.crm_diversity import draw_crm, mean_crm_diversity
 from priormerge.posteriors.functionals import DrawnJumps
@@ -151,7 +152,12 @@ class CRMPosterior(QuadraturePosterior):
     def _log_discoveries(self, more: int, rng: np.random.Generator) -> Floats:
         log_u, log_totals, unseen, seen = self._masses(_ESTIMATE_DRAWS, rng)
         log_waits = np.log(rng.standard_gamma(more, len(log_u)) / (unseen + seen)) - log_totals
-        return in_groups(lambda *times: discovered(self.jumps, *times).log_totals, log_u, log_waits)
+        tilts, states = np.unique(log_u, return_inverse=True)
+
+        def integrated(states: Ints, log_waits: Floats) -> Floats:
+            return discovered(self.jumps, tilts[states], log_waits).log_totals[:, None]
+
+        return interpolated(partial(in_groups, integrated), states, log_waits, 0.0, 1e-6)[:, 0]
 
     def _future_totals(
         self, more: int, size: int, rng: np.random.Generator

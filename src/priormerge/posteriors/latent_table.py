@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebval, chebvander
@@ -40,7 +41,7 @@ class LatentTable:
         series = self.series[..., FURTHER]
         basis = chebvander(local, series.shape[1] - 1)
         values = np.empty((*local.shape, series.shape[2]))
-        # The panels of a row are taken in turn, since a copy for each t would be large.
+        # Going panel by panel avoids a copy of the series for each t, which would be large.
         firsts = self._starts[rows]
         for place in np.unique(panels - firsts[:, None]):
             is_here = panels == firsts[:, None] + place
@@ -70,31 +71,53 @@ class LatentTable:
         return np.searchsorted(self.rows, np.arange(len(self.log_modes) + 1))
 
 
+class _Modes(NamedTuple):
+    """Modes of the log density: the data set, log u, height and rough width of each."""
+
+    rows: Ints
+    places: Floats
+    heights: Floats
+    spreads: Floats
+
+    def only(self, which: np.ndarray) -> "_Modes":
+        return _Modes(*(column[which] for column in self))
+
+
+class _Brackets(NamedTuple):
+    """Intervals (B, 2) of log u that hold a mode, with the density and slope at each end."""
+
+    rows: Ints
+    ends: Floats
+    at_ends: Floats
+
+
 def tabulate(terms: Terms, starts: Floats, n: Floats, k: Floats) -> LatentTable:
     """Tabulate over the bulk of log U in each data set, which is sought outwards from `starts`."""
     # U is a Gamma(n) variable over the total mass, so its logarithm is at least this wide.
     least_spread = n**-0.5
-    owners, modes, heights, spreads = _modes(terms, starts, least_spread)
+    modes = _modes(terms, starts, least_spread)
     peaks = np.full(len(n), -np.inf)
-    np.maximum.at(peaks, owners, heights)
+    np.maximum.at(peaks, modes.rows, modes.heights)
     edges, log_modes = [], np.empty(len(n))
-    matters = heights > peaks[owners] - _DEPTH
-    owners, modes, heights, spreads = (x[matters] for x in (owners, modes, heights, spreads))
-    outermost = np.searchsorted(owners, np.arange(len(n))[:, None] + [0, 1]) - [0, 1]
-    ends = _ends(terms, modes[outermost], spreads[outermost], peaks)
+    modes = modes.only(modes.heights > peaks[modes.rows] - _DEPTH)
+    outermost = np.searchsorted(modes.rows, np.arange(len(n))[:, None] + [0, 1]) - [0, 1]
+    ends = _ends(terms, modes.places[outermost], modes.spreads[outermost], peaks)
     for row, (first, last) in enumerate(outermost):
-        own = modes[first : last + 1]
-        log_modes[row] = own[heights[first : last + 1].argmax()]
+        own = modes.places[first : last + 1]
+        log_modes[row] = own[modes.heights[first : last + 1].argmax()]
         low, high = ends[row] - log_modes[row]
-        # However wide the law, its features near the mode are about 1 wide.
+        # A very wide law can still bend sharply near its mode, so the panels start narrow there.
         ladder = _LADDER[(low < 2 * _LADDER) & (high > 2 * _LADDER)]
         edges.append(np.unique(np.concatenate([[low, high], own - log_modes[row], ladder])))
     rows = np.repeat(np.arange(len(n)), [len(each) - 1 for each in edges])
     left, right = (np.concatenate([each[cut] for each in edges]) for cut in np.s_[:-1, 1:])
 
+    # The rounding of the log density, which sums k integrals.
     noise = np.minimum(1e-9 * k + 1e-14 * (1 + np.abs(ends).max(axis=1)) * (n * k) ** 0.5, 0.5)
     # The slope gives the total mass, by which all the jumps are divided.
     allowed = np.column_stack([np.full(len(n), _TOLERANCE), 1e-13 * n + 1e-10 * k])
+    # It is a sum of terms of size n, so its own rounding is far above that of the density.
+    units = np.column_stack([np.ones(len(n)), np.minimum(noise / (1e-9 * n), 1.0)])
 
     def sample(rows: Ints, t: Floats) -> Floats:
         if np.bincount(rows).max() > _MOST_PANELS:
@@ -107,7 +130,8 @@ def tabulate(terms: Terms, starts: Floats, n: Floats, k: Floats) -> LatentTable:
     def judge(mesh: Mesh) -> tuple[Ints, Floats]:
         rough = chebyshev.roughness(mesh.values[..., [DENSITY, SLOPE]].swapaxes(1, 2))
         importance = np.exp(np.minimum(mesh.values[..., DENSITY].max(axis=1), 0) / 3)
-        worst = (rough * (rough * importance[:, None] > allowed[mesh.rows])).max(axis=1)
+        is_rough = rough * importance[:, None] > allowed[mesh.rows]
+        worst = (rough * units[mesh.rows] * is_rough).max(axis=1)
         cut = (worst > 0) & chebyshev.is_worth_cutting(worst, mesh.errors, noise[mesh.rows])
         return 1 + (cut & (mesh.right - mesh.left > least_spread[mesh.rows])), worst
 
@@ -116,10 +140,8 @@ def tabulate(terms: Terms, starts: Floats, n: Floats, k: Floats) -> LatentTable:
     return LatentTable(log_modes, mesh.rows, mesh.left, mesh.right, series)
 
 
-def _modes(
-    terms: Terms, starts: Floats, least_spread: Floats
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """The data set, place, height and rough width of every mode, in order."""
+def _modes(terms: Terms, starts: Floats, least_spread: Floats) -> _Modes:
+    """Every mode, in order of data set and then of place."""
     waiting, brackets = np.arange(len(starts)), []
     for reach in (32, 1024, 2**20, 2**32):
         steps = np.geomspace(2, reach, round(np.log2(reach)))
@@ -140,7 +162,8 @@ def _modes(
         fall = slopes[:, 0] - slopes[:, 1]
         places = ends[:, 0] + widths * slopes[:, 0] / fall
         heights, spreads = at_ends[..., DENSITY].max(axis=1), np.sqrt(widths / fall)
-        done.append(tuple(x[is_narrow] for x in (rows, places, heights, spreads)))
+        spreads = np.maximum(spreads, least_spread[rows])
+        done.append(_Modes(rows, places, heights, spreads).only(is_narrow))
         if is_narrow.all():
             break
         rows, ends, at_ends = rows[~is_narrow], ends[~is_narrow], at_ends[~is_narrow]
@@ -149,14 +172,8 @@ def _modes(
         rows, ends, at_ends = _falls(
             rows, grid, np.hstack([at_ends[:, :1], inside, at_ends[:, 1:]])
         )
-    rows, places, heights, spreads = (np.concatenate(part) for part in zip(*done, strict=True))
-    order = np.lexsort([places, rows])
-    return (
-        rows[order],
-        places[order],
-        heights[order],
-        np.maximum(spreads, least_spread[rows])[order],
-    )
+    modes = _Modes(*map(np.concatenate, zip(*done, strict=True)))
+    return modes.only(np.lexsort([modes.places, modes.rows]))
 
 
 def _on_grid(terms: Terms, rows: Ints, grid: Floats) -> Floats:
@@ -165,11 +182,11 @@ def _on_grid(terms: Terms, rows: Ints, grid: Floats) -> Floats:
     return np.clip(found, -1e200, 1e200).reshape(*grid.shape, 2)
 
 
-def _falls(rows: Ints, grid: Floats, found: Floats) -> tuple[Ints, Floats, Floats]:
-    """The cells of the grid in which the slope falls through 0, and what is found at their ends."""
+def _falls(rows: Ints, grid: Floats, found: Floats) -> _Brackets:
+    """The cells of the grid in which the slope falls through 0."""
     lines, cells = np.nonzero((found[:, :-1, SLOPE] > 0) & (found[:, 1:, SLOPE] <= 0))
     ends = lines[:, None], cells[:, None] + np.arange(2)
-    return rows[lines], grid[ends], found[ends]
+    return _Brackets(rows[lines], grid[ends], found[ends])
 
 
 def _ends(terms: Terms, modes: Floats, spreads: Floats, peaks: Floats) -> Floats:

@@ -74,7 +74,8 @@ class QuadratureConditional(Conditional):
 
         def cumulants(chosen: ChosenJumps) -> Floats:
             logs, errors = self.seen_jumps(chosen).cumulants(by_state[chosen.states])
-            # Errors are mere noise; adding the logarithms keeps them from looking rough.
+            # Interpolation judges each column against its own size, and would reject a tiny,
+            # noisy one. So the real part is added to the others here, and taken off below.
             return np.hstack([logs.real, logs.real + logs.imag, logs.real + errors])
 
         if seen_sign:
@@ -147,7 +148,8 @@ class QuadraturePosteriors(PosteriorBatch):
     def predictive(self) -> Weights:
         if not self._has_data:
             return Weights(np.ones(len(self._rows)), np.zeros(self.histograms.sizes.shape))
-        if self.landscape.is_guessed:  # building the laws refuses those that rest on the guess
+        if self.landscape.is_guessed:
+            # `seen_jumps` raises if a jump lies where the density could only be extrapolated.
             given = self.at_scores(self._rows, np.array([-5.0, 5.0]))
             given.by_class(
                 lambda chosen: given.seen_jumps(chosen).means[:, None], 1, 1e-3, self.varies
@@ -174,7 +176,8 @@ class QuadraturePosteriors(PosteriorBatch):
         if not self._has_data:
             exponents = log_exponents(*self.landscape.unseen, np.log(u / self.landscape.mean))
             return np.broadcast_to(-np.exp(exponents), (len(self._rows), len(scores), len(u)))
-        # A further tilt multiplies the density of U by the Laplace transform, and by a power.
+        # With f the density of log U and m the unscaled mean mass, the transform at u is
+        # f(U + u/m) / f(U) divided by (1 + u/mU)^n. So the table gives it with no new integral.
         table, rows = self._table, self._rows
         offsets = self._law.at_scores(rows, self._directions[:, None] * scores)
         log_sums = self._log_sums(rows, self._log_rates(rows, offsets))
@@ -229,7 +232,7 @@ class QuadraturePosteriors(PosteriorBatch):
             found = log_moments(
                 self.landscape.seen(classes), histograms.sizes[0, classes], log_u[points]
             )
-        else:  # one call serves both, and calls are dear
+        else:  # the unseen mass is τ₁, so one call gives it along with the seen jumps
             counts = np.append(histograms.sizes[points, classes], np.ones(len(rows)))
             tilts = np.append(log_u[points], log_u)
             found = log_moments(jumps[np.zeros(len(counts), np.int64)], counts, tilts)
@@ -246,6 +249,7 @@ class QuadraturePosteriors(PosteriorBatch):
 
 def _log_unseen_rates(jumps: JumpsByRow, log_u: Floats) -> Floats:
     """(U, J): log u·τ₁(u) for each row of the jumps."""
-    points, places = np.divmod(np.arange(len(log_u) * len(jumps.index)), len(jumps.index))
+    # Rows of one kind stand together, since each kind costs a call in every block of rows.
+    places, points = np.divmod(np.arange(len(jumps.index) * len(log_u)), len(log_u))
     found = log_moments(jumps[places], np.ones(len(points)), log_u[points])
-    return found[:, 0].reshape(len(log_u), -1) - 1
+    return found[:, 0].reshape(-1, len(log_u)).T - 1

@@ -15,11 +15,14 @@ from priormerge.measures.data import Data
 from priormerge.measures.intensity import LATTICE_WEIGHTS, Intensity, abrupt_scores, lattice_places
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import JumpsByRow, TiltedLaws
+from priormerge.numerics import chebyshev
+from priormerge.numerics.chebyshev import Mesh
 from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.numerics.interpolation import interpolated
 from priormerge.posteriors.conditional import in_groups
 
 _ROUNDING = 3e-13  # of an integral's logarithm
+_MOST_INTERVALS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,34 +89,33 @@ class Landscape:
 
     def _rule_on_line(self) -> tuple[Floats, Floats]:
         """Gauss rules in the base's normal score, on intervals adapted to ψ_x at likely u."""
-        from scipy.integrate import quad_vec
-
-        quantile = self.intensity.base.distribution.ppf
+        base = self.intensity.base
         u = np.geomspace(1e-2, 1e2 * max(self.data.n, 1), 5) / self.intensity.mean
 
-        def psi(z: float) -> Floats:
-            jumps = self.intensity.jumps_at(float(quantile(ndtr(z))))
-            return jumps.laplace_exponent(u) * np.exp(-z * z / 2)
+        def psi(places: Floats) -> Floats:
+            jumps = JumpsByRow.of(map(self.intensity.jumps_at, places.tolist()))
+            return np.array([kind.laplace_exponent(u) for kind in jumps.kinds])[jumps.index]
 
-        probed = self.at(lattice_places(self.intensity.base))
-        on_lattice = np.array([kind.laplace_exponent(u) for kind in probed.kinds])[probed.index].T
-        unit = on_lattice @ LATTICE_WEIGHTS
-        *_, found = quad_vec(
-            lambda z: psi(z) / unit,
-            -WIDEST_SCORE,
-            WIDEST_SCORE,
-            epsrel=1e-7,
-            limit=1000,
-            points=abrupt_scores(on_lattice),
-            full_output=True,
-        )
-        if not found.success:
-            raise SolverError("The jumps vary too irregularly over the base to be integrated.")
+        def sample(_: Ints, z: Floats) -> Floats:
+            if len(z) > _MOST_INTERVALS:
+                raise SolverError("The jumps vary too irregularly over the base to be integrated.")
+            values = psi(base.distribution.ppf(ndtr(z.ravel()))).reshape(*z.shape, -1)
+            return values / totals * np.exp(-z * z / 2)[..., None]
+
+        def judge(mesh: Mesh) -> tuple[Ints, Floats]:
+            rough = chebyshev.roughness(mesh.values.swapaxes(1, 2)).max(axis=1)
+            errors = rough * (mesh.right - mesh.left)
+            return 1 + (errors > 1e-7), errors
+
+        on_lattice = psi(lattice_places(base)).T
+        totals = on_lattice @ LATTICE_WEIGHTS
+        edges = np.union1d([-WIDEST_SCORE, WIDEST_SCORE], abrupt_scores(on_lattice))
+        mesh = chebyshev.refine(sample, judge, np.zeros(len(edges) - 1, int), edges[:-1], edges[1:])
         nodes, weights = leggauss(15)
-        middles, halves = found.intervals.mean(axis=1)[:, None], np.diff(found.intervals) / 2
+        middles, halves = np.array([mesh.right + mesh.left, mesh.right - mesh.left])[..., None] / 2
         z = (middles + halves * nodes).ravel()
         weights = (halves * weights).ravel() * np.exp(-z * z / 2)
-        return quantile(ndtr(z)), weights / weights.sum()
+        return base.distribution.ppf(ndtr(z)), weights / weights.sum()
 
 
 def log_exponents(jumps: JumpsByRow, shares: Floats, log_u: Floats) -> Floats:
@@ -161,6 +163,7 @@ def _along(
     atol: float,
 ) -> Floats:
     """`function(kinds, fixed, x)`, interpolated in x."""
+    # A complex number holds the pair, so that one sort finds the equal pairs.
     lines, rows = np.unique(kinds + 1j * fixed, return_inverse=True)
 
     def on_lines(rows: Ints, x: Floats) -> Floats:

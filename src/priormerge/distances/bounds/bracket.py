@@ -35,7 +35,8 @@ class Bracket:
     def __init__(self, pair: PosteriorPair, rtol: float) -> None:
         self.pair, self.rtol = pair, rtol
         self.found: dict[Side, dict[Method, Floats]] = {"lower": {}, "upper": {}}
-        self._fluctuation = Fluctuation(*np.full((2, len(pair.rows)), 2.0))
+        trivial = np.full(len(pair.rows), _TRIVIAL["upper"])
+        self._fluctuation = Fluctuation(cost=trivial, spread=trivial.copy())
         for bound in BOUNDS:
             if bound.applies(pair) and (rows := self._open_rows(bound.effort)).size:
                 self._add(bound, rows)
@@ -109,7 +110,7 @@ class Bracket:
 
     @property
     def _rtol_of_parts(self) -> float:
-        """Without closed forms, the matched coupling's parts also add up to W_AD."""
+        """Without closed forms W_AD is the sum of two such parts, so each gets half of rtol."""
         return self.rtol / (1 if self.pair.is_closed_form else 2)
 
     @property
@@ -120,8 +121,10 @@ class Bracket:
         """The data sets whose bracket is still wide enough to be worth this effort."""
         if effort == "free":
             return self.pair.rows
-        is_dear = effort == "dear" and not self.pair.is_closed_form
-        closed = _CLOSE_ENOUGH if is_dear else 1 - 2 * self.rtol
+        if self.pair.is_closed_form:
+            closed = 1 - 2 * self.rtol
+        else:
+            closed = _CLOSE_ENOUGH if effort == "dear" else 1 - self.rtol / 2
         return np.flatnonzero(self.best("lower") < closed * self.best("upper"))
 
     def _add(self, bound: "Bound", rows: Ints) -> None:

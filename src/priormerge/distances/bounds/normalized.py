@@ -17,7 +17,7 @@ _REACHES = np.array([2.0, 3.0, 4.5, 7.0])
 _BEYOND = np.append(4 * ndtr(-_REACHES[:-1]), 0.0)
 _STEP = 0.7
 _DECAYS = np.exp(_STEP * np.arange(-10, 30))
-_RULE_ERROR = 1e-4  # of the trapezoid rule in log u, with a margin
+_RULE_ERROR = 1.3e-4  # the rule in log u errs by up to 1.02e-4 in E T⁻² and 0.12e-4 in E T⁻¹
 _FLOORS = np.append(1 - np.geomspace(0.003, 0.5, 5), np.geomspace(0.25, 1e-5, 12))
 
 

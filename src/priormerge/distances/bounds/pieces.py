@@ -22,8 +22,6 @@ from priormerge.posteriors.conditional import ChosenJumps, Conditional
 _SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _WEIGHTS /= _WEIGHTS.sum()
 _OFFSETS = np.linspace(-3.0, 2.0, 11)
-#: Past this count, a jump's law loses too many digits; its mean is used instead.
-_LARGEST_COUNT = 1e6
 _ROUNDING = 1e-13
 _LOG_ZERO = -1e30
 
@@ -36,9 +34,9 @@ def piece_by_piece(
     multiplicities, mean_gaps = histograms.multiplicities, np.abs(seen_difference[rows])
     allowed = rtol * matched.cost.value[rows] / 4
 
-    # A piece gains at most the matched coupling's cost, so few can gain much over their mean.
+    # A piece gains between its difference of means and its cost in the matched coupling. Only the
+    # pieces with the most room between the two are searched.
     room = multiplicities * (matched.seen.value[rows] - mean_gaps)
-    room[histograms.sizes > _LARGEST_COUNT] = 0.0
     most = 64 if is_sharp(rtol) else 8
     best = np.argsort(-room, axis=1)[:, :most]
     at, rank = np.nonzero(np.take_along_axis(room, best, axis=1) > allowed[:, None] / most)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expm1, gammainc, gammaincc, gammainccinv, log1p
+from scipy.special import expm1, gammainc, gammaincc, gammainccinv, log1p, ndtr
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.gamma import tails as gamma_tails
@@ -187,7 +187,12 @@ class GammaLawBatch(Laws):
         # (s − t)₊ = s − t + (t − s)₊, and SciPy is much faster at the lower tail than the upper.
         # Far out the terms cancel, so t stops where the excess is below their rounding.
         x = np.minimum(rate * _sizes(log_sizes), shape + 12 * np.sqrt(shape) + 45)
-        return (shape - x + x * gammainc(shape, x) - shape * gammainc(shape + 1, x)) / rate
+        below, next_below = gammainc(shape, x), gammainc(shape + 1, x)
+        # SciPy cuts its series short far below a large mean, where a cube root is nearly normal.
+        if (is_far := (shape > 1e6) & (x < shape - 4.4 * np.sqrt(shape))).any():
+            for tail, a in ((below, shape[is_far]), (next_below, shape[is_far] + 1)):
+                tail[is_far] = ndtr(3 * np.sqrt(a) * (np.cbrt(x[is_far] / a) - 1 + 1 / (9 * a)))
+        return (shape - x + x * below - shape * next_below) / rate
 
     def knots(self) -> tuple[Ints, Floats]:
         scores = np.linspace(-6, 4, 11)

@@ -42,16 +42,24 @@ class JumpsByRow(Generic[Kind]):
             return log_constant - sigma * positions - rate * np.exp(positions)
 
     def log_size(self, rows: Ints, positions: Floats) -> Floats:
-        is_gamma = self._gamma_parameters is not None
-        return positions if is_gamma else self._each("log_size", rows, positions)
+        if self._share_positions:
+            return self.kinds[0].log_size(positions)
+        return self._each("log_size", rows, positions)
 
     def position(self, rows: Ints, log_sizes: Floats) -> Floats:
-        is_gamma = self._gamma_parameters is not None
-        return log_sizes if is_gamma else self._each("position", rows, log_sizes)
+        if self._share_positions:
+            return self.kinds[0].position(log_sizes)
+        return self._each("position", rows, log_sizes)
 
     @cached_property
     def edges(self) -> Floats:
         return np.unique(np.concatenate([kind.edges for kind in self.kinds]))
+
+    @cached_property
+    def _share_positions(self) -> bool:
+        """Whether a position stands for the same size in every kind."""
+        probes = np.array([-5.0, 0.0, 5.0])
+        return len({kind.log_size(probes).tobytes() for kind in self.kinds}) == 1
 
     @cached_property
     def _gamma_parameters(self) -> Floats | None:
@@ -69,7 +77,8 @@ class JumpsByRow(Generic[Kind]):
         ends = np.cumsum(np.bincount(index.ravel(), minlength=len(self.kinds)))
         parts = zip(self.kinds, np.split(x.ravel()[order], ends[:-1]), strict=True)
         values = np.empty(x.size)
-        values[order] = np.concatenate([getattr(kind, method)(part) for kind, part in parts])
+        found = [getattr(kind, method)(part) for kind, part in parts if part.size]
+        values[order] = np.concatenate(found or [[]])
         return values.reshape(x.shape)
 
 
