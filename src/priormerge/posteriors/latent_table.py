@@ -100,7 +100,8 @@ def tabulate(terms: Terms, starts: Floats, n: Floats, k: Floats) -> LatentTable:
     np.maximum.at(peaks, modes.rows, modes.heights)
     edges, log_modes = [], np.empty(len(n))
     modes = modes.only(modes.heights > peaks[modes.rows] - _DEPTH)
-    outermost = np.searchsorted(modes.rows, np.arange(len(n))[:, None] + [0, 1]) - [0, 1]
+    firsts = np.searchsorted(modes.rows, np.arange(len(n) + 1))
+    outermost = np.column_stack([firsts[:-1], firsts[1:] - 1])
     ends = _ends(terms, modes.places[outermost], modes.spreads[outermost], peaks)
     for row, (first, last) in enumerate(outermost):
         own = modes.places[first : last + 1]

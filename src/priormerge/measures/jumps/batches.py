@@ -249,8 +249,9 @@ class GammaJumpBatch(Batch):
         return -(self.means * self.rates)[:, None] * (exponent + x), np.zeros(x.shape)
 
     def inverse_tails(self, levels: Floats) -> Floats:
-        standard = levels / (self.means * self.rates)[:, None]
-        return gamma_tails.inverse_tail(self.sigma, standard) / self.rates[:, None]
+        masses, index = np.unique(self.means * self.rates, return_inverse=True)
+        standard = gamma_tails.inverse_tail(self.sigma, levels / masses[:, None])
+        return standard[index] / self.rates[:, None]
 
     def _standard(self, rows: Ints, log_sizes: Floats) -> tuple[Floats, Floats]:
         """The sizes at rate 1, kept from underflow, and the power law that leads on from there."""
