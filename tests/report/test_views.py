@@ -117,6 +117,11 @@ def test_conclusions_are_a_table_sentences_json_and_columns(comparison, printed)
     assert "entropy is sensitive" in pm.html_report(result).split("<blockquote>")[1]
 
 
+def test_a_change_just_short_of_the_whole_is_not_rounded_to_it(comparison, printed):
+    pair = replace(comparison.pairs[0], conclusions={"new_values": Conclusion(0.99996)})
+    assert "sensitive >99.9%" in printed(replace(comparison, pairs=(pair,), implications=None))
+
+
 def test_a_long_table_is_cut_only_on_the_plain_screen(priors, data, printed):
     result = pm.compare_samples(priors, {f"site{at}": data for at in range(40)}, data)
     plain = printed(result)

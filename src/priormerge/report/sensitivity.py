@@ -138,6 +138,8 @@ def _change(conclusion: Conclusion) -> str:
         return "unknown"
     if change + 2 * error < _NEGLIGIBLE:
         return f"<{digits.percent(_NEGLIGIBLE)}"
+    if change - 2 * error > 1 - _NEGLIGIBLE:
+        return f">{digits.percent(1 - _NEGLIGIBLE)}"
     if error > change / 20:
         return f"{digits.plus_minus(100 * change, 100 * error)}%"
     is_on_the_border = float(digits.nearest(change, 2)) == conclusion.threshold
