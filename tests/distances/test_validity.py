@@ -35,7 +35,5 @@ def test_the_simulated_bracket_holds_a_known_answer(case):
 
 def test_a_wrong_answer_is_missed():
     case = KNOWN[0]
-    assert replace(case, least=1.2 * case.least, most=0.8 * case.most).misses(range(2), 256) == (
-        2,
-        2,
-    )
+    wrong = replace(case, least=1.2 * case.least, most=0.8 * case.most)
+    assert wrong.misses(range(2), draws=2048) == (2, 2)
