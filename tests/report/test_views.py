@@ -122,6 +122,13 @@ def test_a_change_just_short_of_the_whole_is_not_rounded_to_it(comparison, print
     assert "sensitive >99.9%" in printed(replace(comparison, pairs=(pair,), implications=None))
 
 
+def test_conclusions_out_of_reach_are_said_to_be_missing(printed):
+    tiny_jumps = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=10, concentration=0.001))
+    result = pm.compare([tiny_jumps, "dp(alpha=0.01)"], pm.Data.from_counts([100]), n=[])
+    assert result.pairs[0].verdict == "merged"
+    assert "Richness and diversity could not be compared" in printed(result)
+
+
 def test_a_long_table_is_cut_only_on_the_plain_screen(priors, data, printed):
     result = pm.compare_samples(priors, {f"site{at}": data for at in range(40)}, data)
     plain = printed(result)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
@@ -122,7 +121,8 @@ class Comparison(Tabular):
     """The result of `compare`.
 
     `choice` says where the priors came from. On labels, `implications` holds each prior's figures
-    behind the pairs' conclusions, and whether the data reject it.
+    behind the pairs' conclusions, and whether the data reject it. If those could not be computed,
+    `obstacle` says why.
 
     `pairs` has a `PairComparison` for every two priors, in the order (1, 2), (1, 3), ..., (2, 3).
     """
@@ -134,6 +134,7 @@ class Comparison(Tabular):
     tolerance: float
     scale: float
     implications: Implications | None = None
+    obstacle: str | None = None
 
     @property
     def priors(self) -> tuple[Prior, ...]:
@@ -199,14 +200,16 @@ def compare(
             pairs, data, sizes, settings, keep_order, replicates, rng, jobs, progress
         )
 
-    found = None
+    found, obstacle = None, None
     conclusions: list[dict[str, Conclusion]] = [{} for _ in pairs_of(choice.priors)]
     if is_on_labels(choice.priors) and 0 < data.n < OBSERVATIONS:
         more = min(data.n, OBSERVATIONS - data.n) if more is None else more
-        # Conclusions that floating point cannot reach must not cost the verdict.
-        with suppress(SolverError):
+        try:
             found = implications_of(choice, data, more, threshold, rng, jobs)
             conclusions = [dict(pair.conclusions) for pair in found.pairs]
+        except SolverError as error:
+            # Conclusions that floating point cannot reach must not cost the verdict.
+            obstacle = str(error)
     pairs = []
     for curve, concluded in zip(
         trace(pairs_of(choice.priors), n, progress), conclusions, strict=True
@@ -219,7 +222,9 @@ def compare(
         if judgement.verdict == "merged" and judgement.draws:
             rate = replace(rate, merged_from=data.n)
         pairs.append(PairComparison(curve.priors, curve.last, judgement, curve, rate, concluded))
-    return Comparison(tuple(pairs), choice, data.n, data.k, tolerance, settings.scale, found)
+    return Comparison(
+        tuple(pairs), choice, data.n, data.k, tolerance, settings.scale, found, obstacle
+    )
 
 
 def pair_distances(

@@ -25,6 +25,7 @@ _FOR_MIXTURES = (
     "These numbers seldom repeat, while these priors take every tie as a cluster. To model them as "
     "a mixture, use priormerge mixture."
 )
+_NOT_COMPARED = "Richness and diversity could not be compared, and may still depend on the prior."
 _NOT_COUNTS = "Merged priors can still expect very different numbers of new labels: see predict."
 
 
@@ -71,6 +72,8 @@ class ComparisonView(View[Comparison]):
             )
         if self.distance.space != "labels" and self.result.k > _FEW_REPEATS * self.result.n > 1:
             sentences.append(_FOR_MIXTURES)
+        if obstacle := self.result.obstacle:
+            return [" ".join(sentences), f"{_NOT_COMPARED} {obstacle}"]
         if not (found := self.result.implications):
             return [" ".join(sentences), " ".join(sensitivity.answer(pairs))]
         concluded = species.answer(found, names)
