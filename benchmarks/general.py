@@ -4,8 +4,8 @@ from functools import partial
 
 import inputs
 import numpy as np
+import scipy
 from harness import COMMAND, Race, Side, Terms, run
-from scipy import stats
 
 import priormerge as pm
 
@@ -34,7 +34,7 @@ def crm_many_classes():
 
 
 def crm_located():
-    base, data = stats.norm(), pm.Data.from_values(inputs.values(100).round(1))
+    base, data = scipy.stats.norm(), pm.Data.from_values(inputs.values(100).round(1))
     constant = pm.GeneralizedGammaJumps(alpha=2, sigma=0.3)
 
     def distance(jumps):
