@@ -39,7 +39,7 @@ def _counts(command, n):
 def _compare_values(count):
     def by_library():
         data = pm.Data.from_values(inputs.values(count))
-        return pm.compare(inputs.line_priors(), data).pairs[0].distance.upper
+        return pm.compare(inputs.line_priors(), data, scale="sd").pairs[0].distance.upper
 
     arguments = "compare", inputs.values_file(count), "--layout", "values"
     return _race(f"{count:,} values", arguments, LINE_PRIORS, _upper, by_library)

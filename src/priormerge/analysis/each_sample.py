@@ -76,8 +76,13 @@ def for_each_sample(
         raise InputError("The samples must be a mapping {name: Data} with at least one entry.")
     named = [*samples.items(), *([] if pooled is None else [("pooled", pooled)])]
     checked = [(str(name), as_data(data)) for name, data in named]
-    filled = [each for each in checked if each[1].n]
-    tasks = [(work, filled[start : start + batch]) for start in range(0, len(filled), batch)]
+    # The pooled data go alone, or every histogram in their batch would be padded to their length.
+    groups = checked[: len(samples)], checked[len(samples) :]
+    tasks = [
+        (work, filled[start : start + batch])
+        for filled in ([each for each in group if each[1].n] for group in groups)
+        for start in range(0, len(filled), batch)
+    ]
     found = chain.from_iterable(run_tasks(_in_one_go, tasks, jobs, progress))
     results: list[SampleResult[Found]] = [
         next(found) if data.n else SampleResult(name, 0, 0, None, "The sample has no observations.")
