@@ -245,7 +245,7 @@ def test_options_and_evidence_settle_a_reading(loaded, content, layout, options,
         (b"\xef\xbb\xbf", None, "empty"),
         ("species,count\n", None, "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0", None, "not text"),
-        (gzip.compress(b"1.5\n" * 99)[:-9], None, "cut short"),
+        (gzip.compress(b"1.5\n" * 99, mtime=0)[:-9], None, "cut short"),
         ("1.5\n", "numbers", "--layout must be one of"),
     ],
 )
