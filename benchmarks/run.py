@@ -5,6 +5,7 @@ both sides answer the same question, the answers must agree or the run fails.
 """
 
 import argparse
+import compileall
 import os
 import platform
 import sys
@@ -22,6 +23,8 @@ import plane
 import species
 import targets
 from harness import Timing, time_side
+
+import priormerge
 
 BENCHMARKS = {
     build.__name__: build
@@ -89,6 +92,8 @@ def main() -> int:
     if options.histogram:
         os.environ[inputs.HISTOGRAM_VARIABLE] = str(options.histogram.resolve())
 
+    # As pip does for the peers. A checkout may have no bytecode, and would compile at every start.
+    compileall.compile_dir(Path(priormerge.__file__).parent, quiet=1)
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
     print_row(COLUMNS)
     print_row(["---"] * len(COLUMNS))
