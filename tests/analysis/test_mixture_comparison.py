@@ -138,7 +138,7 @@ def test_many_observations_are_compared_on_a_sample_of_pairs():
 def test_arviz_objects_and_their_files(posterior, tmp_path):
     tree = posterior.to_arviz()
     tree["posterior"]["mu"] = tree["posterior"]["allocations"] + 0.5
-    tree.to_netcdf(tmp_path / "fit.nc")
+    tree.to_netcdf(tmp_path / "fit.nc", engine="h5netcdf")
     expected = pm.compare_allocations(NEAR, posterior.allocations).to_csv()
     turned = tree["posterior"]["allocations"].transpose()
     for source in (tree, tree["posterior"].to_dataset(), turned, tmp_path / "fit.nc"):

@@ -22,7 +22,7 @@ def cells(cdf):
     """Midpoints and masses of cells that are 1e-4 wide near the data, and wider in the tails."""
     edges = 10 * np.sinh(np.linspace(-2, 2, 400_001))
     edges = np.concatenate([-np.geomspace(1e9, 37, 3000), edges, np.geomspace(37, 1e9, 3000)])
-    return (edges[1:] + edges[:-1]) / 2, np.diff(cdf(edges))
+    return (edges[1:] + edges[:-1]) / 2, np.diff(cdf(edges)).clip(0)
 
 
 @pytest.mark.parametrize("scale", [0.05, 1, 7])
