@@ -39,7 +39,7 @@ Seed = Annotated[
     int, Option(min=0, metavar="N", help="Seeds the random orders and the simulations.")
 ]
 Jobs = Annotated[
-    int, option("Workers, or -1 for every core. The numbers do not depend on it.", "N")
+    int | None, option("Workers, or -1 for every core. The numbers do not depend on it.", "N")
 ]
 Threshold = Annotated[float, option("The largest change in a conclusion that is robust.", "X")]
 Level = Annotated[float, option("The probability that intervals cover.", "X")]

@@ -35,7 +35,7 @@ class Run:
         priors: Sequence[str] | None,
         yardstick: Yardstick | None,
         seed: int | None,
-        jobs: int,
+        jobs: int | None,
     ) -> None:
         self._bar, self.seed, self.jobs = bar, seed, jobs
         self.destinations = Destinations(output, source.files or [])
@@ -50,7 +50,7 @@ class Run:
         if measures_distances and data is not None:
             self.account += uneven_columns_note(data)
         self.stage("Preparing the priors")
-        if jobs > 1 or jobs < 0:
+        if jobs and jobs != 1:
             start_workers(jobs)
 
     @property
@@ -122,7 +122,7 @@ def running(
     yardstick: Yardstick | None = None,
     *,
     seed: int | None = None,
-    jobs: int = 1,
+    jobs: int | None = 1,
 ) -> Iterator[Run]:
     """Check the outputs and read the data, and yield the `Run` that delivers the results."""
     bar = ProgressBar()

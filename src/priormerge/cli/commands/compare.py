@@ -44,7 +44,7 @@ def compare(
         option("For allocations: the draws under the next prior. Repeatable.", "FILE", "--refit"),
     ] = None,
     seed: Seed = 0,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
 ) -> None:
     """Does the choice of prior matter, and how fast do the posteriors merge?
 
