@@ -61,10 +61,6 @@ class JumpTable:
             places[is_late] -= np.log1p(self.index * overrun) / self.index
         return places
 
-    def relative_moments(self, times: Floats) -> tuple[Floats, Floats]:
-        """∫ (s/x) ρ(ds) and ∫ (s/x)² ρ(ds) over the jumps that arrive later than x does."""
-        return np.exp(self.log_moment(1, times)), np.exp(self.log_moment(2, times))
-
     def log_moment(self, power: float, times: Floats) -> Floats:
         """log ∫ (s/x)^power ρ(ds) over the jumps that arrive later than x does; it may be inf."""
         if power <= self.index + _INDEX_ERROR:

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 WIDTH = 5.0
 GREY = "#555555"
 MOST_NAMED_ROWS = 60
-DISTANCE_LABEL = "distance between the posteriors"
 SHADING = "Lines are upper bounds, shaded down to lower bounds."
 
 # The palette of Okabe and Ito, without its yellow. Dashes and markers repeat what colour says.
