@@ -129,6 +129,12 @@ def test_conclusions_out_of_reach_are_said_to_be_missing(printed):
     assert "Richness and diversity could not be compared" in printed(result)
 
 
+@pytest.mark.parametrize(("sigma", "shown"), [(0.1, "0.11"), (2 / 3, "0.6767")])
+def test_the_grid_around_a_prior_is_printed_with_few_digits(sigma, shown, data, printed):
+    result = pm.sweep(pm.PitmanYor(theta=5, sigma=sigma), data)
+    assert shown in printed(result, details=True).split()
+
+
 def test_a_long_table_is_cut_only_on_the_plain_screen(priors, data, printed):
     result = pm.compare_samples(priors, {f"site{at}": data for at in range(40)}, data)
     plain = printed(result)

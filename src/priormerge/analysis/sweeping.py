@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import chain
 from typing import Any
 
@@ -197,7 +198,9 @@ def _grid(reference: Prior, alpha: Any, sigma: Any, family: Family) -> SweepGrid
         raise InputError(f"Give the values of alpha: {reference} has none of its own.")
     if alpha is None and sigma is None:
         alpha = (own_alpha if own_alpha > 0 else 1.0) * np.array(_NEARBY_FACTORS)
-        nearby = np.array([round(own_sigma + step, 12) for step in _NEARBY_STEPS] + [own_sigma])
+        # In decimals: a typed sigma stays short, and a fitted one does not come to look typed.
+        own_digits = Decimal(str(own_sigma))
+        nearby = np.array([float(own_digits + Decimal(str(step))) for step in (0, *_NEARBY_STEPS)])
         sigma = nearby[(nearby >= 0) & (nearby < 1)] if has_sigma else 0.0
     alphas = _axis(own_alpha if alpha is None else alpha, "values of alpha")
     sigmas = _axis(own_sigma if sigma is None else sigma, "values of sigma")
