@@ -22,8 +22,8 @@ from pathlib import Path
 import numpy as np
 
 import priormerge as pm
-from priormerge.measures.censoring import censoring
-from priormerge.measures.subsampling import histogram_of, subsamples
+from priormerge.data.censoring import censoring
+from priormerge.data.subsampling import histogram_of, subsamples
 
 FOLDS = (2, 4, 10, 50, 100)
 SIZES = {"under 1e3": 1e3, "1e3 to 1e4": 1e4, "1e4 to 1e5": 1e5, "1e5 to 3e6": 3e6}

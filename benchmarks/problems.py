@@ -6,9 +6,9 @@ import numpy as np
 from scipy import stats
 
 import priormerge as pm
-from priormerge.distances.coupled import CoupledDistance, Simulation
+from priormerge.data.observations import Data
 from priormerge.distances.result import Distance
-from priormerge.measures.data import Data
+from priormerge.distances.simulation.coupled import CoupledDistance, Simulation
 from priormerge.priors.prior import GammaFormPrior, Prior
 from priormerge.spaces import space_for
 

@@ -16,7 +16,7 @@ import numpy as np
 from harness import run
 
 import priormerge as pm
-from priormerge.mixtures.diagnostics import effective_draws
+from priormerge.mixtures.sampler.diagnostics import effective_draws
 
 PRIORS = {"dp(alpha=1)": 0.0, "py(theta=1, sigma=0.25)": 0.25}
 TIMES_FASTER = 10

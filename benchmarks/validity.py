@@ -22,11 +22,11 @@ from problems import Problem
 from scipy import integrate, stats
 
 import priormerge as pm
+from priormerge.data.observations import Data
 from priormerge.distances.between_posteriors import posterior_pair
 from priormerge.distances.bounds.bracket import Bracket
-from priormerge.distances.coupled import RISK, CoupledDistance, Simulation
 from priormerge.distances.result import Distance, Method
-from priormerge.measures.data import Data
+from priormerge.distances.simulation.coupled import RISK, CoupledDistance, Simulation
 from priormerge.spaces import space_for
 
 RTOL = 1e-3

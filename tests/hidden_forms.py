@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from priormerge.measures.jumps import GeneralizedGammaJumps, Jumps
+from priormerge.crm.jumps import GeneralizedGammaJumps, Jumps
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.special import logsumexp, multigammaln
 
 import priormerge as pm
-from priormerge.measures.histograms import Histograms
+from priormerge.data.histograms import Histograms
 
 CASES = json.loads((Path(__file__).parent / "mixtures/exact_mixtures.json").read_text())
 

@@ -12,15 +12,18 @@ import priormerge as pm
 SOURCE = Path(pm.__file__).parent
 LAYERS = [
     "cli",
-    "report",
-    "files",
-    "analysis",
+    "merging",
+    "species",
     "mixtures",
+    "report",
+    "questions",
+    "files",
     "distances",
     "priors",
     "posteriors",
     "spaces",
-    "measures",
+    "crm",
+    "data",
     "transport",
     "numerics",
 ]

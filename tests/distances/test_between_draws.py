@@ -12,11 +12,11 @@ def random_draws(count, seed, atoms_of, **options):
     return pm.Draws(weights, [atoms_of(rng, size) for size in sizes], **options)
 
 
-def by_pot(draws, other, ground):
+def by_pot(draws, other, support):
     cost = [
         [
             ot.emd2(
-                a.weights, b.weights, np.array([[ground(x, y) for y in b.atoms] for x in a.atoms])
+                a.weights, b.weights, np.array([[support(x, y) for y in b.atoms] for x in a.atoms])
             )
             for b in other
         ]
@@ -58,12 +58,12 @@ def test_value_and_noise_floor_match_nested_transport(space):
     )
     found = pm.wasserstein_bl(draws, other, scale=2, metric=metric)
 
-    def ground(x, y):
+    def support(x, y):
         return min(float(distance(x, y)), 2.0)
 
-    assert found.value == pytest.approx(by_pot(draws, other, ground), rel=1e-10)
+    assert found.value == pytest.approx(by_pot(draws, other, support), rel=1e-10)
     dealt = [*draws[:3], *other[:4]], [*draws[3:], *other[4:]]
-    assert found.noise_floor == pytest.approx(by_pot(*dealt, ground), rel=1e-10)
+    assert found.noise_floor == pytest.approx(by_pot(*dealt, support), rel=1e-10)
     assert pm.wasserstein_bl(draws, draws[::-1], metric=metric).value == 0
 
 

@@ -4,11 +4,11 @@ from hidden_forms import hidden_gamma
 from scipy import special, stats
 
 import priormerge as pm
-from priormerge.distances.couplings.blocks import Blocks, block_counts, draw_leads, masses_of
-from priormerge.distances.couplings.convoys import Convoy
-from priormerge.distances.couplings.on_labels import OnLabels
-from priormerge.distances.couplings.ranked import RankedGamma, gamma_laws
-from priormerge.spaces.grounds import Routes
+from priormerge.distances.simulation.blocks import Blocks, block_counts, draw_leads, masses_of
+from priormerge.distances.simulation.on_labels import OnLabels
+from priormerge.distances.simulation.ranked import RankedGamma, gamma_laws
+from priormerge.distances.simulation.routed_jumps import RoutedJumps
+from priormerge.spaces.support_points import Routes
 
 DP, NGG, PY = pm.DirichletProcess, pm.NormalizedGeneralizedGamma, pm.PitmanYor
 NORMAL, WIDE = stats.norm(0, 1), stats.norm(1, 2)
@@ -119,7 +119,7 @@ def test_paired_jumps_have_the_laplace_transforms_of_their_crms(rate, share):
     counts = block_counts(48, 0.3, rate * share)
     (masses,) = masses_of([Blocks.draw(sides, counts, np.array([leads, leads]), rng)], False)
     routes = Routes(np.arange(2), np.arange(2), np.array([0.3, 0.7]))
-    at_first = Convoy(routes, counts, masses).spread(2, rng)[:2, :, 0].T
+    at_first = RoutedJumps(routes, counts, masses).spread(2, rng)[:2, :, 0].T
     u = rate / np.sqrt(1 + rate * share)
     log = np.log1p(u / rate)
     exponents = 0.3 * share * rate * log * special.exprel(sigmas * log)

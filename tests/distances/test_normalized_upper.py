@@ -6,9 +6,9 @@ from hidden_forms import hidden_gamma
 from scipy import stats
 
 import priormerge as pm
+from priormerge.crm.gamma.gaps import jump_variance
+from priormerge.crm.gamma.laws import gamma_difference_sd
 from priormerge.distances.bounds.normalized import SmallTotals
-from priormerge.measures.gamma.gaps import jump_variance
-from priormerge.measures.gamma.laws import gamma_difference_sd
 
 COUNTS = pm.Data.from_histogram({1: 250, 2: 57, 3: 19, 12: 13, 55: 1})
 

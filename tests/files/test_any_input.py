@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from priormerge.errors import InputError
-from priormerge.files.account import LAYOUTS
 from priormerge.files.reading import load
+from priormerge.files.reading_result import LAYOUTS
 
 CELLS = st.sampled_from(
     [

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from priormerge.errors import InputError
-from priormerge.files.account import example
 from priormerge.files.reading import load, read
+from priormerge.files.reading_result import example
 from priormerge.files.words import NAMES
 
 

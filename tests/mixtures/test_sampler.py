@@ -6,12 +6,13 @@ from mixture_oracles import CASES, all_partitions, assert_within_error, enumerat
 from scipy import stats
 
 import priormerge as pm
-from priormerge.mixtures import chains, normal_drift
-from priormerge.mixtures.diagnostics import mean_of
-from priormerge.mixtures.drawn import DrawnPartitions
-from priormerge.mixtures.inlining import teach_methods
-from priormerge.mixtures.moves import SPARE_ROWS, Chain, advance
-from priormerge.mixtures.partition_table import tabulated
+from priormerge.mixtures.kernels import normal_drift
+from priormerge.mixtures.sampler import chains
+from priormerge.mixtures.sampler.diagnostics import mean_of
+from priormerge.mixtures.sampler.inlining import teach_methods
+from priormerge.mixtures.sampler.moves import SPARE_ROWS, Chain, advance
+from priormerge.mixtures.sampler.partition_table import tabulated
+from priormerge.mixtures.sampler.partitions import DrawnPartitions
 
 BETA = "crm(jumps=stable_beta(alpha=1, concentration=2, sigma=0.3))"
 PRIORS = [

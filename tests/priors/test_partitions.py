@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import priormerge as pm
-from priormerge.measures.histograms import Histograms
+from priormerge.data.histograms import Histograms
 from priormerge.priors.partitions import CRMLaw
 
 GENERAL = [

@@ -18,7 +18,7 @@ from priormerge import (
     StableBetaJumps,
     parse_prior,
 )
-from priormerge.files.account import example
+from priormerge.files.reading_result import example
 
 PLANE = stats.multivariate_normal([0, 1], [[2, 0.5], [0.5, 1]])
 MIXTURE = stats.Mixture([stats.Normal(mu=-1.5), stats.Normal(mu=2, sigma=3)], weights=[0.25, 0.75])

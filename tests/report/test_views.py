@@ -7,14 +7,14 @@ from dataclasses import replace
 import pytest
 
 import priormerge as pm
-from priormerge.analysis.comparison import pair_distances
-from priormerge.analysis.conclusions import Conclusion
-from priormerge.analysis.fits import ClusterCounts
-from priormerge.analysis.regimes import regimes_of
+from priormerge.merging.compare import pair_distances
+from priormerge.merging.regime import regimes_of
 from priormerge.priors.prior import GammaFormPrior
+from priormerge.questions.conclusions import Conclusion
 from priormerge.report.composing import Composition, rows_of
 from priormerge.report.document import Provenance
 from priormerge.report.terminal import show
+from priormerge.species.fit import ClusterCounts
 
 CONCLUSIONS = {
     "new_values": Conclusion(0.6171, 0.0, 9.1, 0.2),

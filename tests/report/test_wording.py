@@ -9,12 +9,14 @@ from scipy import stats
 
 import priormerge as pm
 from priormerge import digits
-from priormerge.analysis.judging import Judgement
+from priormerge.merging.verdict import Judgement
+from priormerge.merging.views import compare as compare_view
+from priormerge.merging.views import forecast as forecast_view
+from priormerge.merging.views import verdicts
 from priormerge.priors.strings import parse_prior
-from priormerge.report import text, verdicts
+from priormerge.report import text
 from priormerge.report.document import printable
 from priormerge.report.view import Context
-from priormerge.report.views import compare_view, forecast_view
 
 
 @given(st.floats(1e-300, 2))

@@ -8,15 +8,17 @@ from typing import Self
 import numpy as np
 
 from priormerge import limits
-from priormerge.analysis.choosing import Choice, choose_priors
-from priormerge.analysis.settings import Scale, centre_and_spread
 from priormerge.cli.options import Source
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.files.account import Reading, example
-from priormerge.measures.data import Data
+from priormerge.files.reading_result import Reading, example
+from priormerge.merging.settings import Scale
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import FitRequest, as_request, parse_prior
+from priormerge.questions.arguments import centre_and_spread
+from priormerge.questions.choice import Choice
 from priormerge.report import origins, text
+from priormerge.species.default_priors import choose_priors
 
 _UNEVEN_SPREADS = 3
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from priormerge.analysis.tables import csv_bytes
 from priormerge.cli.options import TableOutput
 from priormerge.errors import InputError
 from priormerge.files.writing import check_destination, write_whole
+from priormerge.questions.tables import csv_bytes
 from priormerge.report.composing import Composition, rows_of
 from priormerge.report.document import Picture, printable
 from priormerge.report.view import Record

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from priormerge.analysis.choosing import Choice
-from priormerge.analysis.settings import checked_tolerance, natural_scale
-from priormerge.analysis.workers import Progress
 from priormerge.cli.inputs import NamedPriors, parse_scale, read_source, uneven_columns_note
 from priormerge.cli.interrupts import start_workers
 from priormerge.cli.options import Source, TableOutput, Yardstick
 from priormerge.cli.outputs import Destinations
 from priormerge.cli.progress import ProgressBar
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.measures.data import Data
+from priormerge.merging.settings import checked_tolerance, natural_scale
+from priormerge.questions.choice import Choice
+from priormerge.questions.workers import Progress
 from priormerge.report.composing import Composition
 from priormerge.report.document import Provenance
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from priormerge.arrays import Floats
-from priormerge.distances.gamma_pairs import NEW, SEEN, GammaGiven, GammaPair
-from priormerge.distances.pairing import pairing_gain
-from priormerge.distances.pairs import Quantities
+from priormerge.distances.gamma_pair import NEW, SEEN, GammaConditionalPair, GammaPair
+from priormerge.distances.latent_coupling import pairing_gain
+from priormerge.distances.posterior_pair import Quantities
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp
-from priormerge.spaces.space import Blend
+from priormerge.spaces.space import MeanMeasure
 
 #: Where both intensities are random, W_AD is sought to this share and no further.
 BOTH_RANDOM_RTOL = 5e-3
@@ -50,7 +50,7 @@ def adapted_between(pair: GammaPair, rtol: float) -> Adapted:
     )
     total = terms["total"]
 
-    def cost(given: GammaGiven) -> Estimate:
+    def cost(given: GammaConditionalPair) -> Estimate:
         return adapted_given(pair, given, swap_rtol / 2, swap_rtol / 2)["total"]
 
     # The rough mode spares the search for a better coupling unless it may save several percent.
@@ -61,7 +61,9 @@ def adapted_between(pair: GammaPair, rtol: float) -> Adapted:
     return Adapted(best, kept * terms["jumps"].value, terms["moved"], terms["lowered"])
 
 
-def adapted_given(pair: GammaPair, given: GammaGiven, rtol: float, swap_rtol: float) -> Quantities:
+def adapted_given(
+    pair: GammaPair, given: GammaConditionalPair, rtol: float, swap_rtol: float
+) -> Quantities:
     """AD as `total`, BL(P, P′) as `moved`, the jump term and the lowered cost, given (V, V′)."""
     moved = pair.mean_distance(given, rtol / 2)
     jumps = given.estimate((given.kind_plan * given.kind_cost).sum(axis=(0, 1)))
@@ -84,7 +86,7 @@ def adapted_given(pair: GammaPair, given: GammaGiven, rtol: float, swap_rtol: fl
 
 
 def _allow_swaps(
-    pair: GammaPair, given: GammaGiven, total: Estimate, jumps: Floats, rtol: float
+    pair: GammaPair, given: GammaConditionalPair, total: Estimate, jumps: Floats, rtol: float
 ) -> None:
     """Correct `total` and `jumps` where the best plan changes more kinds than the totals force.
 
@@ -106,11 +108,11 @@ def _allow_swaps(
     for at in zip(*np.nonzero(~is_small), strict=True):
         solved, jumps[at] = pair.space.two_kinds(
             given.rows[at[0]],
-            Blend(first.new[at], 0.0, first.seen[at]),
-            Blend(0.0, second.new[at], second.seen[at]),
-            Blend(given.surplus[at], 0.0, seen[at])
+            MeanMeasure(first.new[at], 0.0, first.seen[at]),
+            MeanMeasure(0.0, second.new[at], second.seen[at]),
+            MeanMeasure(given.surplus[at], 0.0, seen[at])
             if pair.space.same_base
-            else Blend(first.new[at], -second.new[at], seen[at]),
+            else MeanMeasure(first.new[at], -second.new[at], seen[at]),
             cost[:, :, *at],
             rtol,
         )

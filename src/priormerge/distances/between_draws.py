@@ -11,10 +11,10 @@ import numpy as np
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number
+from priormerge.crm.draws import FILLER, Draws
 from priormerge.errors import InputError
-from priormerge.measures.draws import FILLER, Draws
+from priormerge.numerics.compiled import compiled, map_in_threads
 from priormerge.transport.bounded import general_distance, sorted_distance
-from priormerge.transport.compiled import kernel, map_in_threads
 from priormerge.transport.costs import Metric, check_dense_size
 from priormerge.transport.flows import check_size
 from priormerge.transport.metrics import as_metric
@@ -188,7 +188,7 @@ def _line_row(atoms: Floats, weights: Floats, offsets: Ints, scale: float) -> Ro
     )
 
 
-@kernel
+@compiled
 def _sorted_row(
     atoms: Floats, weights: Floats, offsets: Ints, index: int, start: int, stop: int, scale: float
 ) -> Floats:
@@ -202,7 +202,7 @@ def _sorted_row(
     return distances
 
 
-@kernel
+@compiled
 def _variation_row(
     codes: Ints, weights: Floats, offsets: Ints, index: int, start: int, stop: int
 ) -> Floats:

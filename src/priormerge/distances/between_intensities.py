@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priormerge.arrays import Floats
+from priormerge.crm.intensity import POINTS, Intensity, RandomIntensity
+from priormerge.crm.jumps import Jumps, extended_wasserstein
 from priormerge.errors import InputError
-from priormerge.measures.intensity import POINTS, Intensity, RandomIntensity
-from priormerge.measures.jumps import Jumps, extended_wasserstein
 from priormerge.spaces import space_for
 from priormerge.transport.costs import capped_costs, check_dense_size
 from priormerge.transport.general import solve

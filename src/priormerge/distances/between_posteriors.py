@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from priormerge.arrays import Floats
+from priormerge.data.observations import Data, as_data
 from priormerge.distances.bounds.bracket import Bracket
-from priormerge.distances.gamma_pairs import GammaPair
-from priormerge.distances.located_pairs import LocatedPair
-from priormerge.distances.pairs import PosteriorPair
+from priormerge.distances.gamma_pair import GammaPair
+from priormerge.distances.located_pair import LocatedPair
+from priormerge.distances.posterior_pair import PosteriorPair
 from priormerge.distances.result import Distance, Method
 from priormerge.errors import InputError
-from priormerge.measures.data import Data, as_data
 from priormerge.posteriors.gamma_form import GammaPosteriors
-from priormerge.priors.lineup import Lineup
 from priormerge.priors.prior import GammaFormPrior, Prior
+from priormerge.priors.prior_batch import PriorBatch
 from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.spaces import Space, space_for
 
@@ -127,7 +127,7 @@ def distances_paired(
 
 def _lined_up(priors: list[GammaFormPrior], space: Space) -> GammaPosteriors:
     is_one = all(prior is priors[0] for prior in priors)
-    return GammaPosteriors(priors[0] if is_one else Lineup(priors), space.histograms)
+    return GammaPosteriors(priors[0] if is_one else PriorBatch(priors), space.histograms)
 
 
 def _check_rtol(rtol: float) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.questions import Options
+from priormerge.files.options import Options
 from priormerge.files.sheet import Sheet
 from priormerge.files.sources import check_size, damaged
 from priormerge.files.tidying import cell_sheet, named_sheet

@@ -12,10 +12,10 @@ import polars as pl
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import whole_counts
 from priormerge.errors import InputError
-from priormerge.files.account import Reading
 from priormerge.files.containers import Matrix
 from priormerge.files.layouts import label_column, numbered, summed
-from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
+from priormerge.files.options import AmbiguousFileError, Options, Suggestion
+from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import NUMERIC, Sheet
 from priormerge.files.words import counted, is_run, role, shown, template
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from priormerge.files.count_tables import is_evident_table
-from priormerge.files.questions import AmbiguousFileError, Suggestion
+from priormerge.files.options import AmbiguousFileError, Suggestion
 from priormerge.files.sampler_output import are_partitions
 from priormerge.files.sheet import FILLED, Sheet
 from priormerge.files.words import folded

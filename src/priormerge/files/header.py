@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from priormerge.errors import InputError
 from priormerge.files.delimited import HEAD_ROWS, Rows
-from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
+from priormerge.files.known_formats import recognised, unwritten_header
+from priormerge.files.options import AmbiguousFileError, Options, Suggestion
 from priormerge.files.sheet import Sheet
-from priormerge.files.tools import recognised, unwritten_header
 from priormerge.files.words import (
     folded,
     holds_numbers,

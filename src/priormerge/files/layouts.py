@@ -9,12 +9,12 @@ import polars as pl
 
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import EXACT_INTEGERS, Labels
+from priormerge.data.observations import Data, ValuesOnLine
 from priormerge.errors import InputError
-from priormerge.files.account import Reading
-from priormerge.files.questions import AmbiguousFileError, Suggestion
+from priormerge.files.options import AmbiguousFileError, Suggestion
+from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import FILLED, NUMERIC, Sheet
 from priormerge.files.words import counted
-from priormerge.measures.data import Data, ValuesOnLine
 
 
 def read_values(sheet: Sheet) -> Reading:

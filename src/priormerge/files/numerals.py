@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from priormerge.files.questions import AmbiguousFileError, Suggestion
+from priormerge.files.options import AmbiguousFileError, Suggestion
 from priormerge.files.words import GROUP_GAPS, NUMBER_WITH, ONE_GROUP, shown
 
 _OTHER_MARK = {".": ",", ",": "."}

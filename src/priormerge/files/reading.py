@@ -8,18 +8,18 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
 from priormerge.files import count_tables, layouts, sampler_output, several
-from priormerge.files.account import Reading
 from priormerge.files.containers import Matrix, Table, in_memory, unpacked
 from priormerge.files.detection import detect_layout
-from priormerge.files.questions import AmbiguousFileError, Column, Options, Suggestion
+from priormerge.files.known_formats import with_format
+from priormerge.files.options import AmbiguousFileError, Column, Options, Suggestion
+from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import Sheet
 from priormerge.files.sources import read_bytes, start_of_large
 from priormerge.files.tidying import number_sheet, text_sheet, with_genus, without_total
-from priormerge.files.tools import with_format
 from priormerge.files.writing import FilePath
-from priormerge.measures.data import Data
 
 Columns = Column | Sequence[Column] | None
 Reader = Callable[[Options], Reading]
@@ -130,7 +130,7 @@ def _file_reader(path: FilePath) -> Reader:
 
 
 def _read_netcdf(path: FilePath, options: Options) -> Reading:
-    from priormerge.mixtures.exchange import read_netcdf
+    from priormerge.files.netcdf import read_netcdf
 
     if options not in (Options(layout, options.column[:1]) for layout in (None, "allocations")):
         raise InputError("A netCDF file holds allocations, and takes only one --column.")

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from priormerge.columns import EXACT_INTEGERS, finite_numbers
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.files.account import Reading
 from priormerge.files.count_tables import odd_ends
-from priormerge.files.questions import AmbiguousFileError, Suggestion
+from priormerge.files.options import AmbiguousFileError, Suggestion
+from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import FILLED, Sheet
 from priormerge.files.words import folded, is_run
-from priormerge.measures.data import Data
 
 # An element of a vector: Stan's z.3 and z[3], or ArviZ's ('z[3]', 3) and ('posterior', 'z[3]', 3).
 _ELEMENT = re.compile(r"(?:\((?:'posterior', )?')?(\w+)(?:\.(\d+)|\[(\d+)\])(?:',.*\))?")

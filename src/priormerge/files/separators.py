@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from priormerge.files.delimited import HEAD_ROWS, Rows, Text
 from priormerge.files.header import MOST_TITLES, is_wanted
-from priormerge.files.questions import NO_SEPARATOR, AmbiguousFileError, Options, Suggestion
-from priormerge.files.tools import recognised
+from priormerge.files.known_formats import recognised
+from priormerge.files.options import NO_SEPARATOR, AmbiguousFileError, Options, Suggestion
 from priormerge.files.words import ONE_GROUP, is_listed, is_number, is_run, is_text, role, shown
 
 _NUMBERED = re.compile(r"\D+ \d+$")

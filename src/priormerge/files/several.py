@@ -8,12 +8,12 @@ from pathlib import PurePath
 import numpy as np
 import polars as pl
 
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.files.account import Reading
 from priormerge.files.layouts import numbered, summed
+from priormerge.files.reading_result import Reading
 from priormerge.files.sampler_output import from_chains
 from priormerge.files.words import counted
-from priormerge.measures.data import Data
 
 
 def joined(readings: dict[str, Reading]) -> Reading:

@@ -14,7 +14,7 @@ from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.files.numerals import evident_mark, to_numbers
-from priormerge.files.questions import Column, Options, Suggestion
+from priormerge.files.options import Column, Options, Suggestion
 from priormerge.files.words import (
     ONE_GROUP,
     counted,

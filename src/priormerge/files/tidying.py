@@ -13,7 +13,7 @@ from priormerge.errors import InputError
 from priormerge.files.delimited import HEAD_ROWS, Rows, Text, parse
 from priormerge.files.header import Top, find_top, is_wanted, starts_with_header
 from priormerge.files.numerals import evident_mark
-from priormerge.files.questions import AmbiguousFileError, Options, Suggestion
+from priormerge.files.options import AmbiguousFileError, Options, Suggestion
 from priormerge.files.separators import find_separator
 from priormerge.files.sheet import NUMERIC, Sheet
 from priormerge.files.sources import check_size

@@ -11,7 +11,7 @@ import polars as pl
 
 from priormerge import limits
 from priormerge.errors import InputError
-from priormerge.files.questions import AmbiguousFileError, Suggestion
+from priormerge.files.options import AmbiguousFileError, Suggestion
 from priormerge.files.sources import check_size, damaged
 from priormerge.files.words import folded, shown
 

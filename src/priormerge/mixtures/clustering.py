@@ -11,19 +11,14 @@ from numpy.typing import ArrayLike
 from priormerge import limits
 from priormerge.arrays import Ints
 from priormerge.errors import InputError, SolverError
-from priormerge.mixtures.diagnostics import (
-    BATCHES,
-    Batched,
-    Diagnostics,
-    SimulatedArray,
-)
-from priormerge.mixtures.drawn import Allocations, DrawnPartitions
 from priormerge.mixtures.point_partition import (
     affordable_draws,
     central_partition,
     variation_of_information,
 )
-from priormerge.mixtures.runs import ChainDraws
+from priormerge.mixtures.sampler.chain_draws import ChainDraws
+from priormerge.mixtures.sampler.diagnostics import BATCHES, Batched, Diagnostics, SimulatedArray
+from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.prior import Prior
 
@@ -147,7 +142,7 @@ class PartitionPosterior:
 
     def to_arviz(self) -> Any:
         """An xarray DataTree for ArviZ, with `allocations` and `clusters` in its posterior."""
-        from priormerge.mixtures.exchange import to_tree
+        from priormerge.mixtures.arviz_io import to_tree
 
         return to_tree(self.allocations, str(self.prior))
 

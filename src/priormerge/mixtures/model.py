@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from priormerge.arrays import Floats, Seed
+from priormerge.crm.intensity import Intensity, RandomIntensity
 from priormerge.errors import InputError
-from priormerge.measures.intensity import Intensity, RandomIntensity
-from priormerge.mixtures.chains import Progress, Schedule, sample
-from priormerge.mixtures.kernel import Kernel, as_observations
-from priormerge.mixtures.mixture_posterior import MixturePosterior
-from priormerge.mixtures.normal import NormalKernel
+from priormerge.mixtures.kernels.kernel import Kernel, as_observations
+from priormerge.mixtures.kernels.normal import NormalKernel
+from priormerge.mixtures.posterior import MixturePosterior
+from priormerge.mixtures.sampler.chains import Progress, Schedule, sample
 from priormerge.priors.calls import parse_call
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import as_request

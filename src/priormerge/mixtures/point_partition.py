@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from priormerge.arrays import Floats, Ints
-from priormerge.mixtures.drawn import Allocations, DrawnPartitions
-from priormerge.mixtures.inlining import bare
+from priormerge.mixtures.sampler.inlining import bare
+from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
 
 _STARTS, _SPARE_CLUSTERS = 8, 4
 _WORK_A_PASS, _LARGEST_TABLE = 2e7, 2e7

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.subsampling import Counted, draw_counts
+from priormerge.data.subsampling import Counted, draw_counts
 from priormerge.numerics.special import log_rising
 
 NEW = -1

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.histograms import Histograms
-from priormerge.measures.jumps.batches import Batch, Laws
+from priormerge.crm.jumps.batches import Batch, Laws
+from priormerge.data.histograms import Histograms
 from priormerge.numerics.interpolation import interpolated
 
 Complexes = NDArray[np.complex128]

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import digamma
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.data import Data
-from priormerge.measures.jumps import Jumps
-from priormerge.measures.jumps.tilted import TiltedLaws, discovered
+from priormerge.crm.jumps import Jumps
+from priormerge.crm.jumps.tilted import TiltedLaws, discovered
+from priormerge.data.observations import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import expectation, normal_rule
 from priormerge.numerics.interpolation import interpolated

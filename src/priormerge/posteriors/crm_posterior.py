@@ -11,20 +11,14 @@ from numpy.typing import ArrayLike
 from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import number_of_draws, whole_number
+from priormerge.crm.draws import Draws
+from priormerge.crm.intensity import Intensity
+from priormerge.crm.jumps import Jumps
+from priormerge.crm.jumps.tilted import discovered
+from priormerge.crm.sampling import FEWEST_JUMPS, CrmBatch, FixedAtoms, Method, sample_total_masses
+from priormerge.data.histograms import Histograms
+from priormerge.data.observations import Data
 from priormerge.errors import SolverError
-from priormerge.measures.data import Data
-from priormerge.measures.draws import Draws
-from priormerge.measures.histograms import Histograms
-from priormerge.measures.intensity import Intensity
-from priormerge.measures.jumps import Jumps
-from priormerge.measures.jumps.tilted import discovered
-from priormerge.measures.sampling import (
-    FEWEST_JUMPS,
-    CrmBatch,
-    FixedAtoms,
-    Method,
-    sample_total_masses,
-)
 from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.numerics.interpolation import interpolated
 from priormerge.posteriors.conditional import in_groups
@@ -34,7 +28,7 @@ from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
 from priormerge.posteriors.quadrature import QuadratureConditional, QuadraturePosteriors
 from priormerge.posteriors.stream import Stream, count_new_values
-from priormerge.posteriors.tilts import Landscape
+from priormerge.posteriors.tilted_intensity import TiltedIntensity
 
 _DRAWN_ONE_BY_ONE = 50
 _ESTIMATE_DRAWS = 20_000
@@ -60,12 +54,14 @@ class QuadraturePosterior(Posterior):
     @cached_property
     def batch(self) -> QuadraturePosteriors:
         """This posterior as a function of U, in a batch of one."""
-        landscape = Landscape(self.intensity, self.data)
-        return QuadraturePosteriors(landscape, Histograms.of([self.data], landscape.varies))
+        tilted_intensity = TiltedIntensity(self.intensity, self.data)
+        return QuadraturePosteriors(
+            tilted_intensity, Histograms.of([self.data], tilted_intensity.varies)
+        )
 
     def psi(self, u: ArrayLike) -> Floats:
         """ψ(u) = ∫∫ (1 - e^(-us)) ρ_x(ds) P₀(dx)."""
-        jumps, shares = self.batch.landscape.unseen
+        jumps, shares = self.batch.tilted_intensity.unseen
         return np.tensordot(shares, [kind.laplace_exponent(u) for kind in jumps.kinds], 1)[()]
 
     @property

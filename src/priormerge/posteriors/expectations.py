@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.data import Data
+from priormerge.data.observations import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import WIDEST_SCORE, expectation
 from priormerge.numerics.special import total_seen_shape

@@ -15,7 +15,7 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 from scipy.special import digamma, exprel, xlogy, zeta
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.data import Data
+from priormerge.data.observations import Data
 
 #: How many seen jumps are drawn one by one, and how many unseen ones on average.
 LISTED_SEEN, LISTED_UNSEEN = 48, 40

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.gamma.tails import Discount, pick
-from priormerge.measures.histograms import Histograms
-from priormerge.measures.jumps.batches import GammaJumpBatch, GammaLawBatch
+from priormerge.crm.gamma.tails import Discount, pick
+from priormerge.crm.jumps.batches import GammaJumpBatch, GammaLawBatch
+from priormerge.data.histograms import Histograms
 from priormerge.numerics.special import total_seen_shape
 from priormerge.posteriors.conditional import (
     ChosenJumps,

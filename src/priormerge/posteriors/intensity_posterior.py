@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge.arrays import Floats, Seed
+from priormerge.crm.intensity import Intensity
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.measures.data import Data
-from priormerge.measures.intensity import Intensity
 from priormerge.posteriors.crm_posterior import QuadraturePosterior
 
 _PROBES = 16

@@ -13,13 +13,9 @@ from numpy.typing import NDArray
 from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import number_of_draws, whole_number
-from priormerge.errors import InputError
-from priormerge.measures.base import Base
-from priormerge.measures.bases import WeightedPoints
-from priormerge.measures.data import Data
-from priormerge.measures.draws import FILLER, Draws
-from priormerge.measures.jumps import GeneralizedGammaJumps
-from priormerge.measures.sampling import (
+from priormerge.crm.draws import FILLER, Draws
+from priormerge.crm.jumps import GeneralizedGammaJumps
+from priormerge.crm.sampling import (
     FEWEST_JUMPS,
     CrmBatch,
     FixedAtoms,
@@ -27,6 +23,10 @@ from priormerge.measures.sampling import (
     sample_crm,
     sample_total_masses,
 )
+from priormerge.data.base import Base
+from priormerge.data.bases import WeightedPoints
+from priormerge.data.observations import Data
+from priormerge.errors import InputError
 from priormerge.numerics.special import total_seen_shape
 from priormerge.posteriors.expectations import mean_diversity
 from priormerge.posteriors.functionals import DrawnJumps, draw_gamma_form

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from priormerge.arrays import Floats, Ints
+from priormerge.crm.jumps.batches import QuadratureBatch
+from priormerge.crm.jumps.tilted import JumpsByRow, TiltedLaws
+from priormerge.data.histograms import Histograms
 from priormerge.errors import InputError
-from priormerge.measures.histograms import Histograms
-from priormerge.measures.jumps.batches import QuadratureBatch
-from priormerge.measures.jumps.tilted import JumpsByRow, TiltedLaws
 from priormerge.numerics.expectation import WIDEST_SCORE, normal_rule
 from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
 from priormerge.posteriors.conditional import (
@@ -27,7 +27,7 @@ from priormerge.posteriors.conditional import (
 )
 from priormerge.posteriors.latent_table import LatentTable, tabulate
 from priormerge.posteriors.latent_u import LatentU
-from priormerge.posteriors.tilts import Landscape, log_exponents, log_moments
+from priormerge.posteriors.tilted_intensity import TiltedIntensity, log_exponents, log_moments
 
 _TERMS_AT_ONCE = 200_000
 
@@ -39,7 +39,7 @@ class QuadratureConditional(Conditional):
     `log_weights` (R, Q, 1 + C) are the logarithms of `new` and `seen`.
     """
 
-    landscape: Landscape
+    tilted_intensity: TiltedIntensity
     histograms: Histograms
     log_u: Floats
     log_totals: Floats
@@ -47,7 +47,7 @@ class QuadratureConditional(Conditional):
 
     @property
     def varies(self) -> bool:  # type: ignore[override]
-        return self.landscape.varies
+        return self.tilted_intensity.varies
 
     @cached_property
     def new(self) -> Floats:
@@ -58,17 +58,17 @@ class QuadratureConditional(Conditional):
         return np.exp(self.log_weights[..., 1:])
 
     def unseen_jumps(self, places: Floats | None = None) -> QuadratureBatch:
-        return self._unseen(self.landscape.at(places))
+        return self._unseen(self.tilted_intensity.at(places))
 
     def seen_jumps(self, chosen: ChosenJumps | None = None) -> QuadratureBatch:
         states, counts, classes = self.every_class() if chosen is None else chosen
-        laws = TiltedLaws(self.landscape.seen(classes), counts, self.log_u.ravel()[states])
+        laws = TiltedLaws(self.tilted_intensity.seen(classes), counts, self.log_u.ravel()[states])
         return QuadratureBatch(laws.checked(), self.log_totals.ravel()[states])
 
     def log_transform(self, frequency: Floats, seen_sign: int) -> tuple[Complexes, Floats]:
         shape = (*self.new.shape, frequency.shape[1])
         by_state = np.repeat(frequency, shape[1], axis=0)
-        jumps, shares = self.landscape.unseen
+        jumps, shares = self.tilted_intensity.unseen
         found = self._unseen(jumps).cumulants(np.repeat(by_state, len(shares), axis=0))
         logs, errors = (shares @ part.reshape(*shape[:2], len(shares), -1) for part in found)
 
@@ -99,8 +99,12 @@ class QuadraturePosteriors(PosteriorBatch):
 
     predictive_error = 1e-6
 
-    def __init__(self, landscape: Landscape, histograms: Histograms) -> None:
-        self.landscape, self.histograms, self.varies = landscape, histograms, landscape.varies
+    def __init__(self, tilted_intensity: TiltedIntensity, histograms: Histograms) -> None:
+        self.tilted_intensity, self.histograms, self.varies = (
+            tilted_intensity,
+            histograms,
+            tilted_intensity.varies,
+        )
         self._rows, self._has_data = np.arange(len(histograms)), bool(histograms.n.any())
 
     @property
@@ -111,9 +115,11 @@ class QuadraturePosteriors(PosteriorBatch):
         histograms = self.histograms[rows]
         if not self._has_data:
             log_u = np.full((len(rows), np.shape(scores)[-1]), -np.inf)
-            log_totals = np.full(log_u.shape, np.log(self.landscape.mean))
+            log_totals = np.full(log_u.shape, np.log(self.tilted_intensity.mean))
             log_weights = np.dstack([np.zeros(log_u.shape), log_u])
-            return QuadratureConditional(self.landscape, histograms, log_u, log_totals, log_weights)
+            return QuadratureConditional(
+                self.tilted_intensity, histograms, log_u, log_totals, log_weights
+            )
         offsets = self._law.at_scores(rows, self._directions[rows, None] * scores)
         log_u, log_rates = (
             self._table.log_modes[rows, None] + offsets,
@@ -122,7 +128,7 @@ class QuadraturePosteriors(PosteriorBatch):
         log_sums = self._log_sums(rows, log_rates)
         log_weights = log_rates - log_sums[..., None]
         return QuadratureConditional(
-            self.landscape, histograms, log_u, log_sums - log_u, log_weights
+            self.tilted_intensity, histograms, log_u, log_sums - log_u, log_weights
         )
 
     @cached_property
@@ -135,7 +141,7 @@ class QuadraturePosteriors(PosteriorBatch):
 
     @property
     def base_error(self) -> float:
-        return self.landscape.mean_error
+        return self.tilted_intensity.mean_error
 
     @cached_property
     def latent(self) -> LatentU:
@@ -148,7 +154,7 @@ class QuadraturePosteriors(PosteriorBatch):
     def predictive(self) -> Weights:
         if not self._has_data:
             return Weights(np.ones(len(self._rows)), np.zeros(self.histograms.sizes.shape))
-        if self.landscape.is_guessed:
+        if self.tilted_intensity.is_guessed:
             # `seen_jumps` raises if a jump lies where the density could only be extrapolated.
             given = self.at_scores(self._rows, np.array([-5.0, 5.0]))
             given.by_class(
@@ -164,17 +170,19 @@ class QuadraturePosteriors(PosteriorBatch):
     def new_value_density(self, places: Floats) -> Floats:
         if not self.varies:
             return super().new_value_density(places)
-        jumps = self.landscape.at(places)
+        jumps = self.tilted_intensity.at(places)
         if not self._has_data:
             means = np.array([kind.mean for kind in jumps.kinds])[jumps.index]
-            return means[None] / self.landscape.mean
+            return means[None] / self.tilted_intensity.mean
         scores, weights = normal_rule(WIDEST_SCORE, 141)
         log_u = self.at_scores(self._rows, scores).log_u[0]
         return (weights @ np.exp(_log_unseen_rates(jumps, log_u)))[None] / self.histograms.n
 
     def log_laplace(self, scores: Floats, u: Floats) -> Floats:
         if not self._has_data:
-            exponents = log_exponents(*self.landscape.unseen, np.log(u / self.landscape.mean))
+            exponents = log_exponents(
+                *self.tilted_intensity.unseen, np.log(u / self.tilted_intensity.mean)
+            )
             return np.broadcast_to(-np.exp(exponents), (len(self._rows), len(scores), len(u)))
         # With f the density of log U and m the unscaled mean mass, the transform at u is
         # f(U + u/m) / f(U) divided by (1 + u/mU)^n. So the table gives it with no new integral.
@@ -219,18 +227,18 @@ class QuadraturePosteriors(PosteriorBatch):
             parts = (slice(at, at + length) for at in range(0, len(rows), length))
             return np.vstack([self._terms(rows[part], log_u[part]) for part in parts])
 
-        return tabulate(terms, np.log(n / self.landscape.mean), n, k)
+        return tabulate(terms, np.log(n / self.tilted_intensity.mean), n, k)
 
     def _terms(self, rows: Ints, log_u: Floats) -> Floats:
         """The log density of log U and its slope; then log U·τ₁(U) over the base, and for each
         class of count m the logarithm of U/m times its mean jump.
         """
-        histograms, (jumps, shares) = self.histograms[rows], self.landscape.unseen
+        histograms, (jumps, shares) = self.histograms[rows], self.tilted_intensity.unseen
         points, classes = np.nonzero(histograms.multiplicities)
         if self.varies:
             log_new = logsumexp(_log_unseen_rates(jumps, log_u), b=shares, axis=1)
             found = log_moments(
-                self.landscape.seen(classes), histograms.sizes[0, classes], log_u[points]
+                self.tilted_intensity.seen(classes), histograms.sizes[0, classes], log_u[points]
             )
         else:  # the unseen mass is τ₁, so one call gives it along with the seen jumps
             counts = np.append(histograms.sizes[points, classes], np.ones(len(rows)))

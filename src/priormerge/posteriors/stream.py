@@ -11,10 +11,10 @@ from scipy.special import logsumexp
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.data import Data
-from priormerge.measures.jumps import Jumps
-from priormerge.measures.jumps.tilted import TiltedLaws, discovered
-from priormerge.measures.subsampling import subsamples
+from priormerge.crm.jumps import Jumps
+from priormerge.crm.jumps.tilted import TiltedLaws, discovered
+from priormerge.data.observations import Data
+from priormerge.data.subsampling import subsamples
 from priormerge.numerics.roots import falling_root
 
 

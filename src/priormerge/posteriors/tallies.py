@@ -8,9 +8,9 @@ import numpy as np
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import number_labels
-from priormerge.measures.base import Base
-from priormerge.measures.data import Data
-from priormerge.measures.subsampling import Counted
+from priormerge.data.base import Base
+from priormerge.data.observations import Data
+from priormerge.data.subsampling import Counted
 from priormerge.numerics.special import total_seen_shape
 from priormerge.posteriors.arrivals import NEW, arrive
 

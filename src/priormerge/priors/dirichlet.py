@@ -9,8 +9,8 @@ import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.checks import prior_parameter
-from priormerge.measures.data import Data
-from priormerge.measures.univariate import Univariate, is_univariate
+from priormerge.data.observations import Data
+from priormerge.data.univariate import Univariate, is_univariate
 from priormerge.numerics.special import harmonic
 from priormerge.posteriors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
 from priormerge.priors import fitting

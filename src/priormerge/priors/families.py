@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.measures.data import Data
 from priormerge.priors.calls import Call, Readers, Spellings
 from priormerge.priors.prior import Prior
 

@@ -13,9 +13,9 @@ from scipy.special import digamma, expit, exprel, logit
 
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import finite_number, whole_number
+from priormerge.data.histograms import Histograms
+from priormerge.data.observations import Data, as_data
 from priormerge.errors import InputError
-from priormerge.measures.data import Data, as_data
-from priormerge.measures.histograms import Histograms
 from priormerge.numerics.roots import falling_root, falling_roots
 from priormerge.numerics.special import harmonic, harmonic_complement
 from priormerge.priors.log_u import LogU

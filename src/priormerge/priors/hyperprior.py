@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
+from priormerge.data.univariate import Univariate
 from priormerge.errors import InputError, SolverError
-from priormerge.measures.univariate import Univariate
 from priormerge.numerics.numeric_law import NumericLaw, find_modes, ladder_edges
 from priormerge.numerics.special import (
     Real,

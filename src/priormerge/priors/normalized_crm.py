@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from priormerge.errors import InputError
-from priormerge.measures.data import Data
-from priormerge.measures.histograms import Histograms
-from priormerge.measures.intensity import Intensity
-from priormerge.measures.jumps import (
+from priormerge.crm.intensity import Intensity
+from priormerge.crm.jumps import (
     BetaJumps,
     GammaJumps,
     GeneralizedGammaJumps,
     Jumps,
     StableBetaJumps,
 )
+from priormerge.data.histograms import Histograms
+from priormerge.data.observations import Data
+from priormerge.errors import InputError
 from priormerge.posteriors.conditional import PosteriorBatch
 from priormerge.posteriors.crm_posterior import CRMPosterior, GammaCRMPosterior
 from priormerge.posteriors.intensity_posterior import IntensityPosterior, require_infinite_mass
 from priormerge.posteriors.posterior import Posterior
 from priormerge.posteriors.quadrature import QuadraturePosteriors
-from priormerge.posteriors.tilts import Landscape
+from priormerge.posteriors.tilted_intensity import TiltedIntensity
 from priormerge.priors.calls import Call, Spellings, build
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.families import Family, register_family
@@ -95,7 +95,7 @@ class NormalizedCRM(Prior):
         if named := self.gamma_form():
             return named.posteriors(datasets, by_value)
         histograms = Histograms.of(datasets, by_value or self.varies)
-        return QuadraturePosteriors(Landscape(self.intensity, datasets[0]), histograms)
+        return QuadraturePosteriors(TiltedIntensity(self.intensity, datasets[0]), histograms)
 
     def _posterior(self, data: Data) -> Posterior:
         if self.varies:

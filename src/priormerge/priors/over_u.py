@@ -6,11 +6,11 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 
 from priormerge.arrays import Floats
+from priormerge.crm.jumps import Jumps
 from priormerge.errors import SolverError
-from priormerge.measures.jumps import Jumps
 from priormerge.numerics import chebyshev
 from priormerge.numerics.special import stirling_remainder
-from priormerge.posteriors.tilts import log_moments
+from priormerge.posteriors.tilted_intensity import log_moments
 
 _DEPTH = 30.0  # an integrand is dropped this far, in logs, below its peak
 _TOLERANCE = 1e-7  # on the last Chebyshev coefficients; the integrals are some digits better

@@ -12,8 +12,8 @@ from scipy.special import gammaln
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import whole_number
-from priormerge.measures.histograms import Histograms
-from priormerge.measures.jumps import Jumps
+from priormerge.crm.jumps import Jumps
+from priormerge.data.histograms import Histograms
 from priormerge.numerics.roots import falling_roots
 from priormerge.numerics.special import log_rising
 from priormerge.posteriors.latent import distinct_states

@@ -11,8 +11,8 @@ from scipy.special import exprel
 
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import discount, finite_number, prior_parameter
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.measures.data import Data
 from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
 from priormerge.numerics.special import expm1_excess, harmonic, log_rising, total_seen_shape
 from priormerge.posteriors.latent import FixedLaw, InvertedLaw, LatentLaw, SharedLaw

@@ -10,14 +10,14 @@ import numpy as np
 from priormerge import limits
 from priormerge.arrays import Floats, Seed
 from priormerge.checks import whole_number
+from priormerge.crm.draws import Draws
+from priormerge.crm.sampling import Method
+from priormerge.data.base import Base
+from priormerge.data.bases import as_base
+from priormerge.data.histograms import Histograms
+from priormerge.data.observations import Data, as_data
+from priormerge.data.univariate import number_text
 from priormerge.errors import InputError
-from priormerge.measures.base import Base
-from priormerge.measures.bases import as_base
-from priormerge.measures.data import Data, as_data
-from priormerge.measures.draws import Draws
-from priormerge.measures.histograms import Histograms
-from priormerge.measures.sampling import Method
-from priormerge.measures.univariate import number_text
 from priormerge.numerics.special import total_seen_shape
 from priormerge.posteriors.conditional import PosteriorBatch
 from priormerge.posteriors.expectations import mean_new_values

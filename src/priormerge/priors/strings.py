@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from priormerge.data.observations import Data, as_data
 from priormerge.errors import InputError
-from priormerge.measures.data import Data, as_data
 from priormerge.priors.calls import Call, build, parse_call, scipy_value
 from priormerge.priors.families import Family, families, family_named
 from priormerge.priors.prior import Prior

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import softmax
 
 from priormerge.arrays import Floats
+from priormerge.data.histograms import Histograms
+from priormerge.data.observations import Data
 from priormerge.errors import InputError, SolverError
-from priormerge.measures.data import Data
-from priormerge.measures.histograms import Histograms
 from priormerge.priors.families import Family
-from priormerge.priors.lineup import log_likelihoods
 from priormerge.priors.prior import Prior
+from priormerge.priors.prior_batch import log_likelihoods
 
 _CANDIDATES, _ENOUGH, _LEAST_TO_ADAPT = 160, 50, 12
 _MOST_ROUNDS = 40

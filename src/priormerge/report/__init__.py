@@ -1,5 +1,1 @@
-"""One view for each result, and the terminal text, JSON, figures and page made from the views."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["figures"])
+"""The toolkit that views use: a document, and its layout as text, JSON, figures or a page."""

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 from priormerge import digits
-from priormerge.analysis.each_sample import BySample
 from priormerge.files.words import counted
+from priormerge.questions.samples import BySample
 from priormerge.report import text
 from priormerge.report.document import Section, Table, as_detail
 from priormerge.report.view import Record

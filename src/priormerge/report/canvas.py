@@ -6,14 +6,13 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from priormerge import digits
-from priormerge.analysis.judging import Judgement
 from priormerge.arrays import Floats
 from priormerge.report.document import Picture, printable
 from priormerge.report.text import Names, parameter
@@ -141,34 +140,6 @@ def entitle(ax: Axes, title: str) -> None:
 def say(ax: Axes, words: str) -> None:
     """Words in the middle of axes that have nothing to show."""
     ax.text(0.5, 0.5, words, transform=ax.transAxes, ha="center", va="center", color=GREY)
-
-
-def brackets(
-    labels: Sequence[str],
-    series: Mapping[str, Mapping[int, Judgement]],
-    tolerance: float,
-    ax: Axes | None,
-) -> Axes:
-    """For each series, a bar from lower to upper bound in each row that it has a distance for."""
-    ax = rows_axes(ax, labels)
-    every = [distance for found in series.values() for distance in found.values()]
-    limits = log_limits(
-        [[each.upper for each in every], tolerance], [[each.lower for each in every]]
-    )
-    floor, top = decades(ax, *limits, "distance, lower to upper bound")
-    ax.set_xlim(floor, min(top, max(limits)))
-    for index, (name, found) in enumerate(series.items()):
-        rows = np.array(list(found)) + 0.6 * ((index + 0.5) / len(series) - 0.5)
-        lower, upper = np.array([(each.lower, each.upper) for each in found.values()]).T
-        shade = colour(index)
-        ax.hlines(rows, lower.clip(min=floor), upper.clip(min=floor), shade, linewidth=1.4)
-        ax.plot(
-            positive(upper), rows, marker(index), color=shade, markersize=3.5, label=literal(name)
-        )
-        for row in rows[upper == 0]:
-            ax.text(floor, row, " 0", color=shade, va="center", fontsize="x-small")
-    mark_tolerance(ax, tolerance, vertical=True)
-    return ax
 
 
 def decades(ax: Axes, floor: float, top: float, label: str) -> tuple[float, float]:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from priormerge import digits
-from priormerge.analysis.choosing import Choice
-from priormerge.analysis.tables import Row
 from priormerge.priors.prior import Prior
-from priormerge.report import origins, text, verdicts
+from priormerge.questions.choice import Choice
+from priormerge.questions.tables import Row
+from priormerge.report import origins, text
 from priormerge.report.document import Document, Provenance, Section, Table
 from priormerge.report.text import Names
 from priormerge.report.view import Context, Record
-from priormerge.report.views import views_of
+from priormerge.report.view_register import views_of
 
 
 class Composition:
@@ -29,7 +29,7 @@ class Composition:
             Names.among(view.priors for view in self.views).priors, "given"
         )
         self.distance, self.tolerance = self._first("distance"), self._first("tolerance")
-        self.scale_note = self.distance and verdicts.scale_note(self.distance)
+        self.scale_note = self.distance and origins.scale_note(self.distance)
         are_fitted = self.choice.used_data or bool(self.choice.fitted or provenance.prior_note)
         self.context = Context(Names(self.choice.priors), are_fitted, results)
 

@@ -1,8 +1,10 @@
-"""Where the priors came from, as sentences."""
+"""Where the priors and the scale came from, as sentences."""
 
 from collections.abc import Sequence
 
-from priormerge.analysis.choosing import REJECTING_SHORTFALL, Boundary, Choice
+from priormerge import digits
+from priormerge.distances.result import Distance
+from priormerge.questions.choice import REJECTING_SHORTFALL, Boundary, Choice
 from priormerge.report import text
 from priormerge.report.view import Record
 
@@ -95,3 +97,13 @@ def record(choice: Choice) -> Record:
             "note": choice_note(choice),
         },
     }
+
+
+def scale_note(distance: Distance) -> str | None:
+    """What the scale is and what it does; None for labels, which have none."""
+    if distance.space == "labels":
+        return None
+    return (
+        f"The scale is {digits.setting(distance.scale)}: values more than 2 x scale = "
+        f"{digits.setting(2 * distance.scale)} apart count as fully different."
+    )

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from priormerge import digits
-from priormerge.analysis.conclusions import SMALL_SHIFT, Conclusion
-from priormerge.analysis.tables import CONCLUSION_PARTS
+from priormerge.questions.conclusions import SMALL_SHIFT, Conclusion
+from priormerge.questions.tables import CONCLUSION_PARTS
 from priormerge.report import text
 from priormerge.report.document import Block, Detail, Table
 from priormerge.report.view import Record

@@ -8,10 +8,10 @@ from decimal import Decimal
 from functools import cached_property
 from string import ascii_uppercase
 
-from priormerge.analysis.settings import Pair
 from priormerge.digits import leading_nines, nearest
 from priormerge.priors.families import families
 from priormerge.priors.prior import Prior
+from priormerge.questions.arguments import Pair
 
 _PARAMETER_DIGITS = 4
 # A longer string would bury a sentence or a legend, so it is cut.

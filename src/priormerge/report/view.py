@@ -1,14 +1,14 @@
-"""What a view of a result gives. Views lay out and word what `analysis` computed."""
+"""What a view of a result gives. Views lay out and word what a question computed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
-from priormerge.analysis.choosing import Choice
-from priormerge.analysis.tables import Row
 from priormerge.distances.result import Distance
 from priormerge.priors.prior import Prior
+from priormerge.questions.choice import Choice
+from priormerge.questions.tables import Row
 from priormerge.report.document import Section
 from priormerge.report.text import Names
 
@@ -30,13 +30,13 @@ class Context:
     are_fitted: bool = False
     results: Sequence[object] = ()
 
-    def holds(self, kind: type) -> bool:
-        """Whether a result of this class is shown too."""
-        return any(isinstance(each, kind) for each in self.results)
+    def holds(self, kind: str) -> bool:
+        """Whether a result of the class with this name is shown too."""
+        return any(type(each).__name__ == kind for each in self.results)
 
 
 class View(ABC, Generic[Result]):
-    """All the ways in which one kind of result is shown. `report/views` has the register.
+    """All the ways in which one kind of result is shown. Each subject's `views` has a register.
 
     Every output starts with what was read, each view's `answer` and the priors. Then come each
     view's `sections`. Without `--details`, all of that should fit on about one screen.

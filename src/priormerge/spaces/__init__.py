@@ -3,12 +3,12 @@
 from typing import Any
 
 from priormerge.checks import positive_number
+from priormerge.data.bases import Base, WeightedPoints
 from priormerge.errors import InputError
-from priormerge.measures.bases import Base, WeightedPoints
-from priormerge.spaces.space import Blend, LabelSpace, Space
+from priormerge.spaces.space import LabelSpace, MeanMeasure, Space
 from priormerge.transport.metrics import as_metric
 
-__all__ = ["Blend", "Space", "space_for"]
+__all__ = ["MeanMeasure", "Space", "space_for"]
 
 
 def space_for(

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from priormerge.arrays import Floats
-from priormerge.measures.base import Base
-from priormerge.measures.bases import WeightedPoints
+from priormerge.data.base import Base
+from priormerge.data.bases import WeightedPoints
 
 
 @dataclass(frozen=True, eq=False)

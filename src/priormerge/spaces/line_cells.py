@@ -7,7 +7,7 @@ median of M gives E BL(ξ on a cell) ≤ √M(cell) + ∫ √min(M left of x, M 
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.transport.compiled import kernel
+from priormerge.numerics.compiled import compiled
 
 _CUTS_PER_UNIT = 3
 # Where M is even, the best cells are about 2 units long.
@@ -33,7 +33,7 @@ def least_cell_bound(gaps: Floats, upto: Floats, inside: Floats, variation: Floa
     return _priced(gaps, upto, inside, variation, cuts, starts)
 
 
-@kernel
+@compiled
 def _cell_bound(
     gaps: Floats, upto: Floats, inside: Floats, variation: Floats, start: int, end: int
 ) -> float:
@@ -44,7 +44,7 @@ def _cell_bound(
     return min(bound, variation[end] - variation[start])
 
 
-@kernel
+@compiled
 def _best_starts(gaps: Floats, upto: Floats, inside: Floats, variation: Floats) -> Ints:
     """For each cut, where the last cell starts in the best division of the line up to it."""
     least, starts = np.zeros(len(upto)), np.zeros(len(upto), np.int64)
@@ -57,7 +57,7 @@ def _best_starts(gaps: Floats, upto: Floats, inside: Floats, variation: Floats) 
     return starts
 
 
-@kernel
+@compiled
 def _priced(
     gaps: Floats, upto: Floats, inside: Floats, variation: Floats, cuts: Ints, starts: Ints
 ) -> float:

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.bases import Base, ContinuousBase
-from priormerge.spaces.line_kernels import spread
+from priormerge.data.bases import Base, ContinuousBase
+from priormerge.spaces.line_spreading import spread
 
 # Just past the distance at which an atom stops drawing mass, so that ties go the far way.
 _SHOULDER = 2.000001

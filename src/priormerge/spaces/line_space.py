@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from priormerge.arrays import Floats
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.measures.data import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.spaces.line_cells import least_cell_bound
 from priormerge.spaces.line_grid import LineGrid
-from priormerge.spaces.line_kernels import blended, spreading_slack
-from priormerge.spaces.space import Blend, MetricSpace, Sites, count_classes
+from priormerge.spaces.line_spreading import blended, spreading_slack
+from priormerge.spaces.space import MeanMeasure, MetricSpace, Sites, count_classes
 from priormerge.transport.costs import CAP
 from priormerge.transport.line import optimal_flow
 
@@ -100,13 +100,18 @@ class LineSites(Sites):
                 self.grid = grid.with_nodes(added, np.searchsorted(grid.nodes, added))
 
     def two_kinds(
-        self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
+        self,
+        source: MeanMeasure,
+        target: MeanMeasure,
+        difference: MeanMeasure,
+        kind_cost: Floats,
+        rtol: float,
     ) -> tuple[Estimate, float]:
         from priormerge.transport.ladder import ladder_transport
 
         supply, demand, surplus = (
-            np.stack([self._unseen(blend), self.grid.seen(blend.seen)])
-            for blend in (source, target, difference)
+            np.stack([self._unseen(mean_measure), self.grid.seen(mean_measure.seen)])
+            for mean_measure in (source, target, difference)
         )
         # The table of a base measure is not monotone in its last digits.
         supply, demand = np.maximum(supply, 0.0), np.maximum(demand, 0.0)
@@ -117,20 +122,22 @@ class LineSites(Sites):
         )
         return Estimate(np.asarray(middle), np.asarray(radius)), solution.kind_term
 
-    def fluctuation(self, variance: Blend, variation: Blend) -> float:
+    def fluctuation(self, variance: MeanMeasure, variation: MeanMeasure) -> float:
         running, upto = self._running(variance)
         return least_cell_bound(self.grid.gaps, upto, running[:-1], self._running(variation)[1])
 
-    def _unseen(self, blend: Blend) -> Floats:
+    def _unseen(self, mean_measure: MeanMeasure) -> Floats:
         first, last = self.grid.gridded[0], self.grid.gridded[-1]
         if last is first:
-            return (blend.new + blend.other_new) * first.masses
-        return blend.new * first.masses + blend.other_new * last.masses
+            return (mean_measure.new + mean_measure.other_new) * first.masses
+        return mean_measure.new * first.masses + mean_measure.other_new * last.masses
 
-    def _running(self, blend: Blend) -> tuple[Floats, Floats]:
-        """The distribution function of `blend`: its mean over each cell, its value at each node."""
+    def _running(self, mean_measure: MeanMeasure) -> tuple[Floats, Floats]:
+        """The distribution function: its mean over each cell, and its value at each node."""
         first, last = self.grid.gridded[0], self.grid.gridded[-1]
-        means = np.cumsum(self._unseen(blend) + self.grid.seen(blend.seen))
+        means = np.cumsum(self._unseen(mean_measure) + self.grid.seen(mean_measure.seen))
         at_nodes = means.copy()
-        at_nodes[:-1] -= blend.new * first.shares[0] + blend.other_new * last.shares[0]
+        at_nodes[:-1] -= (
+            mean_measure.new * first.shares[0] + mean_measure.other_new * last.shares[0]
+        )
         return means, at_nodes

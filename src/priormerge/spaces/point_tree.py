@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.transport.compiled import kernel
+from priormerge.numerics.compiled import compiled
 from priormerge.transport.costs import CAP, Metric, capped_costs
 from priormerge.transport.flows import in_units
 
@@ -84,7 +84,7 @@ def _costs_among(points: Any, scale: float, metric: Metric | None) -> Callable[[
     return partial(_costs_from, points.T.copy(), unit)
 
 
-@kernel
+@compiled
 def _costs_from(by_axis: Floats, unit: float, centre: int) -> Floats:
     costs = np.zeros(by_axis.shape[1])
     for axis in range(len(by_axis)):
@@ -96,7 +96,7 @@ def _costs_from(by_axis: Floats, unit: float, centre: int) -> Floats:
     return costs
 
 
-@kernel
+@compiled
 def _claim(costs: Floats, centre: int, nearest: Ints, distances: Floats) -> None:
     """Give a new centre the points that are nearer to it than to any other."""
     for point in range(len(costs)):
@@ -104,7 +104,7 @@ def _claim(costs: Floats, centre: int, nearest: Ints, distances: Floats) -> None
         distances[point] = min(costs[point], distances[point])
 
 
-@kernel
+@compiled
 def _branched_cost(between: Floats, variance: Floats, variation: Floats, margins: Floats) -> float:
     """The cost of a good tree on the first centres, which hold this much variance and variation.
 
@@ -146,7 +146,7 @@ def _branched_cost(between: Floats, variance: Floats, variation: Floats, margins
     return total
 
 
-@kernel
+@compiled
 def _carry(
     parents: Ints, centre: int, variance: Floats, variation: Floats, spread: float, mass: float
 ) -> None:
@@ -157,7 +157,7 @@ def _carry(
         centre = parents[centre]
 
 
-@kernel
+@compiled
 def _rate(variance: float, variation: float, margins: Floats) -> float:
     """A bound on E|ξ| of all that is below an edge."""
     return min(np.sqrt(variance) + margins[0], (np.sqrt(variation) + margins[1]) ** 2)

@@ -7,14 +7,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from priormerge.arrays import Floats
+from priormerge.data.bases import Base
+from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.measures.bases import Base
-from priormerge.measures.data import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp
 from priormerge.spaces.base_points import BasePoints, joined_points
 from priormerge.spaces.point_tree import PointTree
-from priormerge.spaces.space import Blend, MetricSpace, Sites, count_classes
+from priormerge.spaces.space import MeanMeasure, MetricSpace, Sites, count_classes
 from priormerge.transport.costs import Metric, capped_costs
 from priormerge.transport.flows import Flow, check_size, flow_among, flow_for_costs, least_cones
 from priormerge.transport.kinds import cost_with_kinds
@@ -75,28 +75,34 @@ class PointSites(Sites):
             some = self.points[:: 1 + len(self.points) // _CHECKED_POINTS]
             check_metric(space.costs(some, some))
 
-    def masses(self, blend: Blend, bases: BasePoints | None = None) -> Floats:
-        """The weight of `blend` at each site, or with other points for the `bases`."""
+    def masses(self, mean_measure: MeanMeasure, bases: BasePoints | None = None) -> Floats:
+        """The weight of `mean_measure` at each site, or with other points for the `bases`."""
         first, second = (bases or self.bases).weights
-        return np.append(blend.seen[self.classes], blend.new * first + blend.other_new * second)
+        return np.append(
+            mean_measure.seen[self.classes],
+            mean_measure.new * first + mean_measure.other_new * second,
+        )
 
     def bounded_lipschitz(
         self, surplus: float, other_new: float, seen: Floats, rtol: float
     ) -> tuple[float, float]:
-        blend = Blend(surplus + other_new, -other_new, seen)
-        masses = self.masses(blend)
+        mean_measure = MeanMeasure(surplus + other_new, -other_new, seen)
+        masses = self.masses(mean_measure)
         # One sign for either order of the priors, since the optimal function is seldom unique.
         if masses[np.argmax(masses != 0)] < 0:
-            blend, masses = Blend(-blend.new, -blend.other_new, -seen), -masses
+            mean_measure, masses = (
+                MeanMeasure(-mean_measure.new, -mean_measure.other_new, -seen),
+                -masses,
+            )
         flow = self._flow(masses)
-        sides = zip(self.space.bases, (blend.new, blend.other_new), strict=False)
+        sides = zip(self.space.bases, (mean_measure.new, mean_measure.other_new), strict=False)
         error = sum(2 * abs(mass) * base.misplaced_mass for base, mass in sides)
         sampled = np.abs(masses[len(self.observed) :]) @ self.bases.is_sampled
         value = flow.cost  # any excess is rounding
         if sampled and value:
             # The error grows with the masses, and is measured anew only if their shape changes.
             if np.abs(masses / sampled - self._validated[0]).sum() > _ALIKE:
-                interval = self._sampling_error(blend, masses, flow)
+                interval = self._sampling_error(mean_measure, masses, flow)
                 self._validated = masses / sampled, interval / sampled
             shift, radius = sampled * self._validated[1]
             value, error = max(value + shift, 0.0), error + radius
@@ -111,7 +117,7 @@ class PointSites(Sites):
             self._known_costs = signs, costs
         return flow_for_costs(masses, self._known_costs[1])
 
-    def _sampling_error(self, blend: Blend, masses: Floats, flow: Flow) -> Floats:
+    def _sampling_error(self, mean_measure: MeanMeasure, masses: Floats, flow: Flow) -> Floats:
         """The centre and radius of the interval for (true BL − BL with the bases sampled).
 
         By convexity, the sampled value is too large on average. The optimal function, extended to
@@ -121,7 +127,9 @@ class PointSites(Sites):
         repeats = 6 if callable(space.metric) else 12
         fresh = [space.base_points(self.size, rng=1 + repeat) for repeat in range(repeats)]
         points = np.concatenate([bases.points[bases.is_sampled] for bases in fresh])
-        weights = np.array([self.masses(blend, bases)[first:][bases.is_sampled] for bases in fresh])
+        weights = np.array(
+            [self.masses(mean_measure, bases)[first:][bases.is_sampled] for bases in fresh]
+        )
         # Positive mass is best served by the largest extension and negative mass by the smallest.
         extensions = []
         for sign in (1, -1):
@@ -140,7 +148,12 @@ class PointSites(Sites):
         return np.array([(high + low) / 2, (high - low) / 2])
 
     def two_kinds(
-        self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
+        self,
+        source: MeanMeasure,
+        target: MeanMeasure,
+        difference: MeanMeasure,
+        kind_cost: Floats,
+        rtol: float,
     ) -> tuple[Estimate, float]:
         kinds = (np.arange(len(self.points)) < len(self.observed)).astype(int)
         supply, demand = self.masses(source), self.masses(target)
@@ -155,12 +168,15 @@ class PointSites(Sites):
         )
         return Estimate.rounded(np.asarray(cost + staying), 1e-9), float(staying + for_kinds)
 
-    def fluctuation(self, variance: Blend, variation: Blend) -> float:
+    def fluctuation(self, variance: MeanMeasure, variation: MeanMeasure) -> float:
         leaves, tree = self._tree
-        blends = variance, variation
+        mean_measures = variance, variation
         is_sampled = leaves.weights @ leaves.is_sampled > 0
-        grains = np.array([[blend.new, blend.other_new] for blend in blends]) @ is_sampled
-        masses = np.array([self.masses(blend, leaves) for blend in blends])
+        grains = (
+            np.array([[mean_measure.new, mean_measure.other_new] for mean_measure in mean_measures])
+            @ is_sampled
+        )
+        masses = np.array([self.masses(mean_measure, leaves) for mean_measure in mean_measures])
         return tree.bound(masses, grains / (_LEAVES_PER_POINT * self.size))
 
     @cached_property

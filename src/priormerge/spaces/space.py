@@ -11,16 +11,16 @@ from typing import Self
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.measures.base import Base
-from priormerge.measures.data import Data
-from priormerge.measures.histograms import Histograms
+from priormerge.data.base import Base
+from priormerge.data.histograms import Histograms
+from priormerge.data.observations import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.spaces.convexity import ConvexMemory, ends_first
 from priormerge.transport.costs import Metric
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class MeanMeasure:
     """The measure new·P₀ + other_new·P₀′ + Σ seen[count class of x_i]·δ(x_i)."""
 
     new: float
@@ -79,9 +79,9 @@ class Space(ABC):
     def two_kinds(
         self,
         row: int,
-        source: Blend,
-        target: Blend,
-        difference: Blend,
+        source: MeanMeasure,
+        target: MeanMeasure,
+        difference: MeanMeasure,
         kind_cost: Floats,
         rtol: float,
     ) -> tuple[Estimate, float]:
@@ -92,7 +92,7 @@ class Space(ABC):
         """
         raise NotImplementedError(f"On {self.name}, a seen value is far from every other.")
 
-    def fluctuation(self, row: int, variance: Blend, variation: Blend) -> float:
+    def fluctuation(self, row: int, variance: MeanMeasure, variation: MeanMeasure) -> float:
         """A bound on E BL(ξ), for a centred ξ that is independent on disjoint sets.
 
         Var ξ(A) ≤ variance(A), and E|∫ f dξ| ≤ ∫ |f| d variation, uniformly over f.
@@ -134,12 +134,17 @@ class Sites(ABC):
 
     @abstractmethod
     def two_kinds(
-        self, source: Blend, target: Blend, difference: Blend, kind_cost: Floats, rtol: float
+        self,
+        source: MeanMeasure,
+        target: MeanMeasure,
+        difference: MeanMeasure,
+        kind_cost: Floats,
+        rtol: float,
     ) -> tuple[Estimate, float]:
         """As `Space.two_kinds`."""
 
     @abstractmethod
-    def fluctuation(self, variance: Blend, variation: Blend) -> float:
+    def fluctuation(self, variance: MeanMeasure, variation: MeanMeasure) -> float:
         """As `Space.fluctuation`."""
 
 
@@ -167,7 +172,7 @@ class MetricSpace(Space):
     def bounded_lipschitz(
         self, rows: Ints, other_new: Floats, seen_difference: Floats, rtol: float
     ) -> Estimate:
-        from priormerge.transport.compiled import map_in_threads  # labels need no Numba
+        from priormerge.numerics.compiled import map_in_threads
 
         # Both measures have mass one. This spares subtracting two nearly equal base weights.
         surplus = -self.over_atoms(rows, seen_difference)
@@ -192,15 +197,15 @@ class MetricSpace(Space):
     def two_kinds(
         self,
         row: int,
-        source: Blend,
-        target: Blend,
-        difference: Blend,
+        source: MeanMeasure,
+        target: MeanMeasure,
+        difference: MeanMeasure,
         kind_cost: Floats,
         rtol: float,
     ) -> tuple[Estimate, float]:
         return self.sites[row].two_kinds(source, target, difference, kind_cost, rtol)
 
-    def fluctuation(self, row: int, variance: Blend, variation: Blend) -> float:
+    def fluctuation(self, row: int, variance: MeanMeasure, variation: MeanMeasure) -> float:
         return self.sites[row].fluctuation(variance, variation)
 
 

@@ -9,7 +9,7 @@ from priormerge.arrays import Floats
 from priormerge.checks import positive_number
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
-from priormerge.transport.compiled import kernel, map_in_threads
+from priormerge.numerics.compiled import compiled, map_in_threads
 from priormerge.transport.costs import Metric, capped_costs
 from priormerge.transport.flows import flow_among, flow_for_costs
 from priormerge.transport.line import CostSoFar, sweep
@@ -65,7 +65,7 @@ def bounded_lipschitz(
     return general_distance(x, source, y, target, scale, metric) / unit
 
 
-@kernel
+@compiled
 def sorted_distance(x: Floats, source: Floats, y: Floats, target: Floats, scale: float) -> float:
     """BL between two measures on the line, each with its points in ascending order."""
     gaps, weights = np.empty(len(x) + len(y) + 1), np.empty(len(x) + len(y) + 1)
@@ -96,7 +96,7 @@ def _from_both_ends(x: Floats, source: Floats, y: Floats, target: Floats, scale:
     return left.meeting(right)
 
 
-@kernel
+@compiled
 def _merge(
     x: Floats,
     source: Floats,

@@ -3,12 +3,12 @@
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.transport.compiled import kernel
+from priormerge.numerics.compiled import compiled
 
 _BOX = 32  # points that are passed over together, if their bounding box is too far
 
 
-@kernel
+@compiled
 def coarsened(points: Floats, masses: Floats, count: int, cap: float) -> tuple[Floats, Floats]:
     """A signed measure gathered at the centres of at most `count` cells: points and their masses.
 
@@ -66,7 +66,7 @@ def coarsened(points: Floats, masses: Floats, count: int, cap: float) -> tuple[F
     return centres[:kept], totals[:kept]
 
 
-@kernel
+@compiled
 def cheapest(
     rows: Floats, ceilings: Floats, columns: Floats, heights: Floats, count: int
 ) -> tuple[Ints, Floats]:

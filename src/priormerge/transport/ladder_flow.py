@@ -9,7 +9,7 @@ O(m). Any flow and any potentials give bounds, so the answer does not rest on co
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.transport.compiled import kernel
+from priormerge.numerics.compiled import compiled
 from priormerge.transport.line import sweep
 
 _MOST_STEPS = 200
@@ -68,7 +68,7 @@ def _best_given_rungs(
     return rung * crossed + sum(sweep(2 * gaps, rail) for rail in rails) / 2, crossed
 
 
-@kernel
+@compiled
 def _step(
     tails: Ints, heads: Ints, supply: Floats, flow: Floats, slack: Floats, potential: Floats
 ) -> None:
@@ -122,7 +122,7 @@ def _step(
         potential[node] += dual * rise[node]
 
 
-@kernel
+@compiled
 def _eliminate(conductance: Floats, size: int) -> Floats:
     """Remove the nodes in turn by star-mesh transforms, which never subtract and so are stable.
 
@@ -152,7 +152,7 @@ def _eliminate(conductance: Floats, size: int) -> Floats:
     return shares
 
 
-@kernel
+@compiled
 def _potentials(shares: Floats, values: Floats) -> None:
     """Replace the currents fed into the nodes by their potentials, with hub 0 as the ground."""
     size = len(values) - 2

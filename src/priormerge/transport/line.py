@@ -16,20 +16,20 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from priormerge.arrays import Floats, Ints
-from priormerge.transport.compiled import kernel
+from priormerge.numerics.compiled import compiled
 from priormerge.transport.sorting import sort_with_order
 
 # Gaps of 2 and more all act alike. One well past 2 leaves no rounding residue of earlier kinks.
 _FAR = 3.0
 
 
-@kernel
+@compiled
 def sweep(gaps: Floats, weights: Floats) -> float:
     """The BL norm of signed `weights` (m,) at sorted atoms that are `gaps` (m − 1,) apart."""
     return _move_kinks(gaps, weights, _FAR, np.empty((0, 2)))[0]
 
 
-@kernel
+@compiled
 def optimal_flow(gaps: Floats, weights: Floats) -> Floats:
     """The rightward flow along each gap in a plan that attains `sweep(gaps, weights)`.
 
@@ -71,7 +71,7 @@ class CostSoFar(NamedTuple):
         return self.least + other.least + least
 
 
-@kernel
+@compiled
 def _least_sum(
     places: Floats, kinks: Floats, other_places: Floats, other_kinks: Floats, total: float
 ) -> float:
@@ -90,7 +90,7 @@ def _least_sum(
     return twice_cost / 2
 
 
-@kernel
+@compiled
 def _move_kinks(
     gaps: Floats, weights: Floats, last_gap: float, ends: Floats
 ) -> tuple[float, float, Floats, Floats]:
@@ -155,7 +155,7 @@ def _move_kinks(
     return twice_cost / 2, total, places[:count], kinks[:count]
 
 
-@kernel
+@compiled
 def _add(queue: Ints, rank: int) -> None:
     """Row 0 of `queue` has a bit for each rank; each further row has one for each word in use."""
     for level in range(len(queue)):
@@ -166,7 +166,7 @@ def _add(queue: Ints, rank: int) -> None:
         rank >>= 6
 
 
-@kernel
+@compiled
 def _drop_end(queue: Ints, rank: int, is_lowest: bool) -> int:
     """Remove the lowest or the highest rank, which is not the only one, and return the next."""
     level = 0

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from priormerge.arrays import Floats, Ints
+from priormerge.numerics.compiled import compiled, map_in_threads
 from priormerge.transport.clouds import coarsened
-from priormerge.transport.compiled import kernel, map_in_threads
 from priormerge.transport.costs import CAP
 from priormerge.transport.flows import flow_among, in_units
 from priormerge.transport.general import Solution, solve
@@ -94,7 +94,7 @@ def coded_rows(codes: Ints, weights: Floats, offsets: Ints) -> tuple[Ints, Float
     return table.indices.astype(np.int64), table.data, table.indptr.astype(np.int64)
 
 
-@kernel
+@compiled
 def _difference(
     points: Floats, codes: Ints, weights: Floats, offsets: Ints, first: int, second: int
 ) -> tuple[Floats, Floats]:
@@ -112,7 +112,7 @@ def _difference(
     return places[:size], masses[:size]
 
 
-@kernel
+@compiled
 def _lower_bounds(
     points: Floats,
     codes: Ints,
@@ -133,7 +133,7 @@ def _lower_bounds(
     return bounds
 
 
-@kernel
+@compiled
 def _best_extension(
     places: Floats, masses: Floats, centres: Floats, totals: Floats, unit: float
 ) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priormerge.arrays import Floats, Ints
-from priormerge.transport.compiled import kernel
+from priormerge.numerics.compiled import compiled
 
 Nodes = NDArray[np.int32]
 
@@ -70,7 +70,7 @@ class Network:
         return float(flows @ self.is_source[:-1]), float(flows @ ~self.is_source[:-1])
 
 
-@kernel
+@compiled
 def optimal_potential(masses: Floats, costs: Floats, cap: float) -> Floats:
     """For compiled callers: the potential of the best `Network` over `arcs_below(costs, cap)`."""
     is_source, links, flows, tree_costs, potential = _star(masses, cap)
@@ -79,7 +79,7 @@ def optimal_potential(masses: Floats, costs: Floats, cap: float) -> Floats:
     return potential[:-1]
 
 
-@kernel
+@compiled
 def _star(masses: Floats, cap: float) -> tuple[np.ndarray, Nodes, Floats, Floats, Floats]:
     """Every node hung on the hub. A node holds the flow and the cost of the arc to its parent."""
     hub = len(masses)
@@ -96,7 +96,7 @@ def _star(masses: Floats, cap: float) -> tuple[np.ndarray, Nodes, Floats, Floats
     return is_source, links, flows, costs, potential
 
 
-@kernel
+@compiled
 def _scattered_arcs(costs: Floats, cap: float) -> tuple[Nodes, Nodes, Floats]:
     """Listed so that neighbours share neither end, which gives the simplex a better choice."""
     rows, columns = costs.shape
@@ -115,7 +115,7 @@ def _scattered_arcs(costs: Floats, cap: float) -> tuple[Nodes, Nodes, Floats]:
     return sources[:count], targets[:count], kept[:count]
 
 
-@kernel
+@compiled
 def _optimise(
     sources: Nodes,
     targets: Nodes,
@@ -159,7 +159,7 @@ def _optimise(
                 is_optimal = False
 
 
-@kernel
+@compiled
 def _pivot(
     tail: int,
     head: int,
@@ -204,7 +204,7 @@ def _pivot(
     _rehang(inner, outer, top, amount, cost, shift, links, flows, costs, potential)
 
 
-@kernel
+@compiled
 def _rehang(
     inner: int,
     outer: int,

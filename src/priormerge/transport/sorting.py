@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from priormerge.arrays import Floats
-from priormerge.transport.compiled import kernel
+from priormerge.numerics.compiled import compiled
 
 _SHORT_RUN = 24
 _MOST_BINS = 2**12  # so that the bins being filled stay in the cache
 _LARGEST = np.finfo(np.float64).max
 
 
-@kernel
+@compiled
 def sort_with_order(values: Floats) -> tuple[Floats, NDArray[np.uint32]]:
     """Sort fewer than 2³² `values` stably; return them with the index that each had.
 
@@ -65,7 +65,7 @@ def sort_with_order(values: Floats) -> tuple[Floats, NDArray[np.uint32]]:
     return ordered, order
 
 
-@kernel
+@compiled
 def _bin(offset: float, width: float, last: int) -> np.uint32:
     share = offset / width  # NaN where all are equal
     return np.uint32(share * last if share < 1.0 else last)

@@ -4,13 +4,7 @@ from typing import Annotated
 
 import typer
 
-from priormerge.cli.options import (
-    SWITCH,
-    Priors,
-    Source,
-    TableOutput,
-    option,
-)
+from priormerge.cli.options import SWITCH, Priors, Source, TableOutput, option
 
 
 def clusters(
@@ -25,9 +19,9 @@ def clusters(
     ] = False,
 ) -> None:
     """How many clusters each prior expects, before any data."""
-    from priormerge.analysis.fits import ClusterCounts
     from priormerge.checks import whole_number
     from priormerge.cli.run import running
+    from priormerge.species.fit import ClusterCounts
 
     if probabilities and not sizes:
         raise typer.BadParameter("--probabilities needs --n.")

@@ -19,7 +19,7 @@ from priormerge.cli.options import (
 
 if TYPE_CHECKING:
     from priormerge.cli.run import Run
-    from priormerge.files.account import Reading
+    from priormerge.files.reading_result import Reading
 
 
 def compare(
@@ -71,7 +71,7 @@ def compare(
 def _compare_data(
     run: "Run", keep_order: bool, with_forecast: bool, more: float | None, threshold: float
 ) -> None:
-    from priormerge.analysis.samples import MANY_SAMPLES
+    from priormerge.merging.samples import MANY_SAMPLES
 
     data = run.required_data
     if keep_order and data.order is None:
@@ -107,7 +107,7 @@ def _compare_draws(
     run: "Run", allocations: Any, source: Source, refits: list[str], threshold: float
 ) -> None:
     from priormerge.cli.inputs import read_source
-    from priormerge.mixtures.exchange import as_run
+    from priormerge.mixtures.arviz_io import as_run
 
     run.destinations.inputs = [*run.destinations.inputs, *refits]
     draws = [allocations]

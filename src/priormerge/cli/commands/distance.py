@@ -11,8 +11,8 @@ def distance(
     priors: Priors = None,
 ) -> None:
     """The distance alone. With no FILE, between the priors themselves."""
-    from priormerge.analysis.comparison import pair_distances
     from priormerge.cli.run import running
+    from priormerge.merging.compare import pair_distances
 
     with running(source, output, priors, yardstick) as run:
         choice, data = run.choice(), run.data or pm.Data.empty()

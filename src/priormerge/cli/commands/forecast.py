@@ -16,8 +16,8 @@ from priormerge.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from priormerge.analysis.settings import Pair
     from priormerge.cli.run import Run
+    from priormerge.questions.arguments import Pair
 
 
 def forecast(
@@ -36,9 +36,9 @@ def forecast(
     jobs: Jobs = 1,
 ) -> None:
     """How many more observations until the posteriors merge?"""
-    from priormerge.analysis.comparison import Distances, PairDistance
-    from priormerge.analysis.settings import pairs_of
     from priormerge.cli.run import running
+    from priormerge.merging.compare import Distances, PairDistance
+    from priormerge.questions.arguments import pairs_of
 
     with running(source, output, priors, yardstick, seed=seed, jobs=jobs) as run:
         choice = run.choice()
@@ -52,7 +52,7 @@ def forecast(
 
 def forecast_or_reason(run: "Run", pair: "Pair") -> object:
     """A forecast, or why there is none: a refusal must not cost the comparison that it follows."""
-    from priormerge.analysis.forecasting import NoForecast
+    from priormerge.merging.forecast import NoForecast
 
     try:
         return _forecast(run, pair)

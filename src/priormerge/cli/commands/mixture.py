@@ -76,7 +76,7 @@ def mixture(
 
 
 def _named_models(run: "Run", kernels: list[str] | None) -> list[Any]:
-    from priormerge.analysis.mixture_comparison import PANEL
+    from priormerge.mixtures.compare import PANEL
 
     return [
         pm.Mixture(prior, kernel)

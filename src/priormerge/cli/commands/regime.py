@@ -2,12 +2,7 @@
 
 from typing import Annotated
 
-from priormerge.cli.options import (
-    Output,
-    Priors,
-    Source,
-    option,
-)
+from priormerge.cli.options import Output, Priors, Source, option
 
 _ACCOUNT = "No data were read: at each n, the observations are spread evenly over k labels."
 
@@ -22,9 +17,9 @@ def regime(
     up_to: Annotated[float, option("The largest n.", "N")] = 1e12,
 ) -> None:
     """Curves and slopes from a law for the number of clusters, with no data."""
-    from priormerge.analysis.regimes import regimes_of
     from priormerge.checks import whole_number
     from priormerge.cli.run import running
+    from priormerge.merging.regime import regimes_of
 
     with running(Source(), output, priors) as run:
         choice, largest = run.choice(), whole_number("--up-to", up_to, least=1)

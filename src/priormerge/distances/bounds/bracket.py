@@ -14,8 +14,8 @@ from priormerge.distances.bounds.normalized import SmallTotals
 from priormerge.distances.bounds.pieces import piece_by_piece
 from priormerge.distances.bounds.totals import integral_gap, total_mass
 from priormerge.distances.bounds.variance import Fluctuation, variance_bound
-from priormerge.distances.gamma_pairs import GammaPair
-from priormerge.distances.pairs import Means, PosteriorPair
+from priormerge.distances.gamma_pair import GammaPair
+from priormerge.distances.posterior_pair import Means, PosteriorPair
 from priormerge.distances.result import Method
 from priormerge.errors import SolverError
 from priormerge.numerics.estimate import Estimate

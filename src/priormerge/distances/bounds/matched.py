@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.pairs import Given, PosteriorPair, Quantities
+from priormerge.distances.posterior_pair import ConditionalPair, PosteriorPair, Quantities
 from priormerge.numerics.estimate import Estimate
 
 
@@ -23,7 +23,7 @@ class Matched(NamedTuple):
 def matched_coupling(pair: PosteriorPair, base_distance: float, rtol: float) -> Matched:
     """The expected cost for each data set, and its parts."""
 
-    def costs(given: Given, _: Ints) -> Quantities:
+    def costs(given: ConditionalPair, _: Ints) -> Quantities:
         seen, unseen = given.seen_gaps(), given.unseen_cost(base_distance)
         at_atoms = given.estimate(pair.space.over_atoms(given.rows, seen))
         return {
@@ -38,7 +38,7 @@ def matched_coupling(pair: PosteriorPair, base_distance: float, rtol: float) -> 
 def matched_spread(pair: PosteriorPair, rows: Ints) -> Floats:
     """An upper bound on the mean, over the latents, of the standard deviation of μ(X) − μ′(X)."""
 
-    def spread(given: Given, _: Ints) -> Quantities:
+    def spread(given: ConditionalPair, _: Ints) -> Quantities:
         unseen, seen = given.paired_variances()
         return {"spread": given.estimate(np.sqrt(unseen + pair.space.over_atoms(given.rows, seen)))}
 

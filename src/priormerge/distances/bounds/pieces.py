@@ -9,12 +9,12 @@ the thresholds may be rough, and only the final expectation needs an error.
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
+from priormerge.crm.gamma.gaps import jump_crossings
+from priormerge.crm.jumps.areas import crossings
+from priormerge.crm.jumps.batches import Averaged, Batch
 from priormerge.distances.bounds.matched import Matched
-from priormerge.distances.gamma_pairs import GammaGiven
-from priormerge.distances.pairs import Given, PosteriorPair, Quantities
-from priormerge.measures.gamma.gaps import jump_crossings
-from priormerge.measures.jumps.areas import crossings
-from priormerge.measures.jumps.batches import Averaged, Batch
+from priormerge.distances.gamma_pair import GammaConditionalPair
+from priormerge.distances.posterior_pair import ConditionalPair, PosteriorPair, Quantities
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp
 from priormerge.posteriors.conditional import ChosenJumps, Conditional
@@ -59,12 +59,12 @@ def _gain(pair: PosteriorPair, rows: Ints, counts: Floats | None, tolerance: Flo
     A piece is the jump at a value with one of the `counts`, or for None all the unseen jumps.
     """
     rough = pair.at_scores(rows, _SCORES)
-    if isinstance(rough, GammaGiven):
+    if isinstance(rough, GammaConditionalPair):
         thresholds = _searched_thresholds(rough, counts)
     else:
         thresholds = _crossing_thresholds(rough, counts)
 
-    def falls(given: Given, pieces: Ints) -> Quantities:
+    def falls(given: ConditionalPair, pieces: Ints) -> Quantities:
         found = _differences(given, None if counts is None else counts[pieces], thresholds[pieces])
         return {"falls": Estimate(np.diff(found.value, append=0.0), found.error)}
 
@@ -79,7 +79,7 @@ def _jumps(side: Conditional, counts: Floats | None) -> Batch:
     return side.seen_jumps(ChosenJumps(states, np.repeat(counts, side.new.shape[1]), 0 * states))
 
 
-def _differences(given: Given, counts: Floats | None, log_thresholds: Floats) -> Estimate:
+def _differences(given: ConditionalPair, counts: Floats | None, log_thresholds: Floats) -> Estimate:
     """(R, Q, 1 + T): D at 0 and at each threshold."""
     states = np.arange(given.first.new.size).reshape(len(log_thresholds), -1, 1)
     rows, logs = np.broadcast_arrays(states, log_thresholds[:, None])
@@ -90,7 +90,7 @@ def _differences(given: Given, counts: Floats | None, log_thresholds: Floats) ->
     return Estimate(own - other, _ROUNDING * (own + other)[..., :1])
 
 
-def _crossing_thresholds(rough: Given, counts: Floats | None) -> Floats:
+def _crossing_thresholds(rough: ConditionalPair, counts: Floats | None) -> Floats:
     """(R, T): the logarithms of the sizes at which the two mean tails cross."""
     own, other = (Averaged(_jumps(side, counts), _WEIGHTS) for side in (rough.first, rough.second))
     rows, log_sizes = crossings(own, other)
@@ -100,7 +100,7 @@ def _crossing_thresholds(rough: Given, counts: Floats | None) -> Floats:
     return np.sort(thresholds)
 
 
-def _searched_thresholds(rough: GammaGiven, counts: Floats | None) -> Floats:
+def _searched_thresholds(rough: GammaConditionalPair, counts: Floats | None) -> Floats:
     """The same, several times faster, from a grid across the bulk of two gamma laws."""
     sides = (rough.first, rough.second)
     shapes = [

@@ -11,9 +11,9 @@ kernel: so it stays within ±1, and cutting the series off costs sharpness but n
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.gamma_pairs import GammaGiven, GammaPair
-from priormerge.distances.pairs import Given, PosteriorPair, Quantities
-from priormerge.measures.gamma.laws import gamma_w1
+from priormerge.crm.gamma.laws import gamma_w1
+from priormerge.distances.gamma_pair import GammaConditionalPair, GammaPair
+from priormerge.distances.posterior_pair import ConditionalPair, PosteriorPair, Quantities
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp, normal_rule
 from priormerge.posteriors.conditional import Complexes
@@ -57,7 +57,7 @@ def integral_gap(
     is_promising = (gap * wave).real.sum(axis=1) >= _PROMISING * to_beat[hopeful]
     hopeful, frequency, wave = hopeful[is_promising], frequency[is_promising], wave[is_promising]
 
-    def gain(given: Given, some: Ints) -> Quantities:
+    def gain(given: ConditionalPair, some: Ints) -> Quantities:
         gaps, errors = _transform_gap(given, frequency[some], seen_sign)
         found = given.estimate(np.einsum("rqk,rk->rq", gaps, wave[some]).real)
         error = np.einsum("rqk,rk->rq", errors, np.abs(wave[some])) + _ROUNDING
@@ -107,7 +107,9 @@ def best_wave(gap: Complexes, frequency: Floats) -> Complexes:
     return response * np.fft.rfft(slopes)[:, 1 : harmonics + 1]
 
 
-def _transform_gap(given: Given, frequency: Floats, seen_sign: int) -> tuple[Complexes, Floats]:
+def _transform_gap(
+    given: ConditionalPair, frequency: Floats, seen_sign: int
+) -> tuple[Complexes, Floats]:
     """(R, Q, K): the difference of the two characteristic functions, and its error."""
     own, error = given.first.log_transform(frequency, seen_sign)
     other, other_error = given.second.log_transform(frequency, seen_sign)
@@ -117,7 +119,7 @@ def _transform_gap(given: Given, frequency: Floats, seen_sign: int) -> tuple[Com
 def _laplace_gap(pair: GammaPair, rows: Ints) -> Floats:
     """For masses that are mostly near 0: x + 2e^(−ux)/u is 1-Lipschitz, and both means are 1."""
 
-    def gain(given: GammaGiven, _: Ints) -> Quantities:
+    def gain(given: GammaConditionalPair, _: Ints) -> Quantities:
         own, other = (np.exp(side.log_laplace(_DECAYS)) for side in (given.first, given.second))
         error = np.full(own.shape, _ROUNDING / _DECAYS[0])
         return {"gain": Estimate(2 * (own - other) / _DECAYS, error)}

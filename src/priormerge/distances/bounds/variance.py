@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.distances.gamma_pairs import NEW, SEEN, GammaGiven
-from priormerge.distances.pairs import Given, PosteriorPair, Quantities
-from priormerge.measures.gamma.gaps import squared_gap
+from priormerge.crm.gamma.gaps import squared_gap
+from priormerge.distances.gamma_pair import NEW, SEEN, GammaConditionalPair
+from priormerge.distances.posterior_pair import ConditionalPair, PosteriorPair, Quantities
 from priormerge.numerics.estimate import Estimate
-from priormerge.spaces import Blend
+from priormerge.spaces import MeanMeasure
 
 _WAYS = ("first", "second")
 
@@ -40,8 +40,8 @@ def variance_bound(pair: PosteriorPair, rows: Ints, moved: Floats, rtol: float) 
     """The bound for the chosen data sets. `moved` is E BL(P, P′) if AD's coupling is known."""
     rtol = max(rtol, 1e-3 if pair.is_closed_form else 1e-2)
 
-    def moments(given: Given, _: Ints) -> Quantities:
-        if isinstance(given, GammaGiven):
+    def moments(given: ConditionalPair, _: Ints) -> Quantities:
+        if isinstance(given, GammaConditionalPair):
             splits = _under_adapted(pair, given)
         else:
             splits = _under_matched(pair, given, rtol)
@@ -69,7 +69,7 @@ def variance_bound(pair: PosteriorPair, rows: Ints, moved: Floats, rtol: float) 
             means[f"{way} variation"],
         )
         centred = [
-            pair.space.fluctuation(row, _blend(variance, way), _blend(variation, way))
+            pair.space.fluctuation(row, _mean_measure(variance, way), _mean_measure(variation, way))
             for row, variance, variation in zip(rows, variances, variations, strict=True)
         ]
         costs.append(moved + means[f"{way} moved"] + centred)
@@ -78,7 +78,7 @@ def variance_bound(pair: PosteriorPair, rows: Ints, moved: Floats, rtol: float) 
     return Fluctuation(np.choose(best, costs), np.choose(best, spreads))
 
 
-def _under_adapted(pair: PosteriorPair, given: GammaGiven) -> list[_Split]:
+def _under_adapted(pair: PosteriorPair, given: GammaConditionalPair) -> list[_Split]:
     """Couple the mean measures, leaving their common mass in place, and pair the jumps by rank.
 
     Then μ − μ′ = Σ (s − s′) δ(x) + Σ s′ (δ(x) − δ(y)), and the second sum costs BL(P, P′).
@@ -101,7 +101,7 @@ def _under_adapted(pair: PosteriorPair, given: GammaGiven) -> list[_Split]:
     return splits
 
 
-def _under_matched(pair: PosteriorPair, given: Given, rtol: float) -> list[_Split]:
+def _under_matched(pair: PosteriorPair, given: ConditionalPair, rtol: float) -> list[_Split]:
     """Put one side's unseen jumps at the other's places, at their mass times BL(P₀, P₀′).
 
     What is left of μ − μ′ is its mean, which is moved too, and the centred part.
@@ -120,5 +120,5 @@ def _under_matched(pair: PosteriorPair, given: Given, rtol: float) -> list[_Spli
     return splits
 
 
-def _blend(table: Floats, way: str) -> Blend:
-    return Blend(table[0] * (way == "first"), table[0] * (way == "second"), table[1:])
+def _mean_measure(table: Floats, way: str) -> MeanMeasure:
+    return MeanMeasure(table[0] * (way == "first"), table[0] * (way == "second"), table[1:])

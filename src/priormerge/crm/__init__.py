@@ -1,0 +1,1 @@
+"""Completely random measures: their jumps, intensities and draws."""

@@ -1,0 +1,1 @@
+"""Observations, surveys and base measures."""

@@ -1,0 +1,102 @@
+"""What was read, from a file or from the examples that ship with the package."""
+
+from dataclasses import dataclass
+
+from priormerge.arrays import Ints
+from priormerge.data.censoring import censoring
+from priormerge.data.observations import Data
+from priormerge.digits import percent
+from priormerge.errors import InputError
+from priormerge.files.words import counted, shown
+
+LAYOUTS = ("values", "labels", "counts", "histogram", "table", "allocations")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """The data in a file, and an account of how they were read.
+
+    Attributes:
+        data: All observations, pooled over the samples. For allocations, the last draw's partition.
+        layout: One of `LAYOUTS`.
+        notes: The columns counted and left out, and everything skipped.
+        samples: One data set for each site of a table, each value of `by`, or each file.
+        allocations: Cluster labels, of shape (draws, n), or (chains, draws, n) where the source
+            says which chain each draw is from.
+        citation: The source of a built-in example.
+        has_local_labels: Whether a label means something only within its own sample, as a row
+            number or `clonotype1` does. Such samples cannot be matched, so `data` counts the
+            labels of different samples as different.
+    """
+
+    data: Data
+    layout: str
+    notes: tuple[str, ...] = ()
+    samples: dict[str, Data] | None = None
+    allocations: Ints | None = None
+    citation: str | None = None
+    has_local_labels: bool = False
+
+    @property
+    def pooled(self) -> Data | None:
+        """`data`; or None if the samples cannot be matched, so that their joint k is unknown."""
+        return None if self.samples and self.has_local_labels else self.data
+
+    @property
+    def size(self) -> str:
+        """n and k, with the number of samples or draws."""
+        if self.allocations is not None:
+            *chains, draws, n = self.allocations.shape
+            each = f"{counted(chains[0], 'chain')} of " if chains else ""
+            return f"{each}{counted(draws, 'draw')} of n = {n:,} observations"
+        size = f"n = {self.data.n:,}" + (f", k = {self.data.k:,}" if self.pooled else "")
+        return size + (f" in {counted(len(self.samples), 'sample')}" if self.samples else "")
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """Sentences that say if the rarest labels look removed, or the last bin lumped."""
+        is_counted = self.layout not in ("values", "allocations")
+        return censoring(self.data).notes if is_counted else ()
+
+    @property
+    def description(self) -> str:
+        """One line: the layout, n and k, the notes, the commonest label, and any cautions."""
+        account = "; ".join([f"{self.layout}: {self.size}", *self.notes, *self._remarks()])
+        return ". ".join([account, *(caution.rstrip(".") for caution in self.cautions)])
+
+    def _remarks(self) -> list[str]:
+        data = self.pooled
+        if data is None:
+            return ["not pooled, since labels cannot be matched between the samples"]
+        if self.layout in ("values", "allocations") or not data.n:
+            return []
+        name = ""
+        if data.labels is not None and data.counts is not None:
+            label = data.labels[data.counts.argmax()]
+            name = f" {shown(label)}" if isinstance(label, str) else ""
+        return [f"the commonest label{name} has {percent(data.sizes[-1] / data.n)} of n"]
+
+
+def _naegleria() -> Reading:
+    times_seen = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 16, 17, 18, 27, 55]
+    genes = [346, 57, 19, 12, 9, 5, 4, 2, 4, 5, 4, 1, 1, 1, 1, 1, 1]
+    return Reading(
+        Data.from_histogram(times_seen, genes),
+        "histogram",
+        notes=("expressed sequence tags from the aerobic cDNA library of Naegleria gruberi",),
+        citation="Susko and Roger (2004), as tabulated by De Blasi et al. (2015)",
+    )
+
+
+EXAMPLES = {"naegleria": _naegleria}
+
+
+def example(name: str) -> Reading:
+    """A built-in data set, with its `citation`.
+
+    Returns a `Reading`. The counts of "naegleria" are from Susko and Roger (2004).
+    """
+    build = EXAMPLES.get(name.strip().lower())
+    if build is None:
+        raise InputError(f"There is no example {name!r}. Choose from: {', '.join(EXAMPLES)}.")
+    return build()

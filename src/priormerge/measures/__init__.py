@@ -1,1 +1,0 @@
-"""Data, jumps, base measures, intensities and draws."""

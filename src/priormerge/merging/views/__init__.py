@@ -1,0 +1,11 @@
+"""Sentences, tables and figures. `VIEWS` names the view of each result."""
+
+VIEWS = {
+    "Comparison": "compare:ComparisonView",
+    "Distances": "compare:DistancesView",
+    "Forecast": "forecast:ForecastView",
+    "NoForecast": "forecast:ForecastView",
+    "Regimes": "regime:RegimesView",
+    "SampleComparison": "samples:SamplesView",
+    "Sweep": "sweep:SweepView",
+}

@@ -1,0 +1,1 @@
+"""The law of an observation within its cluster, and the base of its parameters."""

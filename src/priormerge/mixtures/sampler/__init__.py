@@ -1,0 +1,1 @@
+"""Markov chains over partitions, their draws and their diagnostics."""

@@ -1,0 +1,1 @@
+"""What the three subjects share: conclusions, samples, tables and workers."""

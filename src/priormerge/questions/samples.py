@@ -1,0 +1,106 @@
+"""Running one analysis on each of many samples, where a refusal costs only that sample's row."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Generic, TypeVar
+
+from priormerge.data.observations import Data, as_data
+from priormerge.errors import InputError, SolverError
+from priormerge.questions.tables import Row, Tabular
+from priormerge.questions.workers import Progress, run_tasks
+
+Found = TypeVar("Found")
+Table = TypeVar("Table", bound=Tabular)
+
+
+@dataclass(frozen=True, eq=False)
+class SampleResult(Generic[Found]):
+    """One sample's `result`. If there is none, `problem` says why."""
+
+    name: str
+    n: int
+    k: int
+    result: Found | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class BySample(Tabular, Generic[Table]):
+    """A result for each sample, and one for the pooled data if those were given."""
+
+    samples: Sequence[SampleResult[Table]]
+    pooled: SampleResult[Table] | None
+
+    @property
+    def everything(self) -> list[SampleResult[Table]]:
+        """The samples, and then the pooled data."""
+        return [*self.samples, *filter(None, [self.pooled])]
+
+    @property
+    def found(self) -> dict[str, Table]:
+        """The samples' results by name, without those that have none."""
+        return {each.name: each.result for each in self.samples if each.result}
+
+    @property
+    def fullest(self) -> Table:
+        """The result for the pooled data, or else for the largest sample that has one."""
+        found = [(each.n, each.result) for each in self.everything[::-1] if each.result]
+        return max(found, key=lambda pair: pair[0])[1]
+
+    def rows(self) -> list[Row]:
+        blank = dict.fromkeys(self.fullest.rows()[0])
+        return [
+            {"sample": each.name, "n": each.n, "k": each.k}
+            | blank
+            | row
+            | {"pooled": each is self.pooled, "problem": each.problem}
+            for each in self.everything
+            for row in (each.result.rows() if each.result else [{}])
+        ]
+
+
+def for_each_sample(
+    work: Callable[[list[Data]], Sequence[Found]],
+    samples: Mapping[Any, Data],
+    pooled: Data | None,
+    batch: int,
+    jobs: int | None,
+    progress: Progress | None,
+) -> tuple[list[SampleResult[Found]], SampleResult[Found] | None]:
+    """The results of `work`, which takes up to `batch` data sets at once: by sample, and pooled.
+
+    If every sample is refused, the first cause is raised instead.
+    """
+    if not isinstance(samples, Mapping) or not samples:
+        raise InputError("The samples must be a mapping {name: Data} with at least one entry.")
+    named = [*samples.items(), *([] if pooled is None else [("pooled", pooled)])]
+    checked = [(str(name), as_data(data)) for name, data in named]
+    # The pooled data go alone, or every histogram in their batch would be padded to their length.
+    groups = checked[: len(samples)], checked[len(samples) :]
+    tasks = [
+        (work, filled[start : start + batch])
+        for filled in ([each for each in group if each[1].n] for group in groups)
+        for start in range(0, len(filled), batch)
+    ]
+    found = chain.from_iterable(run_tasks(_in_one_go, tasks, jobs, progress))
+    results: list[SampleResult[Found]] = [
+        next(found) if data.n else SampleResult(name, 0, 0, None, "The sample has no observations.")
+        for name, data in checked
+    ]
+    if all(each.problem for each in results):
+        raise InputError(str(max(results, key=lambda each: each.n > 0).problem))
+    return (results, None) if pooled is None else (results[:-1], results[-1])
+
+
+def _in_one_go(
+    work: Callable[[list[Data]], Sequence[Found]], batch: list[tuple[str, Data]]
+) -> list[SampleResult[Found]]:
+    """If any sample is refused, it is found by halving."""
+    try:
+        found = zip(batch, work([data for _, data in batch]), strict=True)
+        return [SampleResult(name, data.n, data.k, result) for (name, data), result in found]
+    except (InputError, SolverError) as error:
+        if len(batch) == 1:
+            return [SampleResult(name, data.n, data.k, None, str(error)) for name, data in batch]
+    return _in_one_go(work, batch[: len(batch) // 2]) + _in_one_go(work, batch[len(batch) // 2 :])

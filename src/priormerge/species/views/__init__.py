@@ -1,0 +1,12 @@
+"""Sentences, tables and figures. `VIEWS` names the view of each result."""
+
+VIEWS = {
+    "Check": "check:ChecksView",
+    "ClusterCounts": "clusters:ClustersView",
+    "Extrapolation": "extrapolate:ExtrapolationView",
+    "Fits": "fit:FitsView",
+    "Implications": "predict:PredictionsView",
+    "SampleExtrapolations": "extrapolate:SampleExtrapolationsView",
+    "SampleFits": "fit:SampleFitsView",
+    "SamplePredictions": "predict:SamplePredictionsView",
+}

@@ -1,0 +1,170 @@
+"""What each prior concludes of species, as sentences, tables and JSON, for several views."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+
+from priormerge import digits
+from priormerge.files.words import counted
+from priormerge.report import sensitivity, text
+from priormerge.report.document import Block, Table
+from priormerge.report.text import Names
+from priormerge.report.view import Record
+from priormerge.species.extrapolate import Ranged
+from priormerge.species.posterior_draws import Outcomes
+from priormerge.species.predict import Implications, PairConclusions, Prediction
+from priormerge.species.views import check as check_view
+
+Columns = Mapping[str, Callable[[Prediction], Ranged]]
+
+MAIN: Columns = {
+    "unseen share": lambda each: each.unseen_share,
+    "new values": lambda each: each.ahead[0],
+    "entropy": lambda each: each.entropy,
+    "Simpson": lambda each: each.simpson,
+}
+HILL: Columns = {
+    "exp(entropy)": lambda each: each.hill_shannon,
+    "1/Simpson": lambda each: each.hill_simpson,
+}
+_LEFT_OUT = (
+    "The priors would take the removed labels for absent, so their unseen shares and new values "
+    "are left out, and their other figures are for the labels that remain."
+)
+_TAKEN_AS_EXACT = (
+    "The priors take the lumped counts as exact. If those hide observations, the priors' figures, "
+    "diversity above all, can be further off than their intervals allow."
+)
+_ATOMS = (
+    "Where the base has atoms, unseen and new mean a fresh draw from it, which may equal a value "
+    "already seen, and entropy and Simpson's index are left out."
+)
+
+
+def answer(result: Implications, names: Names) -> list[str]:
+    """What the figures leave out, which depend on the prior, and which priors the data reject."""
+    sentences = cautions(result) + sensitivity.answer(result.pairs) + rejections(result, names)
+    rejected = [each.prior for each in result.predictions if each.is_rejected]
+    others = [pair for pair in result.pairs if not any(p in rejected for p in pair.priors)]
+    if _verdicts(others) == {"robust"} != _verdicts(result.pairs):
+        sentences.append("The others agree on all of these.")
+    return sentences
+
+
+def _verdicts(pairs: Iterable[PairConclusions]) -> set[str]:
+    return {c.verdict for pair in pairs for c in pair.conclusions.values() if not c.is_left_out}
+
+
+def rejections(result: Implications, names: Names) -> list[str]:
+    """That the data reject some of the priors."""
+    rejected = [names.spoken(each.prior) for each in result.predictions if each.is_rejected]
+    if not rejected:
+        return []
+    whom = text.listed(rejected)
+    if len(rejected) == len(result.predictions) > 1:
+        whom = "both priors" if len(rejected) == 2 else "all of these priors"
+    if result.censoring.notes:
+        return [f"The data reject {whom}, as counts that were cut off may do to any prior."]
+    their = "their" if rejected[1:] else "its"
+    return [f"The data reject {whom}, so {their} figures for unseen values may be far off."]
+
+
+def cautions(result: Implications) -> list[str]:
+    """Which of the priors' figures are left out, or rest on counts that look cut off."""
+    cut = result.censoring
+    has_atoms = any(math.isnan(each.entropy.value) for each in result.predictions)
+    return (
+        [_LEFT_OUT] * cut.lacks_rare
+        + [_TAKEN_AS_EXACT] * (cut.lumped_from is not None)
+        + [_ATOMS] * has_atoms
+    )
+
+
+def table(result: Implications, names: Names, columns: Columns, intervals: bool = True) -> Table:
+    """A row of means for each prior, and under it a row of intervals. Empty columns are dropped."""
+    known = _known(result, columns)
+    rows = []
+    for each in result.predictions:
+        figures = [figure(each) for figure in known.values()]
+        rows.append([marked(each, names), *map(mean, figures)])
+        if intervals:
+            ranges = (digits.interval(low, high) for _, low, high in figures)
+            rows.append([f"  {digits.percent(result.level)}", *ranges])
+    return Table(["prior", *known], rows, ["prior"], key_rows=range(len(rows)))
+
+
+def overview(result: Implications, names: Names) -> list[Block]:
+    """Each prior's means and, under them, each pair's verdicts."""
+    means = table(result, names, MAIN, intervals=False)
+    keys = [
+        key for key, title in zip(Outcomes._fields, MAIN, strict=True) if title in means.columns
+    ]
+    rows = [
+        [names.pair(pair.priors), *(sensitivity.cell(pair.conclusions[key]) for key in keys)]
+        for pair in result.pairs
+    ]
+    threshold = digits.percent(result.pairs[0].conclusions["entropy"].threshold)
+    note = f" Robust means a change of at most {threshold}, or one small beside the uncertainty."
+    return [Table(means.columns, [*means.rows, *rows], means.columns), legend(result) + note]
+
+
+def _known(result: Implications, columns: Columns) -> Columns:
+    return {
+        title: figure
+        for title, figure in columns.items()
+        if not all(math.isnan(figure(each).value) for each in result.predictions)
+    }
+
+
+def legend(result: Implications) -> str:
+    """What the columns of `MAIN` mean."""
+    new = f"New values are those in {counted(result.more, 'more observation')}. "
+    return new * (not result.censoring.lacks_rare) + "Entropy is in nats."
+
+
+def marked(prediction: Prediction, names: Names) -> str:
+    """The prior's letter, and whether the data reject it."""
+    return names.of(prediction.prior) + " (rejected)" * prediction.is_rejected
+
+
+def mean(figure: Ranged) -> str:
+    """The mean, with more than three digits only as far as its interval is narrow."""
+    value, low, high = figure
+    narrowness = math.log10(value / (high - low)) if 0 < high - low < value < math.inf else 0
+    if not 100 <= value < 1e15:
+        return digits.nearest(value, digits.DIGITS + (narrowness > 1.3))
+    return digits.amount(float(digits.nearest(value, min(max(round(narrowness) + 2, 4), 7))))
+
+
+def for_paper(result: Implications, names: Names) -> list[str]:
+    """Each prior's figures and its check."""
+    sentences, more = [], counted(result.more, "more observation")
+    for each in result.predictions:
+        parts = [
+            f"{title} {mean(figure)} ({digits.interval(figure.low, figure.high)})"
+            for title, figure in {
+                "the unseen share is": each.unseen_share,
+                f"the new values in {more} number": each.ahead[0],
+                "the entropy in nats is": each.entropy,
+                "Simpson's index is": each.simpson,
+            }.items()
+            if not math.isnan(figure.value)
+        ]
+        sentences += [f"Under {names.of(each.prior)}, {text.listed(parts)}."] * bool(parts)
+        if each.check:
+            sentences.append(check_view.finding(each.check, "it"))
+    return sentences + cautions(result)
+
+
+def method(result: Implications) -> list[str]:
+    """How the figures were found."""
+    fitted = ", which include the uncertainty of fitted parameters"
+    fitted *= any(each.allows_for_fit for each in result.predictions)
+    intervals = f"simulated {digits.percent(result.level)} intervals"
+    checked = [check_view.METHOD] * any(each.check for each in result.predictions)
+    return [f"We give posterior means with {intervals}{fitted}.", *checked]
+
+
+def record(result: Implications) -> Record:
+    """The JSON keys for the figures and the checks."""
+    checks = [check_view.record(each.check) for each in result.predictions if each.check]
+    return {"level": result.level, "predictions": result.rows(), "checks": checks}

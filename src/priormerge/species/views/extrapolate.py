@@ -1,0 +1,210 @@
+"""The view of what the rare counts say of the labels not yet seen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from statistics import median
+from typing import TYPE_CHECKING
+
+from priormerge import digits
+from priormerge.files.words import counted
+from priormerge.report import by_sample, canvas
+from priormerge.report.document import Block, Detail, Picture, Section, Table
+from priormerge.report.view import Context, Record, View
+from priormerge.species.extrapolate import Extrapolation, SampleExtrapolations
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_METHOD = (
+    "the labels seen up to 20 times were fitted with the extended negative binomial of Engen "
+    "(1974), with an exponent that may drift"
+)
+_MOST_FOLD_ON_PLAIN_AXES = 20
+
+
+class ExtrapolationView(View[Extrapolation]):
+    """The unseen share, and the new labels at each size asked for."""
+
+    def answer(self, context: Context) -> list[str]:
+        # What looks cut off is said where the data are described.
+        notes = [note for note in self.result.notes if note not in self.result.censoring.notes]
+        return [" ".join(words) for words in (findings(self.result), notes) if words]
+
+    def sections(self, context: Context) -> list[Section]:
+        result, curve = self.result, self.result.curve
+        interval = f"{digits.percent(result.level)} interval"
+        ahead = [
+            [f"{more:,}", _about(value), digits.interval(low, high)]
+            for more, value, low, high in zip(
+                result.more, result.new_values, result.low, result.high, strict=True
+            )
+        ]
+        whole = [
+            [f"{n:,}", digits.amount(value), digits.interval(low, high)]
+            for n, value, low, high in zip(
+                curve.n, curve.distinct, curve.low, curve.high, strict=True
+            )
+        ]
+        details = Detail(
+            Table(["observations", "distinct labels", interval], whole),
+            f"Up to the {result.data.n:,} observations in hand, these are exact means over "
+            "subsamples, and their spread." + f" Beyond that, {_METHOD}." * result.is_estimable,
+        )
+        table = Table(["more observations", "new labels", interval], ahead)
+        caption = f"Distinct labels as the sample shrinks or grows, with a {interval}."
+        picture = Picture(partial(accumulation, result), caption)
+        return [
+            Section(
+                "What the rare counts say",
+                [table if result.is_estimable else "", details],
+                [picture],
+            )
+        ]
+
+    def record(self, context: Context) -> Record:
+        result = self.result
+        fields = ("level", "more", "new_values", "low", "high", "notes", "curve")
+        return {
+            "extrapolation": {
+                "unseen_share": result.unseen_share._asdict(),
+                **{field: getattr(result, field) for field in fields},
+                "removed": result.removed and result.removed._asdict(),
+                "counted_from": result.censoring.counted_from,
+                "lumped_from": result.censoring.lumped_from,
+            }
+        }
+
+    def method(self, context: Context) -> list[str]:
+        return [f"To estimate the labels not yet seen, {_METHOD}."] * self.result.is_estimable
+
+    def for_paper(self, context: Context) -> list[str]:
+        return [*findings(self.result), *self.result.notes]
+
+
+class SampleExtrapolationsView(View[SampleExtrapolations]):
+    """A row for each sample, and the pooled data as details."""
+
+    def answer(self, context: Context) -> list[str]:
+        found = self.result.found
+        return [" ".join(summary(found)), " ".join(cautions(found))]
+
+    def sections(self, context: Context) -> list[Section]:
+        result, fullest = self.result, self.result.fullest
+        sizes = {int(each.result.more[0]) for each in result.everything if each.result}
+        blocks: list[Block] = [
+            by_sample.table(result, columns(fullest), cells),
+            f"The unseen share, and the new labels in {by_sample.further(sizes)}. The CSV and the "
+            "JSON have every figure.",
+            *by_sample.problems(result.samples),
+            remarks(result.found),
+        ]
+        details = by_sample.of_fullest(result, ExtrapolationView(fullest).sections(context))
+        return [Section("Each sample", blocks), *details]
+
+    def record(self, context: Context) -> Record:
+        return by_sample.record(self.result, lambda each: ExtrapolationView(each).record(context))
+
+    def method(self, context: Context) -> list[str]:
+        return [f"To estimate the labels not yet seen in each sample, {_METHOD}."]
+
+    def for_paper(self, context: Context) -> list[str]:
+        return list(filter(None, self.answer(context)))
+
+
+def summary(samples: Mapping[str, Extrapolation]) -> list[str]:
+    """The range of the unseen share over the samples."""
+    shares = [each.unseen_share.value for each in samples.values() if each.is_estimable]
+    if not shares:
+        return ["The rare counts give no estimate in any sample."] * bool(samples)
+    least, middle, most = (_percent(pick(shares)) for pick in (min, median, max))
+    extent = f"about {least} of a sample's population"
+    if least != most:
+        extent = f"from {least} to {most} of a sample's population, with a median of {middle}"
+    return [f"The rare counts suggest that labels not yet seen make up {extent}."]
+
+
+def cautions(samples: Mapping[str, Extrapolation]) -> list[str]:
+    """Which samples look cut off, and what their figures then mean."""
+    removed = (
+        "the rarest labels look removed: any estimate is for the sample before the removal, and "
+        "holds only if those labels were real."
+    )
+    lumped = "the last bin looks lumped, so the figures are upper estimates (≤)."
+    return [
+        *by_sample.where([n for n, each in samples.items() if each.censoring.lacks_rare], removed),
+        *by_sample.where([n for n, each in samples.items() if each.is_at_most], lumped),
+    ]
+
+
+def remarks(samples: Mapping[str, Extrapolation]) -> Detail:
+    """All the samples' notes."""
+    return Detail(*by_sample.notes((name, " ".join(each.notes)) for name, each in samples.items()))
+
+
+def columns(result: Extrapolation) -> list[str]:
+    """The headings of `cells`."""
+    return ["unseen", "new", f"{digits.percent(result.level)} interval"]
+
+
+def cells(result: Extrapolation) -> list[str]:
+    """One sample's unseen share, and its new labels at the first size."""
+    if not result.is_estimable:
+        return [digits.MISSING] * len(columns(result))
+    bound = "≤" * result.is_at_most
+    return [
+        bound + _percent(result.unseen_share.value, 2),
+        bound + _about(result.new_values[0]),
+        digits.interval(result.low[0], result.high[0]),
+    ]
+
+
+def findings(result: Extrapolation) -> list[str]:
+    """The unseen share and the new labels at the first size, as sentences."""
+    if not result.is_estimable:
+        return ["These counts look cut off, and cannot say how many labels are unseen."]
+    interval = f"{digits.percent(result.level)} interval"
+    about = "at most about" if result.is_at_most else "about"
+    share, low, high = result.unseen_share
+    opening = "The rare counts suggest"
+    if result.removed:
+        opening = (
+            f"The counts that remain suggest that about {_about(result.removed.value)} labels were "
+            f"removed ({interval}: {' to '.join(digits.rough_range(*result.removed[1:]))}), and"
+        )
+    return [
+        f"{opening} that labels not yet seen make up {about} {_percent(share)} of the "
+        f"population ({interval}: {digits.interval(100 * low, 100 * high)}%).",
+        f"{counted(int(result.more[0]), 'more observation')} should bring {about} "
+        f"{_about(result.new_values[0])} new labels "
+        f"({digits.interval(result.low[0], result.high[0])}).",
+    ]
+
+
+def _percent(share: float, places: int = digits.DIGITS) -> str:
+    """An estimated share, whose leading nines count among its digits."""
+    return digits.percent(share, max(places - digits.leading_nines(share), 1))
+
+
+def _about(count: float) -> str:
+    """To three digits, with commas."""
+    return digits.amount(float(f"{count:.3g}"))
+
+
+def accumulation(result: Extrapolation, ax: Axes | None = None) -> Axes:
+    """The distinct labels against the number of observations: rarefied, then extrapolated."""
+    ax, curve, data, colour = canvas.axes_or_new(ax), result.curve, result.data, canvas.colour(0)
+    seen, ahead = curve.n <= data.n, curve.n >= data.n
+    band = f"{digits.percent(result.level)} interval"
+    ax.plot(curve.n[seen], curve.distinct[seen], color=colour, label="subsamples")
+    ax.plot(data.n, data.k, "o", color=colour, label="the data")
+    if ahead.sum() > 1:
+        ax.plot(curve.n[ahead], curve.distinct[ahead], "--", color=colour, label="extrapolated")
+    ax.fill_between(curve.n, curve.low, curve.high, color=colour, alpha=0.2, lw=0, label=band)
+    ax.set(xlabel="observations", ylabel="distinct labels")
+    if curve.n[-1] > _MOST_FOLD_ON_PLAIN_AXES * data.n:
+        ax.set(xscale="log", yscale="log", xlim=(curve.n[1], None), ylim=(curve.low[1] / 2, None))
+    else:
+        ax.set(xlim=(0, None), ylim=(0, None))
+    return canvas.finish(ax, None, *result.notes)

@@ -1,0 +1,242 @@
+"""The views of what each prior predicts: for one data set, and for each of many samples."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from priormerge import digits
+from priormerge.arrays import Floats
+from priormerge.errors import InputError
+from priormerge.files.words import counted
+from priormerge.questions.choice import Choice
+from priormerge.report import by_sample, canvas, sensitivity, text
+from priormerge.report.document import Block, Detail, Picture, Section, as_detail
+from priormerge.report.text import Names
+from priormerge.report.view import Context, Record, View
+from priormerge.species.extrapolate import Extrapolation, Ranged
+from priormerge.species.predict import Implications, Prediction, SamplePredictions
+from priormerge.species.views import conclusions as species
+from priormerge.species.views import extrapolate as extrapolate_view
+from priormerge.species.views.check import finding
+from priormerge.species.views.extrapolate import ExtrapolationView
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_POINTS = 1500
+_LEFT_OUT = "Where labels look removed, the priors' unseen shares and new values are left out."
+_HILL = "The Hill numbers of orders 1 and 2: effective numbers of equally common labels."
+
+
+class PredictionsView(View[Implications]):
+    """Each prior's figures. The answer of the rare counts comes first."""
+
+    def answer(self, context: Context) -> list[str]:
+        result, names = self.result, context.names
+        parts = [
+            f"{species.mean(each.ahead[0])} under {names.spoken(each.prior)}"
+            for each in result.predictions
+        ]
+        expected = [
+            f"In {counted(result.more, 'more observation')}, the expected number of new values "
+            f"is {text.listed(parts)}."
+        ]
+        opening = [] if result.censoring.lacks_rare else expected
+        rare = [] if (view := self._rare(context)) is None else view.answer(context)
+        return [*rare, " ".join([*opening, *species.answer(result, names)])]
+
+    def sections(self, context: Context) -> list[Section]:
+        result, names = self.result, context.names
+        interval = f"{digits.percent(result.level)} interval"
+        blocks: list[Block] = [
+            species.table(result, names, species.MAIN),
+            f"{species.legend(result)} Simpson's index is the chance that two observations agree.",
+        ]
+        if result.sizes[1:] and not result.censoring.lacks_rare:
+            columns = {
+                f"in {more:,}": partial(_ahead, place) for place, more in enumerate(result.sizes)
+            }
+            blocks += [
+                species.table(result, names, columns),
+                "New values, by further observations.",
+            ]
+        if any(each.entropy.value >= 0 for each in result.predictions):
+            blocks += [species.table(result, names, species.HILL), _HILL]
+        blocks.append(Detail(" ".join(species.method(result))))
+        blocks.append(
+            Detail(*(finding(p.check, names.of(p.prior)) for p in result.predictions if p.check))
+        )
+        pictures = []
+        if not result.censoring.lacks_rare:
+            caption = f"The expected number of new values, with its {interval}."
+            height = canvas.height_for_rows(len(result.predictions) + 1)
+            pictures.append(Picture(partial(new_values, result), caption, height))
+        if all(each.is_on_line for each in result.predictions):
+            caption = "The chance that the next observation is at most x."
+            pictures.append(Picture(partial(predictive, result), caption))
+        verdicts = sensitivity.blocks({names.pair(pair.priors): pair for pair in result.pairs})
+        rare = [] if (view := self._rare(context)) is None else view.sections(context)
+        if not result.sizes[1:]:  # the answer has said all that is in its table
+            rare = [Section(each.title, [as_detail(each.blocks)], each.pictures) for each in rare]
+        return [
+            *rare,
+            Section("What each prior predicts", blocks, pictures),
+            Section("Conclusions", [as_detail(verdicts)] * bool(verdicts)),
+        ]
+
+    def record(self, context: Context) -> Record:
+        rare = {} if (view := self._rare(context)) is None else view.record(context)
+        pairs = [{"priors": pair.priors} | sensitivity.record(pair) for pair in self.result.pairs]
+        return rare | species.record(self.result) | {"pairs": pairs}
+
+    def method(self, context: Context) -> list[str]:
+        rare = [] if (view := self._rare(context)) is None else view.method(context)
+        return [*rare, *species.method(self.result), *sensitivity.method(self.result.pairs)]
+
+    def for_paper(self, context: Context) -> list[str]:
+        result, names = self.result, context.names
+        sentences = [] if (view := self._rare(context)) is None else view.for_paper(context)
+        if context.holds("Comparison"):  # which has said the rest
+            return sentences
+        sentences += species.for_paper(result, names)
+        for pair in result.pairs:
+            sentences += sensitivity.sentences(pair, names.both(pair.priors))
+        return sentences
+
+    def _rare(self, context: Context) -> ExtrapolationView | None:
+        rare = self.result.extrapolation
+        return None if rare is None or context.holds("Extrapolation") else ExtrapolationView(rare)
+
+
+class SamplePredictionsView(View[SamplePredictions]):
+    """A row for each sample, and the pooled data as details."""
+
+    @property
+    def choice(self) -> Choice:
+        return self.result.fullest.choice
+
+    @property
+    def whose_priors(self) -> str | None:
+        if all(each.choice.priors == self.choice.priors for each in self.result.found.values()):
+            return None
+        return by_sample.whose_priors(bool(self.result.pooled))
+
+    def answer(self, context: Context) -> list[str]:
+        found, rare = self.result.found, self._rare
+        total, sentences = counted(len(found), "sample"), extrapolate_view.summary(rare)
+        tally = Counter(name for each in found.values() for name in _sensitive(each))
+        titles = sensitivity.TITLES.items()
+        if parts := [f"{title} in {tally[name]:,}" for name, title in titles if tally[name]]:
+            sentences.append(f"The choice of prior matters for {text.listed(parts)} of {total}.")
+        elif self.result.fullest.pairs:
+            sentences.append(f"No conclusion is clearly sensitive to the prior in any of {total}.")
+        rejected = Counter(
+            place
+            for each in found.values()
+            for place, p in enumerate(each.predictions)
+            if p.is_rejected
+        )
+        if parts := [f"{text.letter(place)} in {rejected[place]:,}" for place in sorted(rejected)]:
+            sentences.append(f"The data reject {text.listed(parts)} of {total}.")
+        cautions = extrapolate_view.cautions(rare)
+        cautions += [_LEFT_OUT] * any(each.censoring.lacks_rare for each in found.values())
+        return [" ".join(sentences), " ".join(cautions)]
+
+    def sections(self, context: Context) -> list[Section]:
+        result, fullest = self.result, self.result.fullest
+        columns = [letter for letter, _ in context.names.key]
+        more = by_sample.further({each.result.more for each in result.everything if each.result})
+        opening = "New values are"
+        if fullest.extrapolation:
+            columns = extrapolate_view.columns(fullest.extrapolation) + columns
+            opening = "The unseen share and the new labels are from the rare counts,"
+        blocks: list[Block] = [
+            by_sample.table(result, columns, _sample_cells),
+            f"{opening} for {more}. Under each letter are the new values that the prior expects; "
+            "* marks one that the sample rejects. The CSV and the JSON have every figure.",
+            *by_sample.problems(result.samples),
+            extrapolate_view.remarks(self._rare),
+        ]
+        details = by_sample.of_fullest(result, PredictionsView(fullest).sections(context))
+        return [Section("Each sample", blocks), *details]
+
+    def record(self, context: Context) -> Record:
+        return by_sample.record(self.result, lambda each: PredictionsView(each).record(context))
+
+    def method(self, context: Context) -> list[str]:
+        return PredictionsView(self.result.fullest).method(context)
+
+    def for_paper(self, context: Context) -> list[str]:
+        return ["We analysed each sample on its own.", *filter(None, self.answer(context))]
+
+    @property
+    def _rare(self) -> dict[str, Extrapolation]:
+        found = self.result.found.items()
+        return {name: each.extrapolation for name, each in found if each.extrapolation}
+
+
+def _ahead(place: int, prediction: Prediction) -> Ranged:
+    return prediction.ahead[place]
+
+
+def _starred(prediction: Prediction) -> str:
+    figure = species.mean(prediction.ahead[0])
+    return figure + "*" * (prediction.is_rejected and figure != digits.MISSING)
+
+
+def _sample_cells(result: Implications) -> list[str]:
+    rare = extrapolate_view.cells(result.extrapolation) if result.extrapolation else []
+    return rare + [_starred(each) for each in result.predictions]
+
+
+def _sensitive(result: Implications) -> set[str]:
+    every = (each for pair in result.pairs for each in pair.conclusions.items())
+    return {name for name, conclusion in every if conclusion.verdict == "sensitive"}
+
+
+def new_values(result: Implications, ax: Axes | None = None) -> Axes:
+    """The new values that each posterior expects in the further observations, with an interval."""
+    names, rare = Names(result.choice.priors), result.extrapolation
+    rows = [
+        (names.label(each.prior) + "*" * each.is_rejected, each.ahead[0], canvas.colour(place))
+        for place, each in enumerate(result.predictions)
+    ]
+    if rare and rare.is_estimable:
+        rows.insert(0, ("rare counts", Ranged(rare.new_values[0], rare.low[0], rare.high[0]), "k"))
+    ax = canvas.rows_axes(ax, [label for label, _, _ in rows])
+    for row, (_, figure, colour) in enumerate(rows):
+        ax.hlines(row, figure.low, figure.high, colour, linewidth=2)
+        ax.plot(figure.value, row, "o", color=colour)
+    more = counted(result.more, "more observation")
+    note = f"Means and {digits.percent(result.level)} intervals, for {more}."
+    rejected = "* Rejected by the data." * any(each.is_rejected for each in result.predictions)
+    ax.set_xlabel("new values")
+    ax.locator_params(axis="x", nbins=4)
+    return canvas.finish(ax, names, note, rejected)
+
+
+def predictive(result: Implications, ax: Axes | None = None) -> Axes:
+    """Each posterior's predictive distribution function, for priors with a base on the line."""
+    if not all(each.is_on_line for each in result.predictions):
+        raise InputError("Only priors with a base on the line have distribution functions to draw.")
+    ax, names, x = canvas.axes_or_new(ax), Names(result.choice.priors), _abscissae(result)
+    for index, each in enumerate(result.predictions):
+        style = canvas.line_style(index, len(result.predictions), len(x))
+        ax.plot(x, each.cdf(x), label=canvas.literal(names.label(each.prior)), **style)
+    ax.set(xlabel="x", ylabel="P(next observation ≤ x)", ylim=(-0.02, 1.02))
+    return canvas.finish(ax, names)
+
+
+def _abscissae(result: Implications) -> Floats:
+    """From a little below the data to a little above; without data, the bulk of the bases."""
+    points = result.predictions[0].posterior.data.points
+    if points is None or len(points) < 2:
+        bases = [each.prior.base for each in result.predictions if each.prior.base]
+        bulk = [np.quantile(base.sample(_POINTS, rng=0), [0.02, 0.98]) for base in bases]
+        points = np.concatenate([*bulk, [] if points is None else points])
+    margin = 0.15 * (np.ptp(points) or 1.0)
+    return np.linspace(points.min() - margin, points.max() + margin, _POINTS)
