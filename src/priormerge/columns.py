@@ -51,6 +51,15 @@ def finite_numbers(column: Any, what: str) -> Floats:
     return numbers
 
 
+def check_squarable(values: Floats) -> None:
+    """Refuse measurements whose variance would overflow."""
+    if abs(largest := values.flat[np.abs(values).argmax()]) > limits.MEASUREMENT:
+        raise InputError(
+            f"The value {largest:g} is past the limit of {limits.MEASUREMENT:g} in size. "
+            "If it marks a missing value, leave it out; otherwise change the unit."
+        )
+
+
 def whole_counts(column: Any, what: str = "counts") -> Ints:
     """A new one-dimensional int64 array of counts, whose sum is within the limit."""
     numbers = finite_numbers(column, what)

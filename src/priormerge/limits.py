@@ -1,5 +1,7 @@
 """The stated limits. Input past one is refused before memory is allocated for it."""
 
+from decimal import Decimal
+
 from priormerge.errors import LimitError
 
 FILE_BYTES = 2 * 10**9
@@ -7,6 +9,7 @@ DECOMPRESSED_BYTES = 2 * 10**9
 COLUMNS = 200_000
 OBSERVATIONS = 10**15
 LISTED_OBSERVATIONS = 10**8
+MEASUREMENT = 1e140  # in size, where a spread is taken: its squares are summed
 DENSE_COSTS = 5 * 10**7
 DRAWS = 10**7
 SEARCHED_PAIRS = 10**9  # of points in one transport problem in R^d, where no costs are stored
@@ -31,4 +34,5 @@ LATENT_TABLE = 3 * 10**7  # values of U times observations, in a mixture with ge
 def refuse_above(limit: int, size: float, what: str, advice: str = "") -> None:
     """Raise LimitError if `size`, a number of `what`, is above `limit`."""
     if size > limit:
-        raise LimitError(f"{size:,.0f} {what} is past the limit of {limit:,}. {advice}".strip())
+        shown = f"{size:,.0f}" if size < 1e21 else f"{Decimal(size):.2e}"
+        raise LimitError(f"{shown} {what} is past the limit of {limit:,}. {advice}".strip())

@@ -8,6 +8,7 @@ import priormerge as pm
 from priormerge.analysis import curve as curve_module
 from priormerge.analysis import settings
 from priormerge.analysis.curve import FIELDS
+from priormerge.analysis.settings import Settings
 
 DP = pm.DirichletProcess(alpha=2)
 NGG = pm.NormalizedGeneralizedGamma(alpha=1, sigma=0.5)
@@ -91,3 +92,8 @@ def test_the_scale_can_be_the_spread_of_the_data():
 def test_bad_arguments_are_named(keywords, cause):
     with pytest.raises(pm.InputError, match=cause):
         pm.merging_curve(DP, NGG, pm.Data.from_counts([3, 1]), **keywords)
+
+
+def test_the_spread_of_tiny_numbers_does_not_vanish():
+    data = pm.Data.from_values([1e-200, 2e-200, 3e-200])
+    assert Settings.of(data, "sd", 0.01, None).scale == pytest.approx(1e-200, rel=1e-12, abs=0)

@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+import threading
+import time
 
 import joblib
 import numpy as np
@@ -9,6 +11,8 @@ from scipy import stats
 
 import priormerge as pm
 from priormerge.analysis.workers import run_tasks
+from priormerge.mixtures.chains import Schedule
+from priormerge.transport.compiled import map_in_threads
 
 PRIORS = pm.DirichletProcess(alpha=1), pm.PitmanYor(theta=1, sigma=0.25)
 DATA = pm.Data.from_histogram(np.arange(1, 250), np.full(249, 2))
@@ -38,6 +42,7 @@ def test_the_numbers_are_the_same_on_a_dask_cluster():
         joblib.parallel_config(backend="dask"),
     ):
         assert os.getpid() not in run_tasks(os.getpid, [(), ()], None, None)
+        assert os.getpid() not in run_tasks(os.getpid, [(), ()], None, None, is_compiled=True)
         on_cluster = answers()
     assert on_cluster == answers(jobs=1)
 
@@ -74,3 +79,14 @@ def test_a_long_curve_in_threads_is_the_curve_of_one_job(monkeypatch):
     data = pm.Data.from_values(stats.cauchy.rvs(size=300, random_state=0))
     one, shared = (pm.merging_curve(a, b, data, n=[3, 150, 250, 290], jobs=j) for j in (1, None))
     assert shared.upper.tolist() == one.upper.tolist()
+
+
+def test_threads_keep_to_the_cores_that_are_allowed(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib reads this beside a container's limit
+
+    def thread(*_):
+        time.sleep(0.01)
+        return threading.get_ident()
+
+    assert len(set(run_tasks(thread, [()] * 4, None, None, is_compiled=True))) == 1
+    assert len(set(map_in_threads(thread, range(4)))) == Schedule().threads == 1

@@ -8,6 +8,8 @@ import sys
 import time
 from contextlib import closing
 
+import pytest
+
 from priormerge.cli import progress
 
 COMMAND = [sys.executable, "-m", "priormerge"]
@@ -95,3 +97,24 @@ def test_figures_ignore_the_backend_and_the_style_of_a_notebook(tmp_path):
     done = run("compare", *SMALL, "--plot", tmp_path / "p.png", env=os.environ | surroundings)
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout", "log"])
+def test_a_table_on_standard_output_is_added_to_the_log(command, tmp_path, name):
+    arguments = ["fit", "--example", "naegleria", "--csv"]
+    text = command(*arguments, "table.csv").out
+    (tmp_path / "log").write_text("earlier\n")
+    with (tmp_path / "log").open("a") as log:
+        done = subprocess.run([*COMMAND, *arguments, name], stdout=log, stderr=subprocess.PIPE)
+    assert (tmp_path / "log").read_text() == "earlier\n" + (tmp_path / "table.csv").read_text()
+    assert done.stderr.decode() == text
+
+
+def test_two_outputs_cannot_share_standard_output(command):
+    assert "Only one output" in command("distance", *SMALL, "--csv", "-", "--json").err
+
+
+@pytest.mark.parametrize("name", ["distance", "mixture"])
+def test_a_value_too_large_to_square_is_named(command, tmp_path, name):
+    (tmp_path / "x.csv").write_text("x\n1.5\n2.5\n1e300\n")
+    assert "The value 1e+300 is past the limit" in command(name, "x.csv").err

@@ -49,3 +49,14 @@ def test_a_bad_destination_is_named(tmp_path):
         write_whole(tmp_path, "")
     with pytest.raises(InputError, match="folder does not exist"):
         write_whole(tmp_path / "absent" / "out.txt", "")
+
+
+def test_an_open_stream_is_appended_to(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("old ")
+    with log.open("a") as stream:
+        (tmp_path / "link").symlink_to(f"/dev/fd/{stream.fileno()}")
+        write_whole(tmp_path / "link", "new")
+        with pytest.raises(InputError, match="over the input"):
+            write_whole(tmp_path / "link", "more", inputs=[log])
+    assert log.read_text() == "old new"

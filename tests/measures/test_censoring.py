@@ -51,3 +51,10 @@ def test_random_samples_seldom_raise_an_alarm(spread):
         means = rng.lognormal(rng.uniform(0, 5), spread, int(10 ** rng.uniform(1, 3.5)))
         alarms += bool(censoring(Data.from_counts(rng.poisson(means))).notes)
     assert alarms <= 3
+
+
+@pytest.mark.parametrize("labels", [3 * 10**3, 3 * 10**9, 3 * 10**12])
+def test_a_lumped_bin_is_noticed_among_any_number_of_labels(labels):
+    histogram = {size: labels // size**2 for size in range(1, 10)}
+    assert censoring(Data.from_histogram(histogram | {10: labels})).lumped_from == 10
+    assert censoring(Data.from_histogram(histogram | {10: labels // 100})).lumped_from is None

@@ -102,6 +102,11 @@ def test_fits_and_expected_clusters_give_the_published_values():
         ("ngg(Alpha=1, alpha=2, Kappa=1, Gama=0.4)", "twice"),
         ("ngg(alpha=1, beta=2, sigma=0.5)", "takes"),
         ("dp(alpha=-1)", "alpha"),
+        ("dp(alpha=gamma(2, 4))", "argument 2 of gamma for a shift.*rate=, scale= or loc="),
+        ("dp(alpha=uniform(1, 10))", "shift"),
+        ("dp(alpha=expon(2))", "shift"),
+        ("dp(alpha=gamma(2, rate=4, scale=1))", "not both"),
+        ("dp(alpha=gamma(2, rate=0))", "rate must be positive"),
         ("dp(alpha=nan)", "finite number"),
         ("dp(alpha=True)", "not a number"),
         ("dp(alpha=9**9**9)", "not a number"),
@@ -161,3 +166,13 @@ def test_the_example_and_priors_on_labels_need_no_heavy_library():
 def test_scipy_parameters_keep_their_capitals():
     prior = parse_prior("dp(alpha=1, base=scipy.stats.hypergeom(M=20, n=7, N=12))")
     assert str(prior) == "dp(alpha=1, base=hypergeom(M=20, n=7, N=12))"
+
+
+def test_a_hyperprior_names_its_rate_scale_and_shift():
+    for text in ("gamma(2, rate=4)", "gamma(shape=2, rate=4)", "expon(rate=2)", "beta(3, 3)"):
+        assert parse_prior(f"dp(alpha={text})").alpha.distribution.mean() == 0.5
+    with pytest.raises(InputError, match="shift"):
+        DirichletProcess(alpha=stats.gamma(2, 4))
+    prior = DirichletProcess(alpha=stats.uniform(1, 10))
+    assert str(prior) == "dp(alpha=uniform(loc=1, scale=10))"
+    assert parse_prior(str(prior)) == prior

@@ -1,7 +1,11 @@
+import linecache
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from priormerge.mixtures.inlining import teach_methods
 from priormerge.transport.compiled import kernel
 
 
@@ -28,3 +32,44 @@ def test_a_truncated_cache_is_rebuilt(tmp_path, files, kept):
     file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
     assert not run().cache_hits
     assert run().cache_hits
+
+
+FILES = {
+    "constants.py": "SHIFT = 1",
+    "helper.py": "from priormerge.transport.compiled import kernel\n"
+    "from constants import SHIFT\n"
+    "@kernel\ndef shifted(x): return x + SHIFT + 10",
+    "own.py": "from typing import NamedTuple\n"
+    "class Own(NamedTuple):\n    x: int\n    def value(self): return self.x + 100",
+    "unrelated.py": "OTHER = 1",
+    "caller.py": "from priormerge.mixtures.inlining import bare\n"
+    "import helper, unrelated\n"
+    "@bare\ndef run(own): return helper.shifted(own.value())",
+}
+
+
+@pytest.mark.parametrize(
+    ("edited", "expected"),
+    [("constants.py", 112), ("helper.py", 121), ("own.py", 211), ("unrelated.py", 111)],
+)
+def test_only_an_edit_of_what_was_compiled_in_renews_the_cache(
+    tmp_path, monkeypatch, edited, expected
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run():
+        linecache.clearcache()
+        try:
+            own, compiled = import_module("own").Own(0), import_module("caller").run
+            teach_methods(own)
+            return compiled(own), bool(compiled.stats.cache_hits)
+        finally:
+            for name in FILES:
+                del sys.modules[name.removesuffix(".py")]
+
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    assert run() == (111, False)
+    (tmp_path / edited).write_text(FILES[edited].replace("1", "2"))
+    assert run() == (expected, edited == "unrelated.py")

@@ -10,6 +10,7 @@ import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.checks import finite_number, positive_number
+from priormerge.columns import check_squarable
 from priormerge.distances.between_posteriors import distance, distance_batch, distances_paired
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
@@ -147,10 +148,12 @@ def entries_of(data: Data) -> int:
 def centre_and_spread(data: Data) -> tuple[Floats, Floats]:
     """The mean and the sample standard deviation of each coordinate of numeric data."""
     points = np.reshape(np.asarray(data.points), (data.k, -1))
+    check_squarable(points)
     shifted = points - points[0]  # values near 1e15 would lose their differences in a sum
     centre = np.average(shifted, axis=0, weights=data.counts)
-    variance = np.average((shifted - centre) ** 2, axis=0, weights=data.counts)
-    return points[0] + centre, np.sqrt(variance * (data.n / max(data.n - 1, 1)))
+    unit = np.ldexp(1.0, np.frexp(np.abs(shifted).max(axis=0))[1])  # or tiny squares would vanish
+    variance = np.average(((shifted - centre) / unit) ** 2, axis=0, weights=data.counts)
+    return points[0] + centre, unit * np.sqrt(variance * (data.n / max(data.n - 1, 1)))
 
 
 def without_repeats(datasets: Iterable[Data]) -> tuple[list[Data], list[int]]:

@@ -1,6 +1,5 @@
 """Running independent tasks, in this process or through joblib."""
 
-import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -55,14 +54,18 @@ def run_tasks(
 
 def _has_backend() -> bool:
     # None can be active unless joblib is loaded, and loading it slows a short run.
-    parallel = sys.modules.get("joblib.parallel")
-    return parallel is not None and parallel.get_active_backend()[1] is not None
+    if (parallel := sys.modules.get("joblib.parallel")) is None:
+        return False
+    backend, jobs = parallel.get_active_backend()
+    return jobs is not None or type(backend) is not parallel.BACKENDS[parallel.DEFAULT_BACKEND]
 
 
 def _through_threads(
     function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
 ) -> Iterable[Result]:
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+    from joblib import cpu_count
+
+    with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS)) as threads:
         yield from threads.map(lambda task: function(*task), tasks)
 
 

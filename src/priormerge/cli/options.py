@@ -115,7 +115,9 @@ class TableOutput:
     json: Annotated[bool, _output("Print one JSON object and nothing else.", SWITCH, "--json")] = (
         False
     )
-    csv: Annotated[str | None, _output("Write the table as CSV.", "FILE")] = None
+    csv: Annotated[
+        str | None, _output("Write the table as CSV; - for standard output.", "FILE")
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 
 from priormerge.analysis.tables import csv_bytes
 from priormerge.cli.options import TableOutput
 from priormerge.errors import InputError
-from priormerge.files.writing import check_destination, write_whole
+from priormerge.files.writing import check_destination, descriptor_of, write_whole
 from priormerge.report.composing import Composition, rows_of
 from priormerge.report.document import Picture, printable
 from priormerge.report.view import Record
@@ -27,10 +28,11 @@ class Destinations:
         self.is_json, self.with_details = options.pop("json"), options.pop("details")
         self.paths = {kind: path for kind, path in options.items() if path is not None}
         self.inputs = inputs
-        for kind, path in self.paths.items():
-            if path == "-":
-                raise InputError(f"--{kind} takes the name of a file. For a pipe, use --json.")
+        for path in self.paths.values():
             check_destination(path, inputs=self.inputs)
+        self.piped = [path for path in self.paths.values() if descriptor_of(path) == 1]
+        if len(self.piped) + self.is_json > 1:
+            raise InputError("Only one output can go to standard output. Give the others a file.")
         if len(set(map(os.path.realpath, self.paths.values()))) < len(self.paths):
             raise InputError("Two outputs have the same file name. Give each its own.")
         if "plot" in self.paths and self._image_format not in _IMAGE_FORMATS:
@@ -53,9 +55,11 @@ class Destinations:
 
             if isinstance(sys.stdout, io.TextIOWrapper):
                 sys.stdout.reconfigure(errors="backslashreplace")
-            show(composition.document(), self.with_details)
+            with redirect_stdout(sys.stderr if self.piped else sys.stdout):
+                show(composition.document(), self.with_details)
         for path in self.paths.values():
-            print(f"Wrote {printable(path)}", file=sys.stderr)
+            if path not in self.piped:
+                print(f"Wrote {printable(path)}", file=sys.stderr)
 
     @property
     def _image_format(self) -> str:

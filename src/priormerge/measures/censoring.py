@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc, gammaln
+from scipy.special import betainc, gammaln
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.data import Data
@@ -86,7 +86,8 @@ def _ends_in_lump(data: Data) -> bool:
     width = math.isqrt(last)
     before = int(data.multiplicities[:-1][data.sizes[:-1] >= last - width].sum())
     # One label is in the last bin by definition. This is the chance that the others join it.
-    chance = bdtrc(labels - 2, labels - 1 + before, 1 / (width + 1))
+    # It is a binomial tail, which `bdtrc` gives only up to 2³¹ trials.
+    chance = betainc(labels - 1, before + 1, 1 / (width + 1))
     return bool(chance < _LUMP_CHANCE and labels > 1.5 * before / width)
 
 

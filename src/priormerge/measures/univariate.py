@@ -133,17 +133,21 @@ class Univariate:
         make_normals_picklable()
         return vars(self)
 
-    def __str__(self) -> str:
+    def spelled(self, is_named: bool = False) -> str:
+        """The call that makes it. With `is_named`, its location and scale are given by name."""
         if hasattr(self.distribution, "components"):
             parts = ", ".join(str(Univariate(part)) for part in self.distribution.components)
             return f"Mixture([{parts}], weights={number_text(self.distribution.weights)})"
         if not self._frozen:
             return " ".join(str(self.distribution).split())
-        given = [number_text(value) for value in self.distribution.args]
-        given += [f"{name}={number_text(value)}" for name, value in self.distribution.kwds.items()]
+        args = self.distribution.args
+        unnamed = self.distribution.dist.numargs if is_named else len(args)
+        named = dict(zip(("loc", "scale"), args[unnamed:], strict=False)) | self.distribution.kwds
+        given = [number_text(value) for value in args[:unnamed]]
+        given += [f"{name}={number_text(value)}" for name, value in named.items()]
         return f"{self.distribution.dist.name}({', '.join(given)})"
 
-    __repr__ = __str__
+    __str__ = __repr__ = spelled
 
     def _fingerprint(self) -> bytes:
         # Names and parameters do not identify histograms or users' own families; quantiles do.

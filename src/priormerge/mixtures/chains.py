@@ -1,7 +1,6 @@
 """Running several chains from dispersed starts, for a set length or until they are precise."""
 
 import math
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -59,8 +58,9 @@ class Schedule:
 
     @property
     def threads(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(self.chains, self.jobs if self.jobs and self.jobs > 0 else cores or 1)
+        from joblib import cpu_count
+
+        return min(self.chains, self.jobs if self.jobs and self.jobs > 0 else cpu_count())
 
 
 def sample(

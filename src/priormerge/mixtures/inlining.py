@@ -1,7 +1,4 @@
-"""Compiling the sampler's inner functions, and a kernel's methods, into their callers.
-
-Numba dates a cached function by its own file alone. After editing a kernel, delete `__pycache__`.
-"""
+"""Compiling the sampler's inner functions, and a kernel's methods, into their callers."""
 
 from collections.abc import Callable
 from functools import cache

@@ -9,7 +9,7 @@ import numpy as np
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
-from priormerge.columns import finite_numbers
+from priormerge.columns import check_squarable, finite_numbers
 from priormerge.errors import InputError
 from priormerge.measures.data import Data
 
@@ -104,6 +104,7 @@ def as_observations(y: object) -> Floats:
         raise InputError(
             f"A mixture needs observations of shape (n,) or (n, d), not {values.shape}."
         )
+    check_squarable(values)
     values = np.ascontiguousarray(values.reshape(len(values), -1))
     limits.refuse_above(limits.MIXTURE_OBSERVATIONS, len(values), "observations in a mixture")
     limits.refuse_above(

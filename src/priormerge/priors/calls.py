@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from priormerge import limits
+from priormerge.checks import positive_number
 from priormerge.errors import InputError
 
 LONGEST_TEXT = 20_000
@@ -29,6 +30,8 @@ _CASED = (
     "nhypergeom",
 )
 _ALIASES = {"normal": "norm", "gaussian": "norm"}
+# The families whose rate is, by every convention, one over SciPy's scale.
+_WITH_RATE = ("gamma", "erlang", "expon")
 _MULTIVARIATE = ("multivariate_normal", "multivariate_t", "dirichlet")
 # SciPy's newer classes take named parameters only, and differ from the families by letter case.
 _CLASSES = ("Normal", "Uniform", "Logistic", "Binomial")
@@ -141,10 +144,28 @@ def scipy_value(argument: Argument) -> Any:
     return int(argument) if argument.is_integer() and abs(argument) < 2**53 else argument
 
 
+def hyperprior_value(call: Call) -> Any:
+    """As `scipy_value`, but only shapes go unnamed: gamma(2, 4) would be 4 + Gamma(2, 1)."""
+    shapes = getattr(_family(call), "numargs", math.inf)
+    if len(call.positional) > shapes:
+        rate = " rate=," * (call.key in _WITH_RATE)
+        raise InputError(
+            f"SciPy would take argument {shapes + 1} of {call.name} for a shift. In a hyperprior, "
+            f"name it:{rate} scale= or loc=."
+        )
+    return scipy_value(call)
+
+
 def _distribution(call: Call) -> Any:
     family = _family(call)
     positional = [scipy_value(item) for item in call.positional]
     named = {name: scipy_value(item) for name, item in call.named.items()}
+    if call.key in _WITH_RATE and "shape" in named and "a" not in named:
+        named["a"] = named.pop("shape")
+    if call.key in _WITH_RATE and "rate" in named:
+        if "scale" in named:
+            raise InputError(f"Give {call.name} a rate or a scale, not both.")
+        named["scale"] = 1 / positive_number("rate", named.pop("rate"))
     try:
         if call.key != "mixture":
             for parameter in [*positional, *named.values()]:

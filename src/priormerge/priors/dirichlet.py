@@ -14,7 +14,7 @@ from priormerge.measures.univariate import Univariate, is_univariate
 from priormerge.numerics.special import harmonic
 from priormerge.posteriors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
 from priormerge.priors import fitting
-from priormerge.priors.calls import scipy_value
+from priormerge.priors.calls import hyperprior_value
 from priormerge.priors.families import Family, register_family
 from priormerge.priors.hyperprior import Hyperprior, as_hyperprior, dirichlet_log_weight
 from priormerge.priors.prior import GammaFormPrior
@@ -104,7 +104,8 @@ class DirichletProcess(GammaFormPrior):
         return as_hyperprior(self.alpha) if isinstance(self.alpha, Univariate) else None
 
     def __str__(self) -> str:
-        return self._spelled("dp", alpha=self.alpha)
+        alpha = self.alpha.spelled(is_named=True) if self._hyperprior else self.alpha
+        return self._spelled("dp", alpha=alpha)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +136,7 @@ FAMILY = register_family(
             "alpha": DirichletProcess,
             "clusters n": DirichletProcess.from_expected_clusters,
         },
-        readers={"alpha": scipy_value},
+        readers={"alpha": hyperprior_value},
         axes=["alpha"],
         within="ngg",
         fit=DirichletProcess.fit,

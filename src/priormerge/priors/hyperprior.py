@@ -66,6 +66,13 @@ class Hyperprior(ABC):
 
 def as_hyperprior(distribution: Univariate) -> Hyperprior:
     low, _ = distribution.support
+    frozen = distribution.distribution
+    shapes = frozen.dist.numargs if hasattr(frozen, "dist") else 0
+    if shapes and distribution.location and len(frozen.args) == shapes + 1 and not frozen.kwds:
+        raise InputError(
+            f"SciPy takes the last argument of {distribution} for a shift. In a hyperprior, "
+            "name it: scale= (one over a rate) or loc=."
+        )
     if low < 0 or (low == 0 and distribution.is_discrete):
         raise InputError(
             f"alpha must be positive, but the support of its hyperprior {distribution} "
