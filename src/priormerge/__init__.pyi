@@ -10,6 +10,7 @@ from .crm.jumps import StableBetaJumps as StableBetaJumps
 from .crm.jumps import extended_wasserstein as extended_wasserstein
 from .data.bases import WeightedPoints as WeightedPoints
 from .data.observations import Data as Data
+from .data.survey import Survey as Survey
 from .distances.between_draws import DrawsDistance as DrawsDistance
 from .distances.between_draws import wasserstein_bl as wasserstein_bl
 from .distances.between_intensities import AdaptedDistance as AdaptedDistance

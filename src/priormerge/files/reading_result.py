@@ -1,10 +1,12 @@
 """What was read, from a file or from the examples that ship with the package."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from priormerge.arrays import Ints
 from priormerge.data.censoring import censoring
 from priormerge.data.observations import Data
+from priormerge.data.survey import Survey, has_labels
 from priormerge.digits import percent
 from priormerge.errors import InputError
 from priormerge.files.words import counted, shown
@@ -27,6 +29,7 @@ class Reading:
         has_local_labels: Whether a label means something only within its own sample, as a row
             number or `clonotype1` does. Such samples cannot be matched, so `data` counts the
             labels of different samples as different.
+        surveys: A `Survey` for each column of incidence frequencies, or each group of samples.
     """
 
     data: Data
@@ -36,11 +39,23 @@ class Reading:
     allocations: Ints | None = None
     citation: str | None = None
     has_local_labels: bool = False
+    surveys: dict[str, Survey] | None = None
 
     @property
     def pooled(self) -> Data | None:
         """`data`; or None if the samples cannot be matched, so that their joint k is unknown."""
         return None if self.samples and self.has_local_labels else self.data
+
+    @cached_property
+    def survey(self) -> Survey | None:
+        """The samples as the units of one survey; None unless their labels can be matched."""
+        if self.surveys and len(self.surveys) == 1:
+            return next(iter(self.surveys.values()))
+        are_frequencies = any(each.table is None for each in (self.surveys or {}).values())
+        if are_frequencies or self.has_local_labels or not self.samples:
+            return None
+        is_matched = all(map(has_labels, self.samples.values()))
+        return Survey.from_samples(self.samples) if is_matched else None
 
     @property
     def size(self) -> str:
