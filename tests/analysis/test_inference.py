@@ -107,3 +107,39 @@ def test_the_priors_chosen_for_a_sample_record_those_that_its_check_rejects():
     found = pm.predict_samples(None, {"bumpy": data}, draws=20).samples[0].result
     assert [each.is_rejected for each in found.predictions] == [True] * 3
     assert list(found.choice.rejected) == [0, 1, 2]
+
+
+def conclusions(priors, counts, more=None, **options):
+    return (
+        pm.implications(priors, pm.Data.from_counts(counts), more, **options).pairs[0].conclusions
+    )
+
+
+def test_equal_means_do_not_hide_different_spreads():
+    priors, counts = ["dp(alpha=8)", "dp(alpha=gamma(0.5, scale=50))"], [3, 2, 1, 1, 1]
+    found = conclusions(priors, counts, 1000, draws=4000)["new_values"]
+    posteriors = [pm.parse_prior(each).posterior(pm.Data.from_counts(counts)) for each in priors]
+    drawn = [each.sample_new_values(1000, 2000, rng=1) for each in posteriors]
+    expected = stats.wasserstein_distance(*drawn) / max(map(np.mean, drawn))
+    assert found.change == pytest.approx(expected, rel=0.1)
+    assert found.verdict == "sensitive"
+
+
+def test_a_share_near_one_is_judged_by_what_is_left():
+    found = conclusions(["dp(alpha=240)", "dp(alpha=9990)"], [1] * 10)["unseen_share"]
+    assert found.change == pytest.approx((0.04 - 0.001) / 0.04, rel=1e-3)
+    assert found.verdict == "sensitive"
+
+
+def test_a_difference_that_nobody_could_care_about_is_robust():
+    found = conclusions(["dp(alpha=1)", "dp(alpha=1.5)"], [10**5] * 10)
+    assert found["unseen_share"].change > 0.3
+    assert found["unseen_share"].verdict == found["new_values"].verdict == "robust"
+
+
+def test_noise_alone_makes_no_change():
+    changes = [
+        conclusions(["dp(alpha=1)"] * 2, [3, 1], rng=seed)["unseen_share"] for seed in range(12)
+    ]
+    assert all(each.change <= 3 * each.change_error for each in changes)
+    assert {each.verdict for each in changes} == {"robust"}

@@ -101,3 +101,12 @@ def test_each_sample_has_the_new_values_of_its_own_posteriors(more):
         for pair in sample.pairs:
             means = [prior.posterior(data).expected_new_values(ahead) for prior in pair.priors]
             assert pair.new_values == pytest.approx((ahead, *means), rel=1e-4)
+
+
+def test_a_sample_of_numbers_is_judged_as_if_it_were_alone():
+    values = np.random.default_rng(0).normal(size=(2, 30))
+    sites = {"narrow": pm.Data.from_values(values[0]), "wide": pm.Data.from_values(99 * values[1])}
+    for sample in pm.compare_samples(None, sites, tolerance=2).samples:
+        alone = pm.compare(None, sites[sample.name], 2, n=[], replicates=2).pairs[0].distance
+        assert sample.scale == pytest.approx(alone.scale)
+        assert sample.pairs[0].distance.upper == pytest.approx(alone.upper, rel=1e-3)

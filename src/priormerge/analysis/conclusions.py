@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Conclusion:
     """How much one conclusion differs between two priors.
 
     Attributes:
-        change: For a number, the difference of the posterior means over the larger. For a
+        change: For a number, W₁ between its two posterior laws over the larger mean. For a
             density, the total variation between the two. For co-clustering, the mean absolute
             change over pairs of observations. NaN if there is no estimate.
         shift: For a number, W₁ between its two posterior laws, over their mean standard
@@ -31,6 +31,7 @@ class Conclusion:
         change_error, shift_error: Their Monte Carlo standard errors; 0 if they are computed.
         threshold: The largest `change` that is robust.
         is_left_out: These data or priors cannot give the quantity at all, so `change` is NaN.
+        is_negligible: W₁ is too small to matter, however large a part of the mean it is.
     """
 
     change: float
@@ -39,6 +40,7 @@ class Conclusion:
     shift_error: float = 0.0
     threshold: float = THRESHOLD
     is_left_out: bool = False
+    is_negligible: bool = False
 
     @property
     def verdict(self) -> Sensitivity:
@@ -48,6 +50,8 @@ class Conclusion:
         """
         if math.isnan(self.change):
             return "undecided"
+        if self.is_negligible:
+            return "robust"
         tests = [(self.change - self.threshold, _STANDARD_ERRORS * self.change_error)]
         if not math.isnan(self.shift):
             tests.append((self.shift - SMALL_SHIFT, _STANDARD_ERRORS * self.shift_error))
@@ -56,23 +60,30 @@ class Conclusion:
         return "sensitive" if all(excess > doubt for excess, doubt in tests) else "undecided"
 
 
-def shift_between(
-    first: Floats, second: Floats, rng: np.random.Generator, least_spread: float = 0.0
-) -> tuple[float, float]:
-    """The shift between two equally large sets of independent draws, and its bootstrap error.
+class LawGap(NamedTuple):
+    """W₁ between two laws, its standard error, and the mean of their standard deviations."""
 
-    `least_spread` is a known lower bound on the mean of their standard deviations.
+    distance: float
+    error: float
+    spread: float
+
+
+def gap_between(first: Floats, second: Floats, gap: float, rng: np.random.Generator) -> LawGap:
+    """From two equally large sets of draws, and the known `gap` from the first mean to the second.
+
+    W₁ is that gap, plus twice the area where the quantiles differ the other way. Half the draws say
+    where that is and the other half measure it, so that noise alone adds nothing on average.
     """
-    size = len(first)
-    picks = np.vstack([np.arange(size), rng.integers(size, size=(_RESAMPLES, size))])
-    first, second = np.sort(first[picks]), np.sort(second[rng.permutation(size)][picks])
+    half = len(first) // 2
     unit = max(np.abs(first).max(), np.abs(second).max()) or 1.0  # squares must not overflow
-    first, second = first / unit, second / unit
-    spreads = np.maximum((first.std(axis=1) + second.std(axis=1)) / 2, least_spread / unit)
-    if not spreads.all():
-        return math.nan, 0.0
-    shifts = np.abs(first - second).mean(axis=1) / spreads
-    return float(shifts[0]), float(shifts[1:].std(ddof=1))
+    picks = np.vstack([np.arange(half), rng.integers(half, size=(_RESAMPLES, half))])
+    halves = [rng.permutation(x / unit)[: 2 * half].reshape(2, half) for x in (first, second)]
+    own, other = (np.sort(each[:, picks]) for each in halves)
+    shapes = other - own - (other - own).mean(axis=2, keepdims=True)
+    backward = -(math.copysign(1, gap) * shapes + abs(gap) / unit)
+    excess = 2 * unit * (backward * (backward[::-1] > 0)).mean(axis=(0, 2))
+    spread = unit * (halves[0].std() + halves[1].std()) / 2
+    return LawGap(abs(gap) + max(float(excess[0]), 0), float(excess[1:].std(ddof=1)), float(spread))
 
 
 def checked_threshold(threshold: object) -> float:

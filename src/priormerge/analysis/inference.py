@@ -12,7 +12,7 @@ import numpy as np
 from priormerge import limits
 from priormerge.analysis.checking import Check, check
 from priormerge.analysis.choosing import Choice, choose_for_each, choose_priors
-from priormerge.analysis.conclusions import THRESHOLD, Conclusion, checked_threshold, shift_between
+from priormerge.analysis.conclusions import THRESHOLD, Conclusion, checked_threshold, gap_between
 from priormerge.analysis.each_sample import BySample, for_each_sample
 from priormerge.analysis.extrapolation import Extrapolation, Ranged, extrapolate
 from priormerge.analysis.settings import Pair, checked_level, checked_requests
@@ -32,6 +32,7 @@ from priormerge.priors.strings import FitRequest, PriorLike
 _UNKNOWN = Ranged(math.nan, math.nan, math.nan)
 _LEVEL, _DRAWS = 0.9, 1000
 _SAMPLES_A_TASK = 8
+_NEGLIGIBLE_SHARE = 1e-4
 # A general CRM's expected new values are a mean over this many simulations.
 _SIMULATIONS_BEHIND_MEAN = 20_000
 
@@ -280,7 +281,7 @@ class _Request:
         pairs = tuple(
             PairConclusions(
                 (a[0].prior, b[0].prior),
-                {name: self._judge(name, *a, *b, rng) for name in Outcomes._fields},
+                {name: self._judge(name, sizes[0], *a, *b, rng) for name in Outcomes._fields},
             )
             for a, b in combinations(found, 2)
         )
@@ -315,23 +316,35 @@ class _Request:
         return Ranged(float(mean), *np.quantile(draws, ends, method="inverted_cdf").tolist())
 
     def _judge(
-        self, name: str, a: Prediction, of_a: Outcomes, b: Prediction, of_b: Outcomes, rng: Any
+        self,
+        name: str,
+        more: int,
+        a: Prediction,
+        of_a: Outcomes,
+        b: Prediction,
+        of_b: Outcomes,
+        rng: Any,
     ) -> Conclusion:
         first, own = _mean_and_draws(a, of_a, name)
         second, other = _mean_and_draws(b, of_b, name)
         if math.isnan(first + second):
             return Conclusion(math.nan, threshold=self.threshold, is_left_out=True)
-        gap, larger = abs(first - second), max(first, second, 1e-300)
-        change = -math.expm1(-gap) if name == "entropy" else gap / larger
-        error = least_spread = 0.0
+        distance, error, spread = gap_between(own, other, second - first, rng)
+        scale, negligible = max(first, second), 0.0
+        if name == "unseen_share":
+            scale, negligible = max(min(p, 1 - p) for p in (first, second)), _NEGLIGIBLE_SHARE
         if name == "new_values":
             simulated = [x.var() for p, x in ((a, own), (b, other)) if not p.prior.gamma_form()]
-            error = math.sqrt(sum(simulated) / _SIMULATIONS_BEHIND_MEAN) / larger
+            error = math.sqrt(error**2 + sum(simulated) / _SIMULATIONS_BEHIND_MEAN)
             # A count with a fractional mean varies at least so much, even if no draw shows it.
-            least_spread = sum(math.sqrt(x % 1 * (1 - x % 1)) for x in (first, second)) / 2
-        # The draws give the shapes of the two laws, and the computed means their places.
-        placed = own - own.mean() + first, other - other.mean() + second
-        return Conclusion(change, error, *shift_between(*placed, rng, least_spread), self.threshold)
+            spread = max(spread, sum(math.sqrt(x % 1 * (1 - x % 1)) for x in (first, second)) / 2)
+            negligible = min(0.5, more / 100)
+        change, change_error = distance / max(scale, 1e-300), error / max(scale, 1e-300)
+        if name == "entropy":
+            change, change_error = -math.expm1(-distance), error * math.exp(-distance)
+        shift = (distance / spread, error / spread) if spread else (math.nan, 0.0)
+        is_negligible = distance + 2 * error < negligible
+        return Conclusion(change, change_error, *shift, self.threshold, is_negligible=is_negligible)
 
 
 def _mean_and_draws(prediction: Prediction, drawn: Outcomes, name: str) -> tuple[float, Floats]:

@@ -93,6 +93,11 @@ class Sample:
     choice: Choice | None = None
     problem: str | None = None
 
+    @property
+    def scale(self) -> float | None:
+        """The scale that this sample was judged on."""
+        return self.pairs[0].distance.scale if self.pairs else None
+
     def rows(self) -> list[Row]:
         """One row for each pair of priors, or one that holds the problem."""
         return [self._row(pair) for pair in self.pairs] or [self._row(None)]
@@ -117,6 +122,7 @@ class SampleComparison(Tabular):
     """The result of `compare_samples`. The table has one row for each sample and pair.
 
     `threshold` is the change in the new values above which a sample is counted as differing.
+    `scale` is that of all the data together.
     """
 
     samples: tuple[Sample, ...]
@@ -128,7 +134,7 @@ class SampleComparison(Tabular):
     def rows(self) -> list[Row]:
         samples = [*self.samples, self.pooled] if self.pooled else self.samples
         return [
-            row | {"pooled": sample is self.pooled, "scale": self.scale}
+            row | {"pooled": sample is self.pooled, "scale": sample.scale}
             for sample in samples
             for row in sample.rows()
         ]
@@ -162,7 +168,7 @@ def compare_samples(
     is_hurried = rtol is None and len(datasets) > MANY_SAMPLES
     # Only on labels does a batch pay.
     step = _SAMPLES_A_BATCH if together.points is None and metric is None else 1
-    work = partial(_compare_batch, asked, tolerance, settings, is_hurried, more)
+    work = partial(_compare_batch, asked, tolerance, settings, scale == "sd", is_hurried, more)
     each, whole = for_each_sample(work, samples, pooled, step, jobs, progress)
     found, of_pooled = tuple(map(_sample, each)), _sample(whole) if whole else None
     return SampleComparison(found, of_pooled, tolerance, settings.scale, threshold)
@@ -185,10 +191,13 @@ def _compare_batch(
     asked: Any,
     tolerance: float,
     settings: Settings,
+    has_own_scale: bool,
     is_hurried: bool,
     more: int | None,
     datasets: list[Data],
 ) -> list[tuple[Choice, tuple[SamplePair, ...]]]:
+    if has_own_scale:  # numbers come one sample a batch
+        settings = Settings.of(datasets[0], natural_scale(datasets[0]), settings.rtol, None)
     if callable(asked):
         choices = [choose_priors(asked(data), data) for data in datasets]
     else:

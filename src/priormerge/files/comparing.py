@@ -33,7 +33,7 @@ def compare_samples(
         pooled: All the samples together. Without it there is no pooled row: only you know
             whether a label means the same in two samples.
         options: `more`, `threshold`, `scale`, `rtol`, `metric`, `jobs` and `progress`, as for
-            `compare`. One scale serves all the samples, and "sd" is their spread together.
+            `compare`. The scale "sd" is each sample's own, so its verdicts are as if it were alone.
             If `rtol` is not given and there are over 100 samples, it is 0.01 but for close calls,
             and nothing is simulated. The bounds still hold, but are a few percent wider, and more
             verdicts stay undecided.

@@ -22,6 +22,7 @@ TITLES = {
     "density": "the density",
 }
 _CHANGES = {
+    "unseen_share": "A share p is set against the smaller of p and 1 - p.",
     "entropy": "Entropy is judged as exp(entropy).",
     "density": "The density's change is the total variation between the predictive densities.",
     "coclustering": "For who clusters with whom, it is the mean change over pairs of observations.",
@@ -75,7 +76,7 @@ def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
     rows = [[label, *row] for label, row in zip(labels, grid, strict=True)]
     note = (
         f"Robust means a change of at most {digits.percent(every[0][2].threshold)}, or one that is "
-        "small beside the posterior's own uncertainty."
+        "small beside the posterior's own uncertainty, or too small to matter."
     )
     numbers = [
         [label, _title(name).removeprefix("the "), *_numbers(conclusion), conclusion.verdict]
@@ -100,7 +101,7 @@ def method(pairs: Iterable[Concluded]) -> list[str]:
     return [
         f"We call a conclusion robust if it changes by at most {digits.percent(threshold)} between "
         f"two priors or, for a number, if its posterior moves by under {SMALL_SHIFT} standard "
-        "deviations."
+        "deviations or by a negligible amount."
         for threshold in {each.threshold for pair in pairs for each in pair.conclusions.values()}
     ]
 
@@ -156,8 +157,8 @@ def _numbers(conclusion: Conclusion) -> list[str]:
 def _definition(names: Sequence[str]) -> str:
     special = " ".join(_CHANGES[name] for name in names if name in _CHANGES)
     return (
-        "For a number, the change is the difference of the posterior means over the larger, and "
-        f"the shift is how far its posterior moves, in standard deviations: under {SMALL_SHIFT} is "
+        "For a number, the change is how far its whole posterior moves (W1) over the larger mean, "
+        f"and the shift is the same in standard deviations: under {SMALL_SHIFT} is "
         f"robust too. {special} Errors are Monte Carlo standard errors, and a conclusion within "
         "two of them of the border is undecided."
     )

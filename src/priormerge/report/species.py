@@ -103,7 +103,7 @@ def overview(result: Implications, names: Names) -> list[Block]:
         for pair in result.pairs
     ]
     threshold = digits.percent(result.pairs[0].conclusions["entropy"].threshold)
-    note = f" Robust means a change of at most {threshold}, or one small beside the uncertainty."
+    note = f" Robust means a change of at most {threshold}, or one too small to notice."
     return [Table(means.columns, [*means.rows, *rows], means.columns), legend(result) + note]
 
 

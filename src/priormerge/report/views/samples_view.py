@@ -33,9 +33,9 @@ class SamplesView(View[SampleComparison]):
 
     @property
     def whose_priors(self) -> str | None:
-        if not _is_chosen_by_sample(self.result):
-            return None
-        return by_sample.whose_priors(bool(self.result.pooled))
+        priors = by_sample.whose_priors(bool(self.result.pooled))
+        own = [priors] * _is_chosen_by_sample(self.result) + _own_scales(self.result)
+        return " ".join(own) or None
 
     @property
     def distance(self) -> Distance:
@@ -150,6 +150,7 @@ def _record(sample: Sample) -> Record:
         "n": sample.n,
         "k": sample.k,
         "problem": sample.problem,
+        "scale": sample.scale,
         **(origins.record(sample.choice) if sample.choice else {"priors": [], "choice": None}),
         "pairs": list(map(_pair_record, sample.pairs)),
     }
@@ -214,6 +215,13 @@ def _is_chosen_by_sample(result: SampleComparison) -> bool:
     return any(priors != first for priors in rest)
 
 
+def _own_scales(result: SampleComparison) -> list[str]:
+    """That the scale stated is not the only one."""
+    differ = len({sample.scale for sample in _with_pooled(result) if sample.pairs}) > 1
+    words = "Each sample's scale is its own standard deviation; the one given is that of the row"
+    return [f"{words} {_fullest(result).name}."] * differ
+
+
 def _fullest(result: SampleComparison) -> Sample:
     """The pooled data, or else the largest sample that has a result."""
     return max((each for each in _with_pooled(result)[::-1] if each.pairs), key=lambda each: each.n)
@@ -234,4 +242,4 @@ def samples(result: SampleComparison, ax: Axes | None = None) -> Axes:
         ax.axhline(len(everything) - 1.5, color="0.7", linewidth=0.8)
     whose = f"Each sample has priors of its own. The legend has those of the row {example.name}."
     notes = whose * _is_chosen_by_sample(result), verdicts.scale_note(example.pairs[0].distance)
-    return canvas.finish(ax, names, *notes)
+    return canvas.finish(ax, names, *notes, *_own_scales(result))
