@@ -54,6 +54,7 @@ from .posteriors.posterior import Posterior as Posterior
 from .priors.dirichlet import DirichletProcess as DirichletProcess
 from .priors.families import Family as Family
 from .priors.families import register_family as register_family
+from .priors.finite import Finite as Finite
 from .priors.fitting import BoundaryFit as BoundaryFit
 from .priors.generalized_gamma import NormalizedGeneralizedGamma as NormalizedGeneralizedGamma
 from .priors.normalized_crm import NormalizedCRM as NormalizedCRM

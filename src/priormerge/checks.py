@@ -11,6 +11,8 @@ from priormerge.errors import InputError
 
 # Far past any use, and far enough from overflow for squares and ratios with n.
 SMALLEST_PARAMETER, LARGEST_PARAMETER = 1e-30, 1e30
+#: The range of γ = -σ, for priors with finitely many labels.
+LEAST_GAMMA, MOST_GAMMA = 1e-10, 1e4
 
 
 def finite_number(name: str, value: object) -> float:
@@ -53,6 +55,14 @@ def discount(value: object) -> float:
         why = ": the mean would be infinite" * (sigma >= 1)
         raise InputError(f"sigma must be at least 0 and below 1, not {sigma}{why}.")
     return prior_parameter("A sigma other than 0", sigma) if sigma else 0.0
+
+
+def dirichlet_shape(value: object) -> float:
+    gamma = positive_number("gamma", value)
+    if not LEAST_GAMMA <= gamma <= MOST_GAMMA:
+        ends = f"{LEAST_GAMMA:g} and {MOST_GAMMA:,g}"
+        raise InputError(f"gamma, which is -sigma, must lie between {ends}, not {gamma:g}.")
+    return gamma
 
 
 def whole_number(name: str, value: object, least: int = 0) -> int:

@@ -60,11 +60,15 @@ class NumericLaw:
         self._log_density = mesh.values - self.log_total[mesh.rows, None]
         self._ends = edges[:, [0, -1]]
 
+    def rule(self) -> tuple[Ints, Floats, Floats]:
+        """Each panel's row, nodes and weights. The atoms at the ends are left out."""
+        weights = np.exp(self._log_density) * self._widths[:, None] * _WEIGHTS
+        return self._mesh.rows, self._nodes, weights
+
     def expect(self, function: Callable[[Ints, Floats], Floats]) -> Floats:
         """E function(rows, t) for each row, for a function as smooth as the density."""
-        rows = self._mesh.rows
-        values = np.exp(self._log_density) * function(rows, self._nodes)
-        totals = np.bincount(rows, self._widths * (values @ _WEIGHTS)).astype(np.float64)
+        rows, nodes, weights = self.rule()
+        totals = np.bincount(rows, (weights * function(rows, nodes)).sum(axis=1)).astype(np.float64)
         rows, sides = np.nonzero(self._end_masses)
         if not len(rows):
             return totals

@@ -102,3 +102,8 @@ def _series(x: Real, coefficients: Sequence[float]) -> Real:
 def total_seen_shape(n: Any, k: Any, sigma: Any) -> Any:
     """n - kσ, of numbers or arrays, summed so as to keep its digits when k = n and σ nears 1."""
     return n - k + k * (1 - sigma)
+
+
+def nonzero(x: Real) -> Floats:
+    """x, but 1e-100 in place of 0, so that a ratio such as expm1(xy)/x takes its limit."""
+    return np.where(x == 0, 1e-100, x)

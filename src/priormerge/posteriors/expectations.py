@@ -5,7 +5,6 @@ turns each mean into one integral over log u, by the trapezoid rule. These are t
 derivations; docs/conclusions.md gives them.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -15,7 +14,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.data.observations import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import WIDEST_SCORE, expectation
-from priormerge.numerics.special import total_seen_shape
+from priormerge.numerics.special import harmonic, total_seen_shape
 from priormerge.posteriors.latent import LatentLaw
 
 _STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)
@@ -23,6 +22,7 @@ _REACH = 36.0  # in logs: the share of an integral left out is about e^-36
 #: The least n - kσ that `rough_new_values` takes.
 LEAST_ROUGH_SHAPE = 10.0
 _ROUGH_NODES, _ROUGH_STEP, _ROUGH_REACH = 64, 0.7, 12.0
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(6)
 _FIRST = np.zeros(1, dtype=np.int64)
 
 
@@ -32,6 +32,8 @@ def mean_new_values(law: LatentLaw, sigma: float, seen_shape: float, more: int) 
     Given V it is the integral over u of ψ'(u) E[e^(-u T)] · m E[(1 - B u/(1 + u))^(m-1)], where
     B is Beta(1 - σ, 1 + σ). Every term is positive.
     """
+    if sigma < 0:
+        return float(law.mean_of(lambda v: _found_of_finite(v, -sigma, seen_shape, more)[None])[0])
     log_u = _grid(law, seen_shape, more)
     growth = np.logaddexp(0, log_u)
     weights = _STEP * np.exp(log_u + (sigma - 1 - seen_shape) * growth)
@@ -40,14 +42,35 @@ def mean_new_values(law: LatentLaw, sigma: float, seen_shape: float, more: int) 
     limit = 0.0 if seen_shape else powers[-1]
     weights *= powers - limit
     exponent = growth * special.exprel(sigma * growth)
-    (mean,) = _over_v(law, lambda v: (v * (np.exp(-v[:, None] * exponent) @ weights))[None])
+    (mean,) = law.mean_of(lambda v: (v * (np.exp(-v[:, None] * exponent) @ weights))[None])
     return float(mean + limit)
+
+
+def _found_of_finite(v: Floats, gamma: float, seen_shape: float, more: int) -> Floats:
+    """The same given V, for σ = -γ, where Poisson(V/γ) labels are unseen.
+
+    Beside N others, one is missed with the chance (A)_m / (A + γ)_m, where A = n + kγ + Nγ. The
+    logarithm of that is the integral of a harmonic sum, and N is summed over in even strides.
+    """
+    labels = v[:, None] / gamma
+    mean = np.minimum(labels, 1e6)  # beyond, the law of N keeps its shape and is only stretched
+    strides = np.maximum(np.floor(np.sqrt(mean) / 1.5), 1)
+    others = np.floor(np.maximum(mean - 8 * np.sqrt(mean), 0)) + strides * np.arange(40)
+    chances = special.softmax(others * np.log(mean) - special.gammaln(others + 1), axis=1)
+    shapes = seen_shape + gamma * (labels + (others - mean) * np.sqrt(labels / mean))
+    slopes = harmonic(shapes[..., None] + gamma * (_NODES + 1) / 2, float(more)) @ _WEIGHTS / 2
+    return -(labels * chances * np.expm1(-gamma * slopes)).sum(axis=1)
+
+
+def mean_unseen_labels(law: LatentLaw, sigma: float) -> float:
+    """E V/γ for σ = -γ < 0; otherwise infinitely many labels are unseen."""
+    return float(law.mean_of(lambda v: v[None])[0] / -sigma) if sigma < 0 else np.inf
 
 
 def rough_new_values(law: LatentLaw, sigma: Floats, seen_shape: Floats, more: Floats) -> Floats:
     """`mean_new_values` for every state of `law` at once, to about four digits.
 
-    Each `seen_shape` must be at least `LEAST_ROUGH_SHAPE`, which keeps the grids short.
+    Each `seen_shape` must be at least `LEAST_ROUGH_SHAPE`, which keeps the grids short, and σ >= 0.
     """
     rows = np.arange(len(sigma))
     largest = law.at_scores(rows, np.array([WIDEST_SCORE]))[:, 0] + seen_shape
@@ -96,7 +119,7 @@ def mean_diversity(law: LatentLaw, sigma: float, data: Data) -> tuple[float, flo
         squares = kernel @ seen_squares + v * (kernel @ unseen_squares)
         return np.array([-np.euler_gamma - logs, squares])
 
-    entropy, simpson = _over_v(law, given_v)
+    entropy, simpson = law.mean_of(given_v)
     return max(float(entropy), 0.0), min(float(simpson), 1.0)
 
 
@@ -109,17 +132,6 @@ def _grid(law: LatentLaw, seen_shape: float, more: int) -> Floats:
 
 def _last_nodes(count: int) -> Floats:
     return 4 * _REACH - _STEP * np.arange(count)[::-1]
-
-
-def _over_v(law: LatentLaw, function: Callable[[Floats], Floats]) -> Floats:
-    """The mean of each of the K rows that `function` gives for a vector of V."""
-    if not law.is_random[0]:
-        return function(law.at_scores(_FIRST, np.zeros(1))[0])[:, 0]
-
-    def integrand(rows: Ints, scores: Floats) -> Estimate:
-        return Estimate.rounded(function(law.at_scores(rows, scores)[0])[:, None], 1e-10)
-
-    return expectation(integrand, law.is_random[:1], 1e-8, steps=law.steps).value[:, 0]
 
 
 @lru_cache(maxsize=16)  # a search for the concentration asks for the same values again and again

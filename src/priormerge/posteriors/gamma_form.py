@@ -16,7 +16,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.crm.gamma.tails import Discount, pick
 from priormerge.crm.jumps.batches import GammaJumpBatch, GammaLawBatch
 from priormerge.data.histograms import Histograms
-from priormerge.numerics.special import total_seen_shape
+from priormerge.numerics.special import nonzero, total_seen_shape
 from priormerge.posteriors.conditional import (
     ChosenJumps,
     Complexes,
@@ -107,7 +107,7 @@ class GammaConditional(Conditional):
 
     def _exponent(self, log_new: np.ndarray, log_seen: np.ndarray) -> np.ndarray:
         """The Laplace exponent, from log(1 + u/c) for the unseen and the seen mass."""
-        sigma = np.maximum(self.sigma, 1e-100)[..., None]
+        sigma = nonzero(self.sigma)[..., None]
         new = special.expm1(sigma * log_new) / sigma if np.any(self.sigma) else log_new
         return self.latent[..., None] * new + self.seen_shape[..., None] * log_seen
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.numerics.expectation import WIDEST_SCORE
+from priormerge.numerics.estimate import Estimate
+from priormerge.numerics.expectation import WIDEST_SCORE, expectation
 from priormerge.numerics.numeric_law import NumericLaw
 
 SMALLEST = 1e-300
@@ -34,6 +35,16 @@ class LatentLaw(ABC):
     def steps(self, row: int) -> Floats:
         """The probabilities at which the quantile function of a discrete V jumps."""
         return np.zeros(0)
+
+    def mean_of(self, function: Callable[[Floats], Floats], state: int = 0) -> Floats:
+        """The mean, in one state, of each of the K rows that `function` gives for a vector of V."""
+
+        def integrand(rows: Ints, scores: Floats) -> Estimate:
+            values = function(self.at_scores(rows + state, scores)[0])
+            return Estimate.rounded(values[:, None], 1e-10)
+
+        is_random, steps = self.is_random[[state]], self.steps(state)
+        return expectation(integrand, is_random, 1e-8, steps=lambda _: steps).value[:, 0]
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         """Draws of V in the first state."""
@@ -72,6 +83,30 @@ class InvertedLaw(LatentLaw):
     def expect(self, function: Callable[[Ints, Floats], Floats]) -> Floats:
         """E function(rows, V) in each state."""
         return self.offsets.expect(lambda rows, t: function(rows, self.value(rows, t)))
+
+
+@dataclass(frozen=True, eq=False)
+class FallingLaw(InvertedLaw):
+    """The same for a decreasing function.
+
+    If t has two modes, the quantiles leap between them at the probability `leaps[state]`; if not,
+    that is NaN.
+    """
+
+    leaps: Floats
+
+    def at_scores(self, rows: Ints, z: Floats) -> Floats:
+        return super().at_scores(rows, -z)
+
+    def steps(self, row: int) -> Floats:
+        leap = self.leaps[[row]]
+        return leap[np.abs(special.ndtri(leap)) < WIDEST_SCORE]
+
+    def mean_of(self, function: Callable[[Floats], Floats], state: int = 0) -> Floats:
+        if not self.steps(state).size:
+            return super().mean_of(function, state)
+        rows, t, weights = self.offsets.rule()
+        return function(self.value(rows, t)[rows == state].ravel()) @ weights[rows == state].ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +160,10 @@ class SharedLaw(LatentLaw):
 
     def steps(self, row: int) -> Floats:
         return self.law.steps(self.index[row]) if self.index[row] >= 0 else np.zeros(0)
+
+    def mean_of(self, function: Callable[[Floats], Floats], state: int = 0) -> Floats:
+        index = self.index[state]
+        return self.law.mean_of(function, index) if index >= 0 else super().mean_of(function, state)
 
 
 def distinct_states(n: Floats, k: Floats) -> tuple[Floats, Floats, Ints]:

@@ -28,7 +28,7 @@ from priormerge.data.bases import WeightedPoints
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
 from priormerge.numerics.special import total_seen_shape
-from priormerge.posteriors.expectations import mean_diversity
+from priormerge.posteriors.expectations import mean_diversity, mean_unseen_labels
 from priormerge.posteriors.functionals import DrawnJumps, draw_gamma_form
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.posteriors.latent_u import LatentU
@@ -114,6 +114,11 @@ class Posterior(ABC):
     @abstractmethod
     def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
         """The data after each further step of observations."""
+
+    @property
+    def richness(self) -> float:
+        """The posterior mean of the number of labels, seen or not; inf but for a finite prior."""
+        return np.inf
 
     @property
     def entropy(self) -> float:
@@ -218,7 +223,7 @@ class Posterior(ABC):
 
 @dataclass(frozen=True, eq=False)
 class GammaFormPosterior(Posterior):
-    """The posterior of a Dirichlet, generalized gamma or Pitman-Yor prior."""
+    """The posterior of a Dirichlet, generalized gamma, Pitman-Yor or finite prior."""
 
     prior: GammaForm
 
@@ -245,6 +250,10 @@ class GammaFormPosterior(Posterior):
         if n == 0:
             return 1 + self.prior.expected_new_values(1, 1, more - 1)
         return self.prior.expected_new_values(n, k, more)
+
+    @property
+    def richness(self) -> float:
+        return max(self.data.k, 1) + mean_unseen_labels(self._law_of_v, self.prior.sigma)
 
     def _mean_diversity(self) -> tuple[float, float]:
         return mean_diversity(self._law_of_v, self.prior.sigma, self.data)

@@ -61,6 +61,11 @@ class DirichletProcess(GammaFormPrior):
         alpha = fitting.match_clusters(lambda alpha: cls(alpha=alpha), clusters, n, 0.0)
         return cls(alpha=alpha, base=base)
 
+    @property
+    def special_case(self) -> str | None:
+        family, *_ = vars(self).get("_fit", [FAMILY])
+        return None if family is FAMILY else "the Dirichlet process"  # another family's fit
+
     def latent_law(self, n: Floats, k: Floats) -> LatentLaw:
         if not self._hyperprior:
             return FixedLaw(np.full(len(n), self.alpha))

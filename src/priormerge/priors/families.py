@@ -33,6 +33,8 @@ class Family:
             must be a spelling, and attributes of `kind`. Sweeps run over them, and intervals
             under a fit allow for the uncertainty in them.
         least_concentration: The concentration stays above this.
+        is_finite: The axes are instead a number of labels, and a γ = -σ > 0. With `fit`, the family
+            joins the default priors where that is no Dirichlet process.
         within: A wider family, over which a sweep from one of these priors runs by default.
         fit: From `(data, base)` to the prior of greatest `log_likelihood`.
         fit_each: The same for a list of data sets on labels, if that is quicker than one by one.
@@ -49,6 +51,7 @@ class Family:
     kind: type[Prior] | None = None
     axes: Sequence[str] = ()
     least_concentration: float = 0.0
+    is_finite: bool = False
     within: str | None = None
     fit: Callable[[Data, Any], Prior] | None = None
     fit_each: Callable[[Sequence[Data]], Sequence[Prior]] | None = None

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import digamma, expit, exprel, logit
 
 from priormerge.arrays import Floats, Ints
-from priormerge.checks import finite_number, whole_number
+from priormerge.checks import MOST_GAMMA, finite_number, whole_number
 from priormerge.data.histograms import Histograms
 from priormerge.data.observations import Data, as_data
 from priormerge.errors import InputError
@@ -22,7 +22,6 @@ from priormerge.priors.log_u import LogU
 from priormerge.priors.prior import GammaFormPrior
 
 _LOG_RANGE = math.log(1e-15), math.log(9e29)
-_LOGIT_RANGE = logit(1e-9), logit(1 - 1e-15)
 _LEAST_ALPHA = math.log(1e-8)
 _FLAT = 1e-8  # a relative score below this is within the error of the inner root
 _ROUND_DISCOUNTS = [0.25, 0.1, *(float(f"{d}e-{p}") for p in range(2, 13) for d in (5, 2, 1))]
@@ -66,6 +65,25 @@ def fit_generalized_gamma(datasets: Sequence[Data]) -> list[list[float]]:
     alpha, sigma = _Scores(scores, _LEAST_ALPHA).solved(histograms, *guess)
     alpha[(sigma > 0) & (alpha <= math.exp(_LEAST_ALPHA) * (1 + 1e-9))] = 0
     return np.column_stack([alpha, sigma]).tolist()
+
+
+def fit_finite(datasets: Sequence[Data]) -> list[list[float]]:
+    """α and γ = -σ for each data set; γ is 0 for the Dirichlet process."""
+    histograms = _fittable(datasets)
+
+    def scores(rows: Ints, alpha: Floats, share: Floats) -> Floats:
+        """γ/(1 + γ) stands in for a discount."""
+        sigma = -share / (1 - share)
+        law = LogU.of(alpha, sigma, histograms.n[rows], histograms.k[rows])
+        return np.array(
+            [law.alpha_score(), 1 - law.sigma_score() / _count_score(histograms[rows], sigma)]
+        )
+
+    most = MOST_GAMMA / (1 + MOST_GAMMA)
+    guess = histograms.k * histograms.n / (histograms.n - histograms.k), np.full(len(datasets), 0.5)
+    alpha, share = _Scores(scores, _LOG_RANGE[0], most).solved(histograms, *guess)
+    gamma = np.where(share < most - 1e-12, share / (1 - share), MOST_GAMMA)
+    return np.column_stack([alpha, gamma]).tolist()
 
 
 def plausible_discounts(datasets: Sequence[Data], loss: float) -> list[float]:
@@ -164,6 +182,7 @@ class _Scores:
 
     function: Callable[[Ints, Floats, Floats], Floats]
     least: float  # the logarithm of the least concentration
+    most: float = 1 - 1e-15  # the largest discount
 
     def solved(
         self, histograms: Histograms, guess: Floats, sigma_guess: Floats
@@ -181,6 +200,7 @@ class _Scores:
         """Quick, but NaN where it does not settle. It moves log concentration and -log(1 - σ)."""
         points = np.array([np.log(concentration), -np.log1p(-sigma)])
         found, going = np.full(points.shape, np.nan), np.arange(len(rows))
+        highest = min(12, -math.log1p(-self.most))
         for _ in range(_NEWTON_STEPS):
             if not len(going):
                 break
@@ -196,7 +216,7 @@ class _Scores:
                 overshoot = np.max([*np.abs(step), -step[1] / (0.9 * points[1])], axis=0)
                 points = points + step / np.maximum(overshoot, 1)
             # Elsewhere the stationary point would be no maximum, or σ too near 1 to be nudged.
-            is_sound = (a < 0) & (a * d > b * c) & (points[0] > -5) & (points[1] < 12)
+            is_sound = (a < 0) & (a * d > b * c) & (points[0] > -5) & (points[1] < highest)
             found[:, going[is_last & is_sound]] = points[:, is_last & is_sound]
             going, points = going[is_sound & ~is_last], points[:, is_sound & ~is_last]
         return np.exp(found[0]), -np.expm1(-found[1])
@@ -215,7 +235,7 @@ class _Scores:
             )
             return self.function(own, np.exp(logs[some]), sigma)[1]
 
-        logits = falling_roots(profile_score, logit(sigma_guess), 0.1, _LOGIT_RANGE)
+        logits = falling_roots(profile_score, logit(sigma_guess), 0.1, logit([1e-9, self.most]))
         profile_score(np.arange(len(rows)), logits)
         return np.exp(logs), expit(logits)
 

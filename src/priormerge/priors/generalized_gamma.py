@@ -20,8 +20,50 @@ from priormerge.priors.pitman_yor import PitmanYor
 from priormerge.priors.prior import GammaFormPrior
 
 
+class GeneralizedGammaForm(GammaFormPrior):
+    """A prior with V = α(1 + U)^σ, for σ of either sign."""
+
+    alpha: float
+
+    def latent_law(self, n: Floats, k: Floats) -> LatentLaw:
+        if self.sigma == 0 or not n.any():
+            return FixedLaw(np.full(len(n), self.alpha))
+        seen, k, index = distinct_states(n, k)
+        return SharedLaw(self._log_u(seen, k).law_of_v(), np.where(n > 0, index, -1), self.alpha)
+
+    def latent_u(self, n: int, k: int) -> LatentU:
+        log_u = self._log_u(n, k)
+        return LatentU(log_u.modes[0], partial(log_u.log_density, np.zeros(1, dtype=np.int64)))
+
+    def new_value_odds(self, n: Floats, k: Floats) -> Floats:
+        if self.sigma == 0:
+            return np.where(n > 0, self.alpha / np.maximum(n, 1), np.inf)
+        seen, k, index = distinct_states(n, k)
+        return np.where(n > 0, self._log_u(seen, k).new_value_odds()[index], np.inf)
+
+    def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
+        return self._log_u(n, k).log_partition_weight()
+
+    @property
+    def latent_growth(self) -> float:
+        return self.sigma / (1 + self.sigma) if self.sigma > 0 else 0.0
+
+    @property
+    def shares_rows(self) -> bool:
+        return self.sigma != 0
+
+    @classmethod
+    def by_rows(cls, priors: Sequence[Self], n: Floats, k: Floats) -> LogU:
+        alpha, sigma = np.transpose([(prior.alpha, prior.sigma) for prior in priors])
+        return LogU.of(alpha, sigma, n, k)
+
+    def _log_u(self, n: Floats | int, k: Floats | int) -> LogU:
+        n, k = np.atleast_1d(n) + 0.0, np.atleast_1d(k) + 0.0
+        return LogU.of(np.full(len(n), self.alpha), np.full(len(n), self.sigma), n, k)
+
+
 @dataclass(frozen=True, kw_only=True)
-class NormalizedGeneralizedGamma(GammaFormPrior):
+class NormalizedGeneralizedGamma(GeneralizedGammaForm):
     """The normalized CRM with Lévy density α s^(-1-σ) e^(-s) / Γ(1-σ).
 
     Its posterior is that of James, Lijoi and Prünster (2009).
@@ -95,46 +137,10 @@ class NormalizedGeneralizedGamma(GammaFormPrior):
     def special_case(self) -> str | None:
         return "the Dirichlet process" if self.sigma == 0 else None
 
-    def latent_law(self, n: Floats, k: Floats) -> LatentLaw:
-        if self.sigma == 0 or not n.any():
-            return FixedLaw(np.full(len(n), self.alpha))
-        seen, k, index = distinct_states(n, k)
-        return SharedLaw(self._log_u(seen, k).law_of_v(), np.where(n > 0, index, -1), self.alpha)
-
-    def latent_u(self, n: int, k: int) -> LatentU:
-        log_u = self._log_u(n, k)
-        return LatentU(log_u.modes[0], partial(log_u.log_density, np.zeros(1, dtype=np.int64)))
-
-    def new_value_odds(self, n: Floats, k: Floats) -> Floats:
-        if self.sigma == 0:
-            return np.where(n > 0, self.alpha / np.maximum(n, 1), np.inf)
-        seen, k, index = distinct_states(n, k)
-        return np.where(n > 0, self._log_u(seen, k).new_value_odds()[index], np.inf)
-
-    def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
-        return self._log_u(n, k).log_partition_weight()
-
     def expected_clusters(self, n: int) -> float:
         n = whole_number("n", n)
         # Without data V is α, which saves an integral.
         return mean_new_values(FixedLaw(np.array([self.alpha])), self.sigma, 0.0, n) if n > 1 else n
-
-    @property
-    def latent_growth(self) -> float:
-        return self.sigma / (1 + self.sigma)
-
-    @property
-    def shares_rows(self) -> bool:
-        return self.sigma > 0
-
-    @classmethod
-    def by_rows(cls, priors: Sequence[Self], n: Floats, k: Floats) -> LogU:
-        alpha, sigma = np.transpose([(prior.alpha, prior.sigma) for prior in priors])
-        return LogU(alpha, sigma, n, k)
-
-    def _log_u(self, n: Floats | int, k: Floats | int) -> LogU:
-        n, k = np.atleast_1d(n) + 0.0, np.atleast_1d(k) + 0.0
-        return LogU(np.full(len(n), self.alpha), np.full(len(n), self.sigma), n, k)
 
     def __str__(self) -> str:
         return self._spelled("ngg", alpha=self.alpha, sigma=self.sigma)

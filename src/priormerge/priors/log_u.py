@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
-from priormerge.numerics.roots import Derivatives, rising_roots
-from priormerge.numerics.special import expm1_excess, softplus_step, total_seen_shape
-from priormerge.posteriors.latent import InvertedLaw
+from priormerge.numerics.numeric_law import DEPTH, NumericLaw, ladder_edges
+from priormerge.numerics.roots import Derivatives, Functions, rising_roots, roots_between
+from priormerge.numerics.special import expm1_excess, nonzero, softplus_step, total_seen_shape
+from priormerge.posteriors.latent import FallingLaw, InvertedLaw
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,11 @@ class LogU:
     sigma: Floats
     n: Floats
     k: Floats
+
+    @staticmethod
+    def of(alpha: Floats, sigma: Floats, n: Floats, k: Floats) -> "LogU":
+        """The law, for discounts of one sign."""
+        return (_FiniteLogU if (sigma < 0).any() else LogU)(alpha, sigma, n, k)
 
     @cached_property
     def modes(self) -> Floats:
@@ -50,7 +56,10 @@ class LogU:
     def log_density(self, rows: Ints, t: Floats) -> Floats:
         modes, n, k = self.modes[rows, None], self.n[rows, None], self.k[rows, None]
         sigma, step = self.sigma[rows, None], softplus_step(modes, t)
-        growth = self.value(rows, 0.0) * special.exprel(np.minimum(sigma * step, 300))
+        # From the larger of V here and V at the mode, since the smaller may underflow.
+        exponent = sigma * self.log_growth(rows, 0.0) + np.maximum(sigma * step, 0)
+        larger = self.alpha[rows, None] * np.exp(np.minimum(exponent, 500))
+        growth = larger * special.exprel(-np.abs(sigma * step))
         return (k * sigma - growth) * step - n * softplus_step(-modes, -t)
 
     def value(self, rows: Ints, t: Floats | float) -> Floats:
@@ -73,11 +82,13 @@ class LogU:
         return new / self.offsets.expect(share) / total_seen_shape(self.n, self.k, self.sigma)
 
     def log_partition_weight(self) -> Floats:
-        growth = np.logaddexp(0, self.modes)
-        exponent = self.k * self.sigma - self.alpha * special.exprel(self.sigma * growth)
-        at_mode = exponent * growth - self.n * np.logaddexp(0, -self.modes)
         constant = self.k * np.log(self.alpha) - special.gammaln(self.n)
-        return constant + at_mode + self.offsets.log_total
+        return constant + self._log_height(self.modes) + self.offsets.log_total
+
+    def _log_height(self, y: Floats) -> Floats:
+        growth = np.logaddexp(0, y)
+        exponent = self.k * self.sigma - self.alpha * special.exprel(self.sigma * growth)
+        return exponent * growth - self.n * np.logaddexp(0, -y)
 
     def alpha_score(self) -> Floats:
         """∂ log partition weight / ∂ log α, divided by a positive scale.
@@ -104,7 +115,7 @@ class LogU:
             return 1 - (n - 1) / alpha * np.exp(np.minimum(-y, 300))
         if form == 1:
             return 1 - alpha / k * growth * special.exprel(np.minimum(sigma * growth, 300))
-        excess = expm1_excess(sigma * growth) * (1 - sigma) / np.maximum(sigma, 1e-300)
+        excess = expm1_excess(sigma * growth) * (1 - sigma) / nonzero(sigma)
         excess += expm1_excess((sigma - 1) * growth)
         return (total_seen_shape(n, k, sigma) * special.expit(y) - alpha * excess) / (n - k) - 1
 
@@ -113,8 +124,89 @@ class LogU:
 
         def derivative(rows: Ints, t: Floats) -> Floats:
             growth = self.log_growth(rows, t)
-            x = np.clip(self.sigma[rows, None] * growth, 1e-100, 300)
+            x = nonzero(np.minimum(self.sigma[rows, None] * growth, 300))
             slope = special.exprel(x) - expm1_excess(x) / x**2  # of exprel
             return growth * (self.k[rows, None] - self.alpha[rows, None] * growth * slope)
 
         return self.offsets.expect(derivative)
+
+
+class _FiniteLogU(LogU):
+    """For σ = -γ < 0, given that the measure has a jump. V then falls as U rises.
+
+    The density is level where U(kγ + V) = n. That product rises, except that for γ > 1 it may fall
+    on one interval around U = 2/(γ - 1). So there may be a second mode.
+    """
+
+    @cached_property
+    def modes(self) -> Floats:
+        first, _, second = self._level_points
+        return np.where(self._log_height(first) >= self._log_height(second), first, second)
+
+    @cached_property
+    def offsets(self) -> NumericLaw:
+        first, _, second = self._level_points
+        gap = first + second - 2 * self.modes
+        gap[np.abs(self._log_height(first) - self._log_height(second)) > DEPTH] = 0
+        edges = self._edges_around(np.zeros(len(gap)))
+        if gap.any():
+            edges = np.sort(np.hstack([edges, self._edges_around(gap)]))
+        noise = 1e-14 * (np.sqrt(self.n) + (self.n - self.k * self.sigma) * np.abs(gap))
+        return NumericLaw(self.log_density, edges, noise=noise)
+
+    def _edges_around(self, t: Floats) -> Floats:
+        own = ladder_edges(lambda rows, x: self.log_density(rows, t[rows, None] + x), len(t))
+        return t[:, None] + own
+
+    def law_of_v(self) -> FallingLaw:
+        first, valley, second = self._level_points
+        steps = np.full(len(first), np.nan)
+        if (first < second).any():
+            beyond = self.offsets.expect(lambda rows, t: t > (valley - self.modes)[rows, None])
+            steps[first < second] = beyond[first < second]
+        return FallingLaw(self.offsets, self.value, steps)
+
+    def log_partition_weight(self) -> Floats:
+        return super().log_partition_weight() - np.log(-np.expm1(self.alpha / self.sigma))
+
+    def alpha_score(self) -> Floats:
+        return super().alpha_score() - self._empty_score / np.minimum(self.k, self.n - self.k)
+
+    def sigma_score(self) -> Floats:
+        return super().sigma_score() + self._empty_score / self.sigma
+
+    @property
+    def _empty_score(self) -> Floats:
+        """∂ log P(the measure has a jump) / ∂ log α."""
+        return 1 / special.exprel(np.minimum(-self.alpha / self.sigma, 500))
+
+    @cached_property
+    def _level_points(self) -> Floats:
+        """(3, S): the lower mode, the valley and the upper mode, all equal if there is one mode."""
+        gamma, every = -self.sigma, np.arange(len(self.n))
+        log_seen, log_n = np.log(self.k * gamma), np.log(self.n)
+
+        def log_odds(rows: Ints, y: Floats) -> Floats:
+            """log V/kγ."""
+            return np.log(self.alpha[rows]) - log_seen[rows] - gamma[rows] * np.logaddexp(0, y)
+
+        def shortfall(rows: Ints, y: Floats) -> Floats:
+            return log_n[rows] - y - log_seen[rows] - np.logaddexp(0, log_odds(rows, y))
+
+        def slope(rows: Ints, y: Floats) -> Floats:
+            """Of log U(kγ + V)."""
+            return 1 - gamma[rows] * special.expit(y) * special.expit(log_odds(rows, y))
+
+        def root(function: Functions, rows: Ints, left: Floats, right: Floats) -> Floats:
+            values = function(rows, left), function(rows, right)
+            return roots_between(lambda at, y: function(rows[at], y), (left, right), values)
+
+        low, high = log_n - np.log(self.k * gamma + self.alpha) - 1, log_n - log_seen + 1
+        points = np.tile(root(shortfall, every, low, high), (3, 1))
+        bend = np.log(2 / np.maximum(gamma - 1, 1e-100))
+        if (rows := np.flatnonzero(slope(every, bend) < 0)).size:
+            crest, trough = (root(slope, rows, bend[rows], bend[rows] + far) for far in (-2, 300))
+            has_two = (shortfall(rows, crest) < 0) & (shortfall(rows, trough) > 0)
+            rows, ends = rows[has_two], np.array([low[rows], crest, trough, high[rows]])[:, has_two]
+            points[:, rows] = [root(shortfall, rows, *pair) for pair in pairwise(ends)]
+        return points

@@ -3,13 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any, Protocol
 
 import numpy as np
 
 from priormerge import limits
 from priormerge.arrays import Floats, Seed
-from priormerge.checks import whole_number
+from priormerge.checks import dirichlet_shape, discount, finite_number, whole_number
 from priormerge.crm.draws import Draws
 from priormerge.crm.sampling import Method
 from priormerge.data.base import Base
@@ -173,14 +174,31 @@ class GammaFormPrior(Prior):
 
     Given V, and with c = V + n - kσ, the scaled posterior has a Gamma(n_i - σ, rate c) jump at
     each seen value, and elsewhere generalized gamma jumps of discount σ, rate c and mean mass V/c.
+    For σ = -γ < 0 those are a Poisson(V/γ) number of Gamma(γ, rate c) jumps.
 
-    A family gives `sigma`, `base`, `latent_law`, `log_partition_weight` and `__str__`. The methods
-    that take `n` and `k` work on a batch of states: float arrays of shape (S,).
-
-    This form is the project's own, from the posterior of James, Lijoi and Prünster (2009).
+    A family is a frozen dataclass that gives `sigma`, `base`, `latent_law` and
+    `log_partition_weight`. The methods that take `n` and `k` work on a batch of states: float
+    arrays of shape (S,). The form follows from the posterior of James, Lijoi and Prünster (2009).
     """
 
     sigma: float
+
+    def __post_init__(self) -> None:
+        """Check `sigma`, and turn `base` into a `Base`, which must have no atoms."""
+        if finite_number("sigma", self.sigma) < 0:
+            dirichlet_shape(-self.sigma)
+        else:
+            discount(self.sigma)
+        self._read_base("this prior")
+
+    def __str__(self) -> str:
+        """The name of its family and its fields, as a prior string."""
+        from priormerge.priors.families import family_of
+
+        family = family_of(self)
+        names = (each.name for each in fields(self) if each.name != "base")  # type: ignore[arg-type]
+        parameters = {name: getattr(self, name) for name in names}
+        return self._spelled(family.name if family else type(self).__name__.lower(), **parameters)
 
     @abstractmethod
     def latent_law(self, n: Floats, k: Floats) -> LatentLaw:
@@ -189,6 +207,10 @@ class GammaFormPrior(Prior):
     @abstractmethod
     def log_partition_weight(self, n: Floats, k: Floats) -> Floats:
         """The log probability of a partition, less Σ log (1 - σ)_(n_i - 1), for n >= 1."""
+
+    @property
+    def first_n(self) -> int:
+        return int(self.sigma < 0)  # until then the measure may be empty
 
     def new_value_odds(self, n: Floats, k: Floats) -> Floats:
         """w / (1 - w), where w is the chance that the next value is new; inf without data."""

@@ -46,7 +46,7 @@ class PriorBatch:
             prior.shares_rows and type(prior).expected_new_values is by_integral
             for prior in self.priors
         ]
-        is_shared = np.logical_and(can_share, shapes >= LEAST_ROUGH_SHAPE)
+        is_shared = np.logical_and(can_share, shapes >= LEAST_ROUGH_SHAPE) & (self.sigma >= 0)
         for row in np.flatnonzero(~is_shared).tolist():
             state = (int(each[row]) for each in (n, k, more))
             means[row] = self.priors[row].expected_new_values(*state)
