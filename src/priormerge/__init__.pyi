@@ -74,5 +74,7 @@ from .species.fit import fit as fit
 from .species.fit import fit_samples as fit_samples
 from .species.predict import implications as implications
 from .species.predict import predict_samples as predict_samples
+from .species.range import PriorRange as PriorRange
+from .species.range import prior_range as prior_range
 from .transport.bounded import bounded_lipschitz as bounded_lipschitz
 from .transport.metrics import DistanceMatrix as DistanceMatrix

@@ -58,3 +58,17 @@ def test_a_lumped_bin_is_noticed_among_any_number_of_labels(labels):
     histogram = {size: labels // size**2 for size in range(1, 10)}
     assert censoring(Data.from_histogram(histogram | {10: labels})).lumped_from == 10
     assert censoring(Data.from_histogram(histogram | {10: labels // 100})).lumped_from is None
+
+
+def test_scaled_counts_are_named_and_not_taken_for_removed_labels():
+    found = censoring(Data.from_histogram({4: 21, 8: 7, 12: 4, 16: 3, 56: 1}))
+    assert (found.multiple_of, found.counted_from) == (4, 1)
+    assert "multiple of 4" in found.notes[0]
+    assert f"{84 / 292:.1%}" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    "counts", [[5000, 2000, 900, 150, 150], [50, 30, 10, 10], [301] * 7 + [977, 5003]]
+)
+def test_round_or_tied_counts_are_not_flagged(counts):
+    assert censoring(Data.from_counts(counts)) == Censoring()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc, gammaln
 
+from priormerge import digits
 from priormerge.arrays import Floats, Ints
 from priormerge.data.observations import Data
 
@@ -18,6 +19,8 @@ _LEAKY_THRESHOLD = 10
 _WINDOWS = (1, 2, 4, 8, 16)
 _LEAST_DEVIANCE = 10.0
 _LUMP_CHANCE = 1e-4
+# Fewer labels than this, near a threshold or sharing a factor, can do so by luck.
+_LEAST_LABELS = 6
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Censoring:
         rare_note, lump_note: A sentence on each finding, or "".
         is_top_list: Rare labels look removed and k is a round number, as if only the commonest
             labels were kept. The class `counted_from` is then likely to be incomplete too.
+        multiple_of: A factor of every count, if it shows that they were scaled up; otherwise 1.
     """
 
     counted_from: int = 1
@@ -37,6 +41,7 @@ class Censoring:
     rare_note: str = ""
     lump_note: str = ""
     is_top_list: bool = False
+    multiple_of: int = 1
 
     @property
     def whole_from(self) -> int:
@@ -45,8 +50,8 @@ class Censoring:
 
     @property
     def lacks_rare(self) -> bool:
-        """Whether the singletons, and perhaps more classes, look removed."""
-        return self.counted_from > 1
+        """Whether the singletons, and perhaps more classes, look removed or scaled away."""
+        return self.counted_from > 1 or self.multiple_of > 1
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -61,6 +66,8 @@ def censoring(data: Data) -> Censoring:
     """
     if data.points is not None or len(data.sizes) < 2:
         return Censoring()
+    if _is_scaled(data):
+        return Censoring(rare_note=_scaled_note(data), multiple_of=int(data.sizes[0]))
     is_lumped = _ends_in_lump(data)
     first = _first_counted(Data(data.sizes[:-1], data.multiplicities[:-1]) if is_lumped else data)
     return Censoring(
@@ -76,6 +83,13 @@ def class_counts(data: Data, sizes: Ints) -> Floats:
     """How many labels were seen each of these numbers of times."""
     at = np.minimum(np.searchsorted(data.sizes, sizes), len(data.sizes) - 1)
     return np.where(data.sizes[at] == sizes, data.multiplicities[at], 0.0)
+
+
+def _is_scaled(data: Data) -> bool:
+    """Whether every count is a multiple of the smallest, among too many labels for luck."""
+    factor = int(data.sizes[0])
+    is_unlikely = data.k > _LEAST_LABELS and (data.k - 1) * math.log(factor) > _LEAST_DEVIANCE
+    return is_unlikely and len(data.sizes) > 2 and not (data.sizes % factor).any()
 
 
 def _ends_in_lump(data: Data) -> bool:
@@ -126,6 +140,10 @@ def _shortfall(data: Data, first: int, width: int) -> float:
     shapes = np.exp(log_shapes - log_shapes[:, is_kept].max(axis=1, keepdims=True))
     kept, below = shapes[:, is_kept].sum(axis=1), shapes[:, ~is_kept].sum(axis=1)
     n_kept, n_below = labels[is_kept].sum(), labels[~is_kept].sum()
+    # Past a high threshold the classes are about equally full, so a tie alone is no sign of one.
+    is_tie = first > _LEAKY_THRESHOLD and labels[sizes == first].sum() > n_kept / 2
+    if n_kept < _LEAST_LABELS or is_tie:
+        return 0.0
     fit_of_kept = np.log(shapes[:, is_kept] / kept[:, None]) @ labels[is_kept]
     best = np.argmax(fit_of_kept)
     if n_below > n_kept * below[best] / kept[best] / 4:
@@ -143,6 +161,16 @@ def _lump_note(data: Data) -> str:
         f"The last bin looks lumped: {labels:,} labels were seen exactly {last:,} times, far more "
         f'than in the bins before it. If it means "at least {last:,}", there were at least '
         f"{data.n:,} observations."
+    )
+
+
+def _scaled_note(data: Data) -> str:
+    factor = int(data.sizes[0])
+    share = digits.percent(factor * int(data.multiplicities[0]) / data.n)
+    return (
+        f"Every count is a multiple of {factor:,}, as if scaled up from a smaller sample. Give the "
+        f"counts as they were made. Divided by {factor:,}, the singletons suggest that {share} of "
+        "the population is unseen."
     )
 
 

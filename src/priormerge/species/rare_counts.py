@@ -116,7 +116,9 @@ class Abundances:
 
 def can_extrapolate(cut: Censoring) -> bool:
     """Whether enough of the rare classes remain."""
-    return cut.whole_from <= min(_MOST_REMOVED_CLASSES + 1, (cut.lumped_from or np.inf) - 2)
+    return cut.multiple_of == 1 and cut.whole_from <= min(
+        _MOST_REMOVED_CLASSES + 1, (cut.lumped_from or np.inf) - 2
+    )
 
 
 def infer_abundances(data: Data, cut: Censoring) -> Abundances:

@@ -6,6 +6,7 @@ VIEWS = {
     "Extrapolation": "extrapolate:ExtrapolationView",
     "Fits": "fit:FitsView",
     "Implications": "predict:PredictionsView",
+    "PriorRange": "range:PriorRangeView",
     "SampleExtrapolations": "extrapolate:SampleExtrapolationsView",
     "SampleFits": "fit:SampleFitsView",
     "SamplePredictions": "predict:SamplePredictionsView",
