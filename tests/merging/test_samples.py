@@ -108,5 +108,5 @@ def test_a_sample_of_numbers_is_judged_as_if_it_were_alone():
     sites = {"narrow": pm.Data.from_values(values[0]), "wide": pm.Data.from_values(99 * values[1])}
     for sample in pm.compare_samples(None, sites, tolerance=2).samples:
         alone = pm.compare(None, sites[sample.name], 2, n=[], replicates=2).pairs[0].distance
-        assert sample.scale == pytest.approx(alone.scale)
+        assert sample.pairs[0].distance.scale == pytest.approx(alone.scale)
         assert sample.pairs[0].distance.upper == pytest.approx(alone.upper, rel=1e-3)

@@ -1,6 +1,6 @@
 """What every command does around its own work: check the outputs, read, and deliver."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,6 +11,7 @@ from priormerge.cli.outputs import Destinations
 from priormerge.cli.progress import ProgressBar
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
+from priormerge.files.reading_result import Reading
 from priormerge.merging.settings import checked_tolerance, natural_scale
 from priormerge.questions.choice import Choice
 from priormerge.questions.workers import Progress
@@ -80,6 +81,13 @@ class Run:
     def choice(self, least: int = 2) -> Choice:
         """The priors named or, if none were, those that the data choose."""
         return self.priors.choice(self.data, least)
+
+    def ask(self, of_one: Callable[[Data], object], of_each: Callable[[Reading], object]) -> None:
+        """Deliver the answer for each sample if there are several, or else for the one data set."""
+        if self.reading and self.reading.samples:
+            self.deliver(of_each(self.reading), is_pooled=False)
+        else:
+            self.deliver(of_one(self.required_data))
 
     def stage(self, label: str) -> Progress | None:
         """Name the work that follows on the progress bar. Returns the library's `progress`."""

@@ -4,11 +4,24 @@ from abc import abstractmethod
 from typing import Any
 
 from priormerge.arrays import Floats
-from priormerge.distances.result import Distance
-from priormerge.merging.verdict import Judgement
-from priormerge.questions.tables import Row, Tabular
+from priormerge.questions.fields import Field, fields_in
+from priormerge.questions.tables import Tabular
 
 DISTANCE_COLUMNS = ("lower", "upper", "adapted", "jumps", "atoms", "error", "predictive")
+#: Each is read from an entry that has a `distance` and a `judgement`.
+BRACKET = (*fields_in("distance", *DISTANCE_COLUMNS), Field("verdict", "judgement.verdict"))
+SCALE = Field("scale", "distance.scale")
+BASIS = (
+    *fields_in("distance", "predictive_error", "normalized_upper"),
+    Field("verdict_lower", "judgement.lower"),
+    Field("verdict_upper", "judgement.upper"),
+    *fields_in("judgement", "decided_by", "draws"),
+)
+#: Of an entry that has two `priors`.
+PRIORS = (
+    Field("first", lambda pair: str(pair.priors[0])),
+    Field("second", lambda pair: str(pair.priors[1])),
+)
 
 
 def _array_of(field: str) -> Any:
@@ -36,22 +49,3 @@ class DistanceArrays(Tabular):
     mean_bound = _array_of("mean_bound")
     normalized_lower = _array_of("normalized_lower")
     normalized_upper = _array_of("normalized_upper")
-
-
-def distance_cells(distance: Distance | None) -> Row:
-    """The columns that every table gives for a distance; empty cells if there is none."""
-    return {
-        name: None if distance is None else float(getattr(distance, name))
-        for name in DISTANCE_COLUMNS
-    }
-
-
-def judgement_cells(distance: Distance | None, judgement: Judgement | None) -> Row:
-    """The columns that say what a verdict rests on; empty cells if there is none."""
-    return {
-        "normalized_upper": distance and distance.normalized_upper,
-        "verdict_lower": judgement and judgement.lower,
-        "verdict_upper": judgement and judgement.upper,
-        "decided_by": judgement and judgement.decided_by,
-        "draws": judgement and judgement.draws,
-    }

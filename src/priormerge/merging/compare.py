@@ -13,7 +13,7 @@ from priormerge.data.observations import Data, as_data
 from priormerge.distances.result import Distance
 from priormerge.errors import SolverError
 from priormerge.limits import OBSERVATIONS
-from priormerge.merging.columns import distance_cells, judgement_cells
+from priormerge.merging.columns import BASIS, BRACKET, PRIORS, SCALE
 from priormerge.merging.curve import Curve, trace_curves
 from priormerge.merging.rate import Rate, merged_from, rate_of
 from priormerge.merging.settings import TOLERANCE, Scale, Settings, checked_tolerance, natural_scale
@@ -23,12 +23,17 @@ from priormerge.priors.strings import PriorLike
 from priormerge.questions.arguments import Pair, is_on_labels, pairs_of
 from priormerge.questions.choice import Choice
 from priormerge.questions.conclusions import THRESHOLD, Conclusion
+from priormerge.questions.fields import Field, fields_in, values
 from priormerge.questions.tables import Row, Tabular, conclusion_cells
 from priormerge.questions.workers import Progress, run_tasks
 from priormerge.species.default_priors import choose_priors
 from priormerge.species.predict import Implications, implications_of
 
 _CLOSER_LOOKS = 10
+_RATE = (
+    *fields_in("rate", "merged_from", "slope", "slope_error", "theoretical_slope", "peak_n"),
+    Field("stalled", "rate.is_stalled"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +55,7 @@ class PairDistance(Tabular):
         return self.judgement.verdict
 
     def rows(self) -> list[Row]:
-        return [
-            {"first": str(self.priors[0]), "second": str(self.priors[1])}
-            | distance_cells(self.distance)
-            | {"verdict": self.verdict, "scale": self.distance.scale}
-            | {"predictive_error": self.distance.predictive_error}
-            | judgement_cells(self.distance, self.judgement)
-        ]
+        return [values((*PRIORS, *BRACKET, SCALE, *BASIS), self)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,25 +82,9 @@ class PairComparison(PairDistance):
     conclusions: Mapping[str, Conclusion] = field(default_factory=dict)
 
     def rows(self) -> list[Row]:
-        first, second = self.priors
-        rate = self.rate
-        return [
-            {"first": str(first), "second": str(second), "n": self.distance.n, "k": self.distance.k}
-            | distance_cells(self.distance)
-            | {
-                "verdict": self.verdict,
-                "merged_from": rate.merged_from,
-                "slope": rate.slope,
-                "slope_error": rate.slope_error,
-                "theoretical_slope": rate.theoretical_slope,
-                "peak_n": rate.peak_n,
-                "stalled": rate.is_stalled,
-                "scale": self.distance.scale,
-                "predictive_error": self.distance.predictive_error,
-            }
-            | judgement_cells(self.distance, self.judgement)
-            | conclusion_cells(self.conclusions)
-        ]
+        sizes = fields_in("distance", "n", "k")
+        row = values((*PRIORS, *sizes, *BRACKET, *_RATE, SCALE, *BASIS), self)
+        return [row | conclusion_cells(self.conclusions)]
 
 
 @dataclass(frozen=True, eq=False)

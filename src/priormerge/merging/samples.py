@@ -1,6 +1,6 @@
 """The same comparison on each of many samples, and on all of them pooled."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -12,20 +12,19 @@ from priormerge.checks import whole_number
 from priormerge.data.censoring import censoring
 from priormerge.data.observations import Data, as_data
 from priormerge.distances.result import Distance
-from priormerge.files.options import AmbiguousFileError
-from priormerge.files.reading_result import Reading
-from priormerge.files.words import role
 from priormerge.limits import OBSERVATIONS, refuse_above
 from priormerge.merging.asymptotics import keeps_apart
-from priormerge.merging.columns import distance_cells, judgement_cells
+from priormerge.merging.columns import BASIS, BRACKET, PRIORS, SCALE
+from priormerge.merging.compare import PairDistance
 from priormerge.merging.settings import Scale, Settings, checked_tolerance, natural_scale
-from priormerge.merging.verdict import Judgement, Verdict, judge
+from priormerge.merging.verdict import Judgement, judge
 from priormerge.priors.prior_batch import PriorBatch
 from priormerge.priors.strings import PriorLike
 from priormerge.questions.arguments import Pair, checked_requests, is_on_labels, pairs_of
 from priormerge.questions.choice import Choice
 from priormerge.questions.conclusions import THRESHOLD, checked_threshold
-from priormerge.questions.samples import SampleResult, for_each_sample
+from priormerge.questions.fields import Field, values
+from priormerge.questions.samples import BySample, SampleResult, as_samples, for_each_sample
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress
 from priormerge.species.default_priors import choose_for_each, choose_priors
@@ -35,6 +34,12 @@ SamplePriors = Sequence[PriorLike] | Callable[[Data], Sequence[PriorLike]] | Non
 _SAMPLES_A_BATCH = 130
 MANY_SAMPLES = 100
 _TOO_MANY = f"there are over {MANY_SAMPLES} samples; compare this one on its own"
+_NEW_VALUES = (
+    Field("more", "new_values.more"),
+    Field("new_values_change", "new_values.change"),
+    Field("first_new_values", "new_values.first"),
+    Field("second_new_values", "new_values.second"),
+)
 
 
 class NewValues(NamedTuple):
@@ -55,8 +60,8 @@ class NewValues(NamedTuple):
         return 1 - 1 / self.ratio
 
 
-@dataclass(frozen=True)
-class SamplePair:
+@dataclass(frozen=True, eq=False)
+class SamplePair(PairDistance):
     """Two priors given one sample.
 
     `is_stalled`: they are apart, nearly every observation is new, and while that lasts the
@@ -67,74 +72,47 @@ class SamplePair:
     labels look removed, and for a general CRM, whose mean would take a simulation.
     """
 
-    priors: Pair
-    distance: Distance
-    judgement: Judgement
     is_stalled: bool
     new_values: NewValues | None = None
 
-    @property
-    def verdict(self) -> Verdict:
-        """`merged`, `apart` or `undecided`."""
-        return self.judgement.verdict
 
+@dataclass(frozen=True, eq=False)
+class SampleVerdicts(Tabular):
+    """Every pair of priors given one sample."""
 
-@dataclass(frozen=True)
-class Sample:
-    """One sample's result. If there is none, `pairs` is empty and `problem` says why."""
-
-    name: str
-    n: int
-    k: int
-    pairs: tuple[SamplePair, ...] = ()
-    choice: Choice | None = None
-    problem: str | None = None
-
-    @property
-    def scale(self) -> float | None:
-        """The scale that this sample was judged on."""
-        return self.pairs[0].distance.scale if self.pairs else None
+    pairs: tuple[SamplePair, ...]
+    choice: Choice
 
     def rows(self) -> list[Row]:
-        """One row for each pair of priors, or one that holds the problem."""
-        return [self._row(pair) for pair in self.pairs] or [self._row(None)]
-
-    def _row(self, pair: SamplePair | None) -> Row:
-        first, second = map(str, pair.priors) if pair else (None, None)
-        new = pair.new_values if pair else None
-        return (
-            {"sample": self.name, "n": self.n, "k": self.k, "first": first, "second": second}
-            | distance_cells(pair.distance if pair else None)
-            | {"verdict": pair and pair.verdict, "stalled": pair and pair.is_stalled}
-            | {"note": self.problem or (self.choice and self.choice.note)}
-            | {"predictive_error": pair and pair.distance.predictive_error}
-            | judgement_cells(*((pair.distance, pair.judgement) if pair else (None, None)))
-            | {"more": new and new.more, "new_values_change": new and new.change}
-            | {"first_new_values": new and new.first, "second_new_values": new and new.second}
-        )
+        return [
+            values((*PRIORS, *BRACKET, Field("stalled", "is_stalled")), pair)
+            | {"note": self.choice.note}
+            | values((*BASIS, *_NEW_VALUES, SCALE), pair)
+            for pair in self.pairs
+        ]
 
 
-@dataclass(frozen=True)
-class SampleComparison(Tabular):
+class Sample(SampleResult[SampleVerdicts]):
+    """One sample's result. If there is none, `pairs` is empty and `problem` says why."""
+
+    pairs = property(lambda self: self.result.pairs if self.result else ())
+    choice = property(lambda self: self.result and self.result.choice)
+
+
+@dataclass(frozen=True, eq=False)
+class SampleComparison(BySample[SampleVerdicts]):
     """The result of `compare_samples`. The table has one row for each sample and pair.
 
     `threshold` is the change in the new values above which a sample is counted as differing.
     `scale` is that of all the data together.
     """
 
-    samples: tuple[Sample, ...]
-    pooled: Sample | None
     tolerance: float
     scale: float
     threshold: float = THRESHOLD
 
     def rows(self) -> list[Row]:
-        samples = [*self.samples, self.pooled] if self.pooled else self.samples
-        return [
-            row | {"pooled": sample is self.pooled, "scale": sample.scale}
-            for sample in samples
-            for row in sample.rows()
-        ]
+        return [row | {"note": row["problem"] or row["note"]} for row in super().rows()]
 
 
 def compare_samples(
@@ -172,15 +150,13 @@ def compare_samples(
             and nothing is simulated. The bounds still hold, but are a few percent wider, and more
             verdicts stay undecided.
     """
-    if not isinstance(samples, Mapping):
-        reading = samples if isinstance(samples, Reading) else _loaded(samples)
-        samples, pooled = reading.samples, reading.pooled if pooled is None else pooled
+    samples, pooled = as_samples(samples, pooled)
     asked = priors if priors is None or callable(priors) else checked_requests(priors)
     tolerance, threshold = checked_tolerance(tolerance), checked_threshold(threshold)
     if more is not None:
         more = whole_number("more", more, least=1)
         refuse_above(OBSERVATIONS, more, "observations")
-    datasets = list(map(as_data, samples.values())) if isinstance(samples, Mapping) else []
+    datasets = list(map(as_data, samples.values()))
     together = _values_of(datasets) if pooled is None else as_data(pooled)
     if scale is None:
         scale = natural_scale(together) if priors is None and metric is None else 1.0
@@ -189,22 +165,10 @@ def compare_samples(
     # Only on labels does a batch pay.
     step = _SAMPLES_A_BATCH if together.points is None and metric is None else 1
     work = partial(_compare_batch, asked, tolerance, settings, scale == "sd", is_hurried, more)
-    each, whole = for_each_sample(work, samples, pooled, step, jobs, progress)
-    found, of_pooled = tuple(map(_sample, each)), _sample(whole) if whole else None
-    return SampleComparison(found, of_pooled, tolerance, settings.scale, threshold)
-
-
-def _loaded(source: Any) -> Reading:
-    from priormerge.files.reading import load
-
-    roles = {role(str(name)): name for name in getattr(source, "columns", ())}
-    try:
-        if "sample" in roles and roles.keys() & {"label", "count"}:
-            return load(source, by=roles["sample"])
-        return load(source, "table" if roles else None)
-    except AmbiguousFileError as doubt:
-        doubt.add_note("Give these options to load, and pass its result as the samples.")
-        raise
+    found = for_each_sample(work, samples, pooled, step, jobs, progress)
+    each = [Sample(**vars(sample)) for sample in found.everything]
+    whole = each.pop() if found.pooled else None
+    return SampleComparison(each, whole, tolerance, settings.scale, threshold)
 
 
 def _values_of(datasets: Sequence[Data]) -> Data:
@@ -215,11 +179,6 @@ def _values_of(datasets: Sequence[Data]) -> Data:
     return Data.from_values(*map(np.concatenate, zip(*valued, strict=True)))
 
 
-def _sample(found: SampleResult[tuple[Choice, tuple[SamplePair, ...]]]) -> Sample:
-    choice, pairs = found.result or (None, ())
-    return Sample(found.name, found.n, found.k, pairs, choice, found.problem)
-
-
 def _compare_batch(
     asked: Any,
     tolerance: float,
@@ -228,7 +187,7 @@ def _compare_batch(
     is_hurried: bool,
     more: int | None,
     datasets: list[Data],
-) -> list[tuple[Choice, tuple[SamplePair, ...]]]:
+) -> list[SampleVerdicts]:
     if has_own_scale:  # numbers come one sample a batch
         settings = Settings.of(datasets[0], natural_scale(datasets[0]), settings.rtol, None)
     if callable(asked):
@@ -252,7 +211,7 @@ def _compare_batch(
         for row, case, distance in zip(rows, cases, found, strict=True):
             pair = _judged(*case, distance, tolerance, settings, is_hurried)
             judged[row].append(replace(pair, new_values=new_values[row][place]))
-    return list(zip(choices, map(tuple, judged), strict=True))
+    return list(map(SampleVerdicts, map(tuple, judged), choices))
 
 
 def _new_values(

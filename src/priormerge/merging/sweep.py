@@ -15,7 +15,8 @@ from priormerge.columns import finite_numbers
 from priormerge.data.observations import Data, as_data
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
-from priormerge.merging.columns import DistanceArrays, distance_cells, judgement_cells
+from priormerge.merging.columns import BASIS, BRACKET, SCALE, DistanceArrays
+from priormerge.merging.compare import PairDistance
 from priormerge.merging.settings import Scale, Settings, checked_tolerance
 from priormerge.merging.verdict import Judgement, judge
 from priormerge.priors.dirichlet import DirichletProcess
@@ -23,6 +24,7 @@ from priormerge.priors.families import Family, families, family_named, family_of
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike
 from priormerge.questions.arguments import checked_priors
+from priormerge.questions.fields import values
 from priormerge.questions.tables import Row
 from priormerge.questions.workers import Progress, run_tasks
 
@@ -95,16 +97,14 @@ class Sweep(DistanceArrays):
         return ranges
 
     def rows(self) -> list[Row]:
+        fields = (*BRACKET, SCALE, *BASIS)
         places: list[Row] = [{}] * len(self.priors)
         if grid := self.grid:
             places = [{grid.axis: a, "sigma": s} for a in grid.alpha for s in grid.sigma]
         return [
             {"reference": str(self.reference), "prior": str(prior)}
             | place
-            | distance_cells(distance)
-            | {"verdict": judgement.verdict, "scale": distance.scale}
-            | {"predictive_error": distance.predictive_error}
-            | judgement_cells(distance, judgement)
+            | values(fields, PairDistance((self.reference, prior), distance, judgement))
             for prior, place, distance, judgement in zip(
                 self.priors, places, self.distances, self.judgements, strict=True
             )

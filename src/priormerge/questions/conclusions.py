@@ -32,6 +32,7 @@ class Conclusion:
         threshold: The largest `change` that is robust.
         is_left_out: These data or priors cannot give the quantity at all, so `change` is NaN.
         is_negligible: W₁ is too small to matter, however large a part of the mean it is.
+        title, meaning: Its name in a sentence, and a sentence on its change if that is special.
     """
 
     change: float
@@ -41,6 +42,8 @@ class Conclusion:
     threshold: float = THRESHOLD
     is_left_out: bool = False
     is_negligible: bool = False
+    title: str = ""
+    meaning: str = ""
 
     @property
     def verdict(self) -> Sensitivity:

@@ -7,21 +7,23 @@ from typing import Any, Generic, TypeVar
 
 from priormerge.data.observations import Data, as_data
 from priormerge.errors import InputError, SolverError
+from priormerge.files.options import AmbiguousFileError
+from priormerge.files.reading_result import Reading
+from priormerge.files.words import role
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress, run_tasks
 
-Found = TypeVar("Found")
 Table = TypeVar("Table", bound=Tabular)
 
 
 @dataclass(frozen=True, eq=False)
-class SampleResult(Generic[Found]):
+class SampleResult(Generic[Table]):
     """One sample's `result`. If there is none, `problem` says why."""
 
     name: str
     n: int
     k: int
-    result: Found | None = None
+    result: Table | None = None
     problem: str | None = None
 
 
@@ -60,20 +62,29 @@ class BySample(Tabular, Generic[Table]):
         ]
 
 
+def as_samples(samples: Any, pooled: Data | None) -> tuple[Mapping[Any, Data], Data | None]:
+    """From a mapping {name: Data}; or a `Reading`, or what `load` reads, with its pooled data."""
+    if not isinstance(samples, Mapping):
+        reading = samples if isinstance(samples, Reading) else _loaded(samples)
+        samples, pooled = reading.samples, reading.pooled if pooled is None else pooled
+    if not samples:
+        raise InputError("The samples must be a mapping {name: Data} with at least one entry.")
+    return samples, pooled
+
+
 def for_each_sample(
-    work: Callable[[list[Data]], Sequence[Found]],
-    samples: Mapping[Any, Data],
+    work: Callable[[list[Data]], Sequence[Table]],
+    samples: Any,
     pooled: Data | None,
     batch: int,
     jobs: int | None,
     progress: Progress | None,
-) -> tuple[list[SampleResult[Found]], SampleResult[Found] | None]:
+) -> BySample[Table]:
     """The results of `work`, which takes up to `batch` data sets at once: by sample, and pooled.
 
     If every sample is refused, the first cause is raised instead.
     """
-    if not isinstance(samples, Mapping) or not samples:
-        raise InputError("The samples must be a mapping {name: Data} with at least one entry.")
+    samples, pooled = as_samples(samples, pooled)
     named = [*samples.items(), *([] if pooled is None else [("pooled", pooled)])]
     checked = [(str(name), as_data(data)) for name, data in named]
     # The pooled data go alone, or every histogram in their batch would be padded to their length.
@@ -84,18 +95,18 @@ def for_each_sample(
         for start in range(0, len(filled), batch)
     ]
     found = chain.from_iterable(run_tasks(_in_one_go, tasks, jobs, progress))
-    results: list[SampleResult[Found]] = [
+    results: list[SampleResult[Table]] = [
         next(found) if data.n else SampleResult(name, 0, 0, None, "The sample has no observations.")
         for name, data in checked
     ]
     if all(each.problem for each in results):
         raise InputError(str(max(results, key=lambda each: each.n > 0).problem))
-    return (results, None) if pooled is None else (results[:-1], results[-1])
+    return BySample(results, None) if pooled is None else BySample(results[:-1], results[-1])
 
 
 def _in_one_go(
-    work: Callable[[list[Data]], Sequence[Found]], batch: list[tuple[str, Data]]
-) -> list[SampleResult[Found]]:
+    work: Callable[[list[Data]], Sequence[Table]], batch: list[tuple[str, Data]]
+) -> list[SampleResult[Table]]:
     """If any sample is refused, it is found by halving."""
     try:
         found = zip(batch, work([data for _, data in batch]), strict=True)
@@ -104,3 +115,16 @@ def _in_one_go(
         if len(batch) == 1:
             return [SampleResult(name, data.n, data.k, None, str(error)) for name, data in batch]
     return _in_one_go(work, batch[: len(batch) // 2]) + _in_one_go(work, batch[len(batch) // 2 :])
+
+
+def _loaded(source: Any) -> Reading:
+    from priormerge.files.reading import load
+
+    roles = {role(str(name)): name for name in getattr(source, "columns", ())}
+    try:
+        if "sample" in roles and roles.keys() & {"label", "count"}:
+            return load(source, by=roles["sample"])
+        return load(source, "table" if roles else None)
+    except AmbiguousFileError as doubt:
+        doubt.add_note("Give these options to load, and pass its result as the samples.")
+        raise

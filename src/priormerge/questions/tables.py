@@ -6,16 +6,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from priormerge import digits
 from priormerge.questions.conclusions import Conclusion
+from priormerge.questions.fields import Row as Row
 
 if TYPE_CHECKING:
     import pandas
     import polars
-
-Row = dict[str, Any]
 
 CONCLUSION_PARTS = ("verdict", "change", "change_error", "shift", "shift_error")
 _FORMULA_STARTS = ("=", "+", "-", "@")

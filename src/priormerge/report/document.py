@@ -1,9 +1,12 @@
 """What a report is made of, before it is laid out for a terminal or a page."""
 
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from priormerge import digits
+from priormerge.questions.fields import Field
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,6 +28,18 @@ class Table:
     rows: Sequence[Sequence[str]]
     words: Sequence[str] = ()
     key_rows: Sequence[int] | None = None
+
+    @classmethod
+    def of(cls, fields: Iterable[Field], entries: Iterable[object]) -> "Table":
+        """A row for each entry, and a column for each field that has a heading."""
+        shown = {field.heading: field for field in fields if field.heading}
+        rows = [[_cell(field, entry) for field in shown.values()] for entry in entries]
+        return cls(list(shown), rows, [title for title, field in shown.items() if not field.text])
+
+
+def _cell(field: Field, entry: object) -> str:
+    value = field.of(entry)
+    return digits.MISSING if value is None else (field.text or str)(value)
 
 
 @dataclass(frozen=True)

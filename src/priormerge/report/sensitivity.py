@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 from priormerge import digits
@@ -13,17 +13,11 @@ from priormerge.report.document import Block, Detail, Table
 from priormerge.report.view import Record
 
 TITLES = {
-    "unseen_share": "the unseen share",
-    "new_values": "the number of new values",
-    "entropy": "entropy",
-    "simpson": "Simpson's index",
     "clusters": "the number of clusters",
     "coclustering": "who clusters with whom",
     "density": "the density",
 }
 _CHANGES = {
-    "unseen_share": "A share p is set against the smaller of p and 1 - p.",
-    "entropy": "Entropy is judged as exp(entropy).",
     "density": "The density's change is the total variation between the predictive densities.",
     "coclustering": "For who clusters with whom, it is the mean change over pairs of observations.",
 }
@@ -45,7 +39,7 @@ def answer(pairs: Iterable[Concluded]) -> list[str]:
     found = defaultdict(set)
     for pair in pairs:
         for name, conclusion in _stated(pair).items():
-            found[_title(name)].add(conclusion.verdict)
+            found[_title(name, conclusion)].add(conclusion.verdict)
     sensitive = [title for title, words in found.items() if "sensitive" in words]
     robust = [title for title, words in found.items() if words == {"robust"}]
     undecided = [title for title in found if title not in sensitive + robust]
@@ -66,9 +60,9 @@ def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
     ]
     if not every:
         return []
-    names = list(dict.fromkeys(name for _, name, _ in every))
-    titles = [_title(name).removeprefix("the ") for name in names]
-    grid = [[cell(pair.conclusions.get(name)) for name in names] for pair in pairs.values()]
+    named = {name: each for _, name, each in every}
+    titles = [_title(*each).removeprefix("the ") for each in named.items()]
+    grid = [[cell(pair.conclusions.get(name)) for name in named] for pair in pairs.values()]
     columns, labels = ["pair", *titles], list(pairs)
     if len(pairs) <= _MOST_COLUMNS:
         columns, labels = ["conclusion", *pairs], titles
@@ -79,18 +73,23 @@ def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
         "small beside the posterior's own uncertainty, or too small to matter."
     )
     numbers = [
-        [label, _title(name).removeprefix("the "), *_numbers(conclusion), conclusion.verdict]
+        [
+            label,
+            _title(name, conclusion).removeprefix("the "),
+            *_numbers(conclusion),
+            conclusion.verdict,
+        ]
         for label, name, conclusion in every
     ]
     headings = ["pair", "conclusion", "change", "shift", "verdict"]
-    detail = Detail(Table(headings, numbers, ["pair", "conclusion", "verdict"]), _definition(names))
+    detail = Detail(Table(headings, numbers, ["pair", "conclusion", "verdict"]), _definition(named))
     return [Table(columns, rows, words=columns), note, detail]
 
 
 def sentences(pair: Concluded, whose: str) -> list[str]:
     """One pair's conclusions with their changes, for a paper. `whose` is such as 'A and B'."""
     parts = [
-        f"{_title(name)} is {conclusion.verdict} (change {_change(conclusion)})"
+        f"{_title(name, conclusion)} is {conclusion.verdict} (change {_change(conclusion)})"
         for name, conclusion in _stated(pair).items()
     ]
     return [f"Between {whose}, {text.listed(parts)}."] if parts else []
@@ -119,8 +118,8 @@ def _stated(pair: Concluded) -> dict[str, Conclusion]:
     return {name: each for name, each in pair.conclusions.items() if not each.is_left_out}
 
 
-def _title(name: str) -> str:
-    return TITLES.get(name, name.replace("_", " "))
+def _title(name: str, conclusion: Conclusion) -> str:
+    return conclusion.title or TITLES.get(name, name.replace("_", " "))
 
 
 def cell(conclusion: Conclusion | None) -> str:
@@ -154,8 +153,9 @@ def _numbers(conclusion: Conclusion) -> list[str]:
     ]
 
 
-def _definition(names: Sequence[str]) -> str:
-    special = " ".join(_CHANGES[name] for name in names if name in _CHANGES)
+def _definition(named: Mapping[str, Conclusion]) -> str:
+    meanings = (each.meaning or _CHANGES.get(name) for name, each in named.items())
+    special = " ".join(filter(None, meanings))
     return (
         "For a number, the change is how far its whole posterior moves (W1) over the larger mean, "
         f"and the shift is the same in standard deviations: under {SMALL_SHIFT} is "

@@ -8,11 +8,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 from priormerge.distances.result import Distance
 from priormerge.priors.prior import Prior
 from priormerge.questions.choice import Choice
+from priormerge.questions.samples import BySample
 from priormerge.questions.tables import Row
-from priormerge.report.document import Section
+from priormerge.report.document import Block, Picture, Section
 from priormerge.report.text import Names
 
 Record = dict[str, Any]
+Parts = tuple[list[Block], list[Picture]]
 Result = TypeVar("Result")
 
 
@@ -97,3 +99,33 @@ class View(ABC, Generic[Result]):
     def tolerance(self) -> float | None:
         """The tolerance of the result's verdicts."""
         return getattr(self.result, "tolerance", None)
+
+
+class SampleView(View[Result]):
+    """A view whose result may be one of many samples. `report/samples.py` lays those out."""
+
+    #: The keys that a sample with no result has in the JSON.
+    blank: ClassVar[Record] = {}
+
+    @classmethod
+    @abstractmethod
+    def summary(cls, samples: BySample[Any], context: Context) -> list[str]:
+        """The answer for all the samples."""
+
+    @abstractmethod
+    def cells(self, context: Context) -> dict[str, str]:
+        """This sample's row, by heading."""
+
+    @staticmethod
+    def is_words(heading: str) -> bool:
+        """Whether this column of `cells` holds words, not numbers."""
+        return False
+
+    @classmethod
+    @abstractmethod
+    def under_table(cls, samples: BySample[Any], context: Context) -> Parts:
+        """The notes that follow the table of the samples, and figures of them all."""
+
+    def sample_record(self, context: Context) -> Record:
+        """This sample's keys in the JSON."""
+        return self.record(context)

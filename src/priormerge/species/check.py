@@ -17,9 +17,10 @@ from priormerge.numerics.roots import falling_roots
 from priormerge.priors.families import fitted_family
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike, as_prior
+from priormerge.questions.fields import Field, values
 from priormerge.questions.tables import Row, Tabular
 from priormerge.species.extrapolate import Ranged
-from priormerge.species.posterior_draws import draw_outcomes
+from priormerge.species.posterior_draws import draw_batches
 
 SIGNIFICANCE = 0.05
 #: The share of samples from the prior that fall within the bands of a `Check`.
@@ -32,6 +33,15 @@ _SUMMED = 200  # larger counts are integrated over
 _NODES, _WEIGHTS = leggauss(12)
 # Added to each variance. Counts are whole, so one that is nearly certain is far from normal.
 _GRAIN = 0.25
+_CLASSES = (
+    Field("seen_from", "first"),
+    Field("seen_to", "last"),
+    Field("observed"),
+    Field("expected"),
+    Field("expected_low", "low"),
+    Field("expected_high", "high"),
+)
+OUTCOME = (Field("p_value"), Field("rejected", "is_rejected"))
 
 
 class _ClassCounts(NamedTuple):
@@ -101,15 +111,14 @@ class Check(Tabular):
         """The place of the class that lies furthest outside its band."""
         return int(np.argmax(np.abs(self.observed - self.expected) / (self.high - self.low + 2)))
 
+    @property
+    def classes(self) -> list[Row]:
+        """The table of the classes."""
+        columns = {key: column.tolist() for key, column in values(_CLASSES, self).items()}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
     def rows(self) -> list[Row]:
-        names = ("seen_from", "seen_to", "observed", "expected", "expected_low", "expected_high")
-        columns = self.first, self.last, self.observed, self.expected, self.low, self.high
-        return [
-            {"prior": str(self.prior)}
-            | dict(zip(names, cells, strict=True))
-            | {"p_value": self.p_value, "rejected": self.is_rejected}
-            for cells in zip(*(column.tolist() for column in columns), strict=True)
-        ]
+        return [{"prior": str(self.prior)} | row | values(OUTCOME, self) for row in self.classes]
 
 
 def check(
@@ -137,7 +146,8 @@ def check(
 
 def _test_clusters(prior: Prior, data: Data, rng: Seed) -> tuple[Ranged, float]:
     generator = np.random.default_rng(rng)
-    (drawn,) = draw_outcomes(prior, Data.empty(), [data.n], _DRAWS - 1, generator).new_values
+    batches = draw_batches(prior, Data.empty(), [data.n], _DRAWS - 1, generator)
+    drawn = np.concatenate([batch.new_labels()[0] for batch in batches])
     low, high = np.quantile(drawn, [(1 - BAND) / 2, (1 + BAND) / 2], method="inverted_cdf")
     beyond = min(np.sum(drawn <= data.k), np.sum(drawn >= data.k))
     chance = min(2 * (int(beyond) + 1) / _DRAWS, 1.0) if data.n > 1 else math.nan

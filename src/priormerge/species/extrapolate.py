@@ -1,7 +1,6 @@
 """What the rare counts say of the labels not yet seen, with no prior named."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -152,10 +151,6 @@ class Extrapolation(Tabular):
         ]
 
 
-class SampleExtrapolations(BySample[Extrapolation]):
-    """The result of `extrapolate_samples`."""
-
-
 def extrapolate(
     data: Data, more: Any = None, *, level: float = 0.9, rng: Seed = 0
 ) -> Extrapolation:
@@ -198,7 +193,7 @@ def extrapolate(
 
 
 def extrapolate_samples(
-    samples: Mapping[Any, Data],
+    samples: Any,
     pooled: Data | None = None,
     more: Any = None,
     *,
@@ -206,15 +201,14 @@ def extrapolate_samples(
     rng: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> SampleExtrapolations:
+) -> BySample[Extrapolation]:
     """`extrapolate` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
 
-    Returns `SampleExtrapolations`, with each sample's `Extrapolation` after Engen (1974).
+    Returns a `BySample`, with each sample's `Extrapolation` after Engen (1974).
     """
     asked = None if more is None else _checked_more(more)
     work = partial(_extrapolate_each, asked, checked_level(level), task_seeds(rng, 1)[0])
-    found = for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
-    return SampleExtrapolations(*found)
+    return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
 
 
 def _extrapolate_each(

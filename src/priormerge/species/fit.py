@@ -1,17 +1,19 @@
 """The number of clusters: each family's fit to the data, and what a prior expects beforehand."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
+from priormerge import digits
 from priormerge.data.censoring import Censoring, censoring
 from priormerge.data.observations import Data, as_data
 from priormerge.priors.families import Family, families
 from priormerge.priors.fitting import BoundaryFit, check_fittable
 from priormerge.priors.prior import Prior
 from priormerge.questions.choice import Choice
+from priormerge.questions.fields import Field, fields_in, values
 from priormerge.questions.samples import BySample, for_each_sample
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress
@@ -61,27 +63,26 @@ class Fits(Tabular):
         """The best-supported fit; None if there is no fit."""
         return next(iter(self.ranked), None)
 
-    def rows(self) -> list[Row]:
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """Of each fit."""
         best = self.best
-        return [
-            {
-                "family": each.family,
-                "boundary": each.boundary,
-                "prior": each.prior and str(each.prior),
-                "log_likelihood": each.log_likelihood,
-                "expected_clusters": each.expected_clusters,
-                "new_value_probability": each.new_value_probability,
-                "delta_aic": best and each.aic - best.aic,
-                "best": each is best,
-                "rejected": each.check and each.check.is_rejected,
-                "p_value": each.check and each.check.p_value,
-            }
-            for each in self.fits
-        ]
+        return (
+            *fields_in("", "family", "boundary"),
+            Field("prior", lambda each: each.prior and str(each.prior)),
+            Field("log_likelihood", heading="log likelihood", text="{:,.2f}".format),
+            Field("expected_clusters", heading="expected k", text=digits.amount),
+            Field("new_value_probability", heading="P(new)", text=digits.chance),
+            Field(
+                "delta_aic", lambda each: best and each.aic - best.aic, "AIC gap", "{:,.1f}".format
+            ),
+            Field("best", lambda each: each is best),
+            Field("rejected", "check.is_rejected"),
+            Field("p_value", "check.p_value"),
+        )
 
-
-class SampleFits(BySample[Fits]):
-    """The result of `fit_samples`."""
+    def rows(self) -> list[Row]:
+        return [values(self.fields, each) for each in self.fits]
 
 
 def fit(data: Data) -> Fits:
@@ -94,18 +95,18 @@ def fit(data: Data) -> Fits:
 
 
 def fit_samples(
-    samples: Mapping[Any, Data],
+    samples: Any,
     pooled: Data | None = None,
     *,
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> SampleFits:
+) -> BySample[Fits]:
     """`fit` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
 
-    Returns `SampleFits`, with the `Fits` of each sample. The check is this project's own.
+    Returns a `BySample`, with the `Fits` of each sample. The check is this project's own.
     """
     work = partial(_fit_each, families())
-    return SampleFits(*for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress))
+    return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
 
 
 def _fit_each(known: Sequence[Family], datasets: list[Data]) -> list[Fits]:

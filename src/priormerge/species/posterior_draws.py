@@ -1,7 +1,7 @@
 """Draws of what one prior concludes, allowing for the uncertainty of a fit."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from priormerge.arrays import Floats
 from priormerge.data.observations import Data
 from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.posteriors.functionals import DrawnJumps, draw_gamma_form
+from priormerge.posteriors.posterior import Posterior
 from priormerge.priors.families import fitted_family
 from priormerge.priors.prior import Prior
 from priormerge.priors.prior_batch import PriorBatch
@@ -18,13 +19,29 @@ _DRAWS_AT_ONCE = 20_000
 _GENERAL_MEMBERS = 10  # each costs a posterior by quadrature
 
 
-class Outcomes(NamedTuple):
-    """Draws, in the last axis. `new_values` has a row for each number of further observations."""
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Draws of a posterior's jumps, from which each conclusion takes its own.
 
-    unseen_share: Floats
-    new_values: Floats
-    entropy: Floats
-    simpson: Floats
+    Without data, `jumps` follow one imagined observation: that is new, and teaches nothing.
+    """
+
+    jumps: DrawnJumps
+    posterior: Posterior
+    more: Sequence[int]
+    rng: np.random.Generator
+
+    def __len__(self) -> int:
+        return len(self.jumps.seen)
+
+    def unseen_share(self) -> Floats:
+        """The share of the labels not yet seen."""
+        return self.jumps.unseen_share if self.posterior.data.n else np.ones(len(self))
+
+    def new_labels(self) -> Floats:
+        """A row for each number of further observations."""
+        first = int(self.posterior.data.n == 0)
+        return first + np.array([self.jumps.new_values(m - first, self.rng) for m in self.more])
 
 
 def allows_for_fit(prior: Prior, data: Data) -> bool:
@@ -33,28 +50,17 @@ def allows_for_fit(prior: Prior, data: Data) -> bool:
     return bool(family and family.axes)
 
 
-def draw_outcomes(
+def draw_batches(
     prior: Prior, data: Data, more: Sequence[int], size: int, rng: np.random.Generator
-) -> Outcomes:
+) -> Iterator[Batch]:
     """`size` draws from the posterior; under a fit to these data, with its parameters drawn too."""
-    if data.n == 0:
-        # The first observation is new, and teaches nothing about the weights.
-        after = draw_outcomes(prior, Data.from_histogram({1: 1}), [m - 1 for m in more], size, rng)
-        return after._replace(unseen_share=np.ones(size), new_values=after.new_values + 1)
+    posterior, data = prior.posterior(data), data if data.n else Data.from_histogram({1: 1})
     members, weights = [prior], np.ones(1)
     if (family := fitted_family(prior, data)) and family.axes:
         members, weights = plausible_members(family, prior, data, rng)
-    parts = [
-        (
-            jumps.unseen_share,
-            np.array([jumps.new_values(each, rng) for each in more]),
-            jumps.entropy,
-            jumps.simpson,
-        )
-        for start in range(0, size, _DRAWS_AT_ONCE)
-        for jumps in _draw(members, weights, data, min(size - start, _DRAWS_AT_ONCE), rng)
-    ]
-    return Outcomes(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+    for start in range(0, size, _DRAWS_AT_ONCE):
+        for jumps in _draw(members, weights, data, min(size - start, _DRAWS_AT_ONCE), rng):
+            yield Batch(jumps, posterior, more, rng)
 
 
 def _draw(

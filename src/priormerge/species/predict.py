@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,30 +26,27 @@ from priormerge.questions.samples import BySample, for_each_sample
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress, run_tasks, task_seeds
 from priormerge.species.check import Check, check
+from priormerge.species.conclusions import QUANTITIES, Quantity
 from priormerge.species.default_priors import choose_for_each, choose_priors
 from priormerge.species.extrapolate import Extrapolation, Ranged, extrapolate
-from priormerge.species.posterior_draws import Outcomes, allows_for_fit, draw_outcomes
+from priormerge.species.posterior_draws import allows_for_fit, draw_batches
 
 _UNKNOWN = Ranged(math.nan, math.nan, math.nan)
 _LEVEL, _DRAWS = 0.9, 1000
 _SAMPLES_A_TASK = 8
-_NEGLIGIBLE_SHARE = 1e-4
-# A general CRM's expected new values are a mean over this many simulations.
-_SIMULATIONS_BEHIND_MEAN = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """What one posterior concludes. Each `Ranged` is a computed mean and a simulated interval.
 
-    The unseen share and the new values are NaN if the rarest labels look removed from the data,
-    and the diversities if the base has atoms.
+    Each conclusion is also an attribute: `unseen_share`, the share of the population not seen so
+    far; `entropy`, -Σ p log p in nats, and `simpson`, Σ p², over all labels, seen or not; and the
+    Hill numbers `hill_shannon` and `hill_simpson`. The unseen share and the new labels are NaN if
+    the rarest labels look removed from the data, and the diversities if the base has atoms.
 
     Attributes:
-        unseen_share: The share of the population not seen so far: one minus the coverage.
-        ahead: The new distinct values in each number of further observations, with a prediction
-            interval. For a general CRM the mean is simulated too, to 1% or better.
-        entropy, simpson: -Σ p log p in nats, and Σ p², over all labels, seen or not.
+        figures: For each conclusion by name, its figure at each number of further observations.
         check: Whether the prior fits the data; None without data, or if the base has atoms.
         allows_for_fit: The prior was fitted to these data, and the intervals include the
             uncertainty of its parameters. The means are those at the fitted values.
@@ -57,12 +54,19 @@ class Prediction:
 
     prior: Prior
     posterior: Posterior
-    unseen_share: Ranged
-    ahead: tuple[Ranged, ...]
-    entropy: Ranged
-    simpson: Ranged
+    figures: Mapping[str, Sequence[Ranged]]
     check: Check | None
     allows_for_fit: bool
+
+    def __getattr__(self, name: str) -> Ranged:
+        if name not in vars(self).get("figures", ()):
+            raise AttributeError(f"A Prediction has no attribute {name!r}.")
+        return self.figures[name][0]
+
+    @property
+    def ahead(self) -> tuple[Ranged, ...]:
+        """The new labels at each size. For a general CRM the mean is simulated, to 1% or better."""
+        return tuple(self.figures["new_values"])
 
     @property
     def new_value_probability(self) -> float:
@@ -83,17 +87,6 @@ class Prediction:
     def new_values_interval(self) -> tuple[float, float]:
         """The interval for those."""
         return self.ahead[0].low, self.ahead[0].high
-
-    @property
-    def hill_shannon(self) -> Ranged:
-        """exp(entropy): the Hill number of order 1."""
-        with np.errstate(over="ignore"):
-            return Ranged(*np.exp(self.entropy).tolist())
-
-    @property
-    def hill_simpson(self) -> Ranged:
-        """1 / Σ p²: the Hill number of order 2."""
-        return Ranged(1 / self.simpson.value, 1 / self.simpson.high, 1 / self.simpson.low)
 
     @property
     def is_rejected(self) -> bool:
@@ -123,7 +116,7 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class PairConclusions:
-    """Whether "unseen_share", "new_values", "entropy" and "simpson" depend on the prior."""
+    """Whether each conclusion, such as "new_values" or "entropy", depends on the prior."""
 
     priors: Pair
     conclusions: Mapping[str, Conclusion]
@@ -151,19 +144,18 @@ class Implications(Tabular):
 
     def rows(self) -> list[Row]:
         return [
-            {"prior": str(each.prior)}
-            | _cells("new_value_probability", each.unseen_share)
-            | {"more": more}
-            | _cells("new_values", each.ahead[place])
-            | _cells("entropy", each.entropy)
-            | _cells("simpson", each.simpson)
-            | _cells("hill_shannon", each.hill_shannon)
-            | _cells("hill_simpson", each.hill_simpson)
-            | {"rejected": each.is_rejected, "p_value": each.check and each.check.p_value}
-            | self._rare_cells(place)
-            for each in self.predictions
-            for place, more in enumerate(self.sizes)
+            self._row(each, place) for each in self.predictions for place in range(len(self.sizes))
         ]
+
+    def _row(self, prediction: Prediction, place: int) -> Row:
+        row: Row = {"prior": str(prediction.prior)}
+        columns = {each.key: each.column for each in QUANTITIES}
+        for key, figures in prediction.figures.items():
+            row |= {"more": self.sizes[place]} if key == "new_values" else {}
+            row |= _cells(columns.get(key) or key, figures[place])
+        check = prediction.check
+        row |= {"rejected": prediction.is_rejected, "p_value": check and check.p_value}
+        return row | self._rare_cells(place)
 
     def _rare_cells(self, place: int) -> Row:
         if (rare := self.extrapolation) is None:
@@ -173,10 +165,6 @@ class Implications(Tabular):
             "rare_new_values", new_values
         )
         return cells | {"note": " ".join(rare.notes) or None}
-
-
-class SamplePredictions(BySample[Implications]):
-    """The result of `predict_samples`."""
 
 
 def implications(
@@ -217,7 +205,7 @@ def implications_of(
 
 def predict_samples(
     priors: Sequence[PriorLike] | None,
-    samples: Mapping[Any, Data],
+    samples: Any,
     pooled: Data | None = None,
     more: Any = None,
     *,
@@ -227,19 +215,23 @@ def predict_samples(
     rng: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
-) -> SamplePredictions:
+) -> BySample[Implications]:
     """`implications` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
 
     Strings such as `py(fit)` are fitted to each sample. A sample that is refused gets its reason.
 
-    Returns `SamplePredictions`, with the `Implications` of each sample, by this project's own
-    formulas.
+    Returns a `BySample`, with the `Implications` of each sample.
     """
     requests = None if priors is None else checked_requests(priors, least=1)
     work = partial(_Request.of(more, level, threshold, draws, rng).answer_each, requests)
-    return SamplePredictions(
-        *for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
-    )
+    return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
+
+
+class _Drawn(NamedTuple):
+    """A prediction, and the draws behind each conclusion at the first size."""
+
+    prediction: Prediction
+    draws: Mapping[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -281,8 +273,8 @@ class _Request:
         found = run_tasks(self._predict, tasks, jobs, progress)
         pairs = tuple(
             PairConclusions(
-                (a[0].prior, b[0].prior),
-                {name: self._judge(name, sizes[0], *a, *b, rng) for name in Outcomes._fields},
+                (a.prediction.prior, b.prediction.prior),
+                {each.key: self._judge(each, sizes[0], a, b, rng) for each in QUANTITIES},
             )
             for a, b in combinations(found, 2)
         )
@@ -296,62 +288,58 @@ class _Request:
 
     def _predict(
         self, prior: Prior, data: Data, sizes: Sequence[int], cut: Censoring, seed: Any
-    ) -> tuple[Prediction, Outcomes]:
-        posterior, rng = prior.posterior(data), np.random.default_rng(seed)
-        drawn = draw_outcomes(prior, data, sizes, self.draws, rng)
-        has_atoms = prior.base is not None and prior.base.has_atoms
-        share, ahead, entropy, simpson = _UNKNOWN, (_UNKNOWN,) * len(sizes), _UNKNOWN, _UNKNOWN
-        if not cut.lacks_rare:
-            share = self._ranged(posterior.new_value_probability, drawn.unseen_share)
-            means = map(posterior.expected_new_values, sizes)
-            ahead = tuple(map(self._ranged, means, drawn.new_values))
-        if not has_atoms:
-            entropy = self._ranged(posterior.entropy, drawn.entropy)
-            simpson = self._ranged(posterior.simpson, drawn.simpson)
+    ) -> _Drawn:
+        rng = np.random.default_rng(seed)
+        batches = [
+            [np.atleast_2d(each.draws(batch)) for each in QUANTITIES]
+            for batch in draw_batches(prior, data, sizes, self.draws, rng)
+        ]
+        posterior, has_atoms = prior.posterior(data), bool(prior.base and prior.base.has_atoms)
+        figures, hills, first_draws = {}, {}, {}
+        for each, parts in zip(QUANTITIES, zip(*batches, strict=True), strict=True):
+            drawn, found = np.hstack(parts), [_UNKNOWN]
+            if not (cut.lacks_rare if each.is_of_unseen else has_atoms):
+                means = each.mean(posterior, sizes) if each.mean else drawn.mean(axis=1)
+                found = list(map(self._ranged, np.atleast_1d(means), drawn))
+            figures[each.key], first_draws[each.key] = found * (len(sizes) // len(found)), drawn[0]
+            if each.hill:
+                with np.errstate(over="ignore"):
+                    value, *ends = each.hill.of(np.array(found[0])).tolist()
+                hills[each.hill.key] = [Ranged(value, *sorted(ends))] * len(sizes)
         fit = check(prior, data, rng=rng) if data.n and not has_atoms else None
-        figures = share, ahead, entropy, simpson
-        return Prediction(prior, posterior, *figures, fit, allows_for_fit(prior, data)), drawn
+        is_fitted = allows_for_fit(prior, data)
+        return _Drawn(Prediction(prior, posterior, figures | hills, fit, is_fitted), first_draws)
 
     def _ranged(self, mean: float, draws: Floats) -> Ranged:
         ends = (1 - self.level) / 2, (1 + self.level) / 2
         return Ranged(float(mean), *np.quantile(draws, ends, method="inverted_cdf").tolist())
 
-    def _judge(
-        self,
-        name: str,
-        more: int,
-        a: Prediction,
-        of_a: Outcomes,
-        b: Prediction,
-        of_b: Outcomes,
-        rng: Any,
-    ) -> Conclusion:
-        first, own = _mean_and_draws(a, of_a, name)
-        second, other = _mean_and_draws(b, of_b, name)
-        if math.isnan(first + second):
-            return Conclusion(math.nan, threshold=self.threshold, is_left_out=True)
-        distance, error, spread = gap_between(own, other, second - first, rng)
-        scale, negligible = max(first, second), 0.0
-        if name == "unseen_share":
-            scale, negligible = max(min(p, 1 - p) for p in (first, second)), _NEGLIGIBLE_SHARE
-        if name == "new_values":
-            simulated = [x.var() for p, x in ((a, own), (b, other)) if not p.prior.gamma_form()]
-            error = math.sqrt(error**2 + sum(simulated) / _SIMULATIONS_BEHIND_MEAN)
+    def _judge(self, quantity: Quantity, more: int, a: _Drawn, b: _Drawn, rng: Any) -> Conclusion:
+        key, threshold = quantity.key, self.threshold
+        blank = Conclusion(
+            math.nan, threshold=threshold, title=quantity.title, meaning=quantity.meaning
+        )
+        means = np.array([each.prediction.figures[key][0].value for each in (a, b)])
+        if np.isnan(means).any():
+            return replace(blank, is_left_out=True)
+        gap, error, spread = gap_between(a.draws[key], b.draws[key], means[1] - means[0], rng)
+        variances = (
+            quantity.mean_variance(bool(each.prediction.prior.gamma_form()), each.draws[key])
+            for each in (a, b)
+        )
+        error = math.sqrt(error**2 + sum(variances))
+        if quantity.is_ahead:
             # A count with a fractional mean varies at least so much, even if no draw shows it.
-            spread = max(spread, sum(math.sqrt(x % 1 * (1 - x % 1)) for x in (first, second)) / 2)
-            negligible = min(0.5, more / 100)
-        change, change_error = distance / max(scale, 1e-300), error / max(scale, 1e-300)
-        if name == "entropy":
-            change, change_error = -math.expm1(-distance), error * math.exp(-distance)
-        shift = (distance / spread, error / spread) if spread else (math.nan, 0.0)
-        is_negligible = distance + 2 * error < negligible
-        return Conclusion(change, change_error, *shift, self.threshold, is_negligible=is_negligible)
-
-
-def _mean_and_draws(prediction: Prediction, drawn: Outcomes, name: str) -> tuple[float, Floats]:
-    if name == "new_values":
-        return prediction.new_values, drawn.new_values[0]
-    return getattr(prediction, name).value, getattr(drawn, name)
+            spread = max(spread, np.sqrt(means % 1 * (1 - means % 1)).mean())
+        change, further = (float(quantity.change(x, means)) for x in (gap, gap + error))
+        return replace(
+            blank,
+            change=change,
+            change_error=further - change,
+            shift=float(gap / spread) if spread else math.nan,
+            shift_error=float(error / spread) if spread else 0.0,
+            is_negligible=bool(gap + 2 * error < quantity.negligible(more)),
+        )
 
 
 def _cells(name: str, figure: Ranged) -> Row:

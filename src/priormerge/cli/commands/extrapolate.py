@@ -1,5 +1,6 @@
 """`priormerge extrapolate`: what the rare counts say, with no prior named."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import priormerge as pm
@@ -25,9 +26,7 @@ def extrapolate(
 
     with running(source, output, seed=seed, jobs=jobs) as run:
         options: dict[str, Any] = {"more": more or None, "level": level, "rng": seed}
-        if (reading := run.reading) and reading.samples:
-            options |= {"jobs": jobs, "progress": run.stage("Samples")}
-            each = pm.extrapolate_samples(reading.samples, reading.pooled, **options)
-            run.deliver(each, is_pooled=False)
-        else:
-            run.deliver(pm.extrapolate(run.required_data, **options))
+        run.ask(
+            partial(pm.extrapolate, **options),
+            partial(pm.extrapolate_samples, **options, jobs=jobs, progress=run.stage("Samples")),
+        )

@@ -12,9 +12,5 @@ def fit(source: Source, output: TableOutput, jobs: Jobs = 1) -> None:
     from priormerge.cli.run import running
 
     with running(source, output, jobs=jobs) as run:
-        progress, reading = run.stage("Fits"), run.reading
-        if reading and reading.samples:
-            each = pm.fit_samples(reading.samples, reading.pooled, jobs=jobs, progress=progress)
-            run.deliver(each, is_pooled=False)
-        else:
-            run.deliver(pm.fit(run.required_data))
+        progress = run.stage("Fits")
+        run.ask(pm.fit, lambda samples: pm.fit_samples(samples, jobs=jobs, progress=progress))

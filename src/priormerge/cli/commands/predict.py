@@ -43,10 +43,8 @@ def predict(
             "jobs": jobs,
         }
         options |= {"more": more or None, "progress": run.stage("Predictions")}
-        if (reading := run.reading) and reading.samples:
-            asked = run.priors.for_samples(reading.samples)
-            each = pm.predict_samples(asked, reading.samples, reading.pooled, **options)
-            run.deliver(each, is_pooled=False)
-        else:
-            data = run.required_data
-            run.deliver(pm.implications(run.priors.given(data), data, **options))
+        priors_for = run.priors.for_samples
+        run.ask(
+            lambda data: pm.implications(run.priors.given(data), data, **options),
+            lambda read: pm.predict_samples(priors_for(read.samples or {}), read, **options),
+        )

@@ -6,6 +6,6 @@ VIEWS = {
     "Forecast": "forecast:ForecastView",
     "NoForecast": "forecast:ForecastView",
     "Regimes": "regime:RegimesView",
-    "SampleComparison": "samples:SamplesView",
+    "SampleVerdicts": "samples:SampleVerdictsView",
     "Sweep": "sweep:SweepView",
 }

@@ -28,7 +28,6 @@ _FOR_MIXTURES = (
     "a mixture, use priormerge mixture."
 )
 _NOT_COMPARED = "Richness and diversity could not be compared, and may still depend on the prior."
-_NOT_COUNTS = "Merged priors can still expect very different numbers of new labels: see predict."
 
 
 class DistancesView(View[Distances]):
@@ -87,7 +86,8 @@ class ComparisonView(View[Comparison]):
         pooled = ", with the samples pooled" * context.holds("SampleComparison")
         conclusions = sensitivity.blocks({names.pair(pair.priors): pair for pair in pairs})
         if figures := self.result.implications:
-            every = (species.table(figures, names, each) for each in (species.MAIN, species.HILL))
+            both = species.main_columns(), species.hill_columns()
+            every = (species.table(figures, names, each) for each in both)
             details = [each for each in conclusions if isinstance(each, Detail)]
             conclusions = [*species.overview(figures, names), Detail(*every), *details]
         bracket = verdicts.section(pairs, names, f"{_TITLE}{pooled}")
@@ -152,7 +152,7 @@ def _not_covered(pairs: Sequence[PairDistance]) -> list[str]:
     """A merged pair is easily taken to agree on everything."""
     distance = pairs[0].distance
     has_merged = any(pair.verdict == "merged" and pair.judgement.upper for pair in pairs)
-    return [_NOT_COUNTS] * (has_merged and distance.space == "labels" and distance.n > 0)
+    return [verdicts.NOT_COUNTS] * (has_merged and distance.space == "labels" and distance.n > 0)
 
 
 def _bounds_used(pair: PairDistance) -> list[str]:

@@ -2,130 +2,113 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from priormerge import digits
 from priormerge.distances.result import Distance
 from priormerge.files.words import counted
-from priormerge.merging.samples import NewValues, Sample, SampleComparison, SamplePair
+from priormerge.merging.samples import NewValues, SampleComparison, SamplePair, SampleVerdicts
 from priormerge.merging.views import verdicts
 from priormerge.questions.choice import Choice
-from priormerge.report import by_sample, canvas, origins, text
+from priormerge.questions.samples import SampleResult
+from priormerge.report import canvas, origins, text
+from priormerge.report import samples as by_sample
 from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.text import Names
-from priormerge.report.view import Context, Record, View
+from priormerge.report.view import Context, Parts, Record, SampleView
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_NOT_COUNTS = "Merged priors can still expect very different numbers of new labels: see predict."
 
+class SampleVerdictsView(SampleView[SampleVerdicts]):
+    """Each sample's verdicts, and how they tally. `compare` itself shows the pooled data."""
 
-class SamplesView(View[SampleComparison]):
-    """Each sample's verdicts, and how they tally."""
-
-    @property
-    def choice(self) -> Choice | None:
-        return _fullest(self.result).choice
-
-    @property
-    def whose_priors(self) -> str | None:
-        priors = by_sample.whose_priors(bool(self.result.pooled))
-        own = [priors] * _is_chosen_by_sample(self.result) + _own_scales(self.result)
-        return " ".join(own) or None
+    blank: ClassVar[Record] = {"priors": [], "choice": None, "pairs": [], "scale": None}
 
     @property
     def distance(self) -> Distance:
-        return _fullest(self.result).pairs[0].distance
+        return self.result.pairs[0].distance
 
     def answer(self, context: Context) -> list[str]:
-        pairs = [pair for sample in self.result.samples for pair in sample.pairs]
-        merged = [pair for pair in pairs if pair.verdict == "merged" and pair.distance.upper]
-        is_unsaid = len(_new_values(merged)) < len(merged) and self.distance.space == "labels"
-        caution = [_NOT_COUNTS] * is_unsaid
-        return [" ".join([*self._tallies(), *caution])]
+        return [" ".join(verdicts.answer(self.result.pairs, context.names))]
 
     def sections(self, context: Context) -> list[Section]:
-        result, everything = self.result, _with_pooled(self.result)
-        found = {
-            name: {id(sample): pair for sample, pair in pairs}
-            for name, pairs in _by_pair(everything).items()
-        }
-        overview = [
-            [*_sizes(sample), *(_cell(sample, own.get(id(sample))) for own in found.values())]
-            for sample in everything
-        ]
-        kept = by_sample.key_rows(len(everything))
-        blocks: list[Block] = [
-            Table(["sample", "n", "k", *found], overview, ["sample", *found], kept),
-        ]
-        if known := _new_values(pair for sample in everything for pair in sample.pairs):
-            blocks.append(
-                "After each verdict is the ratio of the new labels that the two priors expect in "
-                f"{_further(known)}, where known. predict gives all the conclusions."
-            )
-        for name, own in found.items():
-            rows = [_row(sample, own.get(id(sample))) for sample in everything]
-            table = Table(["sample", *verdicts.COLUMNS], rows, words=["sample", *verdicts.WORDS])
-            blocks.append(Detail(f"The distance for {name}:", table))
-        judged = [pair.judgement for sample in everything for pair in sample.pairs]
-        blocks.append(Detail(*verdicts.how_to_read(judged)))
-        blocks += by_sample.problems(result.samples)
-        blocks.append(
-            Detail(*by_sample.notes((each.name, _fit_note(each)) for each in result.samples))
-        )
-        picture = Picture(
-            partial(samples, result),
-            "Each bar runs from the lower bound to the upper bound, which has the marker.",
-            canvas.height_for_rows(len(everything)) + 0.17 * len(found),
-        )
-        return [Section("Each sample", blocks, [picture])]
+        return []
 
     def record(self, context: Context) -> Record:
-        return {"samples": list(map(_record, self.result.samples))}
+        return {}
 
     def method(self, context: Context) -> list[str]:
-        return [verdicts.method(self.result.tolerance)]
+        return [verdicts.method(self.result.pairs[0].tolerance)]
 
-    def for_paper(self, context: Context) -> list[str]:
-        anew = ", with the priors that depend on the data chosen anew"
-        opening = "We also made the comparison within each sample"
-        return [f"{opening}{anew * _is_chosen_by_sample(self.result)}.", *self._tallies()]
-
-    def _tallies(self) -> list[str]:
-        sentences, total = [], len(self.result.samples)
-        for name, found in _by_pair(self.result.samples).items():
-            tally = Counter(pair.verdict for _, pair in found)
-            parts = [f"{word} in {count:,}" for word, count in tally.most_common()]
-            if missing := total - len(found):
-                parts.append(f"missing in {missing:,}")
+    @classmethod
+    def summary(cls, samples: Any, context: Context) -> list[str]:
+        sentences, total = [], len(samples.samples)
+        for name, found in _by_pair(samples.samples).items():
+            pairs = list(found.values())
+            words = [pair.verdict for pair in pairs] + ["missing"] * (total - len(pairs))
             sentences.append(
-                f"For {name.replace(' vs ', ' and ')}, the verdict is {text.listed(parts)} of "
+                f"For {name.replace(' vs ', ' and ')}, the verdict is {by_sample.tally(words)} of "
                 f"{counted(total, 'sample')}."
             )
-            if stalled := sum(pair.is_stalled for _, pair in found):
+            if stalled := sum(pair.is_stalled for pair in pairs):
                 sentences.append(
                     f"In {stalled:,} (stalled), nearly every observation is new, and while that "
                     "lasts these priors are not expected to merge."
                 )
-            sentences += _on_new_values([pair for _, pair in found], self.result.threshold)
-        choices = [sample.choice for sample in self.result.samples if sample.choice]
-        rejected = Counter(place for choice in choices for place in choice.rejected)
-        parts = [f"{text.letter(place)} in {rejected[place]:,}" for place in sorted(rejected)]
-        rejections = f"By likelihood alone, the data reject {text.listed(parts)} of the samples."
-        return sentences + [rejections] * bool(parts)
+            sentences += _on_new_values(pairs, samples.threshold)
+        results = samples.found.values()
+        if rejected := sorted(place for each in results for place in each.choice.rejected):
+            tally = by_sample.tally(map(text.letter, rejected))
+            sentences.append(f"By likelihood alone, the data reject {tally} of the samples.")
+        merged = [p for each in results for p in each.pairs if p.verdict == "merged"]
+        is_unsaid = any(p.distance.upper and not p.new_values for p in merged)
+        on_labels = cls(samples.fullest).distance.space == "labels"
+        return [" ".join(sentences + [verdicts.NOT_COUNTS] * (is_unsaid and on_labels))]
+
+    def cells(self, context: Context) -> dict[str, str]:
+        return {name: _cell(pair) for name, pair in _named(self.result).items()}
+
+    @staticmethod
+    def is_words(heading: str) -> bool:
+        return True
+
+    @classmethod
+    def under_table(cls, samples: Any, context: Context) -> Parts:
+        everything, found = samples.everything, _by_pair(samples.everything)
+        pairs = [pair for own in found.values() for pair in own.values()]
+        blocks: list[Block] = []
+        if known := _new_values(pairs):
+            blocks.append(
+                "After each verdict is the ratio of the new labels that the two priors expect in "
+                f"{by_sample.further({each.more for each in known})}, where known. predict gives "
+                "all the conclusions."
+            )
+        for name, own in found.items():
+            rows = [[everything[row].name, *_bracket(pair)] for row, pair in own.items()]
+            table = Table(["sample", *verdicts.COLUMNS], rows, words=["sample", *verdicts.WORDS])
+            blocks.append(Detail(f"The distance for {name}:", table))
+        blocks.append(Detail(*verdicts.how_to_read([pair.judgement for pair in pairs])))
+        fits = ((name, _fit_note(each.choice)) for name, each in samples.found.items())
+        picture = Picture(
+            partial(brackets_by_sample, samples),
+            "Each bar runs from the lower bound to the upper bound, which has the marker.",
+            canvas.height_for_rows(len(everything)) + 0.17 * len(found),
+        )
+        return [*blocks, Detail(*by_sample.notes(fits))], [picture]
+
+    def sample_record(self, context: Context) -> Record:
+        pairs = list(map(_pair_record, self.result.pairs))
+        return origins.record(self.result.choice) | {"pairs": pairs, "scale": self.distance.scale}
 
 
 def _new_values(pairs: Iterable[SamplePair]) -> list[NewValues]:
     return [pair.new_values for pair in pairs if pair.new_values]
-
-
-def _further(known: Iterable[NewValues]) -> str:
-    return by_sample.further({each.more for each in known})
 
 
 def _on_new_values(pairs: Sequence[SamplePair], threshold: float) -> list[str]:
@@ -145,102 +128,60 @@ def _on_new_values(pairs: Sequence[SamplePair], threshold: float) -> list[str]:
     ]
 
 
-def _record(sample: Sample) -> Record:
-    return {
-        "name": sample.name,
-        "n": sample.n,
-        "k": sample.k,
-        "problem": sample.problem,
-        "scale": sample.scale,
-        **(origins.record(sample.choice) if sample.choice else {"priors": [], "choice": None}),
-        "pairs": list(map(_pair_record, sample.pairs)),
-    }
-
-
 def _pair_record(pair: SamplePair) -> Record:
     new = pair.new_values
     figures = new and new._asdict() | {"change": new.change}
     return verdicts.record(pair) | {"stalled": pair.is_stalled, "new_values": figures}
 
 
-def _sizes(sample: Sample) -> list[str]:
-    return [sample.name, f"{sample.n:,}", f"{sample.k:,}"]
-
-
-def _verdict(sample: Sample, pair: SamplePair | None) -> str:
-    if pair is None:
-        return "no result" if sample.n else "empty"
+def _verdict(pair: SamplePair) -> str:
     return pair.verdict + ", stalled" * pair.is_stalled
 
 
-def _cell(sample: Sample, pair: SamplePair | None) -> str:
-    ratio = f" {digits.nearest(pair.new_values.ratio)}x" if pair and pair.new_values else ""
-    return _verdict(sample, pair) + ratio
+def _cell(pair: SamplePair) -> str:
+    ratio = f" {digits.nearest(pair.new_values.ratio)}x" if pair.new_values else ""
+    return _verdict(pair) + ratio
 
 
-def _row(sample: Sample, pair: SamplePair | None) -> list[str]:
-    cells = [digits.MISSING] * len(verdicts.COLUMNS)
-    if pair:
-        cells = verdicts.cells(pair.judgement, pair.distance)
-    cells[verdicts.COLUMNS.index("verdict")] = _verdict(sample, pair)
-    return [sample.name, *cells]
+def _bracket(pair: SamplePair) -> list[str]:
+    cells = verdicts.cells(pair.judgement, pair.distance)
+    cells[verdicts.COLUMNS.index("verdict")] = _verdict(pair)
+    return cells
 
 
-def _fit_note(sample: Sample) -> str | None:
-    if sample.choice is None or not sample.choice.boundaries:
-        return None
-    sentences = origins.boundaries(sample.choice.boundaries)
-    if sample.choice.kind != "fitted":
-        sentences.append(f"Instead, {origins.how_chosen(sample.choice)}.")
+def _fit_note(choice: Choice) -> str:
+    sentences = origins.boundaries(choice.boundaries)
+    if sentences and choice.kind != "fitted":
+        sentences.append(f"Instead, {origins.how_chosen(choice)}.")
     return " ".join(sentences)
 
 
-def _with_pooled(result: SampleComparison) -> list[Sample]:
-    """The samples, and then the pooled data if there are any."""
-    return [*result.samples, *filter(None, [result.pooled])]
+def _named(result: SampleVerdicts) -> dict[str, SamplePair]:
+    """The pairs as 'A vs B' and so on. Letters go by position, since fits differ."""
+    letters = map(text.letter, range(len(result.choice.priors)))
+    return dict(zip(map(" vs ".join, combinations(letters, 2)), result.pairs, strict=True))
 
 
-def _by_pair(samples: Iterable[Sample]) -> dict[str, list[tuple[Sample, SamplePair]]]:
-    """For 'A vs B' and so on, each sample's result. Letters go by position: fits differ."""
-    found = defaultdict(list)
-    for sample in samples:
-        letters = map(text.letter, range(len(sample.choice.priors) if sample.choice else 0))
-        for names, pair in zip(combinations(letters, 2), sample.pairs, strict=True):
-            found[" vs ".join(names)].append((sample, pair))
+def _by_pair(samples: Iterable[SampleResult[SampleVerdicts]]) -> dict[str, dict[int, SamplePair]]:
+    """For each pair's name, its result in each row that has one."""
+    found = defaultdict[str, dict[int, SamplePair]](dict)
+    for row, sample in enumerate(samples):
+        for name, pair in (_named(sample.result) if sample.result else {}).items():
+            found[name][row] = pair
     return dict(found)
 
 
-def _is_chosen_by_sample(result: SampleComparison) -> bool:
-    """Whether the samples have priors of their own."""
-    first, *rest = (sample.choice.priors for sample in _with_pooled(result) if sample.choice)
-    return any(priors != first for priors in rest)
-
-
-def _own_scales(result: SampleComparison) -> list[str]:
-    """That the scale stated is not the only one."""
-    differ = len({sample.scale for sample in _with_pooled(result) if sample.pairs}) > 1
-    words = "Each sample's scale is its own standard deviation; the one given is that of the row"
-    return [f"{words} {_fullest(result).name}."] * differ
-
-
-def _fullest(result: SampleComparison) -> Sample:
-    """The pooled data, or else the largest sample that has a result."""
-    return max((each for each in _with_pooled(result)[::-1] if each.pairs), key=lambda each: each.n)
-
-
-def samples(result: SampleComparison, ax: Axes | None = None) -> Axes:
+def brackets_by_sample(result: SampleComparison, ax: Axes | None = None) -> Axes:
     """Each sample's bracket for each pair of priors. Past 60 samples, rows are numbered."""
-    everything, example = _with_pooled(result), _fullest(result)
-    row_of = {id(sample): row for row, sample in enumerate(everything)}
-    names = Names(example.choice.priors if example.choice else ())
-    legends = {names.pair(pair.priors): names.legend(pair.priors) for pair in example.pairs}
+    everything, example = result.everything, result.fullest
+    names = Names(example.choice.priors)
+    legends = {name: names.legend(pair.priors) for name, pair in _named(example).items()}
     series = {
-        legends.get(name, name): {row_of[id(sample)]: pair.judgement for sample, pair in found}
+        legends.get(name, name): {row: pair.judgement for row, pair in found.items()}
         for name, found in _by_pair(everything).items()
     }
     ax = verdicts.brackets([sample.name for sample in everything], series, result.tolerance, ax)
     if result.pooled:
         ax.axhline(len(everything) - 1.5, color="0.7", linewidth=0.8)
-    whose = f"Each sample has priors of its own. The legend has those of the row {example.name}."
-    notes = whose * _is_chosen_by_sample(result), origins.scale_note(example.pairs[0].distance)
-    return canvas.finish(ax, names, *notes, *_own_scales(result))
+    whose = by_sample.SamplesView(result, SampleVerdictsView).whose_priors
+    return canvas.finish(ax, names, origins.scale_note(example.pairs[0].distance), whose)

@@ -9,10 +9,10 @@ import numpy as np
 
 from priormerge import digits
 from priormerge.distances.result import Distance
-from priormerge.merging.columns import DISTANCE_COLUMNS, judgement_cells
+from priormerge.merging.columns import BASIS, BRACKET
 from priormerge.merging.compare import PairDistance
-from priormerge.merging.samples import SamplePair
 from priormerge.merging.verdict import Judgement
+from priormerge.questions.fields import Field, fields_in, values
 from priormerge.report import canvas, text
 from priormerge.report.document import Detail, Section, Table
 from priormerge.report.text import Names
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 COLUMNS = ("at least", "at most", "verdict", "decided by", "scaled W_BL")
 #: The columns that hold words.
 WORDS = COLUMNS[2:]
+NOT_COUNTS = "Merged priors can still expect very different numbers of new labels: see predict."
 
 _OUTCOMES = {
     "merged": "so they have merged",
@@ -175,12 +176,11 @@ def section(pairs: Sequence[PairDistance], names: Names, title: str) -> Section:
     return Section(title, [table, *notes, paper_terms(pairs, names)])
 
 
-def record(pair: PairDistance | SamplePair) -> Record:
+def record(pair: PairDistance) -> Record:
     """One pair's priors, distance and verdict."""
-    fields = (*DISTANCE_COLUMNS, "predictive_error", "lower_method", "upper_method")
-    distance = {field: getattr(pair.distance, field) for field in fields}
-    basis = judgement_cells(pair.distance, pair.judgement) | {"obstacle": pair.judgement.obstacle}
-    return {"priors": pair.priors, **distance, "verdict": pair.verdict, **basis}
+    methods = fields_in("distance", "lower_method", "upper_method")
+    obstacle = Field("obstacle", "judgement.obstacle")
+    return values((Field("priors"), *BRACKET, *BASIS, *methods, obstacle), pair)
 
 
 def brackets(

@@ -7,7 +7,4 @@ VIEWS = {
     "Fits": "fit:FitsView",
     "Implications": "predict:PredictionsView",
     "PriorRange": "range:PriorRangeView",
-    "SampleExtrapolations": "extrapolate:SampleExtrapolationsView",
-    "SampleFits": "fit:SampleFitsView",
-    "SamplePredictions": "predict:SamplePredictionsView",
 }

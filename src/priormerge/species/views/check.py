@@ -11,11 +11,12 @@ import numpy as np
 
 from priormerge import digits
 from priormerge.priors.prior import Prior
+from priormerge.questions.fields import Field, fields_in, values
 from priormerge.report import canvas
 from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.text import Names
 from priormerge.report.view import Context, Record, View
-from priormerge.species.check import BAND, Check
+from priormerge.species.check import BAND, OUTCOME, Check
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,13 +135,9 @@ def finding(check: Check, name: str) -> str:
 
 def record(check: Check) -> Record:
     """A check in the JSON."""
-    fields = ("prior", "p_value", "shape_p_value", "clusters_p_value", "significance", "misfit")
-    columns = ("seen_from", "seen_to", "observed", "expected", "expected_low", "expected_high")
-    return {field: getattr(check, field) for field in fields} | {
-        "rejected": check.is_rejected,
-        "expected_clusters": check.clusters and check.clusters._asdict(),
-        "classes": [{column: row[column] for column in columns} for row in check.rows()],
-    }
+    parts = fields_in("", "prior", "shape_p_value", "clusters_p_value", "significance", "misfit")
+    expected = check.clusters and check.clusters._asdict()
+    return values((*parts, *OUTCOME, Field("classes")), check) | {"expected_clusters": expected}
 
 
 def _times(check: Check, place: int) -> str:

@@ -1,7 +1,7 @@
 """What each prior concludes of species, as sentences, tables and JSON, for several views."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from priormerge import digits
 from priormerge.files.words import counted
@@ -9,23 +9,14 @@ from priormerge.report import sensitivity, text
 from priormerge.report.document import Block, Table
 from priormerge.report.text import Names
 from priormerge.report.view import Record
+from priormerge.species.conclusions import QUANTITIES
 from priormerge.species.extrapolate import Ranged
-from priormerge.species.posterior_draws import Outcomes
 from priormerge.species.predict import Implications, PairConclusions, Prediction
 from priormerge.species.views import check as check_view
 
-Columns = Mapping[str, Callable[[Prediction], Ranged]]
+#: For each heading, the key of a figure and the place of its size.
+Columns = Mapping[str, tuple[str, int]]
 
-MAIN: Columns = {
-    "unseen share": lambda each: each.unseen_share,
-    "new values": lambda each: each.ahead[0],
-    "entropy": lambda each: each.entropy,
-    "Simpson": lambda each: each.simpson,
-}
-HILL: Columns = {
-    "exp(entropy)": lambda each: each.hill_shannon,
-    "1/Simpson": lambda each: each.hill_simpson,
-}
 _LEFT_OUT = (
     "The priors would take the removed labels for absent, so their unseen shares and new values "
     "are left out, and their other figures are for the labels that remain."
@@ -38,6 +29,16 @@ _ATOMS = (
     "Where the base has atoms, unseen and new mean a fresh draw from it, which may equal a value "
     "already seen, and entropy and Simpson's index are left out."
 )
+
+
+def main_columns() -> Columns:
+    """Every conclusion, at the first size."""
+    return {each.heading: (each.key, 0) for each in QUANTITIES}
+
+
+def hill_columns() -> Columns:
+    """The diversities as effective numbers of labels."""
+    return {each.hill.heading: (each.hill.key, 0) for each in QUANTITIES if each.hill}
 
 
 def answer(result: Implications, names: Names) -> list[str]:
@@ -84,7 +85,7 @@ def table(result: Implications, names: Names, columns: Columns, intervals: bool 
     known = _known(result, columns)
     rows = []
     for each in result.predictions:
-        figures = [figure(each) for figure in known.values()]
+        figures = [each.figures[key][place] for key, place in known.values()]
         rows.append([marked(each, names), *map(mean, figures)])
         if intervals:
             ranges = (digits.interval(low, high) for _, low, high in figures)
@@ -94,10 +95,8 @@ def table(result: Implications, names: Names, columns: Columns, intervals: bool 
 
 def overview(result: Implications, names: Names) -> list[Block]:
     """Each prior's means and, under them, each pair's verdicts."""
-    means = table(result, names, MAIN, intervals=False)
-    keys = [
-        key for key, title in zip(Outcomes._fields, MAIN, strict=True) if title in means.columns
-    ]
+    means = table(result, names, main_columns(), intervals=False)
+    keys = [key for key, _ in _known(result, main_columns()).values()]
     rows = [
         [names.pair(pair.priors), *(sensitivity.cell(pair.conclusions[key]) for key in keys)]
         for pair in result.pairs
@@ -109,14 +108,14 @@ def overview(result: Implications, names: Names) -> list[Block]:
 
 def _known(result: Implications, columns: Columns) -> Columns:
     return {
-        title: figure
-        for title, figure in columns.items()
-        if not all(math.isnan(figure(each).value) for each in result.predictions)
+        title: (key, place)
+        for title, (key, place) in columns.items()
+        if not all(math.isnan(each.figures[key][place].value) for each in result.predictions)
     }
 
 
 def legend(result: Implications) -> str:
-    """What the columns of `MAIN` mean."""
+    """What the main columns mean."""
     new = f"New values are those in {counted(result.more, 'more observation')}. "
     return new * (not result.censoring.lacks_rare) + "Entropy is in nats."
 
@@ -140,14 +139,10 @@ def for_paper(result: Implications, names: Names) -> list[str]:
     sentences, more = [], counted(result.more, "more observation")
     for each in result.predictions:
         parts = [
-            f"{title} {mean(figure)} ({digits.interval(figure.low, figure.high)})"
-            for title, figure in {
-                "the unseen share is": each.unseen_share,
-                f"the new values in {more} number": each.ahead[0],
-                "the entropy in nats is": each.entropy,
-                "Simpson's index is": each.simpson,
-            }.items()
-            if not math.isnan(figure.value)
+            f"{quantity.title}{f' in {more}' * quantity.is_ahead} is {mean(figure)} "
+            f"({digits.interval(figure.low, figure.high)})"
+            for quantity in QUANTITIES
+            if not math.isnan((figure := each.figures[quantity.key][0]).value)
         ]
         sentences += [f"Under {names.of(each.prior)}, {text.listed(parts)}."] * bool(parts)
         if each.check:
@@ -161,7 +156,7 @@ def method(result: Implications) -> list[str]:
     fitted *= any(each.allows_for_fit for each in result.predictions)
     intervals = f"simulated {digits.percent(result.level)} intervals"
     checked = [check_view.METHOD] * any(each.check for each in result.predictions)
-    return [f"We give posterior means with {intervals}{fitted}.", *checked]
+    return [f"We give posterior means with {intervals}{fitted}. Entropy is in nats.", *checked]
 
 
 def record(result: Implications) -> Record:

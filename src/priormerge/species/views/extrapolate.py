@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 from priormerge import digits
 from priormerge.files.words import counted
-from priormerge.report import by_sample, canvas
-from priormerge.report.document import Block, Detail, Picture, Section, Table
-from priormerge.report.view import Context, Record, View
-from priormerge.species.extrapolate import Extrapolation, SampleExtrapolations
+from priormerge.questions.samples import BySample
+from priormerge.report import canvas
+from priormerge.report import samples as by_sample
+from priormerge.report.document import Detail, Picture, Section, Table
+from priormerge.report.view import Context, Parts, Record, SampleView
+from priormerge.species.extrapolate import Extrapolation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,7 +26,7 @@ _METHOD = (
 _MOST_FOLD_ON_PLAIN_AXES = 20
 
 
-class ExtrapolationView(View[Extrapolation]):
+class ExtrapolationView(SampleView[Extrapolation]):
     """The unseen share, and the new labels at each size asked for."""
 
     def answer(self, context: Context) -> list[str]:
@@ -82,35 +84,21 @@ class ExtrapolationView(View[Extrapolation]):
     def for_paper(self, context: Context) -> list[str]:
         return [*findings(self.result), *self.result.notes]
 
+    @classmethod
+    def summary(cls, samples: BySample[Extrapolation], context: Context) -> list[str]:
+        return [" ".join(summary(samples.found)), " ".join(cautions(samples.found))]
 
-class SampleExtrapolationsView(View[SampleExtrapolations]):
-    """A row for each sample, and the pooled data as details."""
+    def cells(self, context: Context) -> dict[str, str]:
+        return dict(zip(columns(self.result), cells(self.result), strict=True))
 
-    def answer(self, context: Context) -> list[str]:
-        found = self.result.found
-        return [" ".join(summary(found)), " ".join(cautions(found))]
-
-    def sections(self, context: Context) -> list[Section]:
-        result, fullest = self.result, self.result.fullest
-        sizes = {int(each.result.more[0]) for each in result.everything if each.result}
-        blocks: list[Block] = [
-            by_sample.table(result, columns(fullest), cells),
+    @classmethod
+    def under_table(cls, samples: BySample[Extrapolation], context: Context) -> Parts:
+        sizes = {int(each.result.more[0]) for each in samples.everything if each.result}
+        note = (
             f"The unseen share, and the new labels in {by_sample.further(sizes)}. The CSV and the "
-            "JSON have every figure.",
-            *by_sample.problems(result.samples),
-            remarks(result.found),
-        ]
-        details = by_sample.of_fullest(result, ExtrapolationView(fullest).sections(context))
-        return [Section("Each sample", blocks), *details]
-
-    def record(self, context: Context) -> Record:
-        return by_sample.record(self.result, lambda each: ExtrapolationView(each).record(context))
-
-    def method(self, context: Context) -> list[str]:
-        return [f"To estimate the labels not yet seen in each sample, {_METHOD}."]
-
-    def for_paper(self, context: Context) -> list[str]:
-        return list(filter(None, self.answer(context)))
+            "JSON have every figure."
+        )
+        return [note, remarks(samples.found)], []
 
 
 def summary(samples: Mapping[str, Extrapolation]) -> list[str]:

@@ -12,13 +12,15 @@ from priormerge import digits
 from priormerge.arrays import Floats
 from priormerge.errors import InputError
 from priormerge.files.words import counted
-from priormerge.questions.choice import Choice
-from priormerge.report import by_sample, canvas, sensitivity, text
+from priormerge.questions.samples import BySample
+from priormerge.report import canvas, sensitivity, text
+from priormerge.report import samples as by_sample
 from priormerge.report.document import Block, Detail, Picture, Section, as_detail
 from priormerge.report.text import Names
-from priormerge.report.view import Context, Record, View
+from priormerge.report.view import Context, Parts, Record, SampleView
+from priormerge.species.conclusions import QUANTITIES
 from priormerge.species.extrapolate import Extrapolation, Ranged
-from priormerge.species.predict import Implications, Prediction, SamplePredictions
+from priormerge.species.predict import Implications, Prediction
 from priormerge.species.views import conclusions as species
 from priormerge.species.views import extrapolate as extrapolate_view
 from priormerge.species.views.check import finding
@@ -32,7 +34,7 @@ _LEFT_OUT = "Where labels look removed, the priors' unseen shares and new values
 _HILL = "The Hill numbers of orders 1 and 2: effective numbers of equally common labels."
 
 
-class PredictionsView(View[Implications]):
+class PredictionsView(SampleView[Implications]):
     """Each prior's figures. The answer of the rare counts comes first."""
 
     def answer(self, context: Context) -> list[str]:
@@ -53,19 +55,19 @@ class PredictionsView(View[Implications]):
         result, names = self.result, context.names
         interval = f"{digits.percent(result.level)} interval"
         blocks: list[Block] = [
-            species.table(result, names, species.MAIN),
+            species.table(result, names, species.main_columns()),
             f"{species.legend(result)} Simpson's index is the chance that two observations agree.",
         ]
         if result.sizes[1:] and not result.censoring.lacks_rare:
             columns = {
-                f"in {more:,}": partial(_ahead, place) for place, more in enumerate(result.sizes)
+                f"in {more:,}": ("new_values", place) for place, more in enumerate(result.sizes)
             }
             blocks += [
                 species.table(result, names, columns),
                 "New values, by further observations.",
             ]
         if any(each.entropy.value >= 0 for each in result.predictions):
-            blocks += [species.table(result, names, species.HILL), _HILL]
+            blocks += [species.table(result, names, species.hill_columns()), _HILL]
         blocks.append(Detail(" ".join(species.method(result))))
         blocks.append(
             Detail(*(finding(p.check, names.of(p.prior)) for p in result.predictions if p.check))
@@ -111,28 +113,15 @@ class PredictionsView(View[Implications]):
         rare = self.result.extrapolation
         return None if rare is None or context.holds("Extrapolation") else ExtrapolationView(rare)
 
-
-class SamplePredictionsView(View[SamplePredictions]):
-    """A row for each sample, and the pooled data as details."""
-
-    @property
-    def choice(self) -> Choice:
-        return self.result.fullest.choice
-
-    @property
-    def whose_priors(self) -> str | None:
-        if all(each.choice.priors == self.choice.priors for each in self.result.found.values()):
-            return None
-        return by_sample.whose_priors(bool(self.result.pooled))
-
-    def answer(self, context: Context) -> list[str]:
-        found, rare = self.result.found, self._rare
+    @classmethod
+    def summary(cls, samples: BySample[Implications], context: Context) -> list[str]:
+        found, rare = samples.found, _rare_of(samples)
         total, sentences = counted(len(found), "sample"), extrapolate_view.summary(rare)
         tally = Counter(name for each in found.values() for name in _sensitive(each))
-        titles = sensitivity.TITLES.items()
+        titles = [(each.key, each.title) for each in QUANTITIES]
         if parts := [f"{title} in {tally[name]:,}" for name, title in titles if tally[name]]:
             sentences.append(f"The choice of prior matters for {text.listed(parts)} of {total}.")
-        elif self.result.fullest.pairs:
+        elif samples.fullest.pairs:
             sentences.append(f"No conclusion is clearly sensitive to the prior in any of {total}.")
         rejected = Counter(
             place
@@ -146,51 +135,31 @@ class SamplePredictionsView(View[SamplePredictions]):
         cautions += [_LEFT_OUT] * any(each.censoring.lacks_rare for each in found.values())
         return [" ".join(sentences), " ".join(cautions)]
 
-    def sections(self, context: Context) -> list[Section]:
-        result, fullest = self.result, self.result.fullest
-        columns = [letter for letter, _ in context.names.key]
-        more = by_sample.further({each.result.more for each in result.everything if each.result})
+    def cells(self, context: Context) -> dict[str, str]:
+        rare = {} if (view := self._rare(context)) is None else view.cells(context)
+        figures = enumerate(map(_starred, self.result.predictions))
+        return rare | {text.letter(place): figure for place, figure in figures}
+
+    @classmethod
+    def under_table(cls, samples: BySample[Implications], context: Context) -> Parts:
+        more = by_sample.further({each.result.more for each in samples.everything if each.result})
         opening = "New values are"
-        if fullest.extrapolation:
-            columns = extrapolate_view.columns(fullest.extrapolation) + columns
+        if samples.fullest.extrapolation:
             opening = "The unseen share and the new labels are from the rare counts,"
-        blocks: list[Block] = [
-            by_sample.table(result, columns, _sample_cells),
+        note = (
             f"{opening} for {more}. Under each letter are the new values that the prior expects; "
-            "* marks one that the sample rejects. The CSV and the JSON have every figure.",
-            *by_sample.problems(result.samples),
-            extrapolate_view.remarks(self._rare),
-        ]
-        details = by_sample.of_fullest(result, PredictionsView(fullest).sections(context))
-        return [Section("Each sample", blocks), *details]
-
-    def record(self, context: Context) -> Record:
-        return by_sample.record(self.result, lambda each: PredictionsView(each).record(context))
-
-    def method(self, context: Context) -> list[str]:
-        return PredictionsView(self.result.fullest).method(context)
-
-    def for_paper(self, context: Context) -> list[str]:
-        return ["We analysed each sample on its own.", *filter(None, self.answer(context))]
-
-    @property
-    def _rare(self) -> dict[str, Extrapolation]:
-        found = self.result.found.items()
-        return {name: each.extrapolation for name, each in found if each.extrapolation}
+            "* marks one that the sample rejects. The CSV and the JSON have every figure."
+        )
+        return [note, extrapolate_view.remarks(_rare_of(samples))], []
 
 
-def _ahead(place: int, prediction: Prediction) -> Ranged:
-    return prediction.ahead[place]
+def _rare_of(samples: BySample[Implications]) -> dict[str, Extrapolation]:
+    return {name: each.extrapolation for name, each in samples.found.items() if each.extrapolation}
 
 
 def _starred(prediction: Prediction) -> str:
     figure = species.mean(prediction.ahead[0])
     return figure + "*" * (prediction.is_rejected and figure != digits.MISSING)
-
-
-def _sample_cells(result: Implications) -> list[str]:
-    rare = extrapolate_view.cells(result.extrapolation) if result.extrapolation else []
-    return rare + [_starred(each) for each in result.predictions]
 
 
 def _sensitive(result: Implications) -> set[str]:
