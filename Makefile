@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-floors lint docs check-install benchmark figures
+.PHONY: demo quick test test-floors lint docs check-install benchmark figures
 
 demo: .venv/.installed
 	$(BIN)/priormerge compare --example naegleria
 
 test: .venv/.installed-dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto
+
+quick: .venv/.installed-dev
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto -m "not slow"
 
 # Every dependency at the oldest version that pyproject.toml allows. TESTS narrows the run.
 test-floors: build/floors/.installed

@@ -112,7 +112,10 @@ class SampleComparison(BySample[SampleVerdicts]):
     threshold: float = THRESHOLD
 
     def rows(self) -> list[Row]:
-        return [row | {"note": row["problem"] or row["note"]} for row in super().rows()]
+        rows = super().rows()
+        for row in rows:
+            row["note"], row["scale"] = row.pop("problem") or row["note"], row.pop("scale")
+        return rows
 
 
 def compare_samples(
