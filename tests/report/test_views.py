@@ -17,9 +17,9 @@ from priormerge.report.terminal import show
 from priormerge.species.fit import ClusterCounts
 
 CONCLUSIONS = {
-    "new_values": Conclusion(0.6171, 0.0, 9.1, 0.2),
+    "new_values": Conclusion(0.6171, 0.0, 9.1, 0.2, title="the number of new values"),
     "entropy": Conclusion(0.05004),
-    "simpson": Conclusion(1e-7),
+    "simpson": Conclusion(1e-7, title="Simpson's index"),
     "clusters": Conclusion(0.052, 0.011),
     "unheard_of": Conclusion(math.nan),
 }
