@@ -90,6 +90,11 @@ class CountClasses:
         below = np.append(0, np.cumsum(self.counts.multiplicities))
         return np.diff(below[np.searchsorted(self.counts.sizes, self.edges)]).astype(np.float64)
 
+    @property
+    def typical_log_rate(self) -> float:
+        """Roughly the log abundance of a label in the first class."""
+        return math.log((1 + self.observed[1:].sum()) / (1 + self.observed[0]))
+
     def trust(self, slack: float, dispersion: float = 1.0) -> Floats:
         """The weight of each class's likelihood, if none is known better than to `slack`."""
         clumping = np.where(self.edges[:-1] == 1, self.clumping, 1)

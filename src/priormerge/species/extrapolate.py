@@ -2,53 +2,36 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
-from scipy.special import expit, exprel, logit, ndtri
+from scipy.special import ndtri
 
 from priormerge.arrays import Floats, Ints, Seed
-from priormerge.checks import whole_number
-from priormerge.data.censoring import Censoring, censoring
-from priormerge.data.observations import Data, as_data
-from priormerge.errors import InputError
-from priormerge.limits import EXTRAPOLATED_SIZES, refuse_above
+from priormerge.data.censoring import Censoring
+from priormerge.data.observations import Data
+from priormerge.data.survey import Survey
 from priormerge.numerics.special import log_rising
 from priormerge.questions.arguments import checked_level
 from priormerge.questions.samples import BySample, for_each_sample
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress, task_seeds
-from priormerge.species.rare_counts import (
-    CHECKED_FOLD,
-    COMMONEST_RARE,
-    Abundances,
-    can_extrapolate,
-    infer_abundances,
-)
+from priormerge.species.count_classes import COMMONEST_RARE, CountClasses, checked_sizes
+from priormerge.species.estimates import Estimates
+from priormerge.species.estimates import Ranged as Ranged
+from priormerge.species.range import PriorRange
+from priormerge.species.rare_counts import CHECKED_FOLD, infer_abundances
 
-_DEFAULT_FOLDS = (1, 4, 9)
 _CURVE_POINTS = 20
-_DRAWS = 4000
 _FEW_RARE_LABELS = 10
 _SAMPLES_A_TASK = 16
-# Real populations can run out sooner than the model allows, so the lower end stops rising here.
-_LAST_SURE_FOLD = 70
-# Multiples of these, modulo 1, fill the unit cube far more evenly than random points do.
-_LATTICE = 1.2207440846 ** -np.arange(1.0, 4.0)
-
-
-class Ranged(NamedTuple):
-    """An estimate and the ends of its interval."""
-
-    value: float
-    low: float
-    high: float
+_UNKNOWN_SHARE = Ranged(math.nan, 0.0, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Accumulation:
-    """The distinct labels among `n` observations, with a band, given the sample in hand.
+    """The distinct labels among `n` observations or units, with a band, given the sample in hand.
 
     Below the size of that sample, `distinct` is the exact mean over its subsamples, and the band
     is their spread in a normal approximation. Above it, they are estimates.
@@ -68,29 +51,88 @@ class Extrapolation(Tabular):
         more, new_values, low, high: For each number of further observations, the labels among them
             that are new, and a prediction interval. `new_values` is NaN if the data cannot say.
         unseen_share: The chance that the next observation is a new label: one minus the coverage.
-        removed: How many labels seem to have been removed as too rare; None if none do. They count
-            as seen, and `more` then counts observations before any are removed.
-        curve: Rarefaction and extrapolation, from no observations to the largest of `more`.
-        censoring: What seems to be missing from the data.
-        is_irregular: The rare counts are bumpier than a random sample's, and the band is widened.
+        range: The same conclusions over every prior that fits. The estimates lie within it, and
+            their intervals are narrower because they assume the model's shapes.
+        model: The fit; None if the data cannot say.
+
+    For a `Survey`, sizes count units, and the shares are those of the labels' presences.
     """
 
-    data: Data
+    data: Data | Survey
     level: float
     more: Ints
     new_values: Floats
     low: Floats
     high: Floats
     unseen_share: Ranged
-    removed: Ranged | None
-    curve: Accumulation
-    censoring: Censoring
-    is_irregular: bool
+    range: PriorRange
+    model: Estimates | None
+
+    @property
+    def censoring(self) -> Censoring:
+        """What seems to be missing from the data."""
+        return self.range.censoring
+
+    @property
+    def size(self) -> int:
+        """The observations, or the units, in hand."""
+        return self.range.classes.size
+
+    @cached_property
+    def removed(self) -> Ranged | None:
+        """How many labels seem to have been removed as too rare; None if none do.
+
+        They count as seen, and `more` then counts observations before any are removed.
+        """
+        return self.model.removed() if self.model and self.censoring.lacks_rare else None
+
+    @cached_property
+    def entropy(self) -> Ranged:
+        """-Σ p log p in nats, over all labels: seen, removed or unseen."""
+        return self.model.entropy() if self.model else Ranged(math.nan, 0.0, math.inf)
+
+    @cached_property
+    def simpson(self) -> Ranged:
+        """Σ p²: the chance that two observations have the same label."""
+        return self.model.simpson() if self.model else _UNKNOWN_SHARE
+
+    @property
+    def hill_shannon(self) -> Ranged:
+        """exp(entropy): the Hill number of order 1."""
+        return self.entropy.exponential()
+
+    @property
+    def hill_simpson(self) -> Ranged:
+        """1 / Σ p²: the Hill number of order 2."""
+        return self.simpson.reciprocal()
+
+    @cached_property
+    def curve(self) -> Accumulation:
+        """Rarefaction and extrapolation, from no observations to the largest of `more`."""
+        seen = _rarefied(self.range.classes, self.level)
+        if not self.model:
+            return seen
+        ahead = _sizes_ahead(self.size, int(self.more.max()))
+        band, asked = np.split(self.model.new_labels(np.append(ahead, self.more)), [len(ahead)], 1)
+        # Where the range moved the figures at `more`, the curve follows in proportion.
+        moved = np.divide(
+            [self.new_values, self.low, self.high], asked, 0 * asked + 1, where=asked > 0
+        )
+        order = np.argsort(self.more)
+        band *= [np.interp(ahead, self.more[order], each[order]) for each in moved]
+        onward = self.data.k + np.maximum.accumulate(np.sort(band, axis=0)[[1, 0, 2]], axis=1)
+        whole = np.hstack([[seen.distinct, seen.low, seen.high], onward])
+        return Accumulation(np.append(seen.n, self.size + ahead), *whole)
 
     @property
     def is_estimable(self) -> bool:
         """False if so many rare classes look removed that there is no estimate."""
-        return not math.isnan(self.unseen_share.value)
+        return self.model is not None
+
+    @property
+    def is_irregular(self) -> bool:
+        """Whether the rare counts are bumpier than a random sample's, and the band is widened."""
+        return bool(self.model and self.model.found.dispersion > 1 and self.range.is_irregular)
 
     @property
     def is_at_most(self) -> bool:
@@ -101,8 +143,16 @@ class Extrapolation(Tabular):
     def notes(self) -> tuple[str, ...]:
         """Sentences that must go with the figures."""
         cut, notes = self.censoring, []
+        survey, counts = self.range.classes.survey, self.range.classes.counts
+        if survey and survey.lacks_singletons:
+            notes.append(
+                "Singletons look removed from each unit, so the figures count only labels that "
+                "would pass the same filter."
+            )
         if not self.is_estimable:
-            notes.append("Too few of the rare classes are whole for an estimate.")
+            notes += ["Too few of the rare classes are whole for an estimate."] * (
+                cut.multiple_of == 1
+            )
         elif cut.lacks_rare:
             notes.append(
                 "The estimates come from the classes that remain, and are for the sample before "
@@ -113,7 +163,7 @@ class Extrapolation(Tabular):
                 f'The figures are upper estimates, since the last bin may mean "at least '
                 f'{cut.lumped_from:,}" and so hide observations.'
             )
-        rare = self.data.multiplicities[self.data.sizes <= COMMONEST_RARE].sum()
+        rare = counts.multiplicities[counts.sizes <= COMMONEST_RARE].sum()
         if self.is_estimable and rare < _FEW_RARE_LABELS:
             notes.append(
                 f"Fewer than {_FEW_RARE_LABELS} labels were seen up to {COMMONEST_RARE} times, so "
@@ -124,7 +174,9 @@ class Extrapolation(Tabular):
                 "The rare counts are more irregular than those of a random sample, as after "
                 "filtering or amplification, so the intervals were widened."
             )
-        if self.is_estimable and self.more.max() > CHECKED_FOLD * self.data.n:
+        elif self.model and self.model.found.dispersion > 1:
+            notes.append("None of the model's shapes fits closely, so the intervals were widened.")
+        if self.is_estimable and self.more.max() > CHECKED_FOLD * self.size:
             notes.append(
                 f"Past {CHECKED_FOLD} times the data the counts say little: the interval runs from "
                 "no further new labels to no further slowing."
@@ -133,26 +185,24 @@ class Extrapolation(Tabular):
 
     def rows(self) -> list[Row]:
         columns = (self.more, self.new_values, self.low, self.high)
-        return [
-            {
-                "more": more,
-                "new_values": new_values,
-                "low": low,
-                "high": high,
-                "unseen_share": self.unseen_share.value,
-                "unseen_share_low": self.unseen_share.low,
-                "unseen_share_high": self.unseen_share.high,
-                "level": self.level,
-                "counted_from": self.censoring.counted_from,
-                "lumped_from": self.censoring.lumped_from,
-                "note": " ".join(self.notes) or None,
-            }
-            for more, new_values, low, high in zip(*(c.tolist() for c in columns), strict=True)
-        ]
+        columns += (self.range.new_values.low, self.range.new_values.high)
+        names = ("more", "new_values", "low", "high", "any_prior_low", "any_prior_high")
+        shared: Row = {}
+        for name in ("unseen_share", "entropy", "simpson", "hill_shannon", "hill_simpson"):
+            shared |= getattr(self, name).cells(name)
+        shared |= {
+            "level": self.level,
+            "more_counts": "units" if isinstance(self.data, Survey) else "observations",
+            "counted_from": self.censoring.counted_from,
+            "lumped_from": self.censoring.lumped_from,
+            "note": " ".join(self.notes) or None,
+        }
+        rows = zip(*(each.tolist() for each in columns), strict=True)
+        return [dict(zip(names, row, strict=True)) | shared for row in rows]
 
 
 def extrapolate(
-    data: Data, more: Any = None, *, level: float = 0.9, rng: Seed = 0
+    data: Data | Survey, more: Any = None, *, level: float = 0.9, rng: Seed = 0
 ) -> Extrapolation:
     """How many new labels further observations will bring, from the rare counts alone.
 
@@ -160,36 +210,31 @@ def extrapolate(
     negative binomial (1974), whose exponent is allowed to drift. Read the result's `notes`.
 
     Args:
-        more: One or more numbers of further observations. By default, those that make the sample
-            2, 5 and 10 times as large.
+        more: One or more numbers of further observations or, for a `Survey`, of further units.
+            By default, those that make the sample 2, 5 and 10 times as large.
         level: The probability that each interval covers.
         rng: Seeds the simulation behind the intervals. The estimates do not depend on it.
-    """
-    data, level = as_data(data), checked_level(level)
-    if data.n == 0:
-        raise InputError("There are no observations to extrapolate from.")
-    asked = data.n * np.array(_DEFAULT_FOLDS) if more is None else _checked_more(more)
-    cut, seen = censoring(data), _rarefied(data, level)
-    if not can_extrapolate(cut):
-        unknown = np.full(len(asked), np.nan), np.zeros(len(asked)), asked.astype(np.float64)
-        share = Ranged(math.nan, 0.0, 1.0)
-        return Extrapolation(data, level, asked, *unknown, share, None, seen, cut, False)
 
-    found = infer_abundances(data, cut)
-    doubt = _StratifiedDraws.of(found.weights, level, np.random.default_rng(rng))
-    ahead = _sizes_ahead(data.n, int(asked.max()))
-    band = _new_labels(found, np.append(asked, ahead), data.n, doubt)
-    new, onward = np.split(band, [len(asked)], axis=1)
-    curve = Accumulation(
-        np.append(seen.n, data.n + ahead),
-        *np.hstack([[seen.distinct, seen.low, seen.high], data.k + onward]),
-    )
-    share = doubt.ranged(*_new_shares(found, np.zeros(1), doubt))
-    removed = _removed(found, data, cut.whole_from, doubt) if cut.lacks_rare else None
-    value, low, high = new
-    return Extrapolation(
-        data, level, asked, value, low, high, share, removed, curve, cut, found.is_irregular
-    )
+    >>> import priormerge as pm
+    >>> found = pm.extrapolate(pm.example("naegleria").data, more=1000)
+    >>> round(found.new_values[0], -2).item(), round(found.unseen_share.value, 2)
+    (300.0, 0.36)
+    """
+    classes, level = CountClasses.of(data), checked_level(level)
+    asked = classes.checked_more(more)
+    every = PriorRange(classes, asked, level)
+    ends, shares = every.new_values, every.unseen_share
+    model, share, (value, low, high) = None, _UNKNOWN_SHARE, (asked * math.nan, ends.low, ends.high)
+    if classes.is_estimable:
+        model = Estimates.of(infer_abundances(classes), level, rng)
+        value, low, high = model.new_labels(asked)
+        value = np.clip(value, ends.low, ends.high)
+        low = np.minimum(np.maximum(low, every.predicted.low), np.floor(value))
+        high = np.maximum(np.minimum(high, every.predicted.high), np.ceil(value))
+        middle, least, most = model.unseen_shares(np.zeros(1))[:, 0].tolist()
+        middle = min(max(middle, shares.low), shares.high)
+        share = Ranged(middle, min(least, middle), max(most, middle))
+    return Extrapolation(classes.data, level, asked, value, low, high, share, every, model)
 
 
 def extrapolate_samples(
@@ -206,7 +251,7 @@ def extrapolate_samples(
 
     Returns a `BySample`, with each sample's `Extrapolation` after Engen (1974).
     """
-    asked = None if more is None else _checked_more(more)
+    asked = None if more is None else checked_sizes(more)
     work = partial(_extrapolate_each, asked, checked_level(level), task_seeds(rng, 1)[0])
     return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
 
@@ -217,14 +262,6 @@ def _extrapolate_each(
     return [extrapolate(data, more, level=level, rng=seed) for data in datasets]
 
 
-def _checked_more(more: Any) -> Ints:
-    sizes = np.atleast_1d(np.asarray(more, dtype=object))
-    if sizes.ndim > 1 or len(sizes) == 0:
-        raise InputError("more must be a number of further observations, or a list of them.")
-    refuse_above(EXTRAPOLATED_SIZES, len(sizes), "sizes to extrapolate to")
-    return np.array([whole_number("more", size) for size in sizes])
-
-
 def _sizes_ahead(n: int, most: int) -> Ints:
     """Sizes for the curve, close enough to draw on plain or logarithmic axes."""
     even = np.linspace(0, most, _CURVE_POINTS + 1)
@@ -232,8 +269,8 @@ def _sizes_ahead(n: int, most: int) -> Ints:
     return np.unique(np.append(even, growing).round().astype(np.int64))[1:]
 
 
-def _rarefied(data: Data, level: float) -> Accumulation:
-    n, reach = data.n, ndtri((1 + level) / 2)
+def _rarefied(classes: CountClasses, level: float) -> Accumulation:
+    data, n, reach = classes.counts, classes.size, ndtri((1 + level) / 2)
     kept = np.unique((n * np.linspace(0, 1, _CURVE_POINTS + 1) ** 2).round().astype(np.int64))
     lost, spread = np.zeros((2, len(kept)))
     lost[0] = data.k
@@ -245,90 +282,11 @@ def _rarefied(data: Data, level: float) -> Accumulation:
         lost[at] = labels @ missed
         # The variance if each observation were kept on its own, less the part due to their number.
         variance = labels @ (missed * (1 - missed))
-        variance -= (labels @ (missed * sizes)) ** 2 * (m / n) / (n - m)
+        variance -= (labels @ (missed * sizes)) ** 2 * (m / n) / (n - m) * (not classes.survey)
+        variance *= classes.clumping
         spread[at] = reach * math.sqrt(max(variance, 0))
     distinct = data.k - lost
-    low, high = np.maximum(distinct - spread, np.sign(kept)), np.minimum(distinct + spread, kept)
-    return Accumulation(kept, distinct, low, np.minimum(high, data.k))
-
-
-@dataclass(frozen=True, eq=False)
-class _StratifiedDraws:
-    """Stratified draws: a shape of prior, a deviate for its parameters and one for the future.
-
-    The same draws serve every size, which keeps the band smooth.
-    """
-
-    weights: Floats
-    shapes: Ints
-    parameter: Floats
-    future: Floats
-    level: float
-
-    @classmethod
-    def of(cls, weights: Floats, level: float, rng: np.random.Generator) -> "_StratifiedDraws":
-        sequence = np.arange(_DRAWS)[:, None] * _LATTICE + rng.random(3)
-        shapes, parameter, future = (sequence % 1).T
-        chosen = np.searchsorted(np.cumsum(weights)[:-1], shapes)
-        return cls(weights, chosen, ndtri(parameter), ndtri(future), level)
-
-    def spread(self, centres: Floats, deviations: Floats) -> tuple[Floats, Floats]:
-        """The mean of the shapes' centres, and draws from their normal laws, row by row."""
-        draws = centres[:, self.shapes] + deviations[:, self.shapes] * self.parameter
-        return centres @ self.weights, draws
-
-    def ends(self, draws: Floats) -> Floats:
-        return np.quantile(draws, [(1 - self.level) / 2, (1 + self.level) / 2], axis=-1)
-
-    def ranged(self, value: Floats, draws: Floats) -> Ranged:
-        low, high = self.ends(draws[0])
-        return Ranged(float(value[0]), float(min(low, value[0])), float(max(high, value[0])))
-
-
-def _removed(found: Abundances, data: Data, whole_from: int, doubt: _StratifiedDraws) -> Ranged:
-    rare = found.labels * found.chances[: whole_from - 1].sum(axis=0)
-    totals = rare.sum(axis=1, keepdims=True)
-    logs = doubt.spread(np.log(totals.T), found.deviations((rare / totals)[None]))
-    left = data.multiplicities[data.sizes < whole_from].sum()
-    return doubt.ranged(*(np.maximum(np.exp(each) - left, 0) for each in logs))
-
-
-def _new_shares(found: Abundances, more: Floats, doubt: _StratifiedDraws) -> tuple[Floats, Floats]:
-    """New labels for each of `more` observations, per observation: estimates, and draws.
-
-    Its logit is taken as normal under each shape. At 0 it is the unseen share.
-    """
-    sample = found.observations(found.labels)[:, None]
-    hits = more[:, None, None] * found.rates / sample
-    unseen = found.labels * found.chances[0] / sample
-    parts = unseen * exprel(-hits)
-    shares = np.minimum(parts.sum(axis=2), 1 - 1e-13)
-    # More rare labels also mean a larger sample, of which `more` is then a smaller multiple.
-    pace = (unseen * np.exp(-hits)).sum(axis=2, keepdims=True)
-    slopes = parts - pace * found.labels * found.exposure / sample
-    deviations = found.deviations(slopes) / (shares * (1 - shares))
-    value, draws = doubt.spread(logit(shares), deviations)
-    return expit(value), expit(draws)
-
-
-def _new_labels(found: Abundances, more: Ints, n: int, doubt: _StratifiedDraws) -> Floats:
-    """Rows of estimates, lower ends and upper ends, with a column for each of `more`."""
-    sure, last = _LAST_SURE_FOLD * float(n), CHECKED_FOLD * float(n)
-    sizes = np.union1d(more.astype(np.float64), [sure, last])
-    value, draws = _new_shares(found, sizes, doubt)
-    counts = _binomial(sizes[:, None], draws, doubt.future)
-    low, high = doubt.ends(counts).round()
-    # The curve is concave, so past what was checked it lies between level and straight on.
-    turn, end = np.searchsorted(sizes, [sure, last])
-    pace = np.clip((high[end] - high[turn]) / (last - sure), 1 / last, 1)
-    low[turn:], high[end:] = low[turn], np.ceil(high[end] + pace * (sizes[end:] - last))
-    value = value * sizes
-    band = [value, np.minimum(low, np.floor(value)), np.maximum(high, np.ceil(value))]
-    return np.maximum.accumulate(band, axis=1)[:, np.searchsorted(sizes, more)]
-
-
-def _binomial(trials: Floats, chances: Floats, z: Floats) -> Floats:
-    """Binomial counts at the normal deviates z, by Cornish and Fisher's series."""
-    spread = np.sqrt(trials * chances * (1 - chances))
-    skew = (1 - 2 * chances) * np.minimum(spread, 1) * (z**2 - 1) / 6
-    return np.clip(trials * chances + spread * z + skew, 0, trials)
+    least, most = (0, data.k) if classes.survey else (np.sign(kept), np.minimum(kept, data.k))
+    return Accumulation(
+        kept, distinct, *np.clip([distinct - spread, distinct + spread], least, most)
+    )

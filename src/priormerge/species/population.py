@@ -7,14 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from priormerge.arrays import Floats, Ints, Seed
-from priormerge.data.censoring import censoring, class_counts
+from priormerge.data.censoring import class_counts
 from priormerge.data.observations import Data
-from priormerge.species.rare_counts import (
-    Abundances,
-    can_extrapolate,
-    infer_abundances,
-    poisson_chances,
-)
+from priormerge.species.count_classes import CountClasses, poisson_chances
+from priormerge.species.rare_counts import Abundances, infer_abundances
 
 # Labels that expect more further observations than this all gain alike: distances are smooth there.
 _MANY_GAINS = 16
@@ -33,10 +29,9 @@ class RareCounts:
     @classmethod
     def of(cls, data: Data) -> "RareCounts | None":
         """None if the rare counts are too few, or too many look removed, to say anything."""
-        cut = censoring(data)
-        if data.n < _LEAST_OBSERVATIONS or not can_extrapolate(cut):
+        if data.n < _LEAST_OBSERVATIONS or not (classes := CountClasses.of(data)).is_estimable:
             return None
-        return cls(data, infer_abundances(data, cut), cut.counted_from)
+        return cls(data, infer_abundances(classes), classes.cut.counted_from)
 
     def futures(self, stops: Iterable[int], rng: Seed) -> Iterator[Data]:
         """One growing histogram, just after each of these numbers of further observations."""
@@ -51,8 +46,8 @@ class RareCounts:
     def _population(self, rng: np.random.Generator) -> "_Population":
         """Each label gets an abundance, given its count and one draw of the law of abundance."""
         found, data = self.abundances, self.data
-        sizes = np.append(0, found.sizes)
-        expected = found.draw(rng) * poisson_chances(sizes, found.rates)
+        sizes, (rates, drawn) = np.arange(found.classes.edges[-1]), found.draw(rng)
+        expected = drawn * poisson_chances(sizes, rates) + 1e-300
         totals = expected.sum(axis=1, keepdims=True)
         labels = rng.multinomial(class_counts(data, sizes).astype(np.int64), expected / totals)
         labels[: self.counted_from] = rng.poisson(np.minimum(expected[: self.counted_from], 1e18))
@@ -61,7 +56,7 @@ class RareCounts:
         common = data.sizes[is_common]
         return _Population(
             np.append(sizes[rows], common),
-            np.append(found.rates[nodes], common),
+            np.append(rates[nodes], common),
             np.append(labels[rows, nodes], data.multiplicities[is_common]),
         )
 

@@ -99,7 +99,8 @@ class PriorRange(Tabular):
     @cached_property
     def new_values(self) -> Ends[Floats]:
         """The expected number of new labels in each of `more`."""
-        return self.at(self.more)
+        low, high = self._first
+        return Ends(low[1:], high[1:])
 
     @cached_property
     def predicted(self) -> Ends[Floats]:
@@ -111,7 +112,10 @@ class PriorRange(Tabular):
 
     def at(self, more: Any) -> Ends[Floats]:
         """The expected number of new labels at any sizes, such as those of a curve."""
-        sizes, places = np.unique(checked_sizes(more), return_inverse=True)
+        return self._at(checked_sizes(more))
+
+    def _at(self, more: Ints) -> Ends[Floats]:
+        sizes, places = np.unique(more, return_inverse=True)
         found = self._new_labels(sizes.astype(np.float64))
         # More sampling finds no fewer labels, which each bound may pass on to its neighbours.
         low, high = np.maximum.accumulate(found.low), np.minimum.accumulate(found.high[::-1])[::-1]
@@ -122,9 +126,10 @@ class PriorRange(Tabular):
         """The share of the population, or of a unit's labels, that is not yet seen."""
         if not self.is_estimable:
             return Ends(0.0, 1.0)
-        low, high = self._ends(self.classes.means(self._rates)[None] * np.exp(-self._rates))
-        share = np.clip([low[0] / self._total, high[0] / self._total], 0, 1)
-        return Ends(*share.tolist())
+        if not self.classes.survey:
+            return Ends(*(float(end[0]) for end in self._first))
+        ends = self._ends(self.classes.means(self._rates)[None] * np.exp(-self._rates))
+        return Ends(*(min(float(end[0]) / self._total, 1.0) for end in ends))
 
     @cached_property
     def entropy(self) -> Ends[float]:
@@ -165,11 +170,9 @@ class PriorRange(Tabular):
         """
         if not self.is_bounded:
             return 0.0
-        first = self.unseen_share
-        if self.classes.survey:
-            first = Ends(*(float(end[0]) for end in vars(self.at(1)).values()))
-        # With no singleton the least share is 0, and no ratio measures the sampling error.
-        ratio = (first.high / first.low) ** 2 if self.classes.observed[0] and first.low else 1
+        low, high = (end[0] for end in self._first)
+        # With no singleton the least is 0, and no ratio measures the sampling error.
+        ratio = (high / low) ** 2 if self.classes.observed[0] and low else 1
         ratio = max(ratio, 1 + self.threshold)
 
         def excess(sizes: Floats) -> Floats:
@@ -222,6 +225,12 @@ class PriorRange(Tabular):
             for more, low, high in zip(*(each.tolist() for each in columns), strict=True)
         ]
 
+    @cached_property
+    def _first(self) -> tuple[Floats, Floats]:
+        """The new labels in the next observation or unit, and then in each of `more`."""
+        ends = self._at(np.append(1, self.more))
+        return ends.low, ends.high
+
     @property
     def _z(self) -> float:
         return float(ndtri((1 + self.level) / 2))
@@ -229,10 +238,9 @@ class PriorRange(Tabular):
     @cached_property
     def _rates(self) -> Floats:
         """A grid that is even in log λ and then in √λ, and finer as the counts are larger."""
-        observed = self.classes.observed
-        least = min(_LEAST_RATE, 1e-3 * (1 + observed[1:].sum()) / (1 + observed[0]))
+        observed, typical = self.classes.observed, self.classes.typical_log_rate
+        least = min(_LEAST_RATE, 1e-3 * math.exp(typical))
         u, width = np.linspace(math.log(least), math.log(_GREATEST_RATE), 400, retstep=True)
-        typical = math.log((1 + observed[1:].sum()) / (1 + observed[0]))
         marks = np.cumsum(0.2 + 0.8 * expit(2 * (u - min(typical, 0) + 4)) + 0.7 * np.exp(u / 2))
         step = np.clip(0.9 * (observed.max() + 1) ** -0.25, 0.015, 0.22)
         return np.exp(
@@ -253,6 +261,7 @@ class PriorRange(Tabular):
         return self._ball.minimize(costs, max(rtol / sharpness, 1e-6), atol / sharpness)
 
     def _ends(self, gains: Floats) -> tuple[Floats, Floats]:
+        """The least and greatest of each row of `gains`."""
         if not self.is_bounded:
             return np.maximum(self._minimize(gains).bound, 0), np.full(len(gains), math.inf)
         low, high = np.split(self._minimize(np.vstack([gains, -gains])).bound, 2)
@@ -272,7 +281,10 @@ class PriorRange(Tabular):
     def _gains(self, more: Floats) -> Floats:
         """The chance that a label is new in each of `more` (rows), at each abundance."""
         folds = more[:, None] / (self.classes.size if self.classes.survey else self._total)
-        return np.exp(-self._rates) * -np.expm1(-folds * self._rates)
+        gains = np.exp(-self._rates) * -np.expm1(-folds * self._rates)
+        # The first node stands for labels so rare that none is ever seen twice.
+        gains[:, 0] = folds[:, 0] * self._rates[0]
+        return gains
 
     def _most_new(self, more: Floats | Ints) -> Floats:
         return np.where(more > 0, math.inf, 0) if self.classes.survey else 1.0 * more
