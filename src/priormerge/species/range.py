@@ -94,7 +94,7 @@ class PriorRange(Tabular):
     @property
     def is_irregular(self) -> bool:
         """Whether no population fits the counts, so that they were trusted less."""
-        return self.is_estimable and self._ball.reach > 1.01 * self._z**2
+        return self.is_estimable and bool(self._ball.reach > 1.01 * self._z**2)
 
     @cached_property
     def new_values(self) -> Ends[Floats]:

@@ -12,7 +12,7 @@ def extrapolate(
     output: Output,
     more: Annotated[
         list[float] | None,
-        option("Further observations; repeat it for more. By default 1, 4 and 9 times n.", "N"),
+        option("Further observations, or units; repeat it. By default 1, 4 and 9 times n.", "N"),
     ] = None,
     level: Level = LEVEL,
     seed: Seed = 0,

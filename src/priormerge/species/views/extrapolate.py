@@ -8,20 +8,21 @@ from statistics import median
 from typing import TYPE_CHECKING
 
 from priormerge import digits
-from priormerge.files.words import counted
+from priormerge.data.survey import Survey
 from priormerge.questions.samples import BySample
 from priormerge.report import canvas
 from priormerge.report import samples as by_sample
 from priormerge.report.document import Detail, Picture, Section, Table
 from priormerge.report.view import Context, Parts, Record, SampleView
-from priormerge.species.extrapolate import Extrapolation
+from priormerge.species.extrapolate import Extrapolation, Ranged
+from priormerge.species.views import range as any_prior
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _METHOD = (
     "the labels seen up to 20 times were fitted with the extended negative binomial of Engen "
-    "(1974), with an exponent that may drift"
+    "(1974), whose exponent may drift, and with up to three levels of equal abundance"
 )
 _MOST_FOLD_ON_PLAIN_AXES = 20
 
@@ -32,16 +33,22 @@ class ExtrapolationView(SampleView[Extrapolation]):
     def answer(self, context: Context) -> list[str]:
         # What looks cut off is said where the data are described.
         notes = [note for note in self.result.notes if note not in self.result.censoring.notes]
-        return [" ".join(words) for words in (findings(self.result), notes) if words]
+        paragraphs = findings(self.result) + diversity(self.result), assumptions(self.result), notes
+        return [" ".join(words) for words in paragraphs if words]
 
     def sections(self, context: Context) -> list[Section]:
         result, curve = self.result, self.result.curve
         interval = f"{digits.percent(result.level)} interval"
+        sizes = "units" if isinstance(result.data, Survey) else "observations"
+        columns = (result.more, result.new_values, result.low, result.high)
         ahead = [
-            [f"{more:,}", _about(value), digits.interval(low, high)]
-            for more, value, low, high in zip(
-                result.more, result.new_values, result.low, result.high, strict=True
-            )
+            [
+                f"{more:,}",
+                _about(value),
+                digits.interval(*ends),
+                any_prior.new_labels(result.range, at),
+            ]
+            for at, (more, value, *ends) in enumerate(zip(*columns, strict=True))
         ]
         whole = [
             [f"{n:,}", digits.amount(value), digits.interval(low, high)]
@@ -50,17 +57,19 @@ class ExtrapolationView(SampleView[Extrapolation]):
             )
         ]
         details = Detail(
-            Table(["observations", "distinct labels", interval], whole),
-            f"Up to the {result.data.n:,} observations in hand, these are exact means over "
+            Table([sizes, "distinct labels", interval], whole),
+            f"Up to the {result.size:,} {sizes} in hand, these are exact means over "
             "subsamples, and their spread." + f" Beyond that, {_METHOD}." * result.is_estimable,
         )
-        table = Table(["more observations", "new labels", interval], ahead)
+        table = Table([f"more {sizes}", "new labels", interval, "mean, any prior"], ahead)
         caption = f"Distinct labels as the sample shrinks or grows, with a {interval}."
         picture = Picture(partial(accumulation, result), caption)
         return [
             Section(
                 "What the rare counts say",
-                [table if result.is_estimable else "", details],
+                [table, any_prior.populations(result.range), details]
+                if result.is_estimable
+                else [details],
                 [picture],
             )
         ]
@@ -68,9 +77,11 @@ class ExtrapolationView(SampleView[Extrapolation]):
     def record(self, context: Context) -> Record:
         result = self.result
         fields = ("level", "more", "new_values", "low", "high", "notes", "curve")
-        return {
+        figures = ("unseen_share", "entropy", "simpson", "hill_shannon", "hill_simpson")
+        return any_prior.record(result.range, is_brief=not context.holds(Extrapolation)) | {
             "extrapolation": {
-                "unseen_share": result.unseen_share._asdict(),
+                **{name: getattr(result, name)._asdict() for name in figures},
+                "units": result.size if isinstance(result.data, Survey) else None,
                 **{field: getattr(result, field) for field in fields},
                 "removed": result.removed and result.removed._asdict(),
                 "counted_from": result.censoring.counted_from,
@@ -79,10 +90,16 @@ class ExtrapolationView(SampleView[Extrapolation]):
         }
 
     def method(self, context: Context) -> list[str]:
-        return [f"To estimate the labels not yet seen, {_METHOD}."] * self.result.is_estimable
+        own = [f"To estimate the labels not yet seen, {_METHOD}."] * self.result.is_estimable
+        return own + any_prior.method(self.result.range)
 
     def for_paper(self, context: Context) -> list[str]:
-        return [*findings(self.result), *self.result.notes]
+        return [
+            *findings(self.result),
+            *diversity(self.result),
+            *assumptions(self.result),
+            *self.result.notes,
+        ]
 
     @classmethod
     def summary(cls, samples: BySample[Extrapolation], context: Context) -> list[str]:
@@ -151,11 +168,13 @@ def cells(result: Extrapolation) -> list[str]:
 def findings(result: Extrapolation) -> list[str]:
     """The unseen share and the new labels at the first size, as sentences."""
     if not result.is_estimable:
-        return ["These counts look cut off, and cannot say how many labels are unseen."]
+        fault = "scaled up" if result.censoring.multiple_of > 1 else "cut off"
+        return [f"These counts look {fault}, and cannot say how many labels are unseen."]
     interval = f"{digits.percent(result.level)} interval"
     about = "at most about" if result.is_at_most else "about"
     share, low, high = result.unseen_share
     opening = "The rare counts suggest"
+    whole = "labels in a unit" if isinstance(result.data, Survey) else "population"
     if result.removed:
         opening = (
             f"The counts that remain suggest that about {_about(result.removed.value)} labels were "
@@ -163,11 +182,36 @@ def findings(result: Extrapolation) -> list[str]:
         )
     return [
         f"{opening} that labels not yet seen make up {about} {_percent(share)} of the "
-        f"population ({interval}: {digits.interval(100 * low, 100 * high)}%).",
-        f"{counted(int(result.more[0]), 'more observation')} should bring {about} "
+        f"{whole} ({interval}: {digits.interval(100 * low, 100 * high)}%).",
+        f"{any_prior.further(result.range, result.more[0])} should bring {about} "
         f"{_about(result.new_values[0])} new labels "
         f"({digits.interval(result.low[0], result.high[0])}).",
     ]
+
+
+def diversity(result: Extrapolation) -> list[str]:
+    """The Hill numbers of order 1 and 2, as a sentence."""
+    if not result.is_estimable:
+        return []
+    shannon, simpson = _hill(result.hill_shannon), _hill(result.hill_simpson)
+    whose = "presences" if isinstance(result.data, Survey) else "population"
+    about = "at most about" if result.is_at_most else "about"
+    return [
+        f"The diversity of the {whose} is that of {about} {shannon} equally common labels by "
+        f"entropy, and {simpson} by Simpson's index."
+    ]
+
+
+def assumptions(result: Extrapolation) -> list[str]:
+    """Which interval assumes what."""
+    if not result.is_estimable:
+        return []
+    shape = "the abundances of the unseen labels continue the pattern of those seen"
+    return [f"These intervals assume that {shape}.", *any_prior.findings(result.range)]
+
+
+def _hill(figure: Ranged) -> str:
+    return f"{_about(figure.value)} ({digits.interval(figure.low, figure.high)})"
 
 
 def _percent(share: float, places: int = digits.DIGITS) -> str:

@@ -50,7 +50,7 @@ def findings(result: PriorRange) -> list[str]:
     opening = f"Whatever the prior, if it fits, {further(result, result.more[0])} should bring"
     if not result.is_bounded:
         least = f"{opening} at least {math.floor(low):,} new labels on average."
-        return [least] * (low >= 1) + ["Without the singletons, the data set no upper limit."]
+        return [least] * int(low >= 1) + ["Without the singletons, the data set no upper limit."]
     if result.censoring.lumped_from or low < 0.5:
         extent = f"at most {digits.up(high, 2) if high < 10 else f'{math.ceil(high):,}'}"
     else:
