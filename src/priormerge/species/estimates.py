@@ -23,6 +23,9 @@ class Ranged(NamedTuple):
     low: float
     high: float
 
+    def within(self, least: float, most: float) -> "Ranged":
+        return Ranged(*np.clip(self, least, most).tolist())
+
     def exponential(self) -> "Ranged":
         with np.errstate(over="ignore"):
             return Ranged(*np.exp(self).tolist())

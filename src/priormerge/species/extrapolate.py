@@ -84,17 +84,26 @@ class Extrapolation(Tabular):
 
         They count as seen, and `more` then counts observations before any are removed.
         """
-        return self.model.removed() if self.model and self.censoring.lacks_rare else None
+        if not self.model or not self.censoring.lacks_rare:
+            return None
+        return self.model.removed().within(self.range.least_removed, math.inf)
 
     @cached_property
     def entropy(self) -> Ranged:
         """-Σ p log p in nats, over all labels: seen, removed or unseen."""
-        return self.model.entropy() if self.model else Ranged(math.nan, 0.0, math.inf)
+        if not self.model:
+            return Ranged(math.nan, 0.0, math.inf)
+        least = self.range.entropy.low if self.censoring.lacks_rare else 0.0
+        return self.model.entropy().within(least, math.inf)
 
     @cached_property
     def simpson(self) -> Ranged:
         """Σ p²: the chance that two observations have the same label."""
-        return self.model.simpson() if self.model else _UNKNOWN_SHARE
+        return (
+            self.model.simpson().within(0, self.range.simpson.high)
+            if self.model
+            else _UNKNOWN_SHARE
+        )
 
     @property
     def hill_shannon(self) -> Ranged:
@@ -231,9 +240,11 @@ def extrapolate(
         value = np.clip(value, ends.low, ends.high)
         low = np.minimum(np.maximum(low, every.predicted.low), np.floor(value))
         high = np.maximum(np.minimum(high, every.predicted.high), np.ceil(value))
-        middle, least, most = model.unseen_shares(np.zeros(1))[:, 0].tolist()
-        middle = min(max(middle, shares.low), shares.high)
-        share = Ranged(middle, min(least, middle), max(most, middle))
+        share = Ranged(*model.unseen_shares(np.zeros(1))[:, 0].tolist())
+        # The share that this sample happens to miss varies more than its mean, which the range holds.
+        inside = share.within(shares.low, shares.high)
+        least, most = min(share.low, inside.value), max(share.high, inside.value)
+        share = inside if classes.cut.lacks_rare else Ranged(inside.value, least, most)
     return Extrapolation(classes.data, level, asked, value, low, high, share, every, model)
 
 

@@ -161,6 +161,12 @@ class PriorRange(Tabular):
         missed = np.exp(-self._rates) + self.classes.removed(self._rates)[0]
         return max(self.classes.kept.k + float(self._minimize(missed[None]).bound[0]), self.data.k)
 
+    @property
+    def least_removed(self) -> float:
+        """The labels removed as too rare, in the population that fits with the least removed."""
+        labels = float(self._sparsest[0] @ self.classes.removed(self._rates)[0])
+        return max(labels + self.classes.kept.k - self.data.k, 0.0)
+
     @cached_property
     def horizon(self) -> float:
         """The most further observations, or units, for which the data settle the new labels.
