@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import priormerge as pm
+from priormerge.analysis.rate import rate_of
 
 DIRICHLET = pm.DirichletProcess(alpha=1)
 GAMMA = pm.NormalizedGeneralizedGamma(alpha=1, sigma=0.5)
@@ -46,3 +47,23 @@ def test_priors_with_a_base_are_refused():
     prior = pm.DirichletProcess(alpha=1, base=stats.norm())
     with pytest.raises(pm.InputError, match="no base"):
         pm.regime_curve(prior, prior, "n")
+
+
+@pytest.mark.parametrize(
+    ("pair", "k", "slope"),
+    [
+        (("dp(alpha=1)", "crm(jumps=beta(alpha=1, concentration=1))"), 10, -1),
+        ((GAMMA, "ngg(alpha=5, sigma=0.5)"), "n", -2),
+    ],
+)
+def test_slopes_are_measured_short_of_the_rounding(pair, k, slope):
+    sizes = np.geomspace(100, 1e12, 24).round()
+    rate = rate_of(pm.regime_curve(*pair, k, sizes), pm.Data.empty(), 0.02)
+    assert rate.slope == pytest.approx(slope, abs=0.01)
+    assert 100 < rate.slope_from < rate.slope_to < 10**11
+
+
+def test_a_curve_that_is_all_rounding_has_no_slope():
+    curve = pm.regime_curve(GAMMA, "ngg(alpha=5, sigma=0.5)", "n", [1e9, 2e9, 4e9])
+    rate = rate_of(curve, pm.Data.empty(), 0.02)
+    assert np.isnan([rate.slope, rate.slope_error, rate.lower_slope, rate.adapted_slope]).all()

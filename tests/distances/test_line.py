@@ -3,7 +3,7 @@
 import numpy as np
 import ot
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import priormerge as pm
 from priormerge.distances.adapted import adapted_given
@@ -135,3 +135,12 @@ def test_many_values_with_sparse_tails_match_a_finely_listed_base():
     listed = pm.bounded_lipschitz(values, base.ppf((np.arange(size) + 0.5) / size), scale=3)
     expected = (1 / 2 - 1 / 60_001) * listed
     assert abs(found.predictive - expected) <= found.predictive_error + 1 / size < 1e-4 * expected
+
+
+@pytest.mark.parametrize("alpha", [1e4, 3e5, 1e7, 1e8])
+def test_far_apart_concentrations_against_the_total_mass(alpha):
+    # The second total mass is so near 1 that W₁ is, to within a, E|T − 1| = 2a^(a−1)e^(−a)/Γ(a).
+    small = 1 / alpha
+    expected = 2 * np.exp(small * np.log(small) - small) / special.gamma(1 + small)
+    found = pm.distance(*(pm.DirichletProcess(alpha=a, base=stats.norm()) for a in (small, alpha)))
+    assert found.lower == pytest.approx(expected, rel=small + 2e-6)

@@ -137,3 +137,12 @@ def test_a_heavy_discrete_tail_is_counted():
 def test_bad_bases_are_refused_by_name(given, cause):
     with pytest.raises(pm.InputError, match=cause):
         as_base(given)
+
+
+@pytest.mark.parametrize("alpha", [1e-6, 0.001, 0.05])
+def test_a_sparse_dirichlet_base_keeps_to_its_corners(alpha):
+    base = as_base(stats.dirichlet([alpha] * 3))
+    points, weights = base.quadrature(4096)
+    assert weights @ (points**2).sum(axis=1) == pytest.approx((alpha + 1) / (3 * alpha + 1), 2e-3)
+    assert weights @ points == pytest.approx([1 / 3] * 3, abs=0.005)
+    assert not base.has_atoms

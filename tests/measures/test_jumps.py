@@ -157,7 +157,14 @@ def test_a_near_miss_is_not_taken_for_a_gamma():
 
 def test_results_beyond_floating_point_are_refused():
     with pytest.raises(SolverError, match="cannot be evaluated"):
-        Jumps.from_density(lambda s: np.exp(-s * s) / s).tau(1e5)
+        Jumps.from_density(lambda s: np.exp(-s * s - s) / s).tau(1e5)
+
+
+@pytest.mark.parametrize("power", [0.3, 0.5, 2, math.pi, 4, 12])
+def test_a_stretched_exponential_is_continued_past_its_underflow(power):
+    jumps = Jumps.from_density(lambda s: s**-1.5 * np.exp(-(s**power)))
+    expected = math.lgamma((1e6 - 0.5) / power) - math.log(power)
+    assert jumps.log_tau(1e6) == pytest.approx(expected, rel=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -57,3 +57,34 @@ def test_a_narrow_band_or_a_far_tail_counts(low, high):
 def test_refusals(jumps, base, cause):
     with pytest.raises(pm.InputError, match=cause):
         pm.IntensityPosterior(pm.Intensity(jumps, base), DATA)
+
+
+def tilted_base(shift):
+    """The gamma process with mass 2 on N(shift, 1), written over the base N(0, 1)."""
+    return pm.Intensity(
+        lambda x: pm.GammaJumps(alpha=2 * np.exp(shift * x - shift**2 / 2)), stats.norm()
+    )
+
+
+@pytest.mark.parametrize("shift", [3, -3, 6])
+def test_mass_far_out_in_the_base_is_found(shift):
+    assert tilted_base(shift).mean == pytest.approx(2, rel=1e-8)
+
+
+def test_a_posterior_with_its_mass_far_out_in_the_base():
+    posterior = pm.IntensityPosterior(tilted_base(4), pm.Data.from_values([2.0, 2.0, 3.5, 3.5]))
+    assert posterior.new_value_probability == pytest.approx(2 / 6, rel=1e-6)
+
+
+def test_points_and_cells_own_up_to_the_mass_that_they_miss():
+    same = pm.Intensity(pm.GammaJumps(alpha=2), stats.norm(5))
+    found = pm.adapted_distance(tilted_base(5), same, points=64)
+    assert found.value <= found.error
+    with pytest.raises(pm.SolverError, match="sliver"):
+        tilted_base(5).sample(1, rng=0)
+
+
+def test_a_divergent_mean_is_not_extrapolated_to_a_finite_one():
+    intensity = pm.Intensity(lambda x: pm.GammaJumps(alpha=100 + np.exp(1.1 * x)), stats.expon())
+    with pytest.raises(pm.InputError, match="infinite"):
+        intensity.scaled()

@@ -197,7 +197,7 @@ def curve_of(pair: Pair, by_order: list[dict[int, Distance]], is_averaged: bool)
     sizes = sorted(by_order[0])
     paths = {
         field: np.array([[getattr(order[n], field) for n in sizes] for order in by_order], float)
-        for field in FIELDS
+        for field in (*FIELDS, "rounding")
     }
     methods = (
         np.array([mode(getattr(order[n], name) for order in by_order) for n in sizes])

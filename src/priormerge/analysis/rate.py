@@ -13,6 +13,8 @@ from priormerge.numerics.expectation import ROUGH_RTOL
 
 # Slopes are measured over the sizes within this factor of the largest.
 _WINDOW = 10
+# A value this many times its rounding moves a slope by about 0.005 at most.
+_RESOLVED = 300
 # A bound whose slope is above this needs a thousand times the data to halve.
 LEVEL_SLOPE = -0.1
 _STANDARD_ERRORS = 3
@@ -23,8 +25,9 @@ _NEIGHBOURS = 3
 class Rate:
     """How the distance changes with n. A slope s means a change like n^s.
 
-    Slopes are measured from `slope_from`, about a tenth of the data, to the end. They are NaN if
-    fewer than three sizes lie there, or if the distance is 0. They describe these sizes only:
+    Slopes are measured from `slope_from` to `slope_to`, about ten times as large. That is the end
+    of the data, or the last size at which the upper bound is clear of rounding. They are NaN if
+    fewer than three sizes lie there, or if a value is not clear of it. They describe these sizes:
     theory holds for large n, and may not have set in. All but `merged_from` and `is_stalled` are
     about the bounds on W_BL, the distance of that theory.
 
@@ -53,6 +56,7 @@ class Rate:
     growth: float
     theoretical_slope: float
     slope_from: int
+    slope_to: int
     merged_from: int | None
     peak_n: int | None
     peak_upper: float | None
@@ -67,22 +71,31 @@ class Rate:
 
 def rate_of(curve: Curve, data: Data, tolerance: float) -> Rate:
     """Read the curve, which ends at `data`."""
-    start = min(int(np.searchsorted(curve.n, max(curve.n[-1] / _WINDOW, 1))), len(curve.n) - 1)
-    n, upper = curve.n[start:].astype(float), curve.upper
-    growth = log_slope(n, curve.k[start:])
-    lower_slope = log_slope(n, curve.lower[start:])
+    upper, least = curve.upper, _RESOLVED * curve.array("rounding")
+    end = len(upper) - 1 - int(np.argmax((upper > least)[::-1]))
+    start = min(int(np.searchsorted(curve.n, max(curve.n[end] / _WINDOW, 1))), end)
+    window = slice(start, end + 1)
+    n = curve.n[window].astype(float)
+    growth = log_slope(n, curve.k[window])
+    slope, lower_slope, adapted_slope = (
+        log_slope(n, (values * (values > least))[window])
+        for values in (upper, curve.lower, curve.adapted)
+    )
 
     margin = _margin(curve)
     floor, ceiling = upper - margin, upper + margin
     peak = int(np.argmax(upper)) if floor.max() > ceiling[0] else None
     return Rate(
-        slope=log_slope(n, upper[start:]),
-        slope_error=_slope_error(n, curve.paths["upper"][:, start:]),
+        slope=slope,
+        slope_error=_slope_error(n, curve.paths["upper"][:, window])
+        if math.isfinite(slope)
+        else slope,
         lower_slope=lower_slope,
-        adapted_slope=log_slope(n, curve.adapted[start:]),
+        adapted_slope=adapted_slope,
         growth=growth,
         theoretical_slope=theoretical_slope(curve.priors, growth),
         slope_from=int(n[0]),
+        slope_to=int(n[-1]),
         merged_from=merged_from(curve, tolerance),
         peak_n=None if peak is None else int(curve.n[peak]),
         peak_upper=None if peak is None else float(upper[peak]),

@@ -55,7 +55,7 @@ def adapted_between(pair: GammaPair, rtol: float) -> Adapted:
 
     # The rough mode spares the search for a better coupling unless it may save several percent.
     allowed = np.maximum((tolerance if is_sharp(rtol) else 10 * rtol) * total.value, total.error)
-    gain = pairing_gain(pair, cost, total.value, 0.6 * allowed)
+    gain = pairing_gain(pair, cost, total.value, np.maximum(0.6 * allowed, pair.unresolved / 2))
     best = Estimate(total.value - gain.value, total.error + gain.error + pair.unresolved)
     kept = np.divide(best.value, total.value, out=np.ones(len(pair.rows)), where=total.value > 0)
     return Adapted(best, kept * terms["jumps"].value, terms["moved"], terms["lowered"])

@@ -138,6 +138,8 @@ def _discretized(
             # By convexity, two independent discretizations are on average further from each
             # other than from the intensity.
             error += _between_discrete(chosen, side.discretized(points, 1), scale, metric).value
+            # Both may miss mass that lies far out in the base.
+            error += 4 * abs(chosen.mean / side.mean - 1)
     return replace(found, error=error)
 
 

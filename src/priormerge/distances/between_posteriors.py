@@ -196,6 +196,7 @@ def _columns(bracket: Bracket) -> dict[str, Any]:
         "predictive_error": predictive.error,
         "mean_bound": bracket.means.distance.value,
         "normalized_upper": bracket.normalized_upper(),
+        "rounding": bracket.pair.unresolved,
         "lower_method": bracket.methods("lower"),
         "upper_method": bracket.methods("upper"),
     }

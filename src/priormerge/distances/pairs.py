@@ -225,6 +225,8 @@ class PosteriorPair:
             judged=len(judged) or None,
             steps=lambda problem: self.steps(chosen[problem]),
             is_per_call=is_sharp(rtol) and self._is_small(len(chosen)),
+            # A rare U can press the jumps against their largest size, and hold all the distance.
+            surprise=0.0 if self.is_closed_form else 1.0,
         )
         result, start = {}, 0
         for name, shape in shapes.items():

@@ -36,6 +36,8 @@ class Distance:
         predictive, predictive_error: BL between the two predictive distributions. It is no bound
             on W_BL.
         mean_bound: BL between the mean measures, the simplest lower bound, before rounding outward.
+        rounding: How far the bounds were moved outward for floating point, whatever `rtol`. A
+            distance below this is not resolved.
         space, scale: Where the data live. Values more than 2 × `scale` apart count as fully
             different.
     """
@@ -56,6 +58,7 @@ class Distance:
     upper_method: str
     space: str
     scale: float
+    rounding: float = 0.0
 
     @property
     def normalized_lower(self) -> float:

@@ -12,7 +12,7 @@ from scipy.special import ndtr
 from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import number_of_draws, positive_number, whole_number
-from priormerge.errors import InputError
+from priormerge.errors import InputError, SolverError
 from priormerge.measures.bases import Base, ContinuousBase, WeightedPoints, as_base
 from priormerge.measures.draws import Draws
 from priormerge.measures.jumps import Jumps
@@ -199,6 +199,8 @@ class Intensity:
             points, shares = self.base.quadrature(POINTS)
             within = partial(_at_points, points)
         jumps = SummedJumps([self.jumps_at(point) for point in points], shares)
+        if self.base.dimension == 1 and not math.isclose(jumps.mean, self.mean, rel_tol=0.05):
+            raise SolverError("The jumps have too much mass in a sliver of the base to be drawn.")
         return jumps, CellPlaces(jumps, within)
 
     @property
@@ -251,7 +253,13 @@ class RandomIntensity:
 
 def lattice_places(base: Base) -> Floats:
     """The quantiles of a continuous base on the line at `LATTICE_SCORES`."""
-    return base.distribution.ppf(ndtr(LATTICE_SCORES))  # type: ignore[attr-defined]
+    return places_at(base, LATTICE_SCORES)
+
+
+def places_at(base: Base, scores: Floats) -> Floats:
+    """The quantiles Φ(scores) of a continuous base on the line, each from its own tail."""
+    law, tails = base.distribution, ndtr(-np.abs(scores))  # type: ignore[attr-defined]
+    return np.where(scores < 0, law.ppf(tails), law.isf(tails))
 
 
 def abrupt_scores(values: Floats) -> Floats:
@@ -288,16 +296,18 @@ def _at_points(points: Floats, cells: Ints, rng: np.random.Generator) -> Floats:
 def _mean_on_line(jumps: Callable[[Any], Jumps], base: ContinuousBase) -> float:
     from scipy.integrate import quad
 
-    def local_mean(level: float) -> float:
-        location = float(base.distribution.ppf(level))
-        return _as_jumps(jumps(location)).mean if math.isfinite(location) else math.nan
+    def local_means(tail: float) -> float:
+        """At both ends together, since a level near 1 has too few digits to reach a far tail."""
+        ends = float(base.distribution.ppf(tail)), float(base.distribution.isf(tail))
+        return sum(_as_jumps(jumps(end)).mean if math.isfinite(end) else math.nan for end in ends)
 
     means = [_as_jumps(jumps(place)).mean for place in lattice_places(base).tolist()]
-    breaks = ndtr(abrupt_scores(np.array([means]))).tolist() or None
-    mean, _, _, *trouble = quad(
-        local_mean, 0, 1, epsabs=0, epsrel=1e-8, limit=1000, points=breaks, full_output=True
+    breaks = ndtr(-np.abs(abrupt_scores(np.array([means])))).tolist() or None
+    mean, _, parts, *trouble = quad(
+        local_means, 0, 0.5, epsabs=0, epsrel=1e-8, limit=1000, points=breaks, full_output=True
     )
-    if trouble or not mean > 0:
+    # Extrapolation gives a divergent power a finite value, which is then below its own parts.
+    if trouble or not mean > 0.99 * parts["rlist"][: parts["last"]].sum():
         raise InputError(
             "The intensity's mean is infinite, or too irregular over the base to find."
         )

@@ -38,7 +38,10 @@ class MultivariateBase(Base):
         if trial.ndim > 2 or not np.isfinite(trial).all():
             raise InputError(f"The base {self.family} does not give finite vectors.")
         self.dimension = trial.size // 2
-        point_mass = np.array_equal(trial[0], trial[1])
+        # Two draws of a sparse Dirichlet law may both be rounded to one corner.
+        point_mass = np.array_equal(trial[0], trial[1]) and not (
+            self.family == "dirichlet" and self.dimension > 1
+        )
         self.has_atoms = hasattr(distribution, "pmf") or point_mass
 
     def sample(self, size: int, rng: Seed) -> Floats:
@@ -51,8 +54,7 @@ class MultivariateBase(Base):
             return self.sample(size, rng), weights
         cube = sobol_points(size, self.dimension + 1, rng)
         if self.family == "dirichlet":
-            gammas = special.gammaincinv(law.alpha, cube[:, :-1]) + 1e-300
-            return gammas / gammas.sum(axis=1, keepdims=True), weights
+            return special.softmax(_log_gamma_quantiles(law.alpha, cube[:, :-1]), axis=1), weights
         is_normal = self.family == "multivariate_normal"
         centre, shape = (law.mean, law.cov) if is_normal else (law.loc, law.shape)
         variances, axes = np.linalg.eigh(shape)
@@ -134,6 +136,13 @@ class ProductBase(Base):
 
     def __hash__(self) -> int:
         return self.dimension
+
+
+def _log_gamma_quantiles(shapes: Floats, levels: Floats) -> Floats:
+    """Where a quantile x underflows, as it does for a small shape a, its level is x^a/Γ(a + 1)."""
+    quantiles = special.gammaincinv(shapes, levels)
+    tiny = (np.log(levels) + special.gammaln(shapes + 1)) / shapes
+    return np.log(quantiles, out=tiny, where=quantiles > 1e-100)
 
 
 def _normal_moments(law: Any) -> tuple[float, float]:

@@ -52,6 +52,7 @@ def expectation(
     judged: int | None = None,
     steps: Callable[[int], Floats] = lambda row: np.zeros(0),
     is_per_call: bool = False,
+    surprise: float = 0.0,
 ) -> Estimate:
     """E integrand(Z) for each of S problems, as arrays of shape (K, S).
 
@@ -60,7 +61,8 @@ def expectation(
     by default) is refined to `rtol`, to `atol`, or to the integrand's own error, whichever comes
     first; the error returned is the one reached. `steps(row)` are the probabilities at which a
     discrete latent variable jumps. `is_per_call` says that the integrand costs about as much for
-    many scores as for few.
+    many scores as for few. `surprise` is how far the judged components may move beyond the scores
+    tried, however level they are within them.
     """
     floor = np.broadcast_to(atol, is_random.shape)
     fixed, random = np.flatnonzero(~is_random), np.flatnonzero(is_random)
@@ -69,7 +71,7 @@ def expectation(
     finished += [_between_steps(integrand, row, levels, rtol) for row, levels in stepped.items()]
     if (smooth := np.setdiff1d(random, list(stepped))).size:
         start = _FINE_START if is_per_call else _COARSE_START
-        finished += _refine(integrand, smooth, rtol, floor, slice(judged), *start)
+        finished += _refine(integrand, smooth, rtol, floor, slice(judged), surprise, *start)
     order = np.argsort(np.concatenate([rows for rows, _ in finished]))
     value = np.concatenate([part.value for _, part in finished], axis=1)[:, order]
     error = np.concatenate([part.error for _, part in finished], axis=1)[:, order]
@@ -103,6 +105,7 @@ def _refine(
     rtol: float,
     floor: Floats,
     judged: slice,
+    surprise: float,
     reach: float,
     step: float,
 ) -> list[tuple[Ints, Estimate]]:
@@ -122,6 +125,7 @@ def _refine(
         local = np.abs(np.diff(values, 4)) * weights[2:-2] / 12
         ends = np.abs(values[..., [0, -1]] - mean[..., None]).sum(axis=-1)
         tail = _TAIL_GROWTH * ndtr(scores[0] - step / 2) * ends
+        tail[judged] += surprise * 2 * ndtr(scores[0]) * (scores[-1] < WIDEST_SCORE)
         error = local.sum(axis=-1) + tail + interpolation
         size = np.maximum(np.abs(mean), 1e-3 * np.abs(mean[judged]).max(axis=0))
         allowed = np.maximum(np.maximum(rtol * size / 2, floor[rows]), own_error)

@@ -20,6 +20,7 @@ DENSITY, SLOPE, FURTHER = 0, 1, slice(2, None)
 
 _DEPTH = 45.0  # the table ends this far, in logs, below the density's peak
 _TOLERANCE = 1e-8
+_OVERSHOOT = 100.0  # the error of a polynomial across a kink, in units of its last coefficients
 _MOST_PANELS = 200  # for each row
 _ZOOM = np.linspace(0, 1, 9)
 _LADDER = np.outer([-1, 1], 4.0 ** np.arange(2, 17)).ravel()
@@ -130,7 +131,9 @@ def tabulate(terms: Terms, starts: Floats, n: Floats, k: Floats) -> LatentTable:
 
     def judge(mesh: Mesh) -> tuple[Ints, Floats]:
         rough = chebyshev.roughness(mesh.values[..., [DENSITY, SLOPE]].swapaxes(1, 2))
-        importance = np.exp(np.minimum(mesh.values[..., DENSITY].max(axis=1), 0) / 3)
+        # Where the density plunges, the polynomial swings far above it and would pass for a mode.
+        top = mesh.values[..., DENSITY].max(axis=1) + _OVERSHOOT * rough[:, DENSITY]
+        importance = np.exp(np.minimum(top, 0) / 3)
         is_rough = rough * importance[:, None] > allowed[mesh.rows]
         worst = (rough * units[mesh.rows] * is_rough).max(axis=1)
         cut = (worst > 0) & chebyshev.is_worth_cutting(worst, mesh.errors, noise[mesh.rows])

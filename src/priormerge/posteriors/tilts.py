@@ -6,13 +6,18 @@ from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
-from scipy.special import ndtr
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
 from priormerge.measures.bases import ContinuousBase
 from priormerge.measures.data import Data
-from priormerge.measures.intensity import LATTICE_WEIGHTS, Intensity, abrupt_scores, lattice_places
+from priormerge.measures.intensity import (
+    LATTICE_WEIGHTS,
+    Intensity,
+    abrupt_scores,
+    lattice_places,
+    places_at,
+)
 from priormerge.measures.jumps import Jumps
 from priormerge.measures.jumps.tilted import JumpsByRow, TiltedLaws
 from priormerge.numerics import chebyshev
@@ -23,6 +28,7 @@ from priormerge.posteriors.conditional import in_groups
 
 _ROUNDING = 3e-13  # of an integral's logarithm
 _MOST_INTERVALS = 1000
+_LAST_SCORE = 38.0  # the normal tail underflows here
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +105,7 @@ class Landscape:
         def sample(_: Ints, z: Floats) -> Floats:
             if len(z) > _MOST_INTERVALS:
                 raise SolverError("The jumps vary too irregularly over the base to be integrated.")
-            values = psi(base.distribution.ppf(ndtr(z.ravel()))).reshape(*z.shape, -1)
+            values = psi(places_at(base, z.ravel())).reshape(*z.shape, -1)
             return values / totals * np.exp(-z * z / 2)[..., None]
 
         def judge(mesh: Mesh) -> tuple[Ints, Floats]:
@@ -107,15 +113,26 @@ class Landscape:
             errors = rough * (mesh.right - mesh.left)
             return 1 + (errors > 1e-7), errors
 
+        def end(sign: float) -> float:
+            """The score beyond which the jumps hold no mass, or the base has no more places."""
+            scores = sign * np.arange(WIDEST_SCORE, _LAST_SCORE)
+            for z in scores[:-1]:
+                here, further = places_at(base, np.array([z, z + sign]))
+                share = (psi(np.array([here])) / totals).max() * np.exp(-z * z / 2)
+                if share < 1e-7 or not low < further < high:
+                    return z
+            return scores[-1]
+
+        low, high = base.distribution.support
         on_lattice = psi(lattice_places(base)).T
         totals = on_lattice @ LATTICE_WEIGHTS
-        edges = np.union1d([-WIDEST_SCORE, WIDEST_SCORE], abrupt_scores(on_lattice))
+        edges = np.union1d([end(-1), end(1)], abrupt_scores(on_lattice))
         mesh = chebyshev.refine(sample, judge, np.zeros(len(edges) - 1, int), edges[:-1], edges[1:])
         nodes, weights = leggauss(15)
         middles, halves = np.array([mesh.right + mesh.left, mesh.right - mesh.left])[..., None] / 2
         z = (middles + halves * nodes).ravel()
         weights = (halves * weights).ravel() * np.exp(-z * z / 2)
-        return base.distribution.ppf(ndtr(z)), weights / weights.sum()
+        return places_at(base, z), weights / weights.sum()
 
 
 def log_exponents(jumps: JumpsByRow, shares: Floats, log_u: Floats) -> Floats:

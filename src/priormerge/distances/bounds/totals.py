@@ -77,10 +77,10 @@ def total_mass(pair: PosteriorPair, rows: Ints, to_beat: Floats, rtol: float) ->
     first, second = given.first, given.second
     if not (np.any(first.sigma) or np.any(second.sigma) or pair.is_random.any()):
         # The total masses are Gamma(c, rate c) and Gamma(c′, rate c′).
-        exact = (
-            gamma_w1(first.rate, second.latent - first.latent, given.log_rate_ratio) / first.rate
-        )
-        return np.where(np.abs(given.log_rate_ratio) < 600, exact * (1 - 1e-6) - _ROUNDING, 0)[:, 0]
+        # The smaller goes first: as the larger less their difference, it would lose its digits.
+        rate, log_ratio = np.minimum(first.rate, second.rate), np.abs(given.log_rate_ratio)
+        exact = gamma_w1(rate, np.abs(second.latent - first.latent), log_ratio) / rate
+        return np.where(log_ratio < 600, exact * (1 - 1e-6) - _ROUNDING, 0)[:, 0]
     bound = integral_gap(pair, rows, 1, to_beat, rtol)
     skewed = np.flatnonzero(np.minimum(first.rate, second.rate)[:, 0] < 1)
     if skewed.size:

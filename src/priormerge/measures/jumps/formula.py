@@ -104,7 +104,7 @@ class Formula:
 
 @dataclass(frozen=True)
 class Asymptote:
-    """A power times an exponential: value + slope·x + bend·expm1(growth·x) at x = t - position.
+    """A power times exp(-b·s^growth): value + slope·x + bend·expm1(growth·x) at x = t - position.
 
     `is_exact` says that the log weight it was fitted to has this form, to rounding.
     """
@@ -118,10 +118,24 @@ class Asymptote:
 
     @classmethod
     def fit(cls, positions: Floats, log_weights: Floats, growth: float) -> "Asymptote":
-        """Fit the stretch that ends at positions[-1], where the asymptote takes over."""
-        end, value = float(positions[-1]), float(log_weights[-1])
+        """Fit the even stretch that ends at positions[-1], where the asymptote takes over.
+
+        `growth` is kept unless another fits exactly, as β does for a factor exp(-s^β).
+        """
         if not np.isfinite(log_weights).all():
-            return cls(end, -np.inf, 0.0, 0.0, growth, True)
+            return cls(float(positions[-1]), -np.inf, 0.0, 0.0, growth, True)
+        usual, step = cls._with_growth(positions, log_weights, growth), len(positions) // 4
+        # Second differences remove the power, and leave a geometric sequence.
+        *_, inner, outer = np.diff(log_weights[::step], 2)
+        if usual.is_exact or inner * outer <= 0:
+            return usual
+        own = math.log(outer / inner) / float(positions[step] - positions[0])
+        other = cls._with_growth(positions, log_weights, own)
+        return other if other.is_exact and own * growth > 0 else usual
+
+    @classmethod
+    def _with_growth(cls, positions: Floats, log_weights: Floats, growth: float) -> "Asymptote":
+        end, value = float(positions[-1]), float(log_weights[-1])
         x, rise = positions - end, log_weights - value
         terms = np.column_stack([x, np.expm1(growth * x)])
         slope, bend = np.linalg.lstsq(terms, rise)[0]

@@ -40,8 +40,8 @@ class Jumps(LevyDensity):
         """The jumps with Lévy density `density(s)` on 0 < s < `largest`.
 
         The function may take arrays or single numbers. One that returns 0 past some point needs
-        no `largest`. It is read between 1e-60 and 1e60, and continued as a power times an
-        exponential. It is probed every 0.05% from s = 1e-5 to 1e5 and around its bulk, and every
+        no `largest`. It is read between 1e-60 and 1e60, and continued as a power times
+        exp(-b·s^β). It is probed every 0.05% from s = 1e-5 to 1e5 and around its bulk, and every
         0.8% elsewhere (a quarter as often if it takes no arrays). Give in `breakpoints` the sizes
         of any spikes that could fall between those probes.
         """

@@ -199,7 +199,7 @@ def _speed(pair: PairComparison) -> list[str]:
     if math.isnan(rate.slope):
         return ["No rate can be measured from these sizes."]
     measured = (
-        f"From n = {rate.slope_from:,} to {pair.distance.n:,} the upper bound on W_BL has log-log "
+        f"From n = {rate.slope_from:,} to {rate.slope_to:,} the upper bound on W_BL has log-log "
         "slope "
         f"{digits.plus_minus(rate.slope, max(rate.slope_error, _LEAST_SLOPE_ERROR))}, and "
         f"k grows like n^{digits.slope(rate.growth)}."

@@ -21,6 +21,8 @@ class RegimesView(View[Regimes]):
         for each in self.result.regimes:
             if not math.isnan(each.rate.slope):
                 course = f"n^{digits.slope(each.rate.slope)} with k = {each.k}"
+                if each.rate.slope_to < each.curve.last.n:
+                    course += f" (up to n = {each.rate.slope_to:.2g}, past which rounding shows)"
                 courses[context.names.both(each.curve.priors)].append(course)
         return [
             f"For {whose}, the upper bound on the distance ends up moving like "
@@ -36,13 +38,15 @@ class RegimesView(View[Regimes]):
             bounds = digits.down(last.lower), digits.up(last.upper)
             slopes = map(digits.slope, (rate.slope, rate.adapted_slope, rate.theoretical_slope))
             adapted = digits.known(last.adapted, last.error)
-            rows.append([names.pair(pair), regime.k, *bounds, adapted, *slopes])
+            until = f"{rate.slope_to:.2g}"
+            rows.append([names.pair(pair), regime.k, *bounds, adapted, until, *slopes])
             by_pair[names.legend(pair)][f"k = {regime.k}"] = regime.curve
-        columns = ["pair", "k", "lower", "upper", "W_AD", "slope", "W_AD slope", "theory"]
+        columns = ["pair", "k", "lower", "upper", "W_AD", "to n", "slope", "W_AD slope", "bound"]
         note = (
             f"The bounds are at n = {regimes[0].curve.last.n:,}. The log-log slopes, of the upper "
-            f"bound and of W_AD, are measured from n = {regimes[0].rate.slope_from:,}. Theory "
-            "gives the slope of a bound for large n, at the growth of k over the same sizes."
+            "bound and of W_AD, are measured over the last decade that is clear of rounding, which "
+            'ends at "to n". "bound" is the slope of theory\'s upper bound for large n, at the '
+            "growth of k over that decade: the distance may fall faster."
         )
         pictures = [
             Picture(partial(along_n.curves, curves, names=names, title=whose), along_n.BRACKETS)
