@@ -15,8 +15,8 @@ from priormerge.mixtures.views.figures import coclustering as coclustering
 from priormerge.mixtures.views.figures import densities as densities
 from priormerge.mixtures.views.sweep import mixture_curve as mixture_curve
 from priormerge.mixtures.views.sweep import mixture_sweep as mixture_sweep
+from priormerge.species.views.accumulation import accumulation as accumulation
 from priormerge.species.views.check import counts as counts
-from priormerge.species.views.extrapolate import accumulation as accumulation
 from priormerge.species.views.predict import new_values as new_values
 from priormerge.species.views.predict import predictive as predictive
 

@@ -51,7 +51,7 @@ def test_conclusions_that_are_left_out_get_no_verdict_in_words(command, name):
     words = " ".join(found["answer"])
     assert "are left out" in words
     assert "do not settle" not in words
-    assert "figures for unseen values" not in words
+    assert "figures for unseen labels" not in words
     assert found["pairs"][0]["conclusions"]["unseen_share"]["change"] is None
 
 

@@ -15,13 +15,17 @@ def report(tmp_path_factory, comparison, forecast, samples):
 def opened(browser, report):
     page, events = browser
     page.goto(report.as_uri())
+    assert page.locator("img:visible").count() == 1
+    assert page.locator("table:visible").count() == 0
+    for heading in page.locator("summary").all():
+        heading.click()
     return page, events
 
 
 def test_the_page_needs_nothing_else(opened, report):
     page, events = opened
     assert [event for event in events if not event.startswith("data:")] == [report.as_uri()]
-    assert page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [True] * 4
+    assert page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [True] * 5
 
 
 def test_the_page_has_each_part(opened, comparison):

@@ -17,7 +17,7 @@ from priormerge.report.terminal import show
 from priormerge.species.fit import ClusterCounts
 
 CONCLUSIONS = {
-    "new_values": Conclusion(0.6171, 0.0, 9.1, 0.2, title="the number of new values"),
+    "new_values": Conclusion(0.6171, 0.0, 9.1, 0.2, title="the number of new labels"),
     "entropy": Conclusion(0.05004),
     "simpson": Conclusion(1e-7, title="Simpson's index"),
     "clusters": Conclusion(0.052, 0.011),
@@ -97,10 +97,10 @@ def test_conclusions_are_a_table_sentences_json_and_columns(comparison, printed)
     result = replace(comparison, pairs=(pair,), implications=None)
     words = printed(result)
     for part in (
-        "matters for the number of new values and entropy.",
+        "matters for the number of new labels and entropy.",
         "little difference to Simpson's index.",
         "do not settle whether it matters for the number of clusters and unheard of.",
-        "number of new values sensitive 62%",
+        "number of new labels sensitive 62%",
         "entropy sensitive 5.004%",
         "Simpson's index robust <0.1%",
         "number of clusters undecided 5.2 ± 1.1%",

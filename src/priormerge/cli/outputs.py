@@ -78,7 +78,7 @@ class Destinations:
         document = composition.document()
         if kind == "report":
             return page_of(document)
-        pictures = [each for part in document.sections for each in part.pictures]
+        pictures = document.pictures
         if not (shown := [each for each in pictures if self.with_details or not each.is_detail]):
             shown = [Picture(lambda ax: say(ax, "These results have no figure."), "", height=1.5)]
         return image_of(shown, self._image_format)

@@ -103,7 +103,7 @@ class Sample(SampleResult[SampleVerdicts]):
 class SampleComparison(BySample[SampleVerdicts]):
     """The result of `compare_samples`. The table has one row for each sample and pair.
 
-    `threshold` is the change in the new values above which a sample is counted as differing.
+    `threshold` is the change in the new labels above which a sample is counted as differing.
     `scale` is that of all the data together.
     """
 

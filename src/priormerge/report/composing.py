@@ -44,7 +44,8 @@ class Composition:
             sections.append(Section("Priors", [key, " ".join(filter(None, notes))]))
         sections += [section for view in self.views for section in view.sections(self.context)]
         sections = [each for each in sections if each.shown(with_details=True) or each.pictures]
-        return Document(self.provenance.source, sections, self._paragraph(), self._settings())
+        title, source = self.views[0].title, self.provenance.source
+        return Document(title, source, sections, self._paragraph(), self._settings())
 
     def json_text(self, facts: Record) -> str:
         """One object that starts with `facts`. NaN and infinity, which JSON lacks, are null."""

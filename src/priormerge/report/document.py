@@ -68,12 +68,16 @@ def as_detail(blocks: Sequence[Block]) -> Detail:
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure, drawn only when needed. `--plot` has one that `is_detail` only with `--details`."""
+    """A figure, drawn only when needed. `--plot` has one that `is_detail` only with `--details`.
+
+    A report opens with the first that `is_lead`, or else with its first that is no detail.
+    """
 
     draw: Callable[["Axes"], object]
     caption: str
     height: float = 3.9
     is_detail: bool = False
+    is_lead: bool = False
 
 
 @dataclass(frozen=True)
@@ -114,10 +118,17 @@ class Provenance:
 class Document:
     """A whole report. Only the page shows the paragraph for a paper and the settings."""
 
+    title: str
     source: str | None
     sections: Sequence[Section]
     for_paper: str
     settings: Mapping[str, str]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        """Every figure: the one that shows the answer first, and the details last."""
+        every = (picture for section in self.sections for picture in section.pictures)
+        return sorted(every, key=lambda each: (each.is_detail, not each.is_lead))
 
 
 def printable(text: str) -> str:

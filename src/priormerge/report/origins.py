@@ -12,15 +12,15 @@ DATA_CHOSE = "The data chose them, which tends to bring them closer than priors 
 
 _CHOICES = {
     "fitted": "each family was fitted to these data by maximum partition likelihood",
-    "matched": "each family was set to expect as many distinct values as these data hold",
+    "matched": "each family was set to expect as many distinct labels as these data hold",
     "panel": "a standard panel is used, since no family has a fit to these data",
 }
 _CENTRED_PANEL = (
     "a standard panel is used, on a normal base with the mean and standard deviation of these data"
 )
 _NO_FIT = {
-    "all singletons": "no value was seen twice",
-    "a single species": "only one value was seen",
+    "all singletons": "no label was seen twice",
+    "a single species": "only one label was seen",
 }
 
 

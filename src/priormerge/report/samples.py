@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from priormerge import digits
@@ -22,6 +23,7 @@ class SamplesView(View[BySample[Any]]):
 
     def __init__(self, result: BySample[Any], kind: type[SampleView[Any]]) -> None:
         self.result, self.kind, self.fullest = result, kind, kind(result.fullest)
+        self.title = kind.title
 
     @property
     def choice(self) -> Choice | None:
@@ -64,7 +66,14 @@ class SamplesView(View[BySample[Any]]):
         blocks, pictures = kind.under_table(result, context)
         title = "with the samples pooled" if result.pooled else "for the largest sample"
         details = [
-            Section(f"{each.title}, {title}", [as_detail(each.blocks)], each.pictures)
+            Section(
+                f"{each.title}, {title}",
+                [as_detail(each.blocks)],
+                [
+                    replace(p, caption=f"{p.caption} It is drawn {title}.", is_detail=True)
+                    for p in each.pictures
+                ],
+            )
             for each in self.fullest.sections(context)
         ]
         return [Section("Each sample", [table, *blocks, *problems], pictures), *details]

@@ -140,6 +140,8 @@ def _change(conclusion: Conclusion) -> str:
         return f"<{digits.percent(_NEGLIGIBLE)}"
     if change - 2 * error > 1 - _NEGLIGIBLE:
         return f">{digits.percent(1 - _NEGLIGIBLE)}"
+    if change < 2 * error and change + 2 * error < conclusion.threshold:
+        return f"<{float(digits.up(100 * (change + 2 * error), 1)):g}%"
     if error > change / 20:
         return f"{digits.plus_minus(100 * change, 100 * error)}%"
     is_on_the_border = float(digits.nearest(change, 2)) == conclusion.threshold

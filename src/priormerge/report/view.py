@@ -46,6 +46,8 @@ class View(ABC, Generic[Result]):
 
     #: Whether `result` is the list of all the results of this kind, such as a forecast a pair.
     gathers: ClassVar[bool] = False
+    #: The question that heads a report.
+    title = "Does the choice of prior matter?"
 
     def __init__(self, result: Result) -> None:
         self.result = result

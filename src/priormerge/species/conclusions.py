@@ -79,8 +79,8 @@ QUANTITIES = [
     ),
     Quantity(
         "new_values",
-        "the number of new values",
-        "new values",
+        "the number of new labels",
+        "new labels",
         draws=lambda batch: batch.new_labels(),
         mean=lambda posterior, sizes: list(map(posterior.expected_new_values, sizes)),
         is_ahead=True,

@@ -30,6 +30,7 @@ from priormerge.species.conclusions import QUANTITIES, Quantity
 from priormerge.species.default_priors import choose_for_each, choose_priors
 from priormerge.species.extrapolate import Extrapolation, Ranged, extrapolate
 from priormerge.species.posterior_draws import allows_for_fit, draw_batches
+from priormerge.species.range import PriorRange
 
 _UNKNOWN = Ranged(math.nan, math.nan, math.nan)
 _LEVEL, _DRAWS = 0.9, 1000
@@ -80,7 +81,7 @@ class Prediction:
 
     @property
     def new_values(self) -> float:
-        """The new values expected in the first number of further observations."""
+        """The new labels expected in the first number of further observations."""
         return self.ahead[0].value
 
     @property
@@ -139,8 +140,14 @@ class Implications(Tabular):
 
     @property
     def more(self) -> int:
-        """The first of `sizes`, at which the new values are judged."""
+        """The first of `sizes`, at which the new labels are judged."""
         return self.sizes[0]
+
+    @property
+    def range(self) -> PriorRange | None:
+        """The ends of each conclusion over every prior that fits; None but for labels."""
+        rare = self.extrapolation
+        return rare.range if rare and rare.range.is_estimable else None
 
     def rows(self) -> list[Row]:
         return [
@@ -164,7 +171,9 @@ class Implications(Tabular):
         cells = _cells("rare_unseen_share", rare.unseen_share) | _cells(
             "rare_new_values", new_values
         )
-        return cells | {"note": " ".join(rare.notes) or None}
+        ends = rare.range.new_values
+        cells |= {"note": " ".join(rare.notes) or None}
+        return cells | {"range_low": float(ends.low[place]), "range_high": float(ends.high[place])}
 
 
 def implications(
@@ -179,7 +188,7 @@ def implications(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Implications:
-    """Each prior's unseen share, new values and diversity, and whether the priors agree on them.
+    """Each prior's unseen share, new labels and diversity, and whether the priors agree on them.
 
     Returns `Implications`: read `predictions` for the figures and `pairs` for the verdicts.
 
@@ -320,7 +329,8 @@ class _Request:
             math.nan, threshold=threshold, title=quantity.title, meaning=quantity.meaning
         )
         means = np.array([each.prediction.figures[key][0].value for each in (a, b)])
-        if np.isnan(means).any():
+        # A diversity that lacks the removed labels is not the population's under either prior.
+        if np.isnan(means).any() or censoring(a.prediction.posterior.data).lacks_rare:
             return replace(blank, is_left_out=True)
         gap, error, spread = gap_between(a.draws[key], b.draws[key], means[1] - means[0], rng)
         variances = (

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from priormerge import digits
@@ -16,10 +17,11 @@ from priormerge.merging.views import verdicts
 from priormerge.report import canvas, sensitivity, text
 from priormerge.report.document import Detail, Finding, Picture, Section, as_detail
 from priormerge.report.view import Context, Record, View
+from priormerge.species.views import accumulation
 from priormerge.species.views import conclusions as species
+from priormerge.species.views import range as range_view
 
 _LEAST_SLOPE_ERROR = 0.02
-_NO_PRIOR = "For an answer that needs no prior, see extrapolate."
 _TITLE = "Distance between the posteriors"
 # Rounding alone can make half of the measurements repeats.
 _FEW_REPEATS = 0.4
@@ -78,14 +80,17 @@ class ComparisonView(View[Comparison]):
         if not (found := self.result.implications):
             return [" ".join(sentences), " ".join(sensitivity.answer(pairs))]
         concluded = species.answer(found, names)
-        concluded += [_NO_PRIOR] * all(each.is_rejected for each in found.predictions)
-        return [" ".join(sentences), " ".join(concluded)]
+        limits = range_view.findings(found.range) if found.range else []
+        return [" ".join(sentences), " ".join(concluded), " ".join(limits)]
 
     def sections(self, context: Context) -> list[Section]:
         pairs, names = self.result.pairs, context.names
         pooled = ", with the samples pooled" * context.holds("SampleComparison")
         conclusions = sensitivity.blocks({names.pair(pair.priors): pair for pair in pairs})
+        growth = []
         if figures := self.result.implications:
+            if figures.extrapolation:
+                growth = [replace(accumulation.picture(figures), is_detail=bool(pooled))]
             both = species.main_columns(), species.hill_columns()
             every = (species.table(figures, names, each) for each in both)
             details = [each for each in conclusions if isinstance(each, Detail)]
@@ -101,7 +106,7 @@ class ComparisonView(View[Comparison]):
             if pair.distance.has_adapted and pair.distance.adapted > 0
         ]
         return [
-            Section(f"Conclusions{pooled}", conclusions),
+            Section(f"Conclusions{pooled}", conclusions, growth),
             # The table of the samples ends with the pooled verdicts.
             Section(
                 bracket.title, [as_detail(bracket.blocks)] if pooled else bracket.blocks, [curves]
@@ -117,11 +122,13 @@ class ComparisonView(View[Comparison]):
             for pair in self.result.pairs
         ]
         found = self.result.implications
-        return {"pairs": pairs} | (species.record(found) if found else {})
+        limits = range_view.record(found.range) if found and found.range else {}
+        return {"pairs": pairs} | (species.record(found) if found else {}) | limits
 
     def method(self, context: Context) -> list[str]:
         result, found = self.result, self.result.implications
         methods = species.method(found) if found else []
+        methods += range_view.method(found.range) if found and found.range else []
         return [verdicts.method(result.tolerance), *methods, *sensitivity.method(result.pairs)]
 
     def for_paper(self, context: Context) -> list[str]:
@@ -131,6 +138,7 @@ class ComparisonView(View[Comparison]):
         ]
         if found := result.implications:
             sentences += [*found.censoring.notes, *species.for_paper(found, context.names)]
+            sentences += range_view.findings(found.range) if found.range else []
         for pair in result.pairs:
             whose = context.names.both(pair.priors)
             sentences.append(verdicts.for_paper(pair.judgement, whose))

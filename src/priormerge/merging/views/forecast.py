@@ -31,6 +31,7 @@ class ForecastView(View[Sequence[Forecast | NoForecast]]):
     """The waits of all the pairs, in one section."""
 
     gathers = True
+    title = "How much more data?"
 
     @property
     def made(self) -> list[Forecast]:

@@ -17,6 +17,8 @@ from priormerge.report.view import Context, Record, View
 class RegimesView(View[Regimes]):
     """The end of each regime's curve, and its slopes beside theory."""
 
+    title = "How fast do the posteriors merge?"
+
     def answer(self, context: Context) -> list[str]:
         courses = defaultdict(list)
         for each in self.result.regimes:

@@ -99,6 +99,7 @@ class SampleVerdictsView(SampleView[SampleVerdicts]):
             partial(brackets_by_sample, samples),
             "Each bar runs from the lower bound to the upper bound, which has the marker.",
             canvas.height_for_rows(len(everything)) + 0.17 * len(found),
+            is_lead=True,
         )
         return [*blocks, Detail(*by_sample.notes(fits))], [picture]
 

@@ -37,6 +37,7 @@ class ChecksView(View[Sequence[Check]]):
     """Each prior's verdict, and its expected counts beside those observed."""
 
     gathers = True
+    title = "Does the prior fit?"
 
     @property
     def priors(self) -> Sequence[Prior]:

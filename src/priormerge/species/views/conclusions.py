@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping
 
+import numpy as np
+
 from priormerge import digits
 from priormerge.files.words import counted
 from priormerge.report import sensitivity, text
@@ -12,19 +14,22 @@ from priormerge.report.view import Record
 from priormerge.species.conclusions import QUANTITIES
 from priormerge.species.extrapolate import Ranged
 from priormerge.species.predict import Implications, PairConclusions, Prediction
+from priormerge.species.range import Ends, PriorRange
 from priormerge.species.views import check as check_view
+from priormerge.species.views import range as range_view
 
 #: For each heading, the key of a figure and the place of its size.
 Columns = Mapping[str, tuple[str, int]]
 
-_LEFT_OUT = (
-    "The priors would take the removed labels for absent, so their unseen shares and new values "
-    "are left out, and their other figures are for the labels that remain."
+LEFT_OUT = (
+    "The priors would take the missing rare labels for absent. So their unseen shares and new "
+    "labels are left out, their diversities are too low, and none of these is compared."
 )
 _TAKEN_AS_EXACT = (
     "The priors take the lumped counts as exact. If those hide observations, the priors' figures, "
     "diversity above all, can be further off than their intervals allow."
 )
+_ANY = "any that fits"
 _ATOMS = (
     "Where the base has atoms, unseen and new mean a fresh draw from it, which may equal a value "
     "already seen, and entropy and Simpson's index are left out."
@@ -46,8 +51,10 @@ def answer(result: Implications, names: Names) -> list[str]:
     sentences = cautions(result) + sensitivity.answer(result.pairs) + rejections(result, names)
     rejected = [each.prior for each in result.predictions if each.is_rejected]
     others = [pair for pair in result.pairs if not any(p in rejected for p in pair.priors)]
-    if _verdicts(others) == {"robust"} != _verdicts(result.pairs):
-        sentences.append("The others agree on all of these.")
+    if _verdicts(others) == {"robust"}:
+        agreeing = Names.among(pair.priors for pair in others).priors
+        whom = text.listed(list(map(names.of, agreeing)))
+        sentences.append(f"That {whom} agree says nothing of other priors.")
     return sentences
 
 
@@ -66,7 +73,7 @@ def rejections(result: Implications, names: Names) -> list[str]:
     if result.censoring.notes:
         return [f"The data reject {whom}, as counts that were cut off may do to any prior."]
     their = "their" if rejected[1:] else "its"
-    return [f"The data reject {whom}, so {their} figures for unseen values may be far off."]
+    return [f"The data reject {whom}, so {their} figures for unseen labels may be far off."]
 
 
 def cautions(result: Implications) -> list[str]:
@@ -74,14 +81,14 @@ def cautions(result: Implications) -> list[str]:
     cut = result.censoring
     has_atoms = any(math.isnan(each.entropy.value) for each in result.predictions)
     return (
-        [_LEFT_OUT] * cut.lacks_rare
+        [LEFT_OUT] * cut.lacks_rare
         + [_TAKEN_AS_EXACT] * (cut.lumped_from is not None)
         + [_ATOMS] * has_atoms
     )
 
 
 def table(result: Implications, names: Names, columns: Columns, intervals: bool = True) -> Table:
-    """A row of means for each prior, and under it a row of intervals. Empty columns are dropped."""
+    """Each prior's means with their intervals, then the range over every prior that fits."""
     known = _known(result, columns)
     rows = []
     for each in result.predictions:
@@ -90,7 +97,23 @@ def table(result: Implications, names: Names, columns: Columns, intervals: bool 
         if intervals:
             ranges = (digits.interval(low, high) for _, low, high in figures)
             rows.append([f"  {digits.percent(result.level)}", *ranges])
+    if limits := result.range:
+        rows.append([_ANY, *(_range_cell(limits, *column) for column in known.values())])
     return Table(["prior", *known], rows, ["prior"], key_rows=range(len(rows)))
+
+
+def _range_cell(limits: PriorRange, key: str, place: int) -> str:
+    if key == "new_values":
+        return range_view.new_labels(limits, place)
+    for each in QUANTITIES:
+        if isinstance(ends := getattr(limits, each.key, None), Ends):
+            if key == each.key:
+                return range_view.between(ends)
+            if each.hill and key == each.hill.key:
+                with np.errstate(over="ignore", divide="ignore"):
+                    ends = Ends(*np.sort(each.hill.of(np.array([ends.low, ends.high]))))
+                return range_view.between(ends)
+    return digits.MISSING
 
 
 def overview(result: Implications, names: Names) -> list[Block]:
@@ -100,10 +123,14 @@ def overview(result: Implications, names: Names) -> list[Block]:
     rows = [
         [names.pair(pair.priors), *(sensitivity.cell(pair.conclusions[key]) for key in keys)]
         for pair in result.pairs
+        if not result.censoring.lacks_rare
     ]
     threshold = digits.percent(result.pairs[0].conclusions["entropy"].threshold)
-    note = f" Robust means a change of at most {threshold}, or one too small to notice."
-    return [Table(means.columns, [*means.rows, *rows], means.columns), legend(result) + note]
+    note = f" A pair is robust if it differs by at most {threshold}, or too little to notice."
+    return [
+        Table(means.columns, [*means.rows, *rows], means.columns),
+        legend(result) + note * bool(rows),
+    ]
 
 
 def _known(result: Implications, columns: Columns) -> Columns:
@@ -116,8 +143,9 @@ def _known(result: Implications, columns: Columns) -> Columns:
 
 def legend(result: Implications) -> str:
     """What the main columns mean."""
-    new = f"New values are those in {counted(result.more, 'more observation')}. "
-    return new * (not result.censoring.lacks_rare) + "Entropy is in nats."
+    new = f"New labels are those in {counted(result.more, 'more observation')}. "
+    limits = f" {range_view.legend(result.range)}" if result.range else ""
+    return new * (not result.censoring.lacks_rare) + "Entropy is in nats." + limits
 
 
 def marked(prediction: Prediction, names: Names) -> str:

@@ -3,32 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from statistics import median
-from typing import TYPE_CHECKING
 
 from priormerge import digits
 from priormerge.data.survey import Survey
 from priormerge.questions.samples import BySample
-from priormerge.report import canvas
 from priormerge.report import samples as by_sample
-from priormerge.report.document import Detail, Picture, Section, Table
+from priormerge.report.document import Detail, Section, Table
 from priormerge.report.view import Context, Parts, Record, SampleView
 from priormerge.species.extrapolate import Extrapolation, Ranged
+from priormerge.species.views import accumulation
 from priormerge.species.views import range as any_prior
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _METHOD = (
     "the labels seen up to 20 times were fitted with the extended negative binomial of Engen "
     "(1974), whose exponent may drift, and with up to three levels of equal abundance"
 )
-_MOST_FOLD_ON_PLAIN_AXES = 20
 
 
 class ExtrapolationView(SampleView[Extrapolation]):
     """The unseen share, and the new labels at each size asked for."""
+
+    title = "How much is still unseen?"
 
     def answer(self, context: Context) -> list[str]:
         # What looks cut off is said where the data are described.
@@ -57,28 +53,22 @@ class ExtrapolationView(SampleView[Extrapolation]):
             )
         ]
         details = Detail(
-            Table([sizes, "distinct labels", interval], whole),
+            Table([sizes, "distinct labels", f"{digits.percent(result.level)} of samples"], whole),
             f"Up to the {result.size:,} {sizes} in hand, these are exact means over "
-            "subsamples, and their spread." + f" Beyond that, {_METHOD}." * result.is_estimable,
+            "subsamples, and their spread, which is no interval for the population."
+            + f" Beyond that, {_METHOD}."
+            * result.is_estimable,
         )
         table = Table([f"more {sizes}", "new labels", interval, "mean, any prior"], ahead)
-        caption = f"Distinct labels as the sample shrinks or grows, with a {interval}."
-        picture = Picture(partial(accumulation, result), caption)
-        return [
-            Section(
-                "What the rare counts say",
-                [table, any_prior.populations(result.range), details]
-                if result.is_estimable
-                else [details],
-                [picture],
-            )
-        ]
+        blocks = [table, any_prior.populations(result.range)] * result.is_estimable
+        pictures = [accumulation.picture(result)]
+        return [Section("What the rare counts say", [*blocks, details], pictures)]
 
     def record(self, context: Context) -> Record:
         result = self.result
         fields = ("level", "more", "new_values", "low", "high", "notes", "curve")
         figures = ("unseen_share", "entropy", "simpson", "hill_shannon", "hill_simpson")
-        return any_prior.record(result.range, is_brief=not context.holds(Extrapolation)) | {
+        return any_prior.record(result.range, is_brief=not context.holds("Extrapolation")) | {
             "extrapolation": {
                 **{name: getattr(result, name)._asdict() for name in figures},
                 "units": result.size if isinstance(result.data, Survey) else None,
@@ -222,21 +212,3 @@ def _percent(share: float, places: int = digits.DIGITS) -> str:
 def _about(count: float) -> str:
     """To three digits, with commas."""
     return digits.amount(float(f"{count:.3g}"))
-
-
-def accumulation(result: Extrapolation, ax: Axes | None = None) -> Axes:
-    """The distinct labels against the number of observations: rarefied, then extrapolated."""
-    ax, curve, data, colour = canvas.axes_or_new(ax), result.curve, result.data, canvas.colour(0)
-    seen, ahead = curve.n <= data.n, curve.n >= data.n
-    band = f"{digits.percent(result.level)} interval"
-    ax.plot(curve.n[seen], curve.distinct[seen], color=colour, label="subsamples")
-    ax.plot(data.n, data.k, "o", color=colour, label="the data")
-    if ahead.sum() > 1:
-        ax.plot(curve.n[ahead], curve.distinct[ahead], "--", color=colour, label="extrapolated")
-    ax.fill_between(curve.n, curve.low, curve.high, color=colour, alpha=0.2, lw=0, label=band)
-    ax.set(xlabel="observations", ylabel="distinct labels")
-    if curve.n[-1] > _MOST_FOLD_ON_PLAIN_AXES * data.n:
-        ax.set(xscale="log", yscale="log", xlim=(curve.n[1], None), ylim=(curve.low[1] / 2, None))
-    else:
-        ax.set(xlim=(0, None), ylim=(0, None))
-    return canvas.finish(ax, None, *result.notes)

@@ -1,5 +1,6 @@
 """The views of each family's fit: to one data set, and to each of many samples."""
 
+from priormerge import digits
 from priormerge.files.words import counted
 from priormerge.questions.choice import Boundary
 from priormerge.questions.fields import Field
@@ -36,10 +37,10 @@ class FitsView(SampleView[Fits]):
         check = Field("check", lambda fit: check_view.word(fit.check), "check")
         blocks: list[Block] = [
             Table.of([prior, fields["log_likelihood"], fields["delta_aic"], check], fits),
-            "The likelihood depends only on how often values repeat. AIC charges 2 for each "
+            "The likelihood depends only on how often labels repeat. AIC charges 2 for each "
             "parameter: a gap up to 2 is a tie, and one over 10 is decisive.",
             Table.of([prior, fields["expected_clusters"], fields["new_value_probability"]], fits),
-            f"Expected k is the number of distinct values expected among n = {result.n:,} "
+            f"Expected k is the number of distinct labels expected among n = {result.n:,} "
             f"observations; {result.k:,} were seen. P(new) is the chance that the next is new.",
         ]
         edges = [Boundary(fit.family, fit.boundary) for fit in result.fits if fit.boundary]

@@ -21,6 +21,7 @@ from priormerge.report.view import Context, Parts, Record, SampleView
 from priormerge.species.conclusions import QUANTITIES
 from priormerge.species.extrapolate import Extrapolation, Ranged
 from priormerge.species.predict import Implications, Prediction
+from priormerge.species.views import accumulation
 from priormerge.species.views import conclusions as species
 from priormerge.species.views import extrapolate as extrapolate_view
 from priormerge.species.views.check import finding
@@ -30,12 +31,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _POINTS = 1500
-_LEFT_OUT = "Where labels look removed, the priors' unseen shares and new values are left out."
 _HILL = "The Hill numbers of orders 1 and 2: effective numbers of equally common labels."
 
 
 class PredictionsView(SampleView[Implications]):
     """Each prior's figures. The answer of the rare counts comes first."""
+
+    title = "What is unseen, and does the prior matter?"
 
     def answer(self, context: Context) -> list[str]:
         result, names = self.result, context.names
@@ -44,7 +46,7 @@ class PredictionsView(SampleView[Implications]):
             for each in result.predictions
         ]
         expected = [
-            f"In {counted(result.more, 'more observation')}, the expected number of new values "
+            f"In {counted(result.more, 'more observation')}, the expected number of new labels "
             f"is {text.listed(parts)}."
         ]
         opening = [] if result.censoring.lacks_rare else expected
@@ -64,7 +66,7 @@ class PredictionsView(SampleView[Implications]):
             }
             blocks += [
                 species.table(result, names, columns),
-                "New values, by further observations.",
+                "New labels, by further observations.",
             ]
         if any(each.entropy.value >= 0 for each in result.predictions):
             blocks += [species.table(result, names, species.hill_columns()), _HILL]
@@ -72,18 +74,22 @@ class PredictionsView(SampleView[Implications]):
         blocks.append(
             Detail(*(finding(p.check, names.of(p.prior)) for p in result.predictions if p.check))
         )
-        pictures = []
+        pictures = [accumulation.picture(result)] if result.extrapolation else []
         if not result.censoring.lacks_rare:
-            caption = f"The expected number of new values, with its {interval}."
+            caption = f"The expected number of new labels, with its {interval}."
             height = canvas.height_for_rows(len(result.predictions) + 1)
-            pictures.append(Picture(partial(new_values, result), caption, height))
+            is_detail = result.extrapolation is not None
+            pictures.append(Picture(partial(new_values, result), caption, height, is_detail))
         if all(each.is_on_line for each in result.predictions):
             caption = "The chance that the next observation is at most x."
             pictures.append(Picture(partial(predictive, result), caption))
         verdicts = sensitivity.blocks({names.pair(pair.priors): pair for pair in result.pairs})
         rare = [] if (view := self._rare(context)) is None else view.sections(context)
-        if not result.sizes[1:]:  # the answer has said all that is in its table
-            rare = [Section(each.title, [as_detail(each.blocks)], each.pictures) for each in rare]
+        # With one size, the answer has said all that is in their table.
+        rare = [
+            Section(each.title, each.blocks if result.sizes[1:] else [as_detail(each.blocks)])
+            for each in rare
+        ]
         return [
             *rare,
             Section("What each prior predicts", blocks, pictures),
@@ -120,9 +126,12 @@ class PredictionsView(SampleView[Implications]):
         tally = Counter(name for each in found.values() for name in _sensitive(each))
         titles = [(each.key, each.title) for each in QUANTITIES]
         if parts := [f"{title} in {tally[name]:,}" for name, title in titles if tally[name]]:
-            sentences.append(f"The choice of prior matters for {text.listed(parts)} of {total}.")
-        elif samples.fullest.pairs:
-            sentences.append(f"No conclusion is clearly sensitive to the prior in any of {total}.")
+            sentences.append(
+                f"Which of these priors you use matters for {text.listed(parts)} of {total}."
+            )
+        elif judged := sum(bool(x.pairs) and not x.censoring.lacks_rare for x in found.values()):
+            among = counted(judged, "sample")
+            sentences.append(f"These priors differ clearly on no conclusion in {among} compared.")
         rejected = Counter(
             place
             for each in found.values()
@@ -132,7 +141,7 @@ class PredictionsView(SampleView[Implications]):
         if parts := [f"{text.letter(place)} in {rejected[place]:,}" for place in sorted(rejected)]:
             sentences.append(f"The data reject {text.listed(parts)} of {total}.")
         cautions = extrapolate_view.cautions(rare)
-        cautions += [_LEFT_OUT] * any(each.censoring.lacks_rare for each in found.values())
+        cautions += [species.LEFT_OUT] * any(each.censoring.lacks_rare for each in found.values())
         return [" ".join(sentences), " ".join(cautions)]
 
     def cells(self, context: Context) -> dict[str, str]:
@@ -143,11 +152,11 @@ class PredictionsView(SampleView[Implications]):
     @classmethod
     def under_table(cls, samples: BySample[Implications], context: Context) -> Parts:
         more = by_sample.further({each.result.more for each in samples.everything if each.result})
-        opening = "New values are"
+        opening = "New labels are"
         if samples.fullest.extrapolation:
             opening = "The unseen share and the new labels are from the rare counts,"
         note = (
-            f"{opening} for {more}. Under each letter are the new values that the prior expects; "
+            f"{opening} for {more}. Under each letter are the new labels that the prior expects; "
             "* marks one that the sample rejects. The CSV and the JSON have every figure."
         )
         return [note, extrapolate_view.remarks(_rare_of(samples))], []
@@ -168,7 +177,7 @@ def _sensitive(result: Implications) -> set[str]:
 
 
 def new_values(result: Implications, ax: Axes | None = None) -> Axes:
-    """The new values that each posterior expects in the further observations, with an interval."""
+    """The new labels that each posterior expects in the further observations, with an interval."""
     names, rare = Names(result.choice.priors), result.extrapolation
     rows = [
         (names.label(each.prior) + "*" * each.is_rejected, each.ahead[0], canvas.colour(place))
@@ -183,7 +192,7 @@ def new_values(result: Implications, ax: Axes | None = None) -> Axes:
     more = counted(result.more, "more observation")
     note = f"Means and {digits.percent(result.level)} intervals, for {more}."
     rejected = "* Rejected by the data." * any(each.is_rejected for each in result.predictions)
-    ax.set_xlabel("new values")
+    ax.set_xlabel("new labels")
     ax.locator_params(axis="x", nbins=4)
     return canvas.finish(ax, names, note, rejected)
 
