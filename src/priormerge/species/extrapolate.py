@@ -241,7 +241,7 @@ def extrapolate(
         low = np.minimum(np.maximum(low, every.predicted.low), np.floor(value))
         high = np.maximum(np.minimum(high, every.predicted.high), np.ceil(value))
         share = Ranged(*model.unseen_shares(np.zeros(1))[:, 0].tolist())
-        # The share that this sample happens to miss varies more than its mean, which the range holds.
+        # The share that this sample misses varies more than its mean, which the range holds.
         inside = share.within(shares.low, shares.high)
         least, most = min(share.low, inside.value), max(share.high, inside.value)
         share = inside if classes.cut.lacks_rare else Ranged(inside.value, least, most)
