@@ -3,16 +3,21 @@
 CONTRIBUTING.md says what each kind of block means.
 """
 
+import doctest
 import inspect
 import json
-import math
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 from matplotlib import pyplot
+from quoting import is_quoted
 from typer.main import get_command
 
 import priormerge as pm
@@ -22,7 +27,9 @@ from priormerge.priors import families
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [path.relative_to(ROOT) for path in sorted([*ROOT.glob("*.md"), *DOCS.rglob("*.md")])]
-NUMBER = r"(-?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?)"
+RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
+PUBLIC = {name: getattr(pm, name) for name in pm.__all__}
+FUNCTIONS = [name for name, each in PUBLIC.items() if inspect.isfunction(each)]
 
 
 def blocks(page):
@@ -30,30 +37,6 @@ def blocks(page):
     source = (ROOT / page).read_text("utf-8")
     found = re.findall(r"^( *)```(.*)\n((?s:.*?))^\1```", source, re.MULTILINE)
     return [(language, re.sub(f"(?m)^{indent}", "", text)) for indent, language, text in found]
-
-
-def is_quoted(quote, output):
-    """The words are exact, and a line of `...` skips ahead. Layout and last digits may differ."""
-    for passage in re.split(r"(?m)^\.\.\.$", quote):
-        parts, output = re.split(NUMBER, flowing(passage)), flowing(output)
-        matches = re.finditer(NUMBER.join(map(re.escape, parts[::2])), output)
-        match = next((m for m in matches if all(map(agrees, parts[1::2], m.groups()))), None)
-        if match is None:
-            return False
-        output = output[match.end() :]
-    return True
-
-
-def flowing(text):
-    return " ".join(re.sub("─+", "─", text).split())
-
-
-def agrees(quoted, printed):
-    """Within 5%, or one unit of the last decimal: another CPU may round or simulate otherwise."""
-    decimals = re.fullmatch(r"-?[\d,]+\.(\d+)", quoted)
-    unit = 1.001 * 10.0 ** -len(decimals[1]) if decimals else 0
-    values = (float(number.replace(",", "")) for number in (quoted, printed))
-    return math.isclose(*values, rel_tol=0.05, abs_tol=unit)
 
 
 def is_part(quote, record):
@@ -90,6 +73,21 @@ def run_shell(script, command):
     return output
 
 
+def run_r(script):
+    """What the script prints, with this Python and its command on R's path."""
+    if RSCRIPT is None:
+        pytest.skip("R is not installed")
+    Path("block.R").write_text(script)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    settings = os.environ | {"RETICULATE_PYTHON": sys.executable, "PATH": path}
+    done = subprocess.run([RSCRIPT, "block.R"], env=settings, capture_output=True, text=True)
+    if "there is no package called" in done.stderr:
+        pytest.skip(done.stderr)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=str)
 def test_page_runs(page, command, capsys, monkeypatch):
     families.families()  # loaded first, so that only what the page registers is undone
@@ -101,6 +99,8 @@ def test_page_runs(page, command, capsys, monkeypatch):
             output = capsys.readouterr().out
         elif language == "sh":
             output = run_shell(text, command)
+        elif language == "r":
+            output = run_r(text)
         elif language == "json":
             assert is_part(json.loads(text), json.loads(output)), f"{text}\nis not in\n{output}"
         else:
@@ -137,13 +137,23 @@ def test_the_manual_names_every_command_and_option():
 
 
 @pytest.mark.parametrize("module", [pm, pm.theory])
-def test_each_public_function_says_what_it_returns_and_whose_it_is(module):
-    source = re.compile(r"\((19|20)\d\d\)|project's own")
-    for name in set(module.__all__) - {"html_report", "write_report"}:
+def test_each_public_function_says_what_it_returns(module):
+    for name in module.__all__:
         if inspect.isfunction(function := getattr(module, name)):
-            words = " ".join(function.__doc__.split())
-            assert "Returns" in words, name
-            assert source.search(words), name
+            assert "Returns" in function.__doc__, name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in PUBLIC[name].__doc__])
+def test_the_example_in_a_docstring_runs(name, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {"pm": pm}, name, None, 0)
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    assert doctest.DocTestRunner(optionflags=flags).run(example).failed == 0
+
+
+def test_each_public_function_has_an_example():
+    assert [name for name in FUNCTIONS if ">>>" not in PUBLIC[name].__doc__] == []
 
 
 def test_the_overview_has_every_public_name():

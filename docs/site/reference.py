@@ -8,18 +8,16 @@ import griffe
 SOURCE = Path(__file__).resolve().parents[2] / "src"
 #: The title of each page, and the parts of the package that it covers. The first match is taken.
 PAGES = {
-    "Data and files": ("measures.data", "measures.censoring", "files"),
-    "Priors": ("priors", "analysis.choosing"),
+    "Data and files": ("data.observations", "data.survey", "data.censoring", "files"),
+    "Priors": ("priors", "questions.choice", "species.default_priors"),
     "Posteriors": ("posteriors",),
     "Distances": ("distances", "transport", "spaces"),
-    "Richness and fit": tuple(
-        f"analysis.{name}" for name in ("inference", "extrapolation", "checking", "fits")
-    ),
-    "Mixtures": ("mixtures", "analysis.mixture", "analysis.allocations", "numerics"),
-    "Theory": ("analysis.theory", "analysis.regimes"),
-    "Comparisons": ("analysis",),
-    "Random measures": ("measures",),
-    "Figures and reports": ("report",),
+    "Species": ("species",),
+    "Mixtures": ("mixtures", "numerics"),
+    "Theory": ("merging.theory", "merging.regime"),
+    "Comparisons": ("merging", "questions"),
+    "Random measures": ("crm", "data"),
+    "Figures and reports": ("report", "figures"),
     "Errors": ("errors",),
 }
 

@@ -75,7 +75,8 @@ def roots_between(
 
     A search stops when its bracket is within `xtol`, or the bracket times the function's value is
     within `area`. This is Chandrupatla's method: inverse quadratic steps where they are safe, and
-    bisection elsewhere.
+    bisection elsewhere. SciPy's `elementwise.find_root` is the same method, but its fixed costs
+    double the time of a fit, and its import adds a tenth to a short command.
     """
     (newest, across), (at_newest, at_across) = ends, values
     roots, rows = np.empty(len(newest)), np.arange(len(newest))
