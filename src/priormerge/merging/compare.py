@@ -156,6 +156,11 @@ def compare(
             "sd", the spread of the data, if the priors are chosen here.
 
     The other arguments are those of `merging_curve`.
+
+    >>> import priormerge as pm
+    >>> data = pm.Data.from_counts([55, 27, 18, 9, 4, 4, 2, 1, 1, 1])
+    >>> pm.compare(["dp(alpha=10)", "py(theta=1, sigma=0.25)"], data).pairs[0].verdict
+    'apart'
     """
     data = as_data(data)
     tolerance = checked_tolerance(tolerance)

@@ -152,6 +152,12 @@ def compare_samples(
             If `rtol` is not given and there are over 100 samples, it is 0.01 but for close calls,
             and nothing is simulated. The bounds still hold, but are a few percent wider, and more
             verdicts stay undecided.
+
+    >>> import priormerge as pm
+    >>> sites = {"a": pm.Data.from_counts([40, 9, 1]), "b": pm.Data.from_counts([5, 2, 1, 1])}
+    >>> found = pm.compare_samples(["dp(alpha=1)", "dp(alpha=1.2)"], sites)
+    >>> [row["verdict"] for row in found.rows()]
+    ['merged', 'apart']
     """
     samples, pooled = as_samples(samples, pooled)
     asked = priors if priors is None or callable(priors) else checked_requests(priors)

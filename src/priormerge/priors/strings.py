@@ -28,6 +28,10 @@ def parse_prior(text: str, data: Data | None = None) -> Prior:
     `dp(alpha=gamma(2, scale=3))`, `dp(clusters=200, n=5000)`, `ngg(fit)`. Only `fit` uses `data`.
 
     Returns a `Prior`. The notation is this project's own; docs/priors.md lists every string.
+
+    >>> import priormerge as pm
+    >>> pm.parse_prior("py(theta=1, sigma=0.25)") == pm.PitmanYor(theta=1, sigma=0.25)
+    True
     """
     return as_prior(text, data)
 

@@ -84,9 +84,9 @@ def gap_between(first: Floats, second: Floats, gap: float, rng: np.random.Genera
     own, other = (np.sort(each[:, picks]) for each in halves)
     shapes = other - own - (other - own).mean(axis=2, keepdims=True)
     backward = -(math.copysign(1, gap) * shapes + abs(gap) / unit)
-    excess = 2 * unit * (backward * (backward[::-1] > 0)).mean(axis=(0, 2))
-    spread = unit * (halves[0].std() + halves[1].std()) / 2
-    return LawGap(abs(gap) + max(float(excess[0]), 0), float(excess[1:].std(ddof=1)), float(spread))
+    excess = 2 * (backward * (backward[::-1] > 0)).mean(axis=(0, 2))
+    error, spread = excess[1:].std(ddof=1), (halves[0].std() + halves[1].std()) / 2
+    return LawGap(abs(gap) + unit * max(excess[0], 0), unit * error, unit * spread)
 
 
 def checked_threshold(threshold: object) -> float:

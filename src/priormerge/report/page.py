@@ -19,6 +19,10 @@ def html_report(*results: object, source: str | None = None) -> str:
         results: Any results, such as those of `compare`, `forecast`, `implications` and `sweep`,
             for one set of priors, in the order to show them.
         source: A sentence that says what the data are.
+
+    >>> import priormerge as pm
+    >>> pm.html_report(pm.extrapolate(pm.example("naegleria").data))[:15]
+    '<!DOCTYPE html>'
     """
     if not results:
         raise InputError("A report needs at least one result, such as that of compare.")
@@ -26,7 +30,11 @@ def html_report(*results: object, source: str | None = None) -> str:
 
 
 def write_report(path: FilePath, *results: object, source: str | None = None) -> None:
-    """Write `html_report(*results)` to a file, whole or not at all. Returns nothing."""
+    """Write `html_report(*results)` to a file, whole or not at all. Returns nothing.
+
+    >>> import priormerge as pm
+    >>> pm.write_report("fits.html", pm.fit(pm.example("naegleria").data))
+    """
     write_whole(path, html_report(*results, source=source))
 
 

@@ -30,6 +30,10 @@ def choose_priors(priors: Sequence[PriorLike] | None, data: Data, least: int = 2
 
     Returns a `Choice`: read `priors`, and `note` for how they were chosen. The rule is this
     project's own.
+
+    >>> import priormerge as pm
+    >>> pm.choose_priors(None, pm.example("naegleria").data).kind
+    'fitted'
     """
     given = None if priors is None else checked_priors(priors, least, data)
     (choice,) = choose_for_each(given, [data])

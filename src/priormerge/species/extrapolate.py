@@ -261,6 +261,11 @@ def extrapolate_samples(
     """`extrapolate` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
 
     Returns a `BySample`, with each sample's `Extrapolation` after Engen (1974).
+
+    >>> import priormerge as pm
+    >>> sites = {"a": pm.Data.from_counts([40, 9, 1]), "b": pm.Data.from_counts([5, 2, 1, 1])}
+    >>> [row["sample"] for row in pm.extrapolate_samples(sites, more=10).rows()]
+    ['a', 'b']
     """
     asked = None if more is None else checked_sizes(more)
     work = partial(_extrapolate_each, asked, checked_level(level), task_seeds(rng, 1)[0])

@@ -90,6 +90,10 @@ def fit(data: Data) -> Fits:
 
     Returns `Fits`: `best` is the best-supported family, and `best.check` says whether it fits.
     The check is this project's own.
+
+    >>> import priormerge as pm
+    >>> pm.fit(pm.example("naegleria").data).best.family
+    'generalized gamma'
     """
     return _fit_each(families(), [as_data(data)])[0]
 
@@ -104,6 +108,11 @@ def fit_samples(
     """`fit` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
 
     Returns a `BySample`, with the `Fits` of each sample. The check is this project's own.
+
+    >>> import priormerge as pm
+    >>> sites = {"a": pm.Data.from_counts([40, 9, 1]), "b": pm.Data.from_counts([5, 2, 1, 1])}
+    >>> pm.fit_samples(sites).found["a"].best.family
+    'Dirichlet'
     """
     work = partial(_fit_each, families())
     return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)

@@ -200,6 +200,14 @@ def implications(
         level: The probability that the intervals cover.
         threshold: The largest relative change in a conclusion that counts as robust.
         draws: How many simulations each interval rests on.
+
+    >>> import priormerge as pm
+    >>> data = pm.example("naegleria").data
+    >>> found = pm.implications(["dp(fit)", "py(fit)"], data, more=1000)
+    >>> [round(each.new_values) for each in found.predictions]
+    [207, 318]
+    >>> found.pairs[0].conclusions["new_values"].verdict
+    'sensitive'
     """
     data, request = as_data(data), _Request.of(more, level, threshold, draws, rng)
     return request.answer(choose_priors(priors, data, least=1), data, jobs, progress)
@@ -230,6 +238,12 @@ def predict_samples(
     Strings such as `py(fit)` are fitted to each sample. A sample that is refused gets its reason.
 
     Returns a `BySample`, with the `Implications` of each sample.
+
+    >>> import priormerge as pm
+    >>> sites = {"a": pm.Data.from_counts([40, 9, 1]), "b": pm.Data.from_counts([5, 2, 1, 1])}
+    >>> (found,) = pm.predict_samples(["dp(alpha=1)"], sites).found["b"].predictions
+    >>> round(found.unseen_share.value, 3)
+    0.1
     """
     requests = None if priors is None else checked_requests(priors, least=1)
     work = partial(_Request.of(more, level, threshold, draws, rng).answer_each, requests)
