@@ -56,12 +56,12 @@ class Quantity:
     negligible: Callable[[int], float] = lambda more: 0.0
     hill: HillNumber | None = None
 
-    def mean_variance(self, posterior_is_named: bool, draws: Floats) -> float:
-        """The squared Monte Carlo error of the mean."""
+    def mean_error(self, posterior_is_named: bool, draws: Floats) -> float:
+        """The Monte Carlo error of the mean."""
         if self.mean is None:
-            return float(draws.var() / len(draws))
+            return float(draws.std() / math.sqrt(len(draws)))
         is_simulated = self.is_ahead and not posterior_is_named
-        return float(draws.var() / _SIMULATIONS_BEHIND_MEAN) if is_simulated else 0.0
+        return float(draws.std() / math.sqrt(_SIMULATIONS_BEHIND_MEAN)) if is_simulated else 0.0
 
 
 QUANTITIES = [

@@ -347,11 +347,11 @@ class _Request:
         if np.isnan(means).any() or censoring(a.prediction.posterior.data).lacks_rare:
             return replace(blank, is_left_out=True)
         gap, error, spread = gap_between(a.draws[key], b.draws[key], means[1] - means[0], rng)
-        variances = (
-            quantity.mean_variance(bool(each.prediction.prior.gamma_form()), each.draws[key])
+        errors = (
+            quantity.mean_error(bool(each.prediction.prior.gamma_form()), each.draws[key])
             for each in (a, b)
         )
-        error = math.sqrt(error**2 + sum(variances))
+        error = math.hypot(error, *errors)
         if quantity.is_ahead:
             # A count with a fractional mean varies at least so much, even if no draw shows it.
             spread = max(spread, np.sqrt(means % 1 * (1 - means % 1)).mean())
