@@ -22,12 +22,17 @@ _DRIFT_RANGE = 3.0
 # σ wanders by the drift, and falls by the bend as u falls by one. Near-power laws, from smooth to
 # bumpy; then finite communities, from lognormal to nearly even.
 _DRIFTS = np.array([0.03, 0.1, 0.3, 1.2, 0.2, 0.2, 0.2])
-_BENDS = np.array([0.04, 0.04, 0.04, 0.04, 0.3, 1.5, 8.0])
-_ODDS = np.array([1, 1, 1, 1, 0.04, 0.04, 0.04])
-_LEVEL_ODDS = {1: 0.04, 2: 0.04, 3: 0.02}
+_BENDS = np.array([0.04, 0.1, 0.1, 0.1, 0.3, 1.5, 8.0])
+_ODDS = np.array([0.5, 1.5, 1.5, 0.2, 0.015, 0.015, 0.015])
+# For one, two and three levels. Only labels seen three times or more can show them, so the odds
+# are in proportion to the number of those, within limits.
+_LEVEL_ODDS, _SHOWING_LABELS = np.array([0.04, 0.02, 0.005]), (3, 60, 1200)
+# Surveys run out of labels sooner: all their smooth shapes have the odds 1, and their levels these.
+_SURVEY_LEVEL_ODDS = np.full(3, 0.3)
 _LEVEL_GAP, _LEVEL_SD, _LABELS_SD = 1.5, 1.5, 2.0
 # A level is two nodes this far to each side, so that moving it only shifts labels between them.
 _NUDGE = 1e-4
+_GREATEST_LEVEL = 60.0
 _FAR_DEVIANCE = 60.0
 _MOST_STEPS = 60
 _STEP_LENGTHS = np.array([0, 1, 0.6, 0.3, 0.1, 0.03, 3e-3, 1e-4])[:, None]
@@ -48,7 +53,8 @@ class Smooth:
         """The nodes reach well below the abundance of a typical singleton."""
         rates, centre, basis = _smooth_priors(round(2 * min(classes.typical_log_rate, -2)) / 2 - 10)
         centre = centre + np.log(classes.observed.sum() + 1)
-        return cls(centre, basis, _ODDS, rates, classes.kernel(rates))
+        odds = np.ones_like(_ODDS) if classes.survey else _ODDS
+        return cls(centre, basis, odds, rates, classes.kernel(rates))
 
     def expected(self, z: Floats) -> Floats:
         """The labels in each class, for z of shape (shapes, trials, parameters)."""
@@ -70,29 +76,29 @@ class Levels:
     classes: CountClasses
 
     @classmethod
-    def of(cls, classes: CountClasses, levels: int) -> "Levels":
+    def of(cls, classes: CountClasses) -> "Levels":
+        """A row each for one, two and three levels. A level that is not used holds no labels."""
         sizes, observed = classes.edges[:-1], classes.observed + 1e-3
-        middle = np.log(
-            observed @ (sizes - 1) / observed.sum() + np.exp(classes.typical_log_rate - 9)
-        )
-        u = np.clip(middle, -30, 3) + _LEVEL_GAP * (np.arange(levels) - (levels - 1) / 2)
-        labels = observed.sum() / levels / classes.kernel(np.exp(np.minimum(u, 3))).sum(axis=0)
-        basis = np.diag(np.repeat([_LABELS_SD, _LEVEL_SD], levels))[None]
-        return cls(
-            np.append(np.log(labels), u)[None], basis, np.array([_LEVEL_ODDS[levels]]), classes
-        )
+        middle = np.log(observed @ (sizes - 1) / observed.sum() + 1e-15)
+        is_used, levels = np.tri(3), np.arange(1, 4)[:, None]
+        u = np.minimum(min(middle, 3) + _LEVEL_GAP * (np.arange(3) - (levels - 1) / 2), 3.5)
+        labels = observed.sum() / levels / _kernels(classes, np.exp(u)).sum(axis=1)
+        centre = np.hstack([np.where(is_used, np.log(labels), -np.inf), u])
+        basis = np.eye(6) * np.hstack([_LABELS_SD * is_used, _LEVEL_SD * is_used])[:, None]
+        least, usual, most = _SHOWING_LABELS
+        odds = _LEVEL_ODDS * np.clip(observed @ (sizes > 2), least, most) / usual
+        return cls(centre, basis, _SURVEY_LEVEL_ODDS if classes.survey else odds, classes)
 
     def expected(self, z: Floats) -> Floats:
-        labels, rates = np.split(_values(self, z)[0], 2, axis=1)
-        kernel = self.classes.kernel(rates.clip(max=100).ravel()).reshape(-1, *rates.shape)
-        return (kernel * labels).sum(axis=2).T[None]
+        values = _values(self, z)
+        return (_kernels(self.classes, values[..., 3:]) @ values[..., :3, None])[..., 0]
 
     def linearized(self, z: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-        labels, rates = _values(self, z[:, None]).reshape(2, -1)
-        rates = np.outer(np.exp([-_NUDGE, _NUDGE]), rates.clip(max=100)).ravel()
-        grow, move = self.basis.reshape(2, len(labels), -1)
-        slopes = np.concatenate([grow - move / _NUDGE, grow + move / _NUDGE])
-        return rates[None], np.tile(labels / 2, (1, 2)), slopes[None], self.classes.kernel(rates)
+        values, grow, move = _values(self, z[:, None])[:, 0], self.basis[:, :3], self.basis[:, 3:]
+        labels, rates = values[:, :3] / 2, np.minimum(values[:, 3:], _GREATEST_LEVEL)
+        rates = np.concatenate([rates * np.exp(-_NUDGE), rates * np.exp(_NUDGE)], axis=1)
+        slopes = np.concatenate([grow - move / _NUDGE, grow + move / _NUDGE], axis=1)
+        return rates, np.hstack([labels, labels]), slopes, _kernels(self.classes, rates)
 
 
 Model = Smooth | Levels
@@ -120,11 +126,11 @@ def fit_shapes(
     fits: list[Fit] = []
     for _ in range(_MOST_STEPS):
         _, labels, basis, kernel = model.linearized(z)
-        expected = labels @ kernel.T + 1e-100
+        expected = (kernel @ labels[..., None])[..., 0] + 1e-100
         scales, deviances = np.sqrt(trust / expected), 2 * kl_div(observed, expected) @ trust
         root = (scales[..., None] * kernel * labels[:, None]) @ basis
         # R has few rows, so the step is solved among the classes.
-        among = np.eye(len(kernel)) + root @ root.swapaxes(1, 2)
+        among = np.eye(len(observed)) + root @ root.swapaxes(1, 2)
         misses = (scales * (observed - expected))[..., None] + root @ z[..., None]
         step = (root.swapaxes(1, 2) @ np.linalg.solve(among, misses))[..., 0] - z
         gain = (step**2).sum(axis=1) + ((root @ step[..., None]) ** 2).sum(axis=(1, 2))
@@ -144,6 +150,12 @@ def fit_shapes(
             break
         z, model = tried[going, best[going]], model if len(going) == len(z) else _rows(model, going)
     return fits
+
+
+def _kernels(classes: CountClasses, rates: Floats) -> Floats:
+    """For each row of rates, the chance of each class at each."""
+    kernel = classes.kernel(np.minimum(rates.ravel(), 2 * _GREATEST_LEVEL))
+    return kernel.T.reshape(*rates.shape, -1).swapaxes(-1, -2)
 
 
 def _values(model: Model, z: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Each conclusion of the fitted rare counts, with its interval."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from priormerge.arrays import Floats, Ints, Seed
 from priormerge.species.rare_counts import CHECKED_FOLD, Abundances
 
 _DRAWS = 4000
+_CORRELATION = 0.5
 # Real populations can run out sooner than the model allows, so the lower end stops rising here.
 _LAST_SURE_FOLD = 70
 # Multiples of these, modulo 1, fill the unit cube far more evenly than random points do.
@@ -106,7 +108,9 @@ class Estimates:
         values, slopes = found.classes.entropy(found.labels, found.rates)
         value, draws = self._spread(values[None], found.deviations((slopes * found.labels)[None]))
         error = found.classes.entropy_error(self._total()[0])
-        return _ranged(np.maximum(self._band(value, draws + error * self.noise), 0))
+        # More singletons raise the counts' entropy and the correction alike.
+        noise = _CORRELATION * self.parameter + math.sqrt(1 - _CORRELATION**2) * self.noise
+        return _ranged(np.maximum(self._band(value, draws + error * noise), 0))
 
     def simpson(self) -> Ranged:
         """The share of pairs of observations that agree, among those before any were removed."""

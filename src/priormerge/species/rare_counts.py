@@ -23,6 +23,7 @@ _SLACK = 0.002
 # The evidence is tempered: a shape that suits the seen labels need not suit the unseen ones.
 _TEMPER = 0.5
 _LEAST_WEIGHT = 1e-4
+_NO_LABELS = 1e-80
 _MOST_REFITS = 12
 
 
@@ -58,11 +59,6 @@ class Abundances:
         common = counts.sizes @ (counts.multiplicities * (counts.sizes >= self.classes.edges[-1]))
         return self.labels @ self.exposure + common
 
-    @property
-    def finite_weight(self) -> float:
-        """How far the shapes with a few levels of abundance are believed."""
-        return float(self.weights @ [isinstance(fit.model, Levels) for fit in self.fits])
-
     def deviations(self, slopes: Floats) -> Floats:
         """Posterior standard deviations of quantities, from their slopes in the log of `labels`.
 
@@ -88,7 +84,7 @@ class Abundances:
 def infer_abundances(classes: CountClasses) -> Abundances:
     """The posterior, by Laplace's method under each shape."""
     observed, dispersion = classes.observed, 1.0
-    models: list[Model] = [Smooth.of(classes), *(Levels.of(classes, m) for m in (1, 2, 3))]
+    models: list[Model] = [Smooth.of(classes), Levels.of(classes)]
     for _ in range(_MOST_REFITS):
         trust = classes.trust(_SLACK, dispersion)
         fits = [fit for model in models for fit in fit_shapes(model, observed, trust)]
@@ -107,9 +103,10 @@ def infer_abundances(classes: CountClasses) -> Abundances:
     rates = np.unique(np.hstack([part[0] for part in parts]))
     labels, factors = np.zeros((len(fits), len(rates))), []
     for row, fit, (own, counts, basis, _) in zip(labels, fits, parts, strict=True):
-        places = np.searchsorted(rates, own[0])
-        np.add.at(row, places, counts[0])
+        held = counts[0] > _NO_LABELS
+        places, slopes = np.searchsorted(rates, own[0, held]), basis[0, held]
+        np.add.at(row, places, counts[0, held])
         _, values, axes = np.linalg.svd(fit.root, full_matrices=False)
         factors.append(np.zeros((len(rates), len(fit.mode))))
-        factors[-1][places] = basis[0] - basis[0] @ axes.T * (1 - (1 + values**2) ** -0.5) @ axes
+        factors[-1][places] = slopes - slopes @ axes.T * (1 - (1 + values**2) ** -0.5) @ axes
     return Abundances(classes, rates, labels, fits, weights / weights.sum(), factors, dispersion)
