@@ -1,6 +1,6 @@
 """Seeded random problems: two priors and a data set, on labels, the line or the plane."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -44,6 +44,25 @@ class Problem:
         return cls(
             seed, space, a, b, random_data(space, n, rng), float(rng.choice([0.1, 1, 1, 10]))
         )
+
+    @classmethod
+    def finite(cls, seed: int, space: str | None = None) -> "Problem":
+        """The same with a finite prior first, against that one, another or a general CRM."""
+        problem, rng = cls.of(seed, space), np.random.default_rng([seed, 1])
+        data = problem.data if problem.data.n else random_data(problem.space, 3, rng)
+        base = stats.norm() if problem.a.base and problem.a.base.has_atoms else problem.a.base
+        a, other = (
+            pm.Finite(
+                expected=float(f"{data.k * 10 ** rng.uniform(-1, 2):.2g}"),
+                gamma=float(rng.choice([0.01, 0.3, 1, 3, 30, 1000])),
+                base=base,
+            )
+            for _ in range(2)
+        )
+        near = replace(a, expected=a.expected * 1.1)
+        general = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=3, concentration=2), base=base)
+        rivals = problem.b, problem.b, problem.b, other, near, general
+        return replace(problem, a=a, b=rivals[rng.integers(len(rivals))], data=data)
 
     def computed(self, rtol: float = 1e-4) -> Distance:
         return pm.distance(self.a, self.b, self.data, scale=self.scale, rtol=rtol)

@@ -1,6 +1,6 @@
 """Test the bounds and the simulated bracket on seeded random problems and on known answers.
 
-    python benchmarks/validity.py bounds   [--space line] [--first 0] [--count 60]
+    python benchmarks/validity.py bounds   [--space line] [--first 0] [--count 60] [--finite]
     python benchmarks/validity.py widths   [--space line] [--first 0] [--count 60] [--keep FILE]
     python benchmarks/validity.py coverage [--case 0] [--first 0] [--count 60]
 
@@ -222,6 +222,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("what", choices=["bounds", "widths", "coverage"])
     parser.add_argument("--space", choices=["labels", "near", "line", "plane"])
+    parser.add_argument("--finite", action="store_true", help="with a finite prior on one side")
     parser.add_argument("--case", type=int, action="append", help="a known answer's position")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=60, help="how many seeds")
@@ -233,7 +234,8 @@ def main() -> int:
         cases = known_answers()
         chosen = [cases[position] for position in options.case or range(len(cases))]
         return int(not check_coverage(chosen, seeds, options.draws or None))
-    problems = [Problem.of(seed, options.space) for seed in seeds]
+    make = Problem.finite if options.finite else Problem.of
+    problems = [make(seed, options.space) for seed in seeds]
     if options.what == "bounds":
         return int(not check_bounds(problems, options.draws))
     measure_widths(problems, options.keep)

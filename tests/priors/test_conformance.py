@@ -17,6 +17,8 @@ PRIORS = {
     "generalized gamma": pm.NormalizedGeneralizedGamma(alpha=2, sigma=0.4),
     "pitman-yor": pm.PitmanYor(theta=2, sigma=0.3),
     "negative theta": pm.PitmanYor(theta=-0.2, sigma=0.5),
+    "finite": pm.Finite(expected=6, gamma=0.7),
+    "finite and even": pm.Finite(expected=9, gamma=30),
     "gamma jumps": pm.NormalizedCRM(jumps=pm.GammaJumps(alpha=2, rate=5)),
     "stable-beta jumps": pm.NormalizedCRM(
         jumps=pm.StableBetaJumps(alpha=3, sigma=0.3, concentration=1)

@@ -40,7 +40,7 @@ class SmallJumps:
             least = tilts[rows].min()
             tables.append(JumpTable(jumps.tilted(least) if least else jumps, masses[rows].max()))
             left[rows] -= least
-        return cls(tuple(tables), table_of, masses, left, 1e-17 / masses)
+        return cls(tuple(tables), table_of, masses, left, masses).after(1e-17)
 
     @classmethod
     def joined(cls, parts: Sequence["SmallJumps"]) -> "SmallJumps":
@@ -57,7 +57,22 @@ class SmallJumps:
 
     def after(self, count: float) -> "SmallJumps":
         """What is left once so many jumps are expected to have arrived, before any tilt."""
-        return replace(self, times=count / self.masses)
+        return replace(self, times=np.minimum(count / self.masses, self._ends))
+
+    @property
+    def counts(self) -> Floats:
+        """How many jumps are expected to have arrived, before any tilt."""
+        return self.times * self.masses
+
+    @property
+    def are_over(self) -> NDArray[np.bool_]:
+        """Where the jumps were finitely many, and all have arrived."""
+        return self.times >= self._ends
+
+    @property
+    def _ends(self) -> Floats:
+        # Just short of the last arrival, where the limit is still above 0.
+        return np.array([table.total for table in self.tables])[self.table_of] * (1 - 1e-12)
 
     def by_table(self) -> Iterator[tuple[JumpTable, Ints]]:
         """Each table with its draws."""

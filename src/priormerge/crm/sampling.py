@@ -83,7 +83,8 @@ def sample_crm(
     a_draw = fixed_count + horizon + fillers
     limits.refuse_above(limits.DRAWN_ATOMS, size * a_draw, "atoms", advice)
 
-    small, counts = jumps.after(horizon), rng.poisson(horizon, size)
+    small = jumps.after(horizon)
+    counts = rng.poisson(small.counts)
     offsets = np.append(0, np.cumsum(fixed_count + counts))
     filler_places = places.of_filler(small, fillers, rng)
     point, kind = filler_places.shape[2:], filler_places.dtype
@@ -102,6 +103,7 @@ def sample_crm(
         slots = _slots(offsets, rows)
         weights[slots], atoms[slots] = block[is_used], where[is_used]
 
+    log_limits[small.are_over] = -np.inf
     filler = _filler(small, fillers, rng)
     relative_mass = filler.sum(axis=1)
     filler *= np.exp(log_limits)[:, None]
@@ -122,7 +124,7 @@ def sample_crm(
 def sample_total_masses(batch: CrmBatch, rng: np.random.Generator) -> Floats:
     """The total mass of each draw: its 200 or so largest jumps, and the remainder."""
     small, log_divisors = _all_jumps(batch).after(_JUMPS_IN_A_TOTAL), np.log(batch.divisors)
-    counts = rng.poisson(_JUMPS_IN_A_TOTAL, len(log_divisors))
+    counts = rng.poisson(small.counts)
     log_limits, totals = small.log_limits - log_divisors, np.empty(len(counts))
     for rows, log_sizes in _large_jumps(small, counts, "compound-poisson", rng, _JUMPS_IN_A_TOTAL):
         log_sizes -= log_divisors[rows, None]
@@ -144,14 +146,17 @@ def _plan(
     def error(small: SmallJumps) -> float:
         """The standard deviation of these jumps' mass, given the draw's intensity."""
         log_variances = small.log_moment(2) + 2 * (small.log_limits - log_divisors)
-        return math.sqrt(np.exp(np.minimum(log_variances, 600)).mean())
+        return math.sqrt(np.mean(np.exp(np.minimum(log_variances, 600)) * ~small.are_over))
 
     size, spread = len(log_divisors), error(jumps)
+    every = max(jumps.after(math.inf).counts.max() * (1 + 1e-9), FEWEST_JUMPS)
     if tolerance is None:
         tolerance = min(_DEFAULT_TOLERANCE, _DEFAULT_SHARE * spread)
         most = max(min(_DEFAULT_JUMPS / size, _DEFAULT_JUMPS_A_DRAW), FEWEST_JUMPS)
+        fewest = every if every <= most else FEWEST_JUMPS  # all, if they are so few
     else:
         tolerance, most = positive_number("tolerance", tolerance), limits.DRAWN_ATOMS / size
+        fewest = FEWEST_JUMPS
         if (best := error(jumps.after(most))) > tolerance:
             raise LimitError(
                 f"A tolerance of {tolerance:g} needs more than the limit of {limits.DRAWN_ATOMS:,} "
@@ -163,12 +168,12 @@ def _plan(
         found = error(jumps.after(math.exp(log_counts[0])))
         return np.diff(np.log(np.maximum([tolerance, found], 1e-300)))
 
-    bounds = math.log(FEWEST_JUMPS), math.log(most)
+    bounds = math.log(fewest), math.log(most)
     (log_horizon,) = falling_roots(excess, np.array(bounds[:1]), 4.0, bounds, xtol=0.01)
-    horizon = min(math.exp(log_horizon + 0.01), most)
+    horizon = min(math.exp(log_horizon + 0.01), most, every)
     small = jumps.after(horizon)
     reached = error(small)
-    if not needs_places:
+    if not needs_places or small.are_over.all():
         return horizon, reached, 1
     # It gains nothing to have more fillers than listed jumps, or smaller ones than the unlisted.
     # But a region may get one filler too many or too few, so each must be within the tolerance.

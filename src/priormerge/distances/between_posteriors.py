@@ -140,7 +140,7 @@ def checked_data(data: Data | None, *priors: Prior) -> Data:
     data = as_data(data)
     for prior in priors:
         if data.n < prior.first_n:
-            raise InputError(f"With theta <= 0, {prior} has distances only once there are data.")
+            raise InputError(f"The prior {prior} has distances only once there are data.")
     return data
 
 

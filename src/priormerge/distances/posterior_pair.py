@@ -12,8 +12,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from priormerge.arrays import Floats, Ints
+from priormerge.crm.gamma.gaps import LEAST_SMOOTH
 from priormerge.crm.jumps.areas import tail_gaps
-from priormerge.crm.jumps.batches import Batch
+from priormerge.crm.jumps.batches import Batch, GammaJumpBatch
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import expectation, is_sharp, normal_rule
 from priormerge.posteriors.conditional import LAWS_AT_ONCE, ChosenJumps, Conditional, PosteriorBatch
@@ -123,7 +124,11 @@ def variance_by_rank(first: Batch, second: Batch) -> Floats:
     """An upper bound on Var Σ (s − s′) for each row, over jumps that are paired by rank."""
     ranks, rows = np.exp(_LOG_RANKS), np.arange(len(first.means))
     own, other = first.inverse_tails(ranks), second.inverse_tails(ranks)
-    variance = _sum_from_above((own - other) ** 2 * ranks * (_LOG_RANKS[1] - _LOG_RANKS[0]))
+    terms = (own - other) ** 2 * ranks * (_LOG_RANKS[1] - _LOG_RANKS[0])
+    variance = _sum_from_above(terms)
+    # Finitely many jumps may end between two ranks. A peak costs the rule one term at most.
+    if any(isinstance(x, GammaJumpBatch) and x.sigma < LEAST_SMOOTH for x in (first, second)):
+        variance += terms.max(axis=1)
     # Jumps rarer than the first rank may still hold a mass m. Adding m²/rank pays for that.
     for jumps, sizes in ((first, own), (second, other)):
         variance += jumps.excess(rows, np.log(sizes[:, 0] + 1e-300)) ** 2 / ranks[0]

@@ -19,7 +19,7 @@ _FAR_SIZE = 10**13
 def dirichlet_alpha(prior: Prior) -> float | None:
     """alpha, if the prior is a Dirichlet process with a fixed alpha under any of its names."""
     form, one = prior.gamma_form(), np.ones(1)
-    if form is None or form.sigma > 0 or form.latent_law(one, one).is_random[0]:
+    if form is None or form.sigma != 0 or form.latent_law(one, one).is_random[0]:
         return None
     return float(form.new_value_odds(one, one)[0])
 

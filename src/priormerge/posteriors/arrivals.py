@@ -14,6 +14,7 @@ import numpy as np
 from priormerge.arrays import Floats, Ints
 from priormerge.data.subsampling import Counted, draw_counts
 from priormerge.numerics.special import log_rising
+from priormerge.posteriors.latent import SMALLEST
 
 NEW = -1
 _SURPLUS = 3000  # about the most observations that are cheap to take back one by one
@@ -28,11 +29,12 @@ def arrive(
     Every seen value is listed with its gain, which may be 0. New values have the class NEW.
     """
     time = most / (v + float(shapes @ values))
-    spread = math.sqrt(most * (1 + time))
-    if spread + time < _SURPLUS:
+    gain = time * max(1 - sigma, 1)  # about what one unseen value gains
+    spread = math.sqrt(most * (1 + gain))
+    if spread + gain < _SURPLUS:
         time *= 1 + 2 * spread / most
     else:
-        time /= 1 + (6 * spread + 20 * time) / most
+        time /= 1 + (6 * spread + 20 * gain) / most
     gains = Counted.joined(
         [_seen_gains(shapes, values, time, rng), _new_gains(v, sigma, time, rng)]
     )
@@ -41,7 +43,7 @@ def arrive(
         time *= rng.beta(most, surplus + 1)  # when the last observation that is kept arrived
         gains = gains.without(surplus, rng)
         gains = gains.where((gains.counts > 0) | (gains.classes != NEW))
-    return gains, v * (1 + time) ** sigma
+    return gains, max(v * (1 + time) ** sigma, SMALLEST)
 
 
 def _seen_gains(shapes: Floats, values: Ints, time: float, rng: np.random.Generator) -> Counted:
@@ -60,6 +62,10 @@ def _seen_gains(shapes: Floats, values: Ints, time: float, rng: np.random.Genera
 
 def _new_gains(v: float, sigma: float, time: float, rng: np.random.Generator) -> Counted:
     """Common counts are drawn one Poisson each, rare ones by thinning in blocks [a, 2a)."""
+    if (-sigma - 1) * time > 2:
+        # Thinning needs larger counts to be rarer. But here the unseen labels are few.
+        gains = _seen_gains(np.array([-sigma]), rng.poisson([v / -sigma]), time, rng)
+        return gains._replace(classes=gains.classes + NEW).where(gains.counts > 0)
     log_first = math.log(v) + sigma * math.log1p(time) - math.lgamma(1 - sigma)
 
     def expected(counts: Ints) -> Floats:

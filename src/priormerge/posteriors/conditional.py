@@ -135,6 +135,8 @@ class PosteriorBatch(ABC):
 
     histograms: Histograms
     varies = False
+    #: Whether some of them have finitely many jumps.
+    is_finite = False
     #: The relative error of the smaller of the predictive's new and seen mass.
     predictive_error: float
 
@@ -172,7 +174,10 @@ class PosteriorBatch(ABC):
 
     @abstractmethod
     def log_laplace(self, scores: Floats, u: Floats) -> Floats:
-        """(S, Q, U): log E exp(−u·T) given each score, for the total mass T."""
+        """(S, Q, U): log E exp(−u·T) given each score, for the total mass T.
+
+        Past the last u it must fall in log u no slower than over the last step.
+        """
 
 
 def in_groups(function: Callable[..., Floats], *columns: np.ndarray) -> Floats:

@@ -16,6 +16,7 @@ from scipy.special import digamma, exprel, xlogy, zeta
 
 from priormerge.arrays import Floats, Ints
 from priormerge.data.observations import Data
+from priormerge.numerics.special import nonzero
 
 #: How many seen jumps are drawn one by one, and how many unseen ones on average.
 LISTED_SEEN, LISTED_UNSEEN = 48, 40
@@ -128,15 +129,14 @@ def draw_gamma_form(v: Floats, sigma: Floats, data: Data, rng: np.random.Generat
     listed, rest = commonest(data, LISTED_SEEN)
     seen = rng.standard_gamma(listed - sigma[:, None])
 
-    positive = np.maximum(sigma, 1e-100)
-    tilt = np.minimum(
-        np.log1p(positive * LISTED_UNSEEN / np.maximum(v, 1e-100)) / positive, MOST_TILT
-    )
+    power = nonzero(sigma)
+    growth = power * LISTED_UNSEEN / np.maximum(v, 1e-100)
+    # Of finitely many jumps, all are listed unless as many again are left for the bulk.
+    tilt = np.where(growth < -0.5, MOST_TILT, np.log1p(np.maximum(growth, -0.5)) / power)
+    tilt = np.minimum(tilt, MOST_TILT)
     is_drawn = slots(rng.poisson(v * tilt * exprel(sigma * tilt)))
     owner = np.nonzero(is_drawn)[0]
-    log_rates = (
-        np.log1p(rng.random(len(owner)) * np.expm1(positive * tilt)[owner]) / positive[owner]
-    )
+    log_rates = np.log1p(rng.random(len(owner)) * np.expm1(power * tilt)[owner]) / power[owner]
     unseen = np.zeros(is_drawn.shape)
     unseen[is_drawn] = rng.standard_gamma(1 - sigma[owner]) * np.exp(-log_rates)
 
@@ -199,9 +199,10 @@ def _levy_moments(weight: Floats, shape: Floats) -> Moments:
 
 
 def _seen_moments(sigma: Floats, sizes: Ints, multiplicities: Ints) -> Moments:
-    """Of Gamma(size - σ) jumps. The sums over classes are interpolated in σ."""
+    """Of Gamma(size - σ) jumps. The sums over classes are interpolated in σ, over a short range."""
     nodes, low, width = chebpts1(7), sigma.min(), np.ptp(sigma)
-    shape = sizes - (low + width * (nodes[:, None] + 1) / 2)
+    distinct, places = np.unique(sigma, return_inverse=True)
+    shape = sizes - (distinct if width > 1 else low + width * (nodes + 1) / 2)[:, None]
     log_mean, second = digamma(shape + 1), shape * (shape + 1)
     by_class = Moments(
         mass=shape,
@@ -213,5 +214,8 @@ def _seen_moments(sigma: Floats, sizes: Ints, multiplicities: Ints) -> Moments:
         logs_covariance=shape * (log_mean + 1),
         squares_covariance=2 * second,
     )
-    series = np.linalg.solve(chebvander(nodes, 6), (np.array(by_class) @ multiplicities).T)
+    sums = np.array(by_class) @ multiplicities
+    if width > 1:
+        return Moments(*sums[:, places])
+    series = np.linalg.solve(chebvander(nodes, 6), sums.T)
     return Moments(*(chebvander(2 * (sigma - low) / (width or 1) - 1, 6) @ series).T)

@@ -121,6 +121,7 @@ class GammaPosteriors(PosteriorBatch):
         self.form, self.histograms = form, histograms
         sigmas = np.unique(form.sigma)
         self.sigma: Discount = float(sigmas[0]) if len(sigmas) == 1 else form.sigma
+        self.is_finite = bool((sigmas < 0).any())
         self.law = form.latent_law(histograms.n, histograms.k)
 
     @property
@@ -154,4 +155,9 @@ class GammaPosteriors(PosteriorBatch):
         return Weights(self.at_predictive.new[:, 0], self.at_predictive.seen[:, 0])
 
     def log_laplace(self, scores: Floats, u: Floats) -> Floats:
-        return self.at_scores(np.arange(len(self.histograms)), scores).log_laplace(u)
+        given = self.at_scores(np.arange(len(self.histograms)), scores)
+        logs = given.log_laplace(u)
+        if self.is_finite:  # the unseen jumps may be none, so only the seen ones keep it falling
+            fall = given.seen_shape * np.log1p((u[-1] - u[-2]) / (given.rate + u[-2]))
+            logs[..., -1] = logs[..., -2] - fall
+        return logs

@@ -14,7 +14,7 @@ from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import number_of_draws, whole_number
 from priormerge.crm.draws import FILLER, Draws
-from priormerge.crm.jumps import GeneralizedGammaJumps
+from priormerge.crm.jumps.measure import UnitJumps
 from priormerge.crm.sampling import (
     FEWEST_JUMPS,
     CrmBatch,
@@ -100,6 +100,7 @@ class Posterior(ABC):
         The smallest jumps are not listed, but are in `remainder`, which the draws' methods count.
         `truncation_error` is the standard deviation of their mass. It is at most `tolerance`
         if one is given, and by default at most 0.001 where 2·10⁷ jumps in all reach that.
+        A finite prior's jumps are by default all listed, if they are no more than that.
         `method` is "ferguson-klass" or "compound-poisson".
         """
 
@@ -319,8 +320,8 @@ class GammaFormPosterior(Posterior):
             yield tally.data
 
     @property
-    def _unit_jumps(self) -> GeneralizedGammaJumps:
-        return GeneralizedGammaJumps(alpha=1, sigma=self.prior.sigma)
+    def _unit_jumps(self) -> UnitJumps:
+        return UnitJumps(sigma=self.prior.sigma)
 
     @property
     def _seen_shape(self) -> float:

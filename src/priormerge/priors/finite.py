@@ -90,5 +90,9 @@ FAMILY = register_family(
         spellings={"expected gamma": Finite, "clusters n gamma": Finite.from_expected_clusters},
         axes=["expected", "gamma"],
         is_finite=True,
+        fit=Finite.fit,
+        fit_each=lambda datasets: [
+            Finite._or_dirichlet(*each) for each in fitting.fit_finite(datasets)
+        ],
     )
 )

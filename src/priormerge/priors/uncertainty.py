@@ -26,14 +26,20 @@ def plausible_members(
 
     The hyperprior is flat in σ and in log(1 + concentration). The candidates come from a t law,
     which is moved and reshaped until their importance weights are even enough.
+
+    For a finite family, γ/(1 + γ) takes the place of σ, and that times the expected labels is the
+    concentration: one over the chance of a tie, about. Its edge γ = 0 is the Dirichlet process.
     """
     concentration, sigma = family.place(fit)
+    if family.is_finite:
+        sigma /= 1 + sigma
+        concentration = concentration * sigma if sigma else getattr(fit, "alpha", None)
     concentration, dimension = concentration or 0.0, len(family.axes)
     centre = np.array([math.log1p(concentration), sigma])[:dimension]
     informative = min(data.k, data.n - data.k)
     spread = (
         math.sqrt(sigma / (1 + concentration) + 2 / informative),
-        (1 - sigma) / informative**0.5,
+        (1 if family.is_finite else 1 - sigma) / informative**0.5,
     )
     shape = np.diag(spread[:dimension])
     for _ in range(_MOST_ROUNDS):
@@ -74,5 +80,7 @@ def _members(family: Family, points: Floats) -> dict[int, Prior]:
         with contextlib.suppress(InputError, OverflowError):
             concentration = math.expm1(log_concentration)
             if concentration > family.least_concentration and all(0 <= x < 1 for x in sigma):
+                if family.is_finite:
+                    concentration, sigma = concentration / sigma[0], [sigma[0] / (1 - sigma[0])]
                 members[row] = family.member(concentration, *sigma)
     return members

@@ -30,7 +30,7 @@ _DRAWS = 2000
 _ENDS = np.array([1, 2, 3, 4, 6, *(d * 10**p for p in range(1, 16) for d in (1, 2, 5))])
 _LEAST_EXPECTED = 5.0
 _SUMMED = 200  # larger counts are integrated over
-_NODES, _WEIGHTS = leggauss(12)
+_NODES = 12  # in each class of those
 # Added to each variance. Counts are whole, so one that is nearly certain is far from normal.
 _GRAIN = 0.25
 _CLASSES = (
@@ -176,7 +176,7 @@ def _test_shape(prior: Prior, data: Data, has_free_sigma: bool) -> _ClassCounts:
     reach = _BAND_DEVIATIONS * np.sqrt(np.diag(covariance))
 
     form, free = prior.gamma_form(), None
-    if has_free_sigma and form and form.sigma > 0:
+    if has_free_sigma and form and form.sigma != 0:
         free = deviations @ (weights * digamma(sizes - form.sigma))
     chance = _p_value(observed - expected, covariance, free)
     band = np.maximum(expected - reach, 0), expected + reach
@@ -193,10 +193,12 @@ def _law_of_counts(prior: Prior, data: Data) -> tuple[Floats, Floats]:
     log_widths = np.zeros(len(sizes))
     if largest > _SUMMED:
         edges = np.log(np.append(_ENDS[(_ENDS >= _SUMMED) & (largest > _ENDS)], largest) + 0.5)
-        halves = np.diff(edges)[:, None] / 2
-        logs = (edges[:-1, None] + halves * (_NODES + 1)).ravel()
+        halves, form = np.diff(edges)[:, None] / 2, prior.gamma_form()
+        # Even shares leave the counts within about 1/√γ of each other.
+        nodes, weights = leggauss(_NODES * math.ceil(math.sqrt(1 - form.sigma) / 3 if form else 1))
+        logs = (edges[:-1, None] + halves * (nodes + 1)).ravel()
         sizes = np.append(sizes, np.exp(logs))
-        log_widths = np.append(log_widths, logs + np.log(halves * _WEIGHTS).ravel())
+        log_widths = np.append(log_widths, logs + np.log(halves * weights).ravel())
     logs = prior.partition_law.log_count_weights(sizes, data.n / data.k) + log_widths
 
     def tilted(stretched: Floats) -> Floats:

@@ -4,10 +4,10 @@ With y = log x, the log ratio of the two densities is h = A − (σ′ − σ) y
 λ ≥ 0, so that h is concave: it is positive on one interval (y₁, y₂) at most, and y₁ = −∞ unless
 σ′ < σ. So D = T′ − T rises up to y₁, falls from there to y₂, and then rises to 0 from below.
 Hence D is positive on one interval at most, and if it is positive anywhere, it is at y₁. That
-gives each of the two possible crossings a bracket of its own, whatever the masses.
+gives each of the two possible crossings a bracket of its own, whatever the masses. Nothing here
+needs σ ≥ 0: where D is finite at 0, the interval may start there or be empty.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,19 +15,24 @@ import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
-from priormerge.crm.gamma.tails import Discount, mills_ratio, pick, tail_area
+from priormerge.crm.gamma.tails import (
+    Discount,
+    Profile,
+    log_mills_ratio,
+    log_spread,
+    pick,
+    tail_area,
+)
 from priormerge.numerics.roots import Derivatives, rising_roots
 
 # Below these differences (that of σ in units of 1 − σ), subtracting loses more digits than the
-# derivative at the midpoint does. Either way about ten are left.
+# derivative at the midpoint does. Either way about ten are left. Both shrink with `log_spread`.
 CLOSE_LOG_RATES = 5e-5
 _CLOSE_SIGMAS = 2e-5
 
-_Profile = Callable[[Discount, Floats], tuple[Floats, Floats]]
-
 
 def sigmas_are_close(sigma: Discount, other_sigma: Discount) -> np.ndarray:
-    return np.abs(other_sigma - sigma) < _CLOSE_SIGMAS * (1 - sigma)
+    return np.abs(other_sigma - sigma) < _CLOSE_SIGMAS * (1 - sigma) * log_spread(sigma)
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,10 @@ class TailPairs:
     @cached_property
     def limits(self) -> tuple[Floats, Floats]:
         """The range of log x outside which the area of T′ above T is lost in rounding."""
-        lowest = -40 / (1 - np.maximum(self.sigma, self.other_sigma)) - self.log_rate
-        return lowest, np.log(45 + self.log_rate) - self.log_rate
+        power = np.minimum(1 - np.maximum(self.sigma, self.other_sigma), 1)
+        gamma = np.maximum(-self.other_sigma, 0)
+        largest = 45 + self.log_rate + gamma + 10 * np.sqrt(gamma)
+        return -40 / power - self.log_rate, np.log(largest) - self.log_rate
 
     def interval_above(self, last_step: float) -> tuple[Floats, Floats]:
         """The ends, in log x and within `limits`, of the interval where T′ > T.
@@ -56,6 +63,7 @@ class TailPairs:
         Both ends are at the lowest limit if there is no such interval.
         """
         lowest, highest = self.limits
+        last_step *= float(log_spread(self.sigma, self.other_sigma).min())
         first, second = (np.minimum(np.maximum(y, lowest), highest) for y in self._density_zeros())
         left, right = lowest.copy(), lowest.copy()
         rows = np.flatnonzero(second > first)
@@ -130,7 +138,7 @@ class TailPairs:
         extra = np.exp(self._log_extra_rate[rows] + log_x)
         value = self._intercept[rows] - difference * log_x - extra + change
         hazard = np.exp(change - log_mills)
-        slope = -hazard * np.expm1(-change)
+        slope = np.sign(change) * np.maximum(hazard, np.exp(-log_mills)) * -np.expm1(-abs(change))
         curvature = slope * (2 * hazard - slope - other_sigma - np.exp(log_x) - extra)
         return value, slope, curvature + hazard * (difference + extra)
 
@@ -144,9 +152,7 @@ class TailPairs:
             np.expm1(self.log_mass) * (other_area - change) + np.exp(self.log_mass) * change,
         )
 
-    def _change(
-        self, profile: _Profile, log_x: Floats, rows: Ints | slice
-    ) -> tuple[Floats, Floats]:
+    def _change(self, profile: Profile, log_x: Floats, rows: Ints | slice) -> tuple[Floats, Floats]:
         """A profile's value at σ′ and e^λ x, and how far it is above that at σ and x."""
         sigma, other_sigma = pick(self.sigma, rows), pick(self.other_sigma, rows)
         log_rate, difference = self.log_rate[rows], other_sigma - sigma
@@ -157,7 +163,7 @@ class TailPairs:
         value, slope = profile(sigma, middle)
         change = log_rate * slope
         if np.any(difference):
-            step = _CLOSE_SIGMAS * (1 - sigma) / 2
+            step = _CLOSE_SIGMAS * (1 - sigma) * log_spread(sigma) / 2
             up, down = sigma + step, sigma - step
             change += (profile(up, middle)[0] - profile(down, middle)[0]) * (
                 difference / (up - down)
@@ -165,9 +171,9 @@ class TailPairs:
         return value + change / 2, change
 
 
-def _log_mills(sigma: Discount, log_x: Floats) -> tuple[Floats, Floats]:
-    ratio = mills_ratio(sigma, log_x)
-    return np.log(ratio), sigma + np.exp(log_x) - 1 / ratio
+def _log_mills(sigma: Discount, log_x: Floats) -> Floats:
+    log_ratio = log_mills_ratio(sigma, log_x)
+    return np.array([log_ratio, sigma + np.exp(log_x) - np.exp(-log_ratio)])
 
 
 def _exponential_zeros(level: Floats) -> Floats:

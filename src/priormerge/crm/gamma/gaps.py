@@ -10,10 +10,17 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from priormerge.arrays import Floats, Ints, in_blocks
 from priormerge.crm.gamma.crossings import CLOSE_LOG_RATES, TailPairs, sigmas_are_close
-from priormerge.crm.gamma.tails import Discount, in_discounted_blocks, inverse_tail, pick
+from priormerge.crm.gamma.tails import (
+    Discount,
+    in_discounted_blocks,
+    inverse_tail,
+    log_spread,
+    pick,
+)
 from priormerge.numerics.interpolation import LogTable
 
 _LOPSIDED_LOG_MASS = 40.0  # past this, the lighter side is lost in the rounding of the heavier
@@ -23,6 +30,9 @@ _FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(_LOG_TIMES.size, 0.25)[:64]
 _SQUARED_GAP_MARGIN = 1.0002  # twenty times the tolerance of the table; the sum is good to 1e-6
 _WORTH_A_TABLE = 1000
 _WIDEST_SHIFT = 30.0  # in log time; the two no longer overlap, and further they would wrap around
+#: Below this σ the ranked jumps end too abruptly for so few frequencies.
+LEAST_SMOOTH = -0.1
+_LOGITS, _LOGIT_STEP = np.linspace(-25.0, 23.0, 81, retstep=True)
 
 
 def jump_gap(
@@ -89,7 +99,8 @@ def _oriented(
     sigma: Discount, other_sigma: Discount, log_rate: Floats, log_mass: Floats
 ) -> Iterator[tuple[Ints, bool, TailPairs]]:
     """The pairs that may cross, in groups, with sides swapped to put the higher rate second."""
-    close = (np.abs(log_rate) < CLOSE_LOG_RATES) & sigmas_are_close(sigma, other_sigma)
+    close = np.abs(log_rate) < CLOSE_LOG_RATES * log_spread(sigma)
+    close &= sigmas_are_close(sigma, other_sigma)
     may_cross = (np.abs(log_mass) < _LOPSIDED_LOG_MASS) & np.isfinite(log_rate)
     groups = np.where(may_cross, 2 * close + (log_rate < 0), -1)
     for group in range(4):
@@ -124,6 +135,14 @@ def jump_variance(
     """
 
     def block(sigma: Discount, other_sigma: Discount, log_rate: Floats, log_mass: Floats) -> Floats:
+        sigmas = np.broadcast_arrays(sigma, other_sigma, log_rate)[:2]
+        if (ends := np.minimum(*sigmas) < LEAST_SMOOTH).any():
+            variances = np.empty(len(ends))
+            for pair in set(zip(*(each.tolist() for each in sigmas), strict=True)):
+                rows = (sigmas[0] == pair[0]) & (sigmas[1] == pair[1])
+                route = _variance_to_end if ends[rows][0] else block
+                variances[rows] = route(*pair, log_rate[rows], log_mass[rows])
+            return variances
         # Spectra too close to subtract are subtracted further apart, and scaled back.
         difference = other_sigma - sigma
         apart = np.copysign(np.maximum(np.abs(difference), 1e-7 * (1 - sigma)), difference)
@@ -142,6 +161,27 @@ def jump_variance(
     return _SQUARED_GAP_MARGIN * in_discounted_blocks(
         block, (sigma, other_sigma), log_rate_ratio, log_mass_ratio
     )
+
+
+def _variance_to_end(
+    sigma: float, other_sigma: float, log_rate: Floats, log_mass: Floats
+) -> Floats:
+    """`jump_variance` by the trapezoid rule in logit(u/N), where N is the first abrupt end.
+
+    Outside the nodes, (s − s′)² ≤ s² + s′², whose integrals are closed forms.
+    """
+    sides = (sigma, 1.0, 1.0), (other_sigma, np.exp(log_rate + log_mass), np.exp(log_rate))
+    end = np.full(len(log_rate), np.inf)
+    for discount, count, _ in sides:
+        end = np.minimum(end, count / -discount) if discount < LEAST_SMOOTH else end
+    times, sizes, outside = special.expit(_LOGITS)[:, None] * end, [], np.zeros(len(end))
+    for discount, count, rate in sides:
+        distinct, places = np.unique(times / count, return_inverse=True)
+        x, shape = inverse_tail(discount, distinct)[places].reshape(times.shape), 2 - discount
+        share = special.gammaincc(shape, x[0]) + special.gammainc(shape, x[-1])
+        outside += count / rate * (1 - discount) / rate * share
+        sizes.append(x / rate)
+    return _LOGIT_STEP * special.expit(-_LOGITS) @ (times * (sizes[0] - sizes[1]) ** 2) + outside
 
 
 def _spectra(sigma: Discount) -> np.ndarray:

@@ -2,14 +2,16 @@
 
 SciPy has no Γ(−σ, x), and its Γ(1−σ, x) is slow just where tails cross. Both come here from a
 power series below x = 1 and from one fixed quadrature rule above. The functions of log x stay
-exact where x underflows, which for σ near 1 is where half of the mass lies. They also accept a
-slightly negative σ, so that they can be differenced around σ = 0. σ is one number, which is
-quicker, or one for each x.
+exact where x underflows, which for σ near 1 is where half of the mass lies. σ is one number, which
+is quicker, or one for each x.
+
+For σ = −γ < 0 the jumps are Gamma(γ) variables, and 1/γ of them are expected. The same series serve
+a small γ, and SciPy's functions the others.
 """
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import lru_cache, reduce, wraps
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,10 @@ from priormerge.arrays import Floats, Ints, in_blocks
 from priormerge.numerics.roots import Derivatives, rising_roots
 
 Discount = float | Floats
+#: A function of σ and log x.
+Profile = Callable[[Discount, Floats], Floats]
 
+_LEAST_BY_SERIES = -0.1
 _ORDERS = np.arange(1.0, 17.0)
 _EXPONENTIAL_SERIES = (-1.0) ** _ORDERS / special.factorial(_ORDERS)
 
@@ -59,14 +64,26 @@ def per_discount(function: Callable[[Any], Any]) -> Callable[[Discount], Any]:
     return of
 
 
+def total_jumps(sigma: float) -> float:
+    """T(0), the expected number of jumps."""
+    return -1 / sigma if sigma < 0 else math.inf
+
+
+def log_spread(*sigmas: Discount) -> Floats:
+    """About the width in log x over which the steepest of these tails falls."""
+    return 1 / np.sqrt(1 - reduce(np.minimum, sigmas, 0.0))
+
+
 def tail(sigma: float, x: ArrayLike) -> Floats:
     """T(x), the expected number of jumps above x ≥ 0."""
+    if sigma < _LEAST_BY_SERIES:
+        return special.gammaincc(-sigma, x) / -sigma
 
     def block(x: Floats) -> Floats:
         log_x = _finite_log(x)
         with np.errstate(over="ignore"):
             density = np.exp(-sigma * log_x - x - math.lgamma(1 - sigma))
-        return np.where(x == 0, np.inf, density * mills_ratio(sigma, log_x))
+        return np.where(x == 0, total_jumps(sigma), density * mills_ratio(sigma, log_x))
 
     return in_blocks(block, x)
 
@@ -81,10 +98,14 @@ def integrated_tail(sigma: Discount, x: ArrayLike) -> Floats:
 
 
 def inverse_tail(sigma: float, u: ArrayLike) -> Floats:
-    """The x with T(x) = u ≥ 0: the size of the jump that arrives at time u."""
+    """The x with T(x) = u ≥ 0: the size of the jump that arrives at time u; 0 if none does."""
+    if sigma < _LEAST_BY_SERIES:
+        return special.gammainccinv(-sigma, np.minimum(np.multiply(u, -sigma), 1))
     log_gamma = math.lgamma(1 - sigma)
 
     def block(u: Floats) -> Floats:
+        is_left = u < total_jumps(sigma)
+        u = np.where(is_left, u, 1.0)
         log_u = _finite_log(u)
 
         def shortfall(log_x: Floats, rows: Ints) -> Derivatives:
@@ -98,13 +119,25 @@ def inverse_tail(sigma: float, u: ArrayLike) -> Floats:
         large = np.log(level / (1 + (1 + sigma) * np.log1p(level) / (1 + level)))
         limit = np.full(u.size, 750.0)
         log_x = rising_roots(shortfall, np.maximum(small, large), -limit, limit / 100, 1e-5)
-        return np.where(u == 0, np.inf, np.exp(log_x) * (u < np.inf))
+        return np.where(u == 0, np.inf, np.exp(log_x) * is_left)
 
     return in_blocks(block, u)
 
 
+def log_mills_ratio(sigma: Discount, log_x: Floats) -> Floats:
+    """The logarithm of `mills_ratio`, for any σ."""
+
+    def of_gamma_law(gamma: Discount, log_x: Floats) -> Floats:
+        x = np.exp(log_x)
+        share = special.gammaincc(gamma, x)
+        exact = _finite_log(share) + special.gammaln(gamma) - gamma * log_x + x
+        return np.where(share > 1e-280, exact, -_finite_log(x + 1 - gamma))
+
+    return _by_discount(lambda *each: np.log(mills_ratio(*each)), of_gamma_law, sigma, log_x)
+
+
 def mills_ratio(sigma: Discount, log_x: Floats) -> Floats:
-    """T(x) / (x f(x)), for a flat array."""
+    """T(x) / (x f(x)), for a flat array and a σ that the series serve."""
     x = np.exp(log_x)
     large = np.flatnonzero(log_x > 0)
     if not large.size:
@@ -117,8 +150,29 @@ def mills_ratio(sigma: Discount, log_x: Floats) -> Floats:
     return ratio
 
 
-def tail_area(sigma: Discount, log_x: Floats) -> tuple[Floats, Floats]:
-    """The integral of T from x on, and its derivative in log x, for a flat array."""
+def tail_area(sigma: Discount, log_x: Floats) -> Floats:
+    """Two rows: the integral of T from x on, and its derivative in log x, for a flat array."""
+
+    def of_gamma_law(gamma: Discount, log_x: Floats) -> Floats:
+        x = np.exp(log_x)
+        slope = -x / gamma * special.gammaincc(gamma, x)
+        return np.array([special.gammaincc(gamma + 1, x) + slope, slope])
+
+    return _by_discount(_area_by_series, of_gamma_law, sigma, log_x)
+
+
+def _by_discount(by_series: Profile, by_gamma: Profile, sigma: Discount, log_x: Floats) -> Floats:
+    """`by_series(σ, log x)` where that serves, and elsewhere `by_gamma(−σ, log x)`."""
+    is_low = np.asarray(sigma < _LEAST_BY_SERIES)
+    if not is_low.any():
+        return by_series(sigma, log_x)
+    values = by_gamma(-np.minimum(sigma, _LEAST_BY_SERIES), log_x)
+    if not is_low.all():
+        values[..., ~is_low] = by_series(pick(sigma, ~is_low), log_x[~is_low])
+    return values
+
+
+def _area_by_series(sigma: Discount, log_x: Floats) -> Floats:
     x = np.exp(log_x)
     mass_density = np.exp((1 - sigma) * log_x - x - special.gammaln(1 - sigma))
     slope = -mass_density * mills_ratio(sigma, log_x)
@@ -133,7 +187,7 @@ def tail_area(sigma: Discount, log_x: Floats) -> tuple[Floats, Floats]:
         weights = _rule(own) * -np.subtract.outer(own, _NODES)
         sums = _weighted(weights, 1 / (_NODES[:, None] + x[large]))
         area[large] = mass_density[large] / x[large] * sums
-    return area, slope
+    return np.array([area, slope])
 
 
 def _finite_log(x: Floats) -> Floats:

@@ -239,7 +239,10 @@ class GammaJumpBatch(Batch):
         )
 
     def knots(self) -> tuple[Ints, Floats]:
-        standard = 3.5 - np.expm1(np.linspace(0, np.log(35 / (1 - self.sigma)), 40))
+        standard = 3.5 - np.expm1(np.linspace(0, np.log(35 / min(1 - self.sigma, 1)), 40))
+        if self.sigma < 0:
+            bulk = np.linspace(-7, 7, 29) * gamma_tails.log_spread(self.sigma)
+            standard = np.append(standard, np.log(1 - self.sigma) + bulk)
         log_sizes = standard - np.log(self.rates)[:, None]
         return np.repeat(np.arange(len(self.rates)), len(standard)), log_sizes.ravel()
 

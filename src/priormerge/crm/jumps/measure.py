@@ -281,6 +281,16 @@ class GammaJumps(GeneralizedGammaJumps):
     sigma: float = field(default=0.0, init=False, repr=False)
 
 
+@dataclass(frozen=True, kw_only=True)
+class UnitJumps(GeneralizedGammaJumps):
+    """G(σ, 1), which posteriors are drawn from. Here σ may be negative, and the jumps then few."""
+
+    alpha: float = 1.0
+
+    def __post_init__(self) -> None:
+        pass
+
+
 def _checked(tilt: float, divisor: float, mass: float) -> tuple[float, float, float]:
     """The arguments of `Jumps.transformed`, once checked."""
     tilt = positive_number("the tilt", tilt, or_zero=True)

@@ -14,6 +14,8 @@ from priormerge.posteriors.conditional import PosteriorBatch
 
 #: The latent variable is taken at its worst within each of these scores; beyond, 2 is charged.
 _REACHES = np.array([2.0, 3.0, 4.5, 7.0])
+#: Where the worst is sought. With finitely many jumps it need not be at either end.
+_ENDS, _THROUGHOUT = np.concatenate([[0.0], -_REACHES, _REACHES]), np.arange(-7, 7.1, 0.25)
 _BEYOND = np.append(4 * ndtr(-_REACHES[:-1]), 0.0)
 _STEP = 0.7
 _DECAYS = np.exp(_STEP * np.arange(-10, 30))
@@ -36,7 +38,12 @@ class SmallTotals:
 
     @classmethod
     def of(cls, posteriors: PosteriorBatch) -> "SmallTotals":
-        logs = posteriors.log_laplace(np.concatenate([[0.0], -_REACHES, _REACHES]), _DECAYS)
+        scores = _THROUGHOUT if posteriors.is_finite else _ENDS
+
+        def worst(by_score: Floats) -> Floats:
+            return np.stack([by_score[:, abs(scores) <= x].max(axis=1) for x in _REACHES], axis=1)
+
+        logs = posteriors.log_laplace(scores, _DECAYS)
         first, second = _inverse_moment(logs, 1), _inverse_moment(logs, 2)
         with np.errstate(invalid="ignore"):
             variance = np.nan_to_num(
@@ -44,11 +51,11 @@ class SmallTotals:
             )
         # (1 − T/t)₊ ≤ e^(ut − 1 − uT) / ut, for every u.
         products = np.outer(_FLOORS, _DECAYS)
-        chernoff = _worst(logs)[:, :, None] + (products - 1 - np.log(products))
+        chernoff = worst(logs)[:, :, None] + (products - 1 - np.log(products))
         return cls(
-            _worst(first) * (1 + _RULE_ERROR),
-            np.sqrt(_worst(second) * (1 + _RULE_ERROR)),
-            np.sqrt(np.maximum(_worst(variance), 0.0)),
+            worst(first) * (1 + _RULE_ERROR),
+            np.sqrt(worst(second) * (1 + _RULE_ERROR)),
+            np.sqrt(np.maximum(worst(variance), 0.0)),
             np.exp(np.minimum(chernoff.min(axis=-1), 0.0)),
         )
 
@@ -75,12 +82,6 @@ def _inverse_moment(log_laplace: Floats, order: int) -> Floats:
     is_over = logs[..., -1] < -60
     above = terms[..., -1] / np.expm1(np.clip(fall, 1e-3, 50))
     return np.where(is_over | (fall > 1e-3), below + terms.sum(axis=-1) + above, np.inf)
-
-
-def _worst(by_score: Floats) -> Floats:
-    """The greatest value within each reach, from those at the score 0, then below, then above."""
-    centre, below, above = np.split(by_score, [1, 1 + len(_REACHES)], axis=1)
-    return np.maximum.accumulate(np.maximum(np.maximum(below, above), centre), axis=1)
 
 
 def _times(factors: Floats, amounts: Floats) -> Floats:

@@ -9,8 +9,8 @@ from scipy import special
 
 from priormerge.arrays import Floats, Ints
 from priormerge.crm.jump_table import JumpTable
-from priormerge.crm.jumps import GeneralizedGammaJumps
 from priormerge.crm.jumps.batches import Batch
+from priormerge.crm.jumps.measure import UnitJumps
 from priormerge.data.observations import Data
 from priormerge.posteriors.gamma_form import GammaConditional
 from priormerge.priors.prior import Prior
@@ -65,25 +65,30 @@ class RankedGamma(RankedJumps):
 
     @property
     def typical_times(self) -> Floats:
+        return self._unit_times / max(-self.sigma, 1)
+
+    @property
+    def _unit_times(self) -> Floats:
         return self.share * self.shapes
 
     @property
     def early_times(self) -> Floats:
-        return self.typical_times * (1 - self.sigma) / 4
+        return self.typical_times * min(1 - self.sigma, 1) / 4
 
     def log_sizes(self, times: Floats) -> Floats:
-        logs = _table(self.sigma).log_sizes(times / self.typical_times[:, None])
-        return logs - np.log(self.rates)[:, None]
+        logs = _table(self.sigma).log_sizes(times / self._unit_times[:, None])
+        # Finitely many jumps run out. Those that follow have the size 0, by a finite logarithm.
+        return logs.clip(min=-1e300) - np.log(self.rates)[:, None]
 
     def mass_after(self, times: Floats) -> Floats:
-        table, times = _table(self.sigma), times / self.typical_times[:, None]
+        table, times = _table(self.sigma), times / self._unit_times[:, None]
         shares = np.exp(table.log_sizes(times) + table.log_moment(1, times))
-        return shares * (self.typical_times / self.rates)[:, None]
+        return shares * (self._unit_times / self.rates)[:, None]
 
 
 @lru_cache(maxsize=64)
 def _table(sigma: float) -> JumpTable:
-    return JumpTable(GeneralizedGammaJumps(alpha=1, sigma=sigma), _LARGEST_SHAPE)
+    return JumpTable(UnitJumps(sigma=sigma), _LARGEST_SHAPE)
 
 
 @dataclass(frozen=True, eq=False)
