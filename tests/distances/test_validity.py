@@ -16,6 +16,14 @@ def test_no_bound_contradicts_another_or_the_simulation(seed):
     assert Trial.of(Problem.of(seed), draws=128).violations() == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("seed", "space"), [(6, "labels"), (24, "labels"), (42, "labels"), (112, "line"), (116, "line")]
+)
+def test_no_bound_is_contradicted_with_finitely_many_labels(seed, space):
+    assert Trial.of(Problem.finite(seed, space), draws=128).violations() == []
+
+
 def test_wrong_bounds_are_caught():
     trial = Trial.of(Problem.of(7), draws=128)
     assert not trial.violations()

@@ -59,10 +59,17 @@ def test_a_general_crm_is_checked_as_the_named_prior_that_it_is():
 
 def test_fit_ranks_the_families_and_charges_for_parameters():
     fits = pm.fit(EXAMPLE)
-    assert [each.family for each in fits.ranked] == ["generalized gamma", "Pitman-Yor", "Dirichlet"]
-    assert [row["rejected"] for row in fits.rows()] == [True, False, False]
+    assert [each.family for each in fits.ranked] == [
+        "generalized gamma",
+        "Pitman-Yor",
+        "Dirichlet",
+        "finite",
+    ]
+    assert [row["rejected"] for row in fits.rows()] == [True, False, False, True]
     even = pm.fit(pm.Data.from_counts([9, 8, 8, 7, 5, 3]))
-    assert [row["delta_aic"] for row in even.rows()] == pytest.approx([0, 2, 2], abs=1e-6)
+    gaps = np.array([row["delta_aic"] for row in even.rows()])
+    assert gaps[:3] - gaps[0] == pytest.approx([0, 2, 2], abs=1e-6)
+    assert even.best.family == "finite"
 
 
 def test_default_priors_are_plausible_or_named_as_rejected():
@@ -70,8 +77,8 @@ def test_default_priors_are_plausible_or_named_as_rejected():
     choice = pm.choose_priors(None, even)
     logs = np.array([prior.log_likelihood(even) for prior in choice.priors])
     assert choice.kind == "matched"
-    assert 0.3 < np.ptp(logs) < 3
-    assert list(choice.rejected) == [0, 1, 2]  # no family has so few singletons
+    assert 0.3 < np.ptp(logs[:3]) < 3
+    assert list(choice.rejected) == [0, 1, 2]  # only the finite family has so few singletons
     assert pm.choose_priors(None, EXAMPLE).rejected == pytest.approx({0: 53.84}, abs=0.01)
     assert list(pm.choose_priors(None, pm.Data.from_histogram({1: 50})).rejected) == [0, 1, 2]
 

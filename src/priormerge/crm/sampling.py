@@ -149,7 +149,7 @@ def _plan(
         return math.sqrt(np.mean(np.exp(np.minimum(log_variances, 600)) * ~small.are_over))
 
     size, spread = len(log_divisors), error(jumps)
-    every = max(jumps.after(math.inf).counts.max() * (1 + 1e-9), FEWEST_JUMPS)
+    every = max(float(jumps.after(math.inf).counts.max()) * (1 + 1e-9), FEWEST_JUMPS)
     if tolerance is None:
         tolerance = min(_DEFAULT_TOLERANCE, _DEFAULT_SHARE * spread)
         most = max(min(_DEFAULT_JUMPS / size, _DEFAULT_JUMPS_A_DRAW), FEWEST_JUMPS)

@@ -173,7 +173,8 @@ class GammaPair(PosteriorPair):
                 first.law.at_scores(rows, scores), second.law.at_scores(rows, scores)
             )
             lost[rows] += (larger < 1e6 * SMALLEST_LATENT) @ weights
-        return 2 * lost
+        # Once finitely many labels are all seen, both V may be below the least that is kept.
+        return 2 * lost + 4 * SMALLEST_LATENT * (first.is_finite and second.is_finite)
 
     def mean_distance(self, given: GammaConditionalPair, rtol: float) -> Estimate:
         """BL between the two mean measures given (V, V′)."""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.arrays import Floats
+from priormerge.checks import LEAST_GAMMA, MOST_GAMMA
 from priormerge.columns import finite_numbers
 from priormerge.data.observations import Data, as_data
 from priormerge.distances.result import Distance
@@ -36,7 +37,7 @@ _NEARBY_STEPS = (-0.2, -0.1, -0.03, -0.01, 0.01, 0.03, 0.1, 0.2)
 
 @dataclass(frozen=True)
 class SweepGrid:
-    """The axes of a sweep. `alpha` holds the family's concentration."""
+    """The axes of a sweep. For the finite family, `alpha` holds `expected` and `sigma` `gamma`."""
 
     family: str
     alpha: tuple[float, ...]
@@ -46,6 +47,11 @@ class SweepGrid:
     def axis(self) -> str:
         """The name of the family's concentration."""
         return family_named(self.family).axes[0]
+
+    @property
+    def second_axis(self) -> str:
+        """What the family calls `sigma`."""
+        return family_named(self.family).second_axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +106,7 @@ class Sweep(DistanceArrays):
         fields = (*BRACKET, SCALE, *BASIS)
         places: list[Row] = [{}] * len(self.priors)
         if grid := self.grid:
-            places = [{grid.axis: a, "sigma": s} for a in grid.alpha for s in grid.sigma]
+            places = [{grid.axis: a, grid.second_axis: s} for a in grid.alpha for s in grid.sigma]
         return [
             {"reference": str(self.reference), "prior": str(prior)}
             | place
@@ -134,8 +140,9 @@ def sweep(
     Args:
         alpha, sigma: The axes, which are sorted. An axis left out stays at the reference's value.
             If both are, the grid is laid around the reference. All share its base.
-        family: "ngg", "py" (alpha is then theta), "dp" or another registered family, by name or
-            class. By default the reference's own, or "ngg" if that has no sigma to sweep.
+        family: "ngg", "py" (alpha is then theta), "finite" (the axes are then expected and
+            gamma), "dp" or another registered family, by name or class. By default the reference's
+            own, or "ngg" if that has no sigma to sweep.
 
     The other arguments are those of `merging_curve`.
     """
@@ -190,15 +197,19 @@ def _swept_family(reference: Prior, name: object) -> Family:
 def _grid(reference: Prior, alpha: Any, sigma: Any, family: Family) -> SweepGrid:
     own, has_sigma = family_of(reference), len(family.axes) > 1
     place: tuple[Any, float] = own.place(reference) if own and own.axes else (None, 0.0)
+    if family.is_finite != bool(own and own.is_finite):
+        place = None, float(family.is_finite)
     own_alpha, own_sigma = place[0], place[1] * has_sigma
     if alpha is None and not isinstance(own_alpha, int | float):
-        raise InputError(f"Give the values of alpha: {reference} has none of its own.")
+        raise InputError(f"Give the values of {family.axes[0]}: {reference} has none of its own.")
     if alpha is None and sigma is None:
         alpha = (own_alpha if own_alpha > 0 else 1.0) * np.array(_NEARBY_FACTORS)
         # In decimals: a typed sigma stays short, and a fitted one does not come to look typed.
         own_digits = Decimal(str(own_sigma))
         nearby = np.array([float(own_digits + Decimal(str(step))) for step in (0, *_NEARBY_STEPS)])
         sigma = nearby[(nearby >= 0) & (nearby < 1)] if has_sigma else 0.0
+        if family.is_finite:
+            sigma = np.clip(own_sigma * np.array(_NEARBY_FACTORS[1:-1]), LEAST_GAMMA, MOST_GAMMA)
     alphas = _axis(own_alpha if alpha is None else alpha, "values of alpha")
     sigmas = _axis(own_sigma if sigma is None else sigma, "values of sigma")
     if not has_sigma and sigmas != (0.0,):

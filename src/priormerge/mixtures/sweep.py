@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
+from priormerge.checks import LEAST_GAMMA, MOST_GAMMA
 from priormerge.columns import finite_numbers, whole_counts
 from priormerge.errors import InputError
 from priormerge.mixtures.changes import ChangeEstimator, Changes
@@ -31,18 +32,14 @@ from priormerge.mixtures.sampler.chain_draws import ChainDraws
 from priormerge.mixtures.sampler.chains import Schedule
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.dirichlet import DirichletProcess
-from priormerge.priors.generalized_gamma import NormalizedGeneralizedGamma
-from priormerge.priors.pitman_yor import PitmanYor
+from priormerge.priors.families import family_named, family_of
 from priormerge.priors.prior import Prior
 from priormerge.questions.conclusions import THRESHOLD, checked_threshold
 from priormerge.questions.tables import Row, Tabular, conclusion_cells
 from priormerge.questions.workers import Progress
 
 _FACTORS, _SIGMAS = (0.125, 0.25, 0.5, 0.8, 1, 1.25, 2, 4, 8), (0, 0.05, 0.1, 0.2, 0.3, 0.5)
-_FAMILIES: dict[str, tuple[Any, str]] = {
-    "py": (PitmanYor, "theta"),
-    "ngg": (NormalizedGeneralizedGamma, "alpha"),
-}
+_FAMILIES, _GAMMA_FACTORS = ("py", "ngg", "finite"), (0.1, 0.3, 1, 3, 10)
 _GOOD_SHARE = 0.15  # effective draws of a reweighted prior, over the draws of one run
 _WITHIN_REACH = 10  # effective draws, at which a new run will still overlap the others
 _CURVE_POINTS, _SMALLEST_N = 6, 10
@@ -74,7 +71,12 @@ class MixtureSweep(Tabular):
     @property
     def axis(self) -> str:
         """What the family calls `alpha`."""
-        return _FAMILIES[self.family][1]
+        return family_named(self.family).axes[0]
+
+    @property
+    def second_axis(self) -> str:
+        """What the family calls `sigma`."""
+        return family_named(self.family).second_axis
 
     def verdicts(self, conclusion: str) -> NDArray[np.str_]:
         """(alpha, sigma): the verdict on "clusters", "coclustering" or "density"."""
@@ -89,7 +91,10 @@ class MixtureSweep(Tabular):
     def rows(self) -> list[Row]:
         return [
             {"reference": str(self.reference.prior), "prior": str(cell.prior)}
-            | {"alpha": cell.alpha, "sigma": cell.sigma}
+            | {
+                self.axis if self.family == "finite" else "alpha": cell.alpha,
+                self.second_axis: cell.sigma,
+            }
             | simulated_cells("clusters", cell.clusters)
             | {"effective_draws": cell.effective_draws, "is_sampled": cell.is_sampled}
             | conclusion_cells(cell.conclusions)
@@ -137,13 +142,16 @@ def mixture_sweep(
         alpha: The grid's first axis, which is theta for Pitman-Yor. By default it runs from an
             eighth of the reference's to eight times it.
         sigma: The second axis; by default from 0 to 0.5. At 0 the prior is a Dirichlet process.
-        family: "py" or "ngg"; by default the reference's own, or else "py".
+        family: "py", "ngg" or "finite", whose axes are expected and gamma; by default the
+            reference's own, or else "py".
     """
     y, threshold, model = as_observations(y), checked_threshold(threshold), as_mixture(reference)
     family, alphas, sigmas = _grid(model.prior, family, alpha, sigma)
     places = [(float(a), float(s)) for a in alphas for s in sigmas]
-    build, axis = _FAMILIES[family]
-    priors = [build(**{axis: a}, sigma=s) if s else DirichletProcess(alpha=a) for a, s in places]
+    swept = family_named(family)
+    priors = [
+        swept.member(a, s) if s or swept.is_finite else DirichletProcess(alpha=a) for a, s in places
+    ]
     schedule, generator = Schedule(draws, thin=thin, jobs=jobs), np.random.default_rng(rng)
     steps = 2 * len(priors) + 1
     first = model.fit(y, schedule, generator, part_of(progress, 0, steps))
@@ -232,16 +240,23 @@ def mixture_curve(
 
 def _grid(prior: Prior, family: str | None, alpha: Any, sigma: Any) -> tuple[str, Floats, Floats]:
     """The family and the two axes; by default around the prior, and through it."""
-    family = family or ("ngg" if isinstance(prior, NormalizedGeneralizedGamma) else "py")
+    name = own_family.name if (own_family := family_of(prior)) else ""
+    family = family_named(family or (name if name in _FAMILIES else "py")).name
     if family not in _FAMILIES:
-        raise InputError(f"The family must be py or ngg, not {family!r}. Both are dp at sigma = 0.")
+        raise InputError(
+            f"The family must be py or ngg (dp at sigma = 0) or finite, not {family!r}."
+        )
     own = getattr(prior, "theta", getattr(prior, "alpha", None))
+    sigmas: Any = [*_SIGMAS, max(getattr(prior, "sigma", 0), 0)]
+    if family == "finite":
+        own = getattr(prior, "expected", 4.0)
+        sigmas = np.multiply(_GAMMA_FACTORS, getattr(prior, "gamma", 1)).clip(
+            LEAST_GAMMA, MOST_GAMMA
+        )
     if alpha is None:
         alpha = np.multiply(_FACTORS, own if isinstance(own, float) and own > 0 else 1.0)
-    if sigma is None:
-        sigma = [*_SIGMAS, getattr(prior, "sigma", 0)]
     alphas = np.unique(finite_numbers(alpha, "values of alpha"))
-    sigmas = np.unique(finite_numbers(sigma, "values of sigma"))
+    sigmas = np.unique(finite_numbers(sigmas if sigma is None else sigma, "values of sigma"))
     if not alphas.size * sigmas.size:
         raise InputError("The grid needs at least one alpha and one sigma.")
     limits.refuse_above(limits.SWEPT_MIXTURES, alphas.size * sigmas.size, "priors in a sweep")

@@ -55,6 +55,7 @@ class DrawnJumps:
         seen_bulk: The other seen jumps.
         unseen_bulk, bulk_moments: The other unseen jumps, each multiplied by e^`bulk_tilt`.
         discover: From (D,) times t to ψ(t) and τ₁(t) of the Lévy measure of those.
+        unseen_labels: The mean of the Poisson number of all the unseen jumps.
     """
 
     seen: Floats
@@ -64,6 +65,7 @@ class DrawnJumps:
     bulk_moments: Moments
     bulk_tilt: Floats
     discover: Callable[[Floats], tuple[Floats, Floats]]
+    unseen_labels: Floats | float = np.inf
 
     @property
     def unseen_share(self) -> Floats:
@@ -148,7 +150,8 @@ def draw_gamma_form(v: Floats, sigma: Floats, data: Data, rng: np.random.Generat
         return weight * growth * exprel(sigma * growth), weight * np.exp((sigma - 1) * growth)
 
     seen_bulk = draw_sums(_seen_moments(sigma, data.sizes, rest), rng)
-    return DrawnJumps(seen, unseen, seen_bulk, draw_sums(bulk, rng), bulk, tilt, discover)
+    labels = np.divide(v, -sigma, out=np.full(len(v), np.inf), where=sigma < 0)
+    return DrawnJumps(seen, unseen, seen_bulk, draw_sums(bulk, rng), bulk, tilt, discover, labels)
 
 
 def commonest(data: Data, most: int) -> tuple[Ints, Ints]:

@@ -116,7 +116,7 @@ class Posterior(ABC):
     def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
         """The data after each further step of observations."""
 
-    @property
+    @cached_property
     def richness(self) -> float:
         """The posterior mean of the number of labels, seen or not; inf but for a finite prior."""
         return np.inf
@@ -252,7 +252,7 @@ class GammaFormPosterior(Posterior):
             return 1 + self.prior.expected_new_values(1, 1, more - 1)
         return self.prior.expected_new_values(n, k, more)
 
-    @property
+    @cached_property
     def richness(self) -> float:
         return max(self.data.k, 1) + mean_unseen_labels(self._law_of_v, self.prior.sigma)
 

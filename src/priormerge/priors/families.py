@@ -63,6 +63,11 @@ class Family:
         place = dict(zip(self.axes, (concentration, sigma), strict=False))
         return self.spellings[" ".join(self.axes)](**place, base=base)
 
+    @property
+    def second_axis(self) -> str:
+        """The name of the discount, or of what takes its place."""
+        return self.axes[1] if self.is_finite else "sigma"
+
     def place(self, prior: Prior) -> tuple[Any, float]:
         """A member's concentration, None if it has none, and its discount."""
         concentration, *discount = (getattr(prior, axis, None) for axis in self.axes)
@@ -112,9 +117,9 @@ def register_family(family: Family) -> Family:
 
 
 def families() -> list[Family]:
-    """Every registered family, in the order of their names."""
+    """Every registered family, in the order of their names, with the finite ones last."""
     _load_own_families()
-    return sorted(_REGISTER.values(), key=lambda family: family.name)
+    return sorted(_REGISTER.values(), key=lambda family: (family.is_finite, family.name))
 
 
 def family_named(name: object) -> Family:

@@ -71,19 +71,20 @@ def fit_finite(datasets: Sequence[Data]) -> list[list[float]]:
     """α and γ = -σ for each data set; γ is 0 for the Dirichlet process."""
     histograms = _fittable(datasets)
 
-    def scores(rows: Ints, alpha: Floats, share: Floats) -> Floats:
-        """γ/(1 + γ) stands in for a discount."""
-        sigma = -share / (1 - share)
+    def scores(rows: Ints, concentration: Floats, share: Floats) -> Floats:
+        """In γ/(1 + γ), which stands in for a discount, and α/(1 + γ), which it hardly moves."""
+        alpha, sigma = concentration / (1 - share), -share / (1 - share)
         law = LogU.of(alpha, sigma, histograms.n[rows], histograms.k[rows])
         return np.array(
             [law.alpha_score(), 1 - law.sigma_score() / _count_score(histograms[rows], sigma)]
         )
 
     most = MOST_GAMMA / (1 + MOST_GAMMA)
-    guess = histograms.k * histograms.n / (histograms.n - histograms.k), np.full(len(datasets), 0.5)
-    alpha, share = _Scores(scores, _LOG_RANGE[0], most).solved(histograms, *guess)
+    n, k = histograms.n, histograms.k
+    guess = k * n / (n - k) / 2, np.full(len(n), 0.5)
+    concentration, share = _Scores(scores, _LOG_RANGE[0], most).solved(histograms, *guess)
     gamma = np.where(share < most - 1e-12, share / (1 - share), MOST_GAMMA)
-    return np.column_stack([alpha, gamma]).tolist()
+    return np.column_stack([concentration * (1 + gamma), gamma]).tolist()
 
 
 def plausible_discounts(datasets: Sequence[Data], loss: float) -> list[float]:

@@ -33,6 +33,7 @@ class Choice:
             distinct values as were seen; on labels, sigma is as large as the data allow;
             "panel": dp(alpha=1), ngg(alpha=1, sigma=0.5) and py(theta=1, sigma=0.25), with, for
             numbers, a normal base that has the data's mean and standard deviation.
+            To the fitted or matched ones, the finite fit is added if it is no Dirichlet process.
         boundaries: The fits that fell on a boundary. They are why labels get another kind than
             "fitted", if they do.
         shortfalls: For priors chosen from labels, how far each one's log-likelihood is below that

@@ -26,7 +26,10 @@ _NO_FIT = {
 
 def how_chosen(choice: Choice) -> str:
     """A clause that says how the data chose the priors."""
-    return _CHOICES[choice.kind] if choice.priors[0].base is None else _CENTRED_PANEL
+    if choice.priors[0].base is not None:
+        return _CENTRED_PANEL
+    is_joined = choice.kind == "matched" and getattr(choice.priors[-1], "sigma", 0) < 0
+    return _CHOICES[choice.kind] + ", but the finite one, which was fitted to them" * is_joined
 
 
 def choice_note(choice: Choice) -> str | None:

@@ -39,6 +39,10 @@ class SamplesView(View[BySample[Any]]):
         own += ["a scale"] * self._differ("distance", "scale")
         whose = "the pooled data" if self.result.pooled else "the largest sample"
         words = f"Each sample has {text.listed(own)} of its own, and these are those of {whose}."
+        choices = (self.kind(each).choice for each in self.result.found.values())
+        if len(counts := {len(each.priors) for each in [self.choice, *choices] if each}) > 1:
+            last = text.letter(max(counts) - 1)
+            words += f" {last} is the finite fit, left out where that is a Dirichlet process."
         return words if own else None
 
     def answer(self, context: Context) -> list[str]:

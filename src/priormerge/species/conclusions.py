@@ -37,7 +37,7 @@ class Quantity:
         mean: Its posterior mean, if that is known better than from the draws.
         column: Its name in the CSV, if that is not the key.
         is_ahead: It concerns further observations, so `draws` and `mean` have a row for each size.
-        is_of_unseen: It concerns the unseen labels alone. Any other is a diversity.
+        is_of_unseen: It rests on the unseen labels. Any other is a diversity.
         change: From W₁ between two posterior laws, and their means, to the relative change.
         meaning: A sentence on that change, if it is not W₁ over the larger mean.
         negligible: The W₁ that nobody could care about, given the further observations.
@@ -104,5 +104,15 @@ QUANTITIES = [
         draws=lambda batch: batch.jumps.simpson,
         mean=lambda posterior, _: posterior.simpson,
         hill=HillNumber("hill_simpson", "1/Simpson", np.reciprocal),
+    ),
+    Quantity(
+        "richness",
+        "total richness",
+        "richness",
+        draws=lambda batch: batch.richness(),
+        mean=lambda posterior, _: posterior.richness,
+        is_of_unseen=True,
+        meaning="From finitely to infinitely many labels, the change is 100%.",
+        negligible=lambda _: 0.5,
     ),
 ]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,13 +24,13 @@ _PLAUSIBLE_SHORTFALL = 2.0
 
 
 def choose_priors(priors: Sequence[PriorLike] | None, data: Data, least: int = 2) -> Choice:
-    """A `Choice` of the priors given or, for None, of three chosen from the data.
+    """A `Choice` of the priors given or, for None, of three or four chosen from the data.
 
     Numbers get the panel. Labels get the three fitted families; the panel if no fit exists; and
     the matched priors if every fit is the same Dirichlet process, which leaves nothing to compare.
+    The finite family's fit joins them unless it is a Dirichlet process.
 
-    Returns a `Choice`: read `priors`, and `note` for how they were chosen. The rule is this
-    project's own.
+    Returns a `Choice`: read `priors`, and `note` for how they were chosen.
 
     >>> import priormerge as pm
     >>> pm.choose_priors(None, pm.example("naegleria").data).kind
@@ -62,7 +63,9 @@ def choose_for_each(
 
 
 def _defaults() -> list[Family]:
-    return [family for family in families() if family.fit and family.typical]
+    return [
+        family for family in families() if family.fit and family.typical and not family.is_finite
+    ]
 
 
 def _fitted(priors: Sequence[Prior], data: Data) -> tuple[int, ...]:
@@ -99,8 +102,13 @@ def _from_fits(datasets: Sequence[Data]) -> list[Choice]:
         for at, sigma in zip(alike, sigmas, strict=True)
     }
     chosen = [matched.get(at, row) for at, row in enumerate(fits)]
-    histograms = Histograms.of(datasets)
-    logs = np.transpose([log_likelihoods(each, histograms) for each in zip(*chosen, strict=True)])
+    for family in families():
+        if family.is_finite and family.fit:
+            joined = zip(chosen, family.fitted(datasets), strict=True)
+            chosen = [(*row, fit) if getattr(fit, "sigma", 1) else row for row, fit in joined]
+    owners = np.repeat(np.arange(len(chosen)), list(map(len, chosen)))
+    together = log_likelihoods([*chain(*chosen)], Histograms.of(datasets)[owners])
+    logs = np.split(together, np.flatnonzero(np.diff(owners)) + 1)
     return [
         Choice(
             chosen[at],

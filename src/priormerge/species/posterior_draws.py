@@ -16,6 +16,7 @@ from priormerge.priors.prior_batch import PriorBatch
 from priormerge.priors.uncertainty import plausible_members
 
 _DRAWS_AT_ONCE = 20_000
+_MOST_POISSON = 1e18  # that NumPy draws
 _GENERAL_MEMBERS = 10  # each costs a posterior by quadrature
 
 
@@ -37,6 +38,14 @@ class Batch:
     def unseen_share(self) -> Floats:
         """The share of the labels not yet seen."""
         return self.jumps.unseen_share if self.posterior.data.n else np.ones(len(self))
+
+    def richness(self) -> Floats:
+        """The number of labels, seen or not."""
+        if self.posterior.richness == np.inf:
+            return np.full(len(self), np.inf)
+        means = np.minimum(self.jumps.unseen_labels, _MOST_POISSON)
+        unseen = self.rng.poisson(means) + (self.jumps.unseen_labels - means)
+        return max(self.posterior.data.k, 1) + unseen
 
     def new_labels(self) -> Floats:
         """A row for each number of further observations."""

@@ -43,8 +43,9 @@ class Prediction:
 
     Each conclusion is also an attribute: `unseen_share`, the share of the population not seen so
     far; `entropy`, -Σ p log p in nats, and `simpson`, Σ p², over all labels, seen or not; and the
-    Hill numbers `hill_shannon` and `hill_simpson`. The unseen share and the new labels are NaN if
-    the rarest labels look removed from the data, and the diversities if the base has atoms.
+    Hill numbers `hill_shannon` and `hill_simpson`; and `richness`, the number of labels, which is
+    inf but for a finite prior. What rests on the unseen labels is NaN if the rarest labels look
+    removed from the data, and the diversities are if the base has atoms.
 
     Attributes:
         figures: For each conclusion by name, its figure at each number of further observations.
@@ -117,7 +118,10 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class PairConclusions:
-    """Whether each conclusion, such as "new_values" or "entropy", depends on the prior."""
+    """Whether each conclusion, such as "new_values" or "entropy", depends on the prior.
+
+    "richness" is among them only if one of the two priors has finitely many labels.
+    """
 
     priors: Pair
     conclusions: Mapping[str, Conclusion]
@@ -162,7 +166,8 @@ class Implications(Tabular):
             row |= _cells(columns.get(key) or key, figures[place])
         check = prediction.check
         row |= {"rejected": prediction.is_rejected, "p_value": check and check.p_value}
-        return row | self._rare_cells(place)
+        richness = {key: row.pop(key) for key in _cells("richness", _UNKNOWN)}  # the last columns
+        return row | self._rare_cells(place) | richness
 
     def _rare_cells(self, place: int) -> Row:
         if (rare := self.extrapolation) is None:
@@ -297,7 +302,11 @@ class _Request:
         pairs = tuple(
             PairConclusions(
                 (a.prediction.prior, b.prediction.prior),
-                {each.key: self._judge(each, sizes[0], a, b, rng) for each in QUANTITIES},
+                {
+                    each.key: self._judge(each, sizes[0], a, b, rng)
+                    for each in QUANTITIES
+                    if min(a.draws[each.key][0], b.draws[each.key][0]) != math.inf
+                },
             )
             for a, b in combinations(found, 2)
         )
@@ -346,6 +355,8 @@ class _Request:
         # A diversity that lacks the removed labels is not the population's under either prior.
         if np.isnan(means).any() or censoring(a.prediction.posterior.data).lacks_rare:
             return replace(blank, is_left_out=True)
+        if np.isinf(means).any():
+            return replace(blank, change=1.0)
         gap, error, spread = gap_between(a.draws[key], b.draws[key], means[1] - means[0], rng)
         errors = (
             quantity.mean_error(bool(each.prediction.prior.gamma_form()), each.draws[key])

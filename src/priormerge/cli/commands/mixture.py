@@ -31,10 +31,12 @@ def mixture(
     ] = False,
     alpha: Annotated[
         str | None,
-        option(f"The sweep's alpha or theta: {_VALUES}.", "VALUES", "--alpha", "--theta"),
+        option(f"The sweep's first axis: {_VALUES}.", "VALUES", "--alpha", "--theta", "--expected"),
     ] = None,
-    sigma: Annotated[str | None, option(f"The sweep's sigma: {_VALUES}.", "VALUES")] = None,
-    family: Annotated[str | None, option("The sweep's family: py or ngg.", "NAME")] = None,
+    sigma: Annotated[
+        str | None, option(f"The sweep's second axis: {_VALUES}.", "VALUES", "--sigma", "--gamma")
+    ] = None,
+    family: Annotated[str | None, option("The sweep's family: py, ngg or finite.", "NAME")] = None,
     curve: Annotated[
         bool, option("Compare on more and more of the observations.", SWITCH, "--curve")
     ] = False,

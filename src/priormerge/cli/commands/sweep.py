@@ -14,13 +14,25 @@ def sweep(
     alpha: Annotated[
         str | None,
         option(
-            "1,2,5 or FROM:TO:COUNT, log-spaced. For py, theta.", "VALUES", "--alpha", "--theta"
+            "1,2,5 or FROM:TO:COUNT, log-spaced. For py, theta; for finite, expected.",
+            "VALUES",
+            "--alpha",
+            "--theta",
+            "--expected",
         ),
     ] = None,
     sigma: Annotated[
-        str | None, option("0,0.25 or FROM:TO:COUNT, evenly spaced.", "VALUES")
+        str | None,
+        option(
+            "0,0.25 or FROM:TO:COUNT, evenly spaced. For finite, gamma.",
+            "VALUES",
+            "--sigma",
+            "--gamma",
+        ),
     ] = None,
-    family: Annotated[str | None, option("The grid's family: dp, ngg or py.", "NAME")] = None,
+    family: Annotated[
+        str | None, option("The grid's family: dp, ngg, py or finite.", "NAME")
+    ] = None,
     jobs: Jobs = 1,
 ) -> None:
     """Which parameters give nearly the same posterior?

@@ -47,11 +47,10 @@ class SweepView(View[Sweep]):
         ]
         if tally["undecided"]:
             sentences.append(f"For {tally['undecided']:,} more the question stays open.")
-        if ranges := result.merged_ranges:
-            axis = _first_axis(result)
+        if (grid := result.grid) and (ranges := result.merged_ranges):
             places = [
-                f"{axis} = {' to '.join(dict.fromkeys(map(text.parameter, alphas)))} "
-                f"at sigma = {text.parameter(sigma)}"
+                f"{grid.axis} = {' to '.join(dict.fromkeys(map(text.parameter, alphas)))} "
+                f"at {grid.second_axis} = {text.parameter(sigma)}"
                 for sigma, *alphas in ranges
             ]
             sentences.append(f"The grid points that merge are {'; '.join(places)}.")
@@ -64,7 +63,7 @@ class SweepView(View[Sweep]):
         caption = "Each bar runs from the lower bound to the upper bound."
         height = canvas.height_for_rows(len(places))
         if grid := result.grid:
-            columns, height = [_first_axis(result), "sigma"], 4.4
+            columns, height = [grid.axis, grid.second_axis], 4.4
             places = [
                 [text.parameter(a), text.parameter(s)] for a in grid.alpha for s in grid.sigma
             ]
@@ -87,11 +86,6 @@ class SweepView(View[Sweep]):
     def record(self, context: Context) -> Record:
         result = self.result
         return {"grid": result.grid, "merged_ranges": result.merged_ranges, "sweep": self.rows()}
-
-
-def _first_axis(sweep: Sweep) -> str:
-    """The name of the parameter that `Grid.alpha` holds."""
-    return sweep.grid.axis if sweep.grid else "alpha"
 
 
 def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
@@ -136,7 +130,7 @@ def sweep(result: Sweep, ax: Axes | None = None) -> Axes:
         *canvas.grid_ticks(result.grid.alpha), rotation=45, ha="right", rotation_mode="anchor"
     )
     ax.set_yticks(*canvas.grid_ticks(result.grid.sigma))
-    ax.set(xlabel=f"{_first_axis(result)} of {result.grid.family}", ylabel="sigma")
+    ax.set(xlabel=f"{result.grid.axis} of {result.grid.family}", ylabel=result.grid.second_axis)
     origin = f"Distances are from {reference}{', at the star' * (upper == 0).any().item()}."
     nowhere = "No prior on this grid has merged with it." * (not result.merged.any())
     return canvas.finish(ax, names, origin, nowhere, scale, legend_above=True)

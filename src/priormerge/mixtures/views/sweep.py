@@ -59,13 +59,14 @@ class MixtureSweepView(View[MixtureSweep]):
     def sections(self, context: Context) -> list[Section]:
         result = self.result
         sampled = sum(cell.is_sampled for cell in result.cells)
+        edge = ", which are Dirichlet at sigma = 0" * (result.family != "finite")
         how = (
             f"The mean number of clusters under A is {figure(result.reference.clusters)}. The grid "
-            f"is of {result.family} priors, which are Dirichlet at sigma = 0. {sampled:,} of them "
+            f"is of {result.family} priors{edge}. {sampled:,} of them "
             f"{'was' if sampled == 1 else 'were'} sampled, and the rest reweighted. {_KEY}"
         )
         sections = [Section("The sweep", [*kernel_sentences([result.reference]), how])]
-        columns = [f"{result.axis} \\ sigma", *map(text.parameter, result.sigma)]
+        columns = [f"{result.axis} \\ {result.second_axis}", *map(text.parameter, result.sigma)]
         for name in CONCLUSIONS:
             cells = np.vectorize(_cell)(result.changes(name), result.verdicts(name)).tolist()
             rows = [[text.parameter(a), *row] for a, row in zip(result.alpha, cells, strict=True)]
@@ -174,7 +175,7 @@ def mixture_sweep(
         ax.plot(*np.nonzero(undecided), "k", linestyle="", marker="$?$", label="undecided")
     ax.set_xticks(*canvas.grid_ticks(result.alpha))
     ax.set_yticks(*canvas.grid_ticks(result.sigma))
-    ax.set(xlabel=f"{result.axis} of {result.family}", ylabel="sigma")
+    ax.set(xlabel=f"{result.axis} of {result.family}", ylabel=result.second_axis)
     note = f"The change in {TITLES[conclusion]}, from {text.prior_text(result.reference.prior)}."
     return canvas.finish(ax, None, note, legend_above=True)
 

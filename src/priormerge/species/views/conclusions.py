@@ -95,7 +95,9 @@ def table(result: Implications, names: Names, columns: Columns, intervals: bool 
         figures = [each.figures[key][place] for key, place in known.values()]
         rows.append([marked(each, names), *map(mean, figures)])
         if intervals:
-            ranges = (digits.interval(low, high) for _, low, high in figures)
+            ranges = (
+                "" if low == math.inf else digits.interval(low, high) for _, low, high in figures
+            )
             rows.append([f"  {digits.percent(result.level)}", *ranges])
     if limits := result.range:
         rows.append([_ANY, *(_range_cell(limits, *column) for column in known.values())])
@@ -105,6 +107,8 @@ def table(result: Implications, names: Names, columns: Columns, intervals: bool 
 def _range_cell(limits: PriorRange, key: str, place: int) -> str:
     if key == "new_values":
         return range_view.new_labels(limits, place)
+    if key == "richness":
+        return f"{math.floor(limits.least_richness):,} or more"
     for each in QUANTITIES:
         if isinstance(ends := getattr(limits, each.key, None), Ends):
             if key == each.key:
@@ -121,7 +125,11 @@ def overview(result: Implications, names: Names) -> list[Block]:
     means = table(result, names, main_columns(), intervals=False)
     keys = [key for key, _ in _known(result, main_columns()).values()]
     rows = [
-        [names.pair(pair.priors), *(sensitivity.cell(pair.conclusions[key]) for key in keys)]
+        [names.pair(pair.priors)]
+        + [
+            sensitivity.cell(pair.conclusions[key]) if key in pair.conclusions else ""
+            for key in keys
+        ]
         for pair in result.pairs
         if not result.censoring.lacks_rare
     ]
@@ -137,7 +145,7 @@ def _known(result: Implications, columns: Columns) -> Columns:
     return {
         title: (key, place)
         for title, (key, place) in columns.items()
-        if not all(math.isnan(each.figures[key][place].value) for each in result.predictions)
+        if any(math.isfinite(each.figures[key][place].value) for each in result.predictions)
     }
 
 
@@ -145,7 +153,13 @@ def legend(result: Implications) -> str:
     """What the main columns mean."""
     new = f"New labels are those in {counted(result.more, 'more observation')}. "
     limits = f" {range_view.legend(result.range)}" if result.range else ""
-    return new * (not result.censoring.lacks_rare) + "Entropy is in nats." + limits
+    total = " Richness counts all the labels, seen or not." * bool(richness(result))
+    return new * (not result.censoring.lacks_rare) + "Entropy is in nats." + total + limits
+
+
+def richness(result: Implications) -> list[Prediction]:
+    """The predictions that put a number on the labels."""
+    return [each for each in result.predictions if math.isfinite(each.richness.value)]
 
 
 def marked(prediction: Prediction, names: Names) -> str:
@@ -156,6 +170,8 @@ def marked(prediction: Prediction, names: Names) -> str:
 def mean(figure: Ranged) -> str:
     """The mean, with more than three digits only as far as its interval is narrow."""
     value, low, high = figure
+    if low == math.inf:
+        return "infinite"
     narrowness = math.log10(value / (high - low)) if 0 < high - low < value < math.inf else 0
     if not 100 <= value < 1e15:
         return digits.nearest(value, digits.DIGITS + (narrowness > 1.3))
@@ -170,7 +186,7 @@ def for_paper(result: Implications, names: Names) -> list[str]:
             f"{quantity.title}{f' in {more}' * quantity.is_ahead} is {mean(figure)} "
             f"({digits.interval(figure.low, figure.high)})"
             for quantity in QUANTITIES
-            if not math.isnan((figure := each.figures[quantity.key][0]).value)
+            if math.isfinite((figure := each.figures[quantity.key][0]).value)
         ]
         sentences += [f"Under {names.of(each.prior)}, {text.listed(parts)}."] * bool(parts)
         if each.check:

@@ -33,7 +33,7 @@ class FitsView(SampleView[Fits]):
     def sections(self, context: Context) -> list[Section]:
         result = self.result
         fits, fields = [fit for fit in result.fits if fit.prior], {f.key: f for f in result.fields}
-        prior = Field("prior", lambda fit: text.prior_text(fit.prior), "fitted prior")
+        prior = Field("prior", _prior_cell, "fitted prior")
         check = Field("check", lambda fit: check_view.word(fit.check), "check")
         blocks: list[Block] = [
             Table.of([prior, fields["log_likelihood"], fields["delta_aic"], check], fits),
@@ -87,6 +87,13 @@ class FitsView(SampleView[Fits]):
     @classmethod
     def under_table(cls, samples: BySample[Fits], context: Context) -> Parts:
         return ["The lead is over the next family: up to 2 is a tie, and over 10 is decisive."], []
+
+
+def _prior_cell(fit: Fit) -> str:
+    """The fitted prior, and its family if it would pass for the Dirichlet fit."""
+    assert fit.prior
+    is_borrowed = fit.boundary == f"the {text.family_title(fit.prior)} process"
+    return text.prior_text(fit.prior) + f", as {fit.family}" * is_borrowed
 
 
 def _margins(best: Fit, others: list[Fit]) -> list[str]:

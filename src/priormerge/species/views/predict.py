@@ -49,6 +49,12 @@ class PredictionsView(SampleView[Implications]):
             f"In {counted(result.more, 'more observation')}, the expected number of new labels "
             f"is {text.listed(parts)}."
         ]
+        expected += [
+            f"If the labels are finitely many, as {names.spoken(each.prior)} assumes, there are "
+            f"about {species.mean(each.richness)} in all ({digits.percent(result.level)} interval: "
+            f"{digits.interval(each.richness.low, each.richness.high)})."
+            for each in species.richness(result)
+        ]
         opening = [] if result.censoring.lacks_rare else expected
         rare = [] if (view := self._rare(context)) is None else view.answer(context)
         return [*rare, " ".join([*opening, *species.answer(result, names)])]
