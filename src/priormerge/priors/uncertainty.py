@@ -42,8 +42,10 @@ def plausible_members(
         (1 if family.is_finite else 1 - sigma) / informative**0.5,
     )
     shape = np.diag(spread[:dimension])
+    # Near γ = 0, the few members nearest to it set the upper end of the richness.
+    count = _CANDIDATES * (3 if family.is_finite and sigma < 5 * spread[1] else 1)
     for _ in range(_MOST_ROUNDS):
-        offsets, log_proposal = _t_points(dimension, rng)
+        offsets, log_proposal = _t_points(count, dimension, rng)
         points = centre + offsets @ shape.T
         members = _members(family, points)
         rows = list(members)
@@ -64,10 +66,10 @@ def plausible_members(
     raise SolverError(f"The uncertainty in the parameters of {fit} could not be found.")
 
 
-def _t_points(dimension: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def _t_points(count: int, dimension: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Points spread evenly over a t law in one or two dimensions, and its log density there."""
-    levels = (np.arange(_CANDIDATES) + rng.uniform(0.1, 0.9)) / _CANDIDATES
-    angles = 2 * np.pi * (np.arange(_CANDIDATES) * (5**0.5 - 1) / 2 + rng.random())
+    levels = (np.arange(count) + rng.uniform(0.1, 0.9)) / count
+    angles = 2 * np.pi * (np.arange(count) * (5**0.5 - 1) / 2 + rng.random())
     radii = np.sqrt(_FREEDOM * (levels ** (-2 / _FREEDOM) - 1))
     points = (radii * [np.cos(angles), np.sin(angles)]).T[:, :dimension]
     return points, -(_FREEDOM + dimension) / 2 * np.log1p((points**2).sum(axis=1) / _FREEDOM)
