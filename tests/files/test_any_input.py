@@ -70,7 +70,7 @@ def test_written_counts_are_read_back(path, rows, separator, encoding):
     expected = Counter()
     for label, count in rows:
         expected[label.strip()] += count
-    data = load(path, "counts").data
+    data = load(path, "counts", encoding=encoding).data
     assert dict(zip(data.labels, data.counts, strict=True)) == expected
 
 

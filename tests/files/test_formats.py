@@ -2,14 +2,17 @@ import bz2
 import gzip
 import io
 import json
+import re
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
+import xlwt
 from scipy import sparse
 
 import priormerge as pm
@@ -33,6 +36,29 @@ def workbook(sheets, corner=(0, 0), extra=None):
     return content.getvalue()
 
 
+def old_workbook(rows):
+    content, book = io.BytesIO(), xlwt.Workbook()
+    sheet = book.add_sheet("a")
+    for number, row in enumerate(rows):
+        for at, cell in enumerate(row):
+            is_error = str(cell).startswith("#")
+            (sheet.row(number).set_cell_error if is_error else sheet.row(number).write)(at, cell)
+    book.save(content)
+    return content.getvalue()
+
+
+def with_prefixes(content):
+    """The same workbook as the Open XML SDK writes it, with a prefix on each tag."""
+    source, result = zipfile.ZipFile(io.BytesIO(content)), io.BytesIO()
+    with zipfile.ZipFile(result, "w") as archive:
+        for name in source.namelist():
+            markup = source.read(name)
+            if "worksheets/" in name:
+                markup = re.sub(rb"<(/?)(?=\w)", rb"<\1x:", markup).replace(b"xmlns=", b"xmlns:x=")
+            archive.writestr(name, markup)
+    return result.getvalue()
+
+
 def npy(array):
     content = io.BytesIO()
     np.save(content, array)
@@ -54,9 +80,11 @@ def parquet(columns):
         npy(np.array(VALUES, ">f8")[:, None]),
         npy(np.array([(value,) for value in VALUES], [("x", float)])),
         gzip.compress(npy(VALUES)),
+        bz2.compress(npy(VALUES)),
+        old_workbook([["x"], *([value] for value in VALUES)]),
         parquet({"x": VALUES, "kind": list("abab"), "extra": [[1], [2], [], []]}),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_every_format_keeps_every_digit(loaded, content):
     data = loaded(content, "values").data
@@ -88,19 +116,21 @@ def test_a_sheet_is_asked_for_when_several_hold_tables(loaded):
     [
         (
             workbook({"a": [["species", "n"], ["a", 1], ["b", np.inf], ["c", 2]]}, corner=(2, 1)),
-            "Row 5, column 'n': '#ERROR!'",
+            "Row 5, column 'n': '#DIV/0!'",
         ),
+        (with_prefixes(workbook({"a": [["species", "n"], ["a", 1], ["b", np.inf]]})), "#DIV/0!"),
+        (old_workbook([[], ["species", "n"], ["a", 1], ["b", "#DIV/0!"]]), "Row 4.*#DIV/0!"),
         (workbook({"a": []}), "empty"),
-        (workbook({"a": [[1.5]]})[:-30], "xlsx file cannot be read"),
+        (workbook({"a": [[1.5]]})[:-30], "Excel file cannot be read"),
         (npy(np.array([{}, 1.5], object)), "cannot be read"),
-        (npy([1.5, np.nan]), "Row 2, column 1: 'nan'"),
+        (npy([1.5, np.inf]), "Row 2, column 1: 'inf'"),
         (npy([1j]), "complex"),
         (npy(np.zeros((2, 2, 2))), "shape"),
         (npy([1.5, 2.5])[:-3], "cannot be read"),
         (parquet({"x": [1.5, np.inf]}), "Row 2, column 'x': 'inf'"),
         (parquet({"x": [1.5]})[:-5], "Parquet file cannot be read"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_faults_are_named(loaded, content, message):
     with pytest.raises(InputError, match=message):
@@ -135,7 +165,7 @@ def test_a_chart_tab_does_not_hide_an_error_cell(loaded):
 
     rows = [["species", "count"], ["a", 1], ["b", 2]]
     assert loaded(workbook({"a": rows}, extra=add_chart)).data.n == 3
-    with pytest.raises(InputError, match="Row 4, column 'count': '#ERROR!'"):
+    with pytest.raises(InputError, match="Row 4, column 'count': '#DIV/0!'"):
         loaded(workbook({"a": [*rows, ["c", np.inf]]}, extra=add_chart))
 
 
@@ -157,6 +187,20 @@ def test_the_index_that_pandas_stores_in_parquet_names_the_rows(loaded, index):
     table = loaded(content.getvalue(), samples="columns")
     assert (list(table.samples), table.data.n) == (["A", "B"], 6)
     assert table.data.labels.tolist() == ["7", "4"]
+
+
+def test_a_range_that_pandas_stores_in_parquet_is_a_column(loaded):
+    content, times = io.BytesIO(), {"kind": "range", "name": "times", "start": 1, "step": 1}
+    pl.DataFrame({"species": [30, 10, 4]}).write_parquet(
+        content, metadata={"pandas": json.dumps({"index_columns": [times]})}
+    )
+    assert loaded(content.getvalue()).size == "n = 62, k = 44"
+
+
+@pytest.mark.parametrize("kind", ["Int64", "UInt64", "category"])
+def test_large_ids_beside_a_gap_stay_distinct(kind):
+    ids = pd.Series([2**60, 2**60 + 1, None, 2**60], dtype="Int64").astype(kind)
+    assert load(ids, "labels").size == "n = 3, k = 2"
 
 
 COUNTS = np.array([[3, 0, 0], [1, 2, 0]])
@@ -198,7 +242,7 @@ def test_columns_of_frames_are_read():
 
 def test_a_frame_is_asked_about_in_python():
     with pytest.raises(InputError, match="layout='counts'"):
-        load(pd.DataFrame({"species": ["oak", "elm"], "dbh": [31, 12]}))
+        load(pd.DataFrame({"species": ["oak", "elm"], "girth": [31, 12]}))
 
 
 def test_a_sparse_matrix_is_checked_and_can_be_turned():
@@ -237,10 +281,10 @@ def test_biom_files(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (gzip.compress(b"X\n\0\0\0\3\0\4\3\1"), r"\.rds.*write\.csv"),
-        (gzip.compress(b"RDX3\nX\n"), "RData"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", r"\.xls.*Save it as xlsx"),
-        (bz2.compress(b"1.5\n"), "Unpack"),
+        (gzip.compress(b"X\n\0\0\0\3\0\4\3\1"), "R file cannot be read"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "Excel file cannot be read"),
+        ("\n>s1\nacgt\n>s2\nacgt\n", "FASTA"),
+        ("@s1\nACGT\n+\nIIII\n", "FASTQ"),
         (">read1\nACGTACGTACGT\n", "FASTA"),
         ('{"oak": 3}', "JSON"),
     ],
@@ -281,11 +325,11 @@ def test_a_large_file_reads_alike_on_the_short_cut_and_off_it(
     pd.DataFrame({"x": values}).to_csv(path, **options)
     if is_plain:
         monkeypatch.delattr(reading, "text_sheet")
-    data = read(path)
+    data = read(path, encoding="utf-16" if options.get("encoding") == "utf-16" else None)
     assert np.array_equal(data.points[data.order], values)
 
 
-@pytest.mark.parametrize("cell", ["abc", "nan", "2,5"])
+@pytest.mark.parametrize("cell", ["abc", "inf", "2,5"])
 def test_a_fault_deep_in_a_large_file_is_named(loaded, cell):
     with pytest.raises(InputError, match=f"Row 20,002, column 'x': '{cell}'"):
         loaded("x\n" + "1.25\n" * 20_000 + f"{cell}\n1.5\n")

@@ -8,6 +8,7 @@ from priormerge.files.known_formats import FORMATS
 SHARED = "label Group numOtus Otu1 Otu2 Otu3\n0.03 A 3 4 1 0\n0.03 B 3 2 0 3\n"
 COUNT_TABLE = "Representative_Sequence total A B\n"
 AIRR = "sequence_id v_call junction "
+KAIJU = "file percent reads taxon_id taxon_name\n"
 CONTIGS = "barcode is_cell reads raw_clonotype_id\n"
 
 # The format, a file with spaces for tabs, and how often each of its labels was seen.
@@ -63,6 +64,21 @@ FILES = [
     ("mothur taxonomy summary", "taxlevel rankID total\n1 0.1 7\n1 0.2 2\n", [7, 2]),
     ("QIIME 2 bar plot", "index k__A k__B days site\nx 5.0 1.0 4 gut\ny 1.0 0.0 9 gut\n", [6, 1]),
     ("Kraken report", "% reads taxReads taxID rank\n75 3 2 6 species\n25 1 1 8 species\n", [3, 1]),
+    ("QIIME 2 bar plot", "index D_0__A D_0__B Unassigned\nx 5.0 1.0 2.0\n", [5, 1, 2]),
+    ("Kaiju", KAIJU + "a 60 6 11 x\na 10 1 12 y\na 30 3 NA unclassified\n", [6, 1]),
+    ("single-cell MiXCR", "cloneId cellId readCount\n0 a 90\n0 b 70\n1 c 50\n", [2, 1]),
+    (
+        "single-cell MiXCR",
+        "cloneId tagValueCELL readCount\n0 a 9\n1 a 7\n1 b 5\n0 b 4\n2 c 1\n",
+        [2, 1],
+    ),
+    (
+        "single-cell AIRR",
+        AIRR + "cell_id\n1 v AA a\n2 w CC a\n3 w CC b\n4 v AA b\n5 v GG c\n",
+        [2, 1],
+    ),
+    ("immunoSEQ", "rearrangement amino_acid templates seq_reads\nAA K 3 90\nAG K 1 20\n", [3, 1]),
+    ("immunoSEQ", "rearrangement amino_acid templates reads\nAA K na 9\nAG K na 2\n", [9, 2]),
     ("VDJtools", "count freq cdr3nt v\n3 0.75 TG v1\n1 0.25 TC v1\n", [3, 1]),
     ("immunarch", "Clones Proportion CDR3.aa V.end\n3 0.75 CF 16\n1 0.25 CF 11\n", [3, 1]),
     ("Stan draws", "lp__ divergent__ K mu.1 z.1 z.2 z.3\n-5.1 0 2 0.5 1 1 2\n", [2, 1]),
@@ -95,6 +111,49 @@ def test_the_compressed_count_table_keeps_its_samples(loaded):
     }
 
 
+def test_the_groups_of_a_split_count_table_keep_their_numbers(loaded):
+    samples = loaded(tabbed("#2,A 5,B\n" + COUNT_TABLE + "x 9 2,8 5,1\ny 7 5,7\n")).samples
+    assert [data.counts.tolist() for data in samples.values()] == [[8], [1, 7]]
+
+
+def test_kaiju_s_files_are_its_samples(loaded):
+    reading = loaded(tabbed(KAIJU + "a 60 6 11 x\nb 10 1 11 x\n"))
+    assert (list(reading.samples), reading.data.k) == (["a", "b"], 1)
+
+
+@pytest.mark.parametrize("header", ["", "label numOtus Otu1 Otu2 Otu3 Otu4\n"])
+def test_mothur_s_lines_of_abundances(loaded, header):
+    content = tabbed(header + "unique 4 5 2 1 1\n0.03 3 6 2 1\n")
+    assert loaded(content, "counts", cutoff=0.03).data.counts.tolist() == [6, 2, 1]
+    assert loaded(tabbed("0.03 4 5 2 0 1\n")).size == "n = 13, k = 8"
+
+
+DRAWS = [[1, 1, 2, 1, 2, 2], [1, 2, 3, 1, 1, 1]]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "chain1.z.1. chain1.z.2. chain1.z.3. chain2.z.1. chain2.z.2. chain2.z.3.",
+        "z[1] z[2] z[3] z[1] z[2] z[3]",
+        "z.1. z.2. z.3. z.1..1 z.2..1 z.3..1",
+        "V1 V2 V3 V1.1 V2.1 V3.1",
+        "chain1_z1 chain1_z2 chain1_z3 chain2_z1 chain2_z2 chain2_z3",
+    ],
+)
+def test_chains_side_by_side(loaded, names):
+    content = "\n".join([names, *(" ".join(map(str, draw)) for draw in DRAWS)])
+    chains = loaded(tabbed(content), "allocations").allocations
+    assert chains.tolist() == [[draw[:3] for draw in DRAWS], [draw[3:] for draw in DRAWS]]
+
+
+@pytest.mark.parametrize("element", ["{}[{}]", "{}.{}.", "{}.{}"])
+def test_the_only_vector_of_whole_numbers_is_the_allocations(loaded, element):
+    names = [element.format(name, at) for name in ("mu", "xi") for at in (1, 2, 3)]
+    content = ",".join(["alpha", *names]) + "\n0.5,0.1,0.2,0.3,7,7,4\n0.7,0.4,0.2,0.1,2,9,9\n"
+    assert loaded(content).allocations.tolist() == [[7, 7, 4], [2, 9, 9]]
+
+
 def test_options_come_before_the_header(loaded):
     assert loaded(tabbed(SHARED), ignore="Otu1").data.n == 4
     assert loaded(tabbed(FILES[4][1]), labels="taxonomy").data.k == 1
@@ -125,7 +184,8 @@ def test_stan_s_warm_up_is_not_a_draw(loaded):
     ("text", "message"),
     [
         (CONTIGS + "a true 9 c1\na true 8 c2\n", "Row 3.*a cell counts once"),
-        (AIRR + "cell_id\n1 v AA a\n", "clone_id is not filled"),
+        ("sequence_id v_call cell_id\n1 v a\n", "is not filled"),
+        ("index k__A Other k__B\nx 5 1 2\n", "'Other' may be counts too"),
         (COUNT_TABLE + "x 9 1,4 2,4\n", "Row 2.*not the sum"),
         (COUNT_TABLE + "x 9 1,4 3,5\n", "Row 2.*not a pair"),
         ("#OTUID A B\nx 0.5 0.1\ny 0.5 0.9\n", "Shares"),

@@ -66,7 +66,14 @@ def test_a_histogram_may_pass_32_bits(loaded):
         ('"","tree","count"\n"1","oak",3\n"2","elm",1\n"3","oak",1\n', {1: 1, 4: 1}),
         ("genus,species,count\nAbies,alba,3\nSalix,alba,1\nSalix,alba,1\n", {2: 1, 3: 1}),
         ("g1\t5\ng2\t3\n__no_feature\t100\n__ambiguous\t7\n", {3: 1, 5: 1}),
-        ("tree,How many\noak,3\nelm,1\n", {1: 1, 3: 1}),
+        ("taxon,reads\nx,3\nunclassified,90\ny,1\n", {1: 1, 3: 1}),
+        ("species,count\noak,3\nelm,X\nash,1\nyew,NA\n", {1: 1, 3: 1}),
+        ('"species","n"\n"oak",3\n"elm",1\nNA,7\n', {1: 1, 3: 1}),
+        ("species,count\noak,120\nelm,30\nTotal,150\nash,1\n", {1: 1, 30: 1, 120: 1}),
+        (
+            "site,sp,count\nA,oak,2\nA,elm,1\nA Total,,3\nB,oak,1\nB Total,,1\nGrand Total,,4\n",
+            {1: 1, 3: 1},
+        ),
     ],
 )
 def test_counts(loaded, content, expected):
@@ -111,7 +118,7 @@ def test_numbers_may_name_a_table_s_samples(loaded):
 
 def test_an_unclear_orientation_is_asked_for(loaded):
     content = ",u,v\na,3,1\nb,0,2\n"
-    with pytest.raises(InputError, match=r"--samples rows.*\n.*--samples columns"):
+    with pytest.raises(InputError, match=r"--samples columns.*\n.*--samples rows"):
         loaded(content, "table")
     assert sizes(loaded(content, samples="rows")) == {"a": (4, 2), "b": (2, 1)}
     assert sizes(loaded(content, samples="columns")) == {"u": (3, 1), "v": (3, 2)}
@@ -152,7 +159,7 @@ def test_allocations_are_draws_by_observations(loaded, tmp_path):
         ("1,5\n1,5\n2,3\n", {"layout": "histogram"}, "Row 2.*repeated"),
         ("1\n2\n", {"layout": "histogram"}, "two columns"),
         ("a,b\n1,2\n", {"layout": "histogram", "by": "a"}, "--by does not apply"),
-        ("site,a,b\nA,1,2\nA,3,4\n", {"layout": "table"}, "samples are called 'A'"),
+        ("species,A,A\nx,1,2\ny,3,4\n", {"layout": "table"}, "samples are called 'A'"),
         ("site,a,b\nA,0.5,0.5\nB,1,0\n", {"layout": "table"}, "Row 2, column 'a'.*Shares"),
         ("1,1,2\n1,,2\n", {"layout": "allocations"}, "Row 2, column 2.*empty"),
         ("1,1,2\n1,1.5,2\n", {"layout": "allocations"}, "Row 2, column 2.*whole"),

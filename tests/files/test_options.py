@@ -73,7 +73,7 @@ DOUBTS = [
         {"--ignore Jahr": (1600, 2)},
     ),
     ("site,sp1,sp2,burnt\nA,3,0,0\nB,1,2,1\n", "", {"--ignore burnt": (6, 2)}),
-    ("transect,oak,elm\n1,3,0\n2,1,2\n", "--samples rows", {"--labels transect": (6, 2)}),
+    ("line,oak,elm\n1,3,0\n2,1,2\n", "--samples rows", {"--labels line": (6, 2)}),
     ("multiplicity,count\n12,30\n13,10\n", "", {"--layout histogram": (490, 40)}),
     ("3 11\n1 25\n1 30\n", "--layout counts", {"--column 1": (5, 3)}),
     # Which rows are one label.
@@ -90,7 +90,9 @@ DOUBTS = [
     ("place,tree,count\nA,oak,3\nB,oak,1\nC,ash,2\n", "", {"--labels tree": (6, 2)}),
     ("habitat,code,count\nA,17,3\nA,12,1\nB,17,2\nB,13,2\n", "", {"--labels code": (8, 3)}),
     ("site,code,count\nA,17,3\nA,12,1\nB,17,2\n", "", {"--labels code": (6, 2)}),
+    ("site,a,b\nA,1,2\nA,3,4\n", "--samples rows", {"--labels none": (10, 2)}),
     # A first row that may be data.
+    ("Art;Anzahl\noak;3\nelm;1\n", "--layout counts", {"--header": (4, 2)}),
     ("oak,twelve\nelm,3\nash,1\n", "--layout counts", {"--header": (4, 2)}),
     ("oak,a few\nelm,3\nash,1\n", "--layout counts", {"--header": (4, 2)}),
     ("oak,present\nelm,3\noak,1\n", "--layout counts", {"--header": (4, 2)}),
@@ -145,7 +147,7 @@ DOUBTS = [
 def arguments(flags):
     """The arguments of `load`, as the command's own parser makes them from `flags`."""
     parsed = COMMAND.make_context("compare", shlex.split(flags)).params
-    return {name: parsed[name] for name in Options.__dataclass_fields__}
+    return {name: parsed[name] for name in Options.__dataclass_fields__ if name in parsed}
 
 
 @pytest.mark.parametrize(("content", "given", "expected"), DOUBTS, ids=range(len(DOUBTS)))
@@ -154,6 +156,7 @@ def test_every_suggestion_reads_the_file_as_it_says(loaded, content, given, expe
         loaded(content, **arguments(given))
     suggestions = re.findall(r"^  (--.*)  \((.*)\);?$", str(refusal.value), re.MULTILINE)
     assert len(suggestions) == len(re.findall("\n.*--", str(refusal.value), re.MULTILINE))
+    assert len(suggestions) == len(refusal.value.choices) <= 3
     found = {}
     for flags, meaning in suggestions:
         reading = loaded(content, **arguments(f"{given} {flags}"))

@@ -24,8 +24,7 @@ SAVED_COUNTS = {
     "clean": COUNTS,
     "gzip": gzip.compress(COUNTS.encode()),
     "byte-order mark": COUNTS.encode("utf-8-sig"),
-    "Excel CSV": COUNTS.replace("\n", "\r\n").replace(",", ";").encode("cp1252"),
-    "Excel Unicode text": COUNTS.replace("\n", "\r\n").replace(",", "\t").encode("utf-16"),
+    "Excel CSV": COUNTS.replace("\n", "\r\n").replace(",", ";"),
     "old Mac line ends": COUNTS.replace("\n", "\r"),
     "pipes": COUNTS.replace(",", "|"),
     "no header": ROWS,
@@ -47,7 +46,6 @@ SAVED_COUNTS = {
     "totals row first": COUNTS.replace("count\n", "count\nTOTAL,1236\n"),
     "totals row and a source": COUNTS + "Total count,1236\nSource: our survey\n",
     "dated title and no header": "Survey,2024\n\n" + ROWS,
-    "German header": "Art;Anzahl\n" + ROWS.replace(",", ";"),
     "zero count": COUNTS + "Ulmus,0\n",
     "label in two rows": COUNTS.replace("1200", "1000") + "Quercus robur,200\n",
     "look-alike spellings": COUNTS.replace("35", "30") + "Acer\u00a0e\u0301,5\n",
@@ -66,7 +64,7 @@ SAVED_COUNTS = {
 @pytest.mark.parametrize("name", SAVED_COUNTS)
 def test_saved_counts(loaded, name):
     assert tally(loaded(SAVED_COUNTS[name], "counts").data) == TALLY
-    if not any(unnamed in name for unnamed in ("no header", "German", "write.table")):
+    if not any(unnamed in name for unnamed in ("no header", "write.table")):
         assert tally(loaded(SAVED_COUNTS[name]).data) == TALLY
 
 
@@ -144,21 +142,29 @@ def test_a_header_keeps_a_column_of_lineages_whole(loaded):
 
 def test_semicolons_within_labels_do_not_split_a_comma_separated_file(loaded):
     content = "Full lineage,Barro\nk_A;p_B,3\nk_A;p_C,1\n"
-    assert tally(loaded(content, "counts").data) == {"k_A;p_B": 3, "k_A;p_C": 1}
+    assert tally(loaded(content, "counts", header=True).data) == {"k_A;p_B": 3, "k_A;p_C": 1}
 
 
 def test_a_hash_may_be_a_label_between_tabs(loaded):
     assert tally(loaded('the\t9\n#\t5\n "of"\t2\n', "counts").data) == {"the": 9, "#": 5, "of": 2}
 
 
-def test_bytes_of_an_unknown_encoding_never_merge_labels(loaded):
-    names = [b"x" + bytes([byte]) + b"y" for byte in range(128, 256)]
-    assert loaded(b"\n".join(names), "labels", header=False).data.k == 128
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_text_that_is_not_utf_8_is_offered_its_encoding(loaded, encoding):
+    with pytest.raises(InputError, match=r"not text in UTF-8\. Save it as CSV UTF-8") as refusal:
+        loaded(COUNTS.encode(encoding))
+    assert [choice.options for choice in refusal.value.choices] == [{"encoding": encoding}]
+    assert tally(loaded(COUNTS.encode(encoding), encoding=encoding).data) == TALLY
 
 
-def test_an_accent_far_down_a_windows_file_is_decoded(loaded):
-    content = ("oak\n" * 30_000 + "chêne\n").encode("cp1252")
-    assert tally(loaded(content).data) == {"oak": 30_000, "chêne": 1}
+def test_the_line_that_is_not_utf_8_is_named(loaded):
+    with pytest.raises(InputError, match=r"(?s)Line 30,001 .*--encoding cp1252"):
+        loaded(("oak\n" * 30_000 + "chêne\n").encode("cp1252"))
+
+
+def test_a_remark_may_run_over_lines(loaded):
+    content = 'species,count,remark\noak,3,"old,\nhollow"\nelm,1,\n'
+    assert tally(loaded(content).data) == {"oak": 3, "elm": 1}
 
 
 @pytest.mark.parametrize("column", ["Waiting Time", " waiting  time ", 2, "2"])
@@ -171,7 +177,7 @@ def test_the_description_counts_what_was_skipped(loaded):
     reading = loaded("A title,\nkind,x\na,1.5\n\nb,\nc,1.5\nd,2\n")
     assert reading.description == (
         "values: n = 3, k = 2; column 'x'; column 'kind' left out; 1 row skipped at the top; "
-        "1 blank or comment row skipped; 1 row with an empty cell skipped"
+        "1 blank or comment row skipped; 1 row with an empty cell or NA skipped"
     )
 
 
@@ -212,7 +218,7 @@ def test_options_and_evidence_settle_a_reading(loaded, content, layout, options,
         ("x\n1.5\n\nabc\n2\n3\n", "values", "Row 4, column 'x': 'abc'"),
         ("x\nabc\n1.5\n2\n", "values", "Row 2, column 'x': 'abc'"),
         ("my speed\nca. 5\n1.5\n2\n", "values", "Row 2, .*'ca. 5'"),
-        ("NaN\n1.5\n2\n", "values", "Row 1, column 1: 'NaN'"),
+        ("inf\n1.5\n2\n", "values", "Row 1, column 1: 'inf'"),
         ("<0.1\n1.5\n2\n", "values", "Row 1, column 1: '<0.1'"),
         ("# note\nx\n1.5\n-inf\n", None, "Row 4, column 'x': '-inf'"),
         ("x\n1.5\n1e999\n", None, "Row 3.*'1e999'"),
@@ -239,7 +245,9 @@ def test_options_and_evidence_settle_a_reading(loaded, content, layout, options,
         ("species,n\noak,3\nelm,4\nTotal,9\n", None, "Row 4.*not the sum"),
         ('oak\n"elm\nash\n', "labels", "Line 2.*quotation mark"),
         ('oak\n"\nash\nfir\n"\nelm\n', "labels", "Row 2.*several lines"),
-        ("species,count\noak,3\nelm,x\nash,y\n", None, "Row 3, column 'count'"),
+        ('species,count\n"oak,12\nelm,3\nash",1\nyew,4\n', None, "Row 2.*stray quotation"),
+        ('species,n,note\noak,2,"big\nelm,3,old"\nyew,4,\n', None, "Row 2.*stray quotation"),
+        ("species,count\noak,3\nelm,w\nash,y\n", None, "Row 3, column 'count'"),
         ("a,b\n1.5,2.5\n3.5,4.5\n", None, "--column a"),
         ("", None, "empty"),
         (b"\xef\xbb\xbf", None, "empty"),

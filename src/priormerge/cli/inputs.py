@@ -23,7 +23,7 @@ from priormerge.species.default_priors import choose_priors
 _UNEVEN_SPREADS = 3
 
 
-def read_source(source: Source) -> tuple[Reading | None, str]:
+def read_source(source: Source, wants: str | None = None) -> tuple[Reading | None, str]:
     """The data, if any were named, and a sentence that says what was read."""
     options = asdict(source)
     files, name = options.pop("files"), options.pop("example")
@@ -32,7 +32,7 @@ def read_source(source: Source) -> tuple[Reading | None, str]:
     if files:
         from priormerge.files.reading import load
 
-        reading = load(files, **options)
+        reading = load(files, **options, wants=wants)
         origin = {"-": "standard input"}.get(files[0], files[0])
         origin += f" and {len(files) - 1:,} more" * (len(files) > 1)
         return reading, f"Read {origin} as {reading.description}."

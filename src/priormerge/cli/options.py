@@ -53,13 +53,14 @@ class Source:
         list[str] | None,
         Argument(
             metavar="[FILE]...",
-            help="Text, gzip, xlsx, Parquet, .npy or BIOM; - for standard input. Several files "
-            "are one sample each.",
+            help="Text, Excel, .rds, .rda, Parquet, .npy or BIOM; - for standard input. Several "
+            "files are one sample each.",
         ),
     ] = None
     example: Annotated[str | None, _reading("Built-in data: naegleria.", "NAME")] = None
     layout: Annotated[
-        str | None, _reading("values, labels, counts, histogram, table or allocations.", "NAME")
+        str | None,
+        _reading("values, labels, counts, histogram, table, incidence or allocations.", "NAME"),
     ] = None
     column: Annotated[
         list[str] | None, _reading("A name, a position from 1, or FIRST:LAST. Repeatable.", "COL")
@@ -69,6 +70,9 @@ class Source:
     )
     by: Annotated[str | None, _reading("The column that splits rows into samples.", "COL")] = None
     labels: Annotated[str | None, _reading("The column that names what is counted.", "COL")] = None
+    counts: Annotated[
+        str | None, _reading("The column that says how often a value was seen.", "COL")
+    ] = None
     samples: Annotated[
         str | None, _reading("Where a table's samples are: rows or columns.", "WHERE")
     ] = None
@@ -78,12 +82,13 @@ class Source:
     ] = None
     totals: Annotated[
         bool | None,
-        _reading("Whether a row at either end holds totals.", SWITCH, "--totals/--no-totals"),
+        _reading("Whether a row in doubt holds totals.", SWITCH, "--totals/--no-totals"),
     ] = None
     skip: Annotated[int | None, _reading("Rows that stand above the table.", "N")] = None
     separator: Annotated[str | None, _reading("A character, tab, space or none.", "SEP")] = None
     decimal: Annotated[str | None, _reading("The decimal mark: . or ,", "MARK")] = None
-    sheet: Annotated[str | None, _reading("A sheet of a workbook.", "NAME")] = None
+    sheet: Annotated[str | None, _reading("A sheet of a workbook, or an R object.", "NAME")] = None
+    encoding: Annotated[str | None, _reading("If not UTF-8: cp1252, utf-16, ...", "NAME")] = None
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Run:
         yardstick: Yardstick | None,
         seed: int | None,
         jobs: int | None,
+        wants: str | None,
     ) -> None:
         self._bar, self.seed, self.jobs = bar, seed, jobs
         self.destinations = Destinations(output, source.files or [])
@@ -45,7 +46,7 @@ class Run:
         scale = None if yardstick.scale is None else parse_scale(yardstick.scale)
         self.priors = NamedPriors.parse(priors)
         self.stage("Reading")
-        self.reading, self.account = read_source(source)
+        self.reading, self.account = read_source(source, wants)
         data = self.reading.data if self.reading else None
         self.scale = natural_scale(data) if scale is None else scale
         if measures_distances and data is not None:
@@ -131,10 +132,14 @@ def running(
     *,
     seed: int | None = None,
     jobs: int | None = 1,
+    wants: str | None = None,
 ) -> Iterator[Run]:
-    """Check the outputs and read the data, and yield the `Run` that delivers the results."""
+    """Check the outputs and read the data, and yield the `Run` that delivers the results.
+
+    A command on species `wants` "labels", which settles some files and orders the offers.
+    """
     bar = ProgressBar()
     try:
-        yield Run(bar, source, output, priors, yardstick, seed, jobs)
+        yield Run(bar, source, output, priors, yardstick, seed, jobs, wants)
     finally:
         bar.close()

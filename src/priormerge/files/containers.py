@@ -3,40 +3,40 @@
 import io
 import json
 import re
-from dataclasses import dataclass, replace
-from tokenize import TokenError
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.options import Options
-from priormerge.files.sheet import Sheet
 from priormerge.files.sources import check_size, damaged
-from priormerge.files.tidying import cell_sheet, named_sheet
-from priormerge.files.words import shown
 
 _HDF5 = b"\x89HDF"
-# How a file starts, once any gzip is undone; and what it is, with how to get a table out of it.
+_R_DATA = rb"RD[XA][23]\n|[XAB]\n(\0\0\0[\x02\x03]|[23]\n\d{6}\n)"
+# How a file starts, once it is decompressed; and what it is, with how to get a table out of it.
 _UNREAD = {
-    rb"[XAB]\n(\0\0\0[\x02\x03]|[23]\n\d{6}\n)":
-        "an R data file (.rds). In R, run write.csv(readRDS(file), 'data.csv')",
-    rb"RD[XA][23]\n": "an R workspace (.RData). In R, load it and run write.csv on the table",
     rb"PK\x03\x04.{26}[0-9a-f-]{36}/":
         "a QIIME 2 artifact (.qza). Run 'qiime tools export', and give the .biom file",
     rb"PK\x03\x04.{26}mimetype": "an OpenDocument file (.ods). Save it as xlsx or CSV",
-    rb"\xd0\xcf\x11\xe0": "an old or protected Excel workbook (.xls). Save it as xlsx or CSV",
-    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd":
-        "a bzip2, xz or zstd archive. Unpack it; or for an .rds file, run write.csv in R",
+    rb"\x28\xb5\x2f\xfd": "a zstd archive. Unpack it",
     rb"\x80[\x02-\x05]": "a Python pickle. Pass the object itself to load, or save it as CSV",
     rb"ARROW1": "an Arrow or Feather file. Save it as Parquet",
     rb"MATLAB \d|\$FL[23]|<stata_dta>": "a MATLAB, SPSS or Stata file. Export it as CSV",
     rb"%%MatrixMarket": "a Matrix Market file. In Python, pass scipy.io.mmread(file) to load",
-    rb">[^\n]*\n[A-Za-z*-]{10,}\r?\n|@[^\n]*\n[A-Z]+\r?\n\+|BAM\x01":
-        "a FASTA, FASTQ or BAM file. Count its sequences, and give the table or histogram",
+    rb"BAM\x01": "a BAM file. Count its sequences, and give the table or histogram",
     rb"%PDF|\s*<(\?xml|(?i:!doctype|html))": "a PDF, HTML or XML document. Save its table as CSV",
 }  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Columns of cells. In a workbook the `names` are None, since the header is among the cells."""
+
+    columns: list[pl.Series]
+    names: list[str] | None
+    has_index: bool = False
+    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,53 +46,45 @@ class Matrix:
     counts: Any
     samples: list[str] | None = None
     labels: list[str] | None = None
+    note: str | None = None
 
 
-Table = Sheet | Matrix | np.ndarray
+Table = Frame | Matrix | np.ndarray
 
 
-def unpacked(content: bytes, options: Options) -> Table | None:
+def unpacked(content: bytes, sheet: str | None) -> Table | None:
     """The table in a file that is not text, going by its content and never by its name."""
     for start, advice in _UNREAD.items():
         if re.match(start, content, re.DOTALL):
             raise InputError(f"This format is not read: the file is {advice}.")
-    if content.startswith(b"PK\x03\x04"):
-        from priormerge.files.workbook import workbook_cells
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from priormerge.files.workbook import workbook_frame
 
-        cells, name = workbook_cells(content, options.sheet)
-        sheet = cell_sheet(cells, options)
-        sheet.note(name and f"sheet {shown(name)}")
-        return sheet
-    if options.sheet is not None:
-        raise InputError("--sheet applies only to xlsx files.")
+        return workbook_frame(content, sheet)
+    if re.match(_R_DATA, content):
+        from priormerge.files.r_data import r_table
+
+        return r_table(content, sheet)
+    if sheet is not None:
+        raise InputError("--sheet applies only to workbooks and R's files.")
     if content.startswith(b"PAR1\x15") or content[:4] == content[-4:] == b"PAR1":
-        return _parquet(content, options)
+        return _parquet(content)
     if content.startswith(b"\x93NUMPY"):
-        try:
-            array = np.load(io.BytesIO(content), allow_pickle=False)
-        except (
-            ValueError,
-            TypeError,
-            SyntaxError,
-            TokenError,
-            MemoryError,
-            OverflowError,
-        ) as error:
-            raise damaged(".npy", error) from None
-        return in_memory(array, options)
+        with damaged(".npy"):
+            return in_memory(np.load(io.BytesIO(content), allow_pickle=False))
     if content.startswith(_HDF5) or re.match(rb'\s*(\[\s*)?\{\s*"', content):
         return _biom(content)
     return None
 
 
-def in_memory(source: Any, options: Options) -> Table:
+def in_memory(source: Any) -> Table:
     """The table in a data frame, a column of one, an array or a sparse matrix."""
     if hasattr(source, "tocsr"):
         return Matrix(source)
     if isinstance(source, np.ndarray) and not np.ma.is_masked(source):
-        return source if source.ndim == 3 else _array(np.atleast_1d(source), options)
+        return source if source.ndim == 3 else _array(np.atleast_1d(source))
     if hasattr(source, "iloc"):
-        return _pandas(source if source.ndim == 2 else source.to_frame(), options)
+        return _pandas(source if source.ndim == 2 else source.to_frame())
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if not hasattr(source, "__arrow_c_stream__"):
@@ -101,54 +93,39 @@ def in_memory(source: Any, options: Options) -> Table:
             f"not {type(source).__name__}."
         )
     frame = pl.DataFrame(source)
-    return _sheet(frame.get_columns(), frame.columns, options)
+    return Frame(frame.get_columns(), frame.columns)
 
 
-def _sheet(
-    columns: list[pl.Series], names: list[str], options: Options, has_index: bool = False
-) -> Sheet:
-    if options.skip or options.header is not None:
-        raise InputError("--skip and --header apply only to text and workbooks.")
-    frame = pl.DataFrame({str(at): column for at, column in enumerate(columns)})
-    check_size(*frame.shape)
-    sheet = named_sheet(frame, [name.strip() for name in names], options)
-    return replace(sheet, has_index=has_index)
-
-
-def _parquet(content: bytes, options: Options) -> Sheet:
-    try:
+def _parquet(content: bytes) -> Frame:
+    with damaged("Parquet"):
         table = pl.scan_parquet(io.BytesIO(content))
         check_size(table.select(pl.len()).collect().item(), len(table.collect_schema()))
         frame = table.collect()
         pandas = json.loads(pl.read_parquet_metadata(io.BytesIO(content)).get("pandas", "{}"))
-    except (
-        pl.exceptions.PolarsError,
-        pl.exceptions.PanicException,
-        OSError,
-        json.JSONDecodeError,
-    ) as error:
-        raise damaged("Parquet", error) from None
-    # pandas stores its index after the other columns.
-    unnamed = [name for name in frame.columns if name.startswith("__index_level_")]
-    index = [name for name in frame.columns if name in (*unnamed, *pandas.get("index_columns", ()))]
-    order = index + [name for name in frame.columns if name not in index]
-    columns = [frame[name].cast(pl.String) if name in index[1:] else frame[name] for name in order]
-    return _sheet(
-        columns, ["" if name in unnamed else name for name in order], options, bool(index)
-    )
+    # pandas stores its index after the other columns or, if it is evenly spaced, as a range.
+    index = []
+    for level in pandas.get("index_columns", ()):
+        if level in frame.columns:
+            cells = frame.drop_in_place(level).cast(pl.String)
+            index.append(cells.alias("") if level.startswith("__index_level_") else cells)
+        elif isinstance(level, dict) and (level["name"] or level["start"]):
+            numbers = level["start"] + level["step"] * np.arange(frame.height)
+            index.append(pl.Series(str(level["name"] or ""), numbers))
+    columns = [*index, *frame]
+    return Frame(columns, [column.name for column in columns], bool(index))
 
 
-def _pandas(frame: Any, options: Options) -> Sheet:
-    """Column by column, since a direct conversion needs pyarrow. NaN is pandas' empty cell."""
+def _pandas(frame: Any) -> Frame:
+    """Column by column, since a direct conversion needs pyarrow."""
 
     def converted(cells: Any, as_text: bool = False) -> pl.Series:
-        values = np.asarray(cells)
-        if values.dtype.kind in "iuf" and not as_text:
-            return _series(values).fill_nan(None) if values.dtype.kind == "f" else _series(values)
-        pairs = zip(values, np.asarray(cells.isna()), strict=True)
-        return pl.Series(
-            [None if is_empty else str(cell) for cell, is_empty in pairs], dtype=pl.String
-        )
+        is_empty = np.asarray(cells.isna())
+        if cells.dtype.kind in "iuf" and not as_text:
+            # A gap is filled first, or whole numbers would become floats and large ids merge.
+            numbers = _series(np.asarray(cells.fillna(0) if is_empty.any() else cells))
+            return numbers.scatter(np.flatnonzero(is_empty), None) if is_empty.any() else numbers
+        pairs = zip(cells.tolist(), is_empty, strict=True)
+        return pl.Series([None if gap else str(cell) for cell, gap in pairs], dtype=pl.String)
 
     def is_default(axis: Any) -> bool:
         return axis.name is None and axis.dtype.kind == "i" and (axis == np.arange(len(axis))).all()
@@ -156,32 +133,28 @@ def _pandas(frame: Any, options: Options) -> Sheet:
     levels = [] if is_default(frame.index) else range(frame.index.nlevels)
     index = [frame.index.get_level_values(level) for level in levels]
     names = [""] * frame.shape[1] if is_default(frame.columns) else list(map(str, frame.columns))
-    return _sheet(
+    return Frame(
         [converted(cells, as_text=True) for cells in index]
         + [converted(cells) for _, cells in frame.items()],
         [str(level.name or "") for level in index] + names,
-        options,
         has_index=bool(index),
     )
 
 
-def _array(array: np.ndarray, options: Options) -> Sheet:
+def _array(array: np.ndarray) -> Frame:
     fields = array.dtype.names
     if array.ndim > (1 if fields else 2):
         raise InputError(f"The array has shape {array.shape}; expected one column or a matrix.")
     check_size(len(array), len(fields) if fields else int(np.prod(array.shape[1:])))
     columns = [array[field] for field in fields] if fields else list(np.atleast_2d(array.T))
-    return _sheet(list(map(_series, columns)), list(fields or [""] * len(columns)), options)
+    return Frame(list(map(_series, columns)), list(fields or [""] * len(columns)))
 
 
 def _series(column: np.ndarray) -> pl.Series:
     if column.dtype.kind not in "iufbU" or column.ndim > 1:
         raise InputError(f"The array holds {column.dtype}; expected real numbers or text.")
     native = np.float64 if column.dtype.kind == "f" else column.dtype.newbyteorder("=")
-    try:
-        return pl.Series(column.astype(native, copy=False))
-    except (SystemError, ValueError) as error:  # text that is not Unicode
-        raise damaged(".npy", error) from None
+    return pl.Series(column.astype(native, copy=False))
 
 
 def _biom(content: bytes) -> Matrix:
@@ -197,15 +170,13 @@ def _biom(content: bytes) -> Matrix:
         raise InputError(
             f"The file is {kind}. If it is a BIOM table, run: pip install 'priormerge[biom]'."
         ) from None
-    try:
+    with damaged("BIOM"):
         if is_hdf5:
             with h5py.File(io.BytesIO(content)) as file:
                 table = biom.Table.from_hdf5(file) if "observation" in file else None
         else:
             table = biom.Table.from_json(json.loads(content))
-    except (OSError, KeyError, ValueError, TypeError, biom.exception.BiomException) as error:
-        raise damaged("BIOM", error) from None
     if table is None:
         raise other
     samples, labels = (list(map(str, table.ids(axis))) for axis in ("sample", "observation"))
-    return Matrix(table.matrix_data.T, samples, labels)
+    return Matrix(table.matrix_data.T, samples, labels, "a BIOM table")

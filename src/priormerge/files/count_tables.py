@@ -11,19 +11,23 @@ import polars as pl
 
 from priormerge.arrays import Floats, Ints
 from priormerge.columns import whole_counts
+from priormerge.data.survey import Survey
 from priormerge.errors import InputError
 from priormerge.files.containers import Matrix
-from priormerge.files.layouts import label_column, numbered, summed
+from priormerge.files.labels import label_column, numbered, summed, without_unnamed
 from priormerge.files.options import AmbiguousFileError, Options, Suggestion
 from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import NUMERIC, Sheet
-from priormerge.files.words import counted, is_run, role, shown, template
+from priormerge.files.words import counted, role, shown, template
 
 _BINOMIAL = re.compile(r"[A-Z][a-z]{2,}[ ._][a-z]{2,}")
 # Fewer names of the form `Genus species` may be anything, such as `Soil type`.
 _MANY = 10
-_ROW_NAMES = ("index", "label", "sample")
-_NOT_COUNTS = (*_ROW_NAMES, "name", "covariate", "total")
+_ROW_NAMES = ("index", "code", "label", "sample")
+_UNITS = re.compile(
+    r"n?T|(?i:(n|no|number)?[ _.]*(of[ _.])?(sampling[ _.]?)?"
+    r"(unit|plot|site|sample|quadrat|trap|transect|survey|visit)(s|s?[ _.](no|number|count)))"
+)
 
 
 def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
@@ -31,25 +35,43 @@ def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
     namings, columns = _parts(sheet)
     if not columns:
         raise InputError("No column holds counts.")
+    are_lists = sheet.options.samples != "rows" and bool(list_columns(sheet))
     numbers = sheet.numbers(columns, whole=True)
     if not sheet.options.column:
         columns, numbers = _without_total(sheet, columns, numbers)
-        _refuse_covariates(sheet, columns, np.nan_to_num(numbers), is_known)
-    counts = sheet.as_counts(numbers, columns)
-    where = sheet.options.samples or _samples_side(sheet, namings, columns)
+        _refuse_covariates(sheet, columns, np.nan_to_num(numbers), is_known or are_lists)
+    counts = sheet.as_counts(np.nan_to_num(numbers) if are_lists else numbers, columns)
+    where = "columns" if are_lists else sheet.options.samples
+    where = where or _samples_side(sheet, namings, columns)
     if where is None:
         raise AmbiguousFileError(
             "The names in the table do not show which side holds the samples.",
-            [Suggestion(f"a sample a {side}", samples=f"{side}s") for side in ("row", "column")],
+            [
+                Suggestion(f"a sample a {x}", samples=f"{x}s")
+                for x in _sides(sheet, namings, counts)
+            ],
         )
     if where == "columns":
         naming = label_column(sheet, namings)
+        named = (
+            sheet
+            if naming is None or is_known
+            else without_unnamed(sheet, naming, len(columns) + 1)
+        )
+        sheet, counts = named, counts if named is sheet else named.counts(columns)
     else:
         naming = min(namings, key=sheet.has_repeats, default=None)
     column_names = [sheet.names[at] or f"column {at + 1}" for at in columns]
-    what = f"samples in {where}, counts in {sheet.listed(columns)}"
+    what = (
+        f"samples in {where}{' of unequal length' * are_lists}, counts in {sheet.listed(columns)}"
+    )
     if naming is None:
         row_names = [f"row {number}" for number in range(1, len(counts) + 1)]
+    elif where == "rows" and sheet.has_repeats(naming):
+        raise AmbiguousFileError(
+            f"Several samples have the same name in {sheet.listed([naming])}.",
+            [Suggestion("named by their rows", labels="none")],
+        )
     else:
         what += f", row names in {sheet.listed([naming])}"
         cells = sheet.text(naming)
@@ -58,16 +80,81 @@ def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
     sides = (row_names, column_names) if where == "rows" else (column_names, row_names)
     rows = counts if where == "rows" else counts.T
     seen = [(at, row[at]) for row in rows for at in [np.flatnonzero(row)]]
-    return _samples(*sides, seen, sheet.account(what, [naming, *columns]))
+    reading = _samples(*sides, seen, sheet.account(what, [naming, *columns]))
+    return replace(reading, has_local_labels=are_lists)
+
+
+def read_incidence(sheet: Sheet) -> Reading:
+    """iNEXT's incidence frequencies: under each site its units, then how many hold each label."""
+    columns = _parts(sheet)[1]
+    units = sheet.head(1).counts(columns)[0] if columns else []
+    body = sheet.without(np.arange(len(sheet.rows)) == 0, "row", " giving the number of units")
+    reading = read_table(body.with_options(samples="columns", column=[at + 1 for at in columns]))
+    sites = zip((reading.samples or {}).items(), units, strict=True)
+    surveys = {name: Survey.from_frequencies(data, units=size) for (name, data), size in sites}
+    notes = (f"{counted(int(sum(units)), 'unit')}, and n counts presences", *reading.notes)
+    samples = reading.samples if len(surveys) > 1 else None
+    return replace(reading, layout="incidence", notes=notes, samples=samples, surveys=surveys)
+
+
+def names_units(sheet: Sheet) -> bool:
+    """Whether the first row is called `plots` or the like, and is large enough to count them."""
+    name = next((sheet.columns[at][0] for at in sheet.free("text")), None)
+    is_word = "word" in map(str.lower, sheet.names) or sheet.options.totals is False
+    return not is_word and bool(_UNITS.fullmatch(name or "")) and _leading(sheet) is not None
+
+
+def may_give_units(sheet: Sheet) -> str | None:
+    """Whether a first row of no such name is "likely" to count units, or "possible"."""
+    if (numbers := _leading(sheet)) is None or len(numbers) < 4:
+        return None
+    first, is_bare = numbers[0], not sheet.free("text") and not any(sheet.roles[1:])
+    if len(first) == 1:
+        return "possible" if is_bare and sheet.roles[0] in (None, "index") else None
+    # The number of units is chosen, so it is often the same or round.
+    are_lists = bool(list_columns(sheet))
+    is_alone = (numbers[1:] < first).mean() > 0.9 and np.ptp(first) == 0
+    if is_alone or (are_lists and np.mean(first % 10 == 0) > 0.5):
+        return "likely"
+    # iNEXT's own lists of counts and of frequencies are both sorted, and look alike.
+    is_unsorted = (np.diff(numbers, axis=0) > 0).any()
+    return "possible" if are_lists and (is_unsorted or sheet.separator is None) else None
+
+
+def list_columns(sheet: Sheet) -> list[int]:
+    """The columns, if each is a list of counts with no labels, and some are padded with NA."""
+    namings, columns = _parts(sheet)
+    is_bare = all(map(sheet.is_row_numbers, namings)) and len(columns) > 1
+    has_zeros = any("0" in sheet.first_cells[at] for at in columns[:_MANY])
+    return columns if is_bare and not has_zeros and sheet.is_padded(columns) else []
+
+
+def _leading(sheet: Sheet) -> Floats | None:
+    """The first rows of counts, if the very first is above 1 and as large as any below it."""
+    columns = [at for at in _parts(sheet)[1][:50] if sheet.kinds[at] == "whole"]
+    if not columns or len(sheet.rows) < 2:
+        return None
+    numbers = np.nan_to_num(sheet.head(1000).peek(columns))
+    return numbers if (numbers[0] >= np.maximum(numbers.max(axis=0), 2)).all() else None
+
+
+def _sides(sheet: Sheet, namings: list[int], counts: Ints) -> list[str]:
+    """The side likelier to hold the samples, then the other. It is never chosen unasked."""
+    height, width = counts.shape
+    if min(height, width) < 8:
+        in_rows = height < width
+    elif all(sheet.kinds[at] == "whole" for at in namings[:1]):
+        in_rows = True  # plots are numbered, and species named
+    else:  # labels differ far more in their totals than samples do
+        in_rows = np.log1p(counts.sum(axis=1)).std() < np.log1p(counts.sum(axis=0)).std()
+    return ["row", "column"] if in_rows else ["column", "row"]
 
 
 def read_matrix(matrix: Matrix, options: Options) -> Reading:
     """A sparse matrix, which is never made dense. Its rows are samples unless the user says not."""
-    if replace(options, layout=None, samples=None) != Options() or options.layout not in (
-        None,
-        "table",
-    ):
-        raise InputError("A BIOM table or a sparse matrix is a table, and takes only --samples.")
+    others = replace(options, layout=None, samples=None, sheet=None)
+    if others != Options() or options.layout not in (None, "table"):
+        raise InputError("The source is a table of counts, and takes only --samples.")
     if matrix.counts.ndim != 2:
         raise InputError("A sparse matrix of counts has two sides: samples and labels.")
     is_turned = options.samples == "columns" and matrix.samples is None
@@ -77,7 +164,7 @@ def read_matrix(matrix: Matrix, options: Options) -> Reading:
     side, other = ("column", "row") if is_turned else ("row", "column")
     names = matrix.samples or [f"{side} {at + 1}" for at in range(rows.shape[0])]
     labels = matrix.labels or [f"{other} {at + 1}" for at in range(rows.shape[1])]
-    note = "a BIOM table" if matrix.samples else f"samples in {side}s"
+    note = matrix.note or f"samples in {side}s"
     return _samples(names, labels, seen[: len(names)], (note,))
 
 
@@ -93,7 +180,7 @@ def is_evident_table(sheet: Sheet) -> bool:
     if alike:
         return len(alike) == alike[-1] - alike[0] + 1
     # A score takes few values, and a measurement is seldom both 0 and 1.
-    values = (np.unique(sheet.numbers([at], whole=True)) for at in columns)
+    values = (np.unique(sheet.peek([at])) for at in columns)
     return side == "columns" and all(len(each) > _MANY and each[1] == 1 for each in values)
 
 
@@ -162,6 +249,10 @@ def _without_total(sheet: Sheet, columns: list[int], numbers: Floats) -> tuple[l
     return columns, numbers
 
 
+def _is_no_count(sheet: Sheet, column: int) -> bool:
+    return sheet.roles[column] in ("measure", "total") or sheet.is_key(column)
+
+
 def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int]:
     """The places of columns at either end that differ from the rest in name or in size."""
     names, places = [sheet.names[at] for at in columns], range(len(columns))
@@ -169,19 +260,18 @@ def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int
     odd = {*odd_ends(names), *(at for at in places if sheet.kinds[columns[at]] == "decimal")}
     alike, usual = _alike(names, 2), np.sort(most)[(len(most) - 1) // 2]
     is_named = sheet.options.labels or {*sheet.roles} & {*_ROW_NAMES}
-    rises = names[0] and least[0] > 0 and (np.diff(numbers[:, 0]) > 0).all()
+    rises = names[0] and least[0] > 0 and sheet.rises(columns[0])
     may_have_ids = not (is_named or sheet.has_repeats(0)) and (rises or sheet.free("text"))
 
     def stands_out(at: int) -> bool:
         column, height = columns[at], len(totals)
         is_sum = len(columns) > 2 and height > 2 and (totals == 2 * numbers[:, at]).all()
-        is_numbering = height > 4 and is_run(sheet.first_cells[column])
-        if at in odd or is_sum or is_numbering or sheet.roles[column] in _NOT_COUNTS:
+        if at in odd or is_sum or _is_no_count(sheet, column):
             return True
         if at in alike or len(names[at]) == 1 or height == 1:
             return False
         is_id = column == 0 and may_have_ids
-        return bool(is_id or least[at] > 5 * usual or 1900 < least[at] <= most[at] < 2100)
+        return bool(is_id or least[at] > 5 * usual)
 
     first, last = (list(takewhile(stands_out, each)) for each in (places, reversed(places)))
     # Where all stand out, none does. Decimals throughout are shares, which is a fault.
@@ -191,7 +281,7 @@ def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int
 def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_known: bool) -> None:
     """Ask about columns that may be ids, covariates or totals, and so would pass for counts."""
     places = range(len(columns))
-    listed = {at for at in places if sheet.roles[columns[at]] in _NOT_COUNTS}
+    listed = {at for at in places if sheet.roles[columns[at]] and _is_no_count(sheet, columns[at])}
     # Counts stand together, so numbers that text parts from the largest group are in doubt.
     text_before = np.cumsum([kind == "text" for kind in sheet.kinds])
     groups = [list(group) for _, group in groupby(places, lambda at: text_before[columns[at]])]
@@ -207,8 +297,9 @@ def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_kno
     if doubtful[0] == 0 and lacks_names and not sheet.has_repeats(0):
         rest = {"ignore": names[1:]} if names[1:] else {}
         choices = [Suggestion("with the first naming the rows", labels=names[0], **rest)]
-    if listed != odd:
-        choices.append(Suggestion("counting them too", column=sheet.ranges(columns)))
+    kept = [at for at in columns if at not in doubtful or not _is_no_count(sheet, at)]
+    if extra := [at for at in doubtful if at in kept]:
+        choices.append(Suggestion(f"counting {sheet.listed(extra)}", column=sheet.ranges(kept)))
     raise AmbiguousFileError(
         f"The numbers in {sheet.listed(doubtful)} may be ids, covariates or totals, not counts.",
         choices,

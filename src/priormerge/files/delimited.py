@@ -8,6 +8,7 @@ from itertools import islice
 import polars as pl
 
 from priormerge.errors import InputError
+from priormerge.files.options import TRIED_ROWS, AmbiguousFileError, Options, Suggestion
 from priormerge.files.sources import check_size
 from priormerge.files.words import COMMENT, shown
 
@@ -16,25 +17,27 @@ Rows = list[list[str]]
 HEAD_ROWS = 200
 # The look at a very wide file ends sooner, once it has this many cells.
 _HEAD_CELLS = 100_000
+_RESAVE = "Save it as CSV UTF-8, or give its --encoding"
 # Between spaces, `# 5` is a label and its count.
 _COMMENT_LINE = re.compile(rf'^"?(?!# +\d+ *$){COMMENT}.*', re.MULTILINE)
+_FASTA = r"\s*(;.*\n)*>.*\s+([A-Z*.-]+|[ACGTUNacgtun-]+) *(\n|$)"
+_SEQUENCES = re.compile(rf"{_FASTA}|@.*\n[A-Za-z]+\n\+")
 
 
 class Text:
     """The text of a file from row `first_row` on, with its comments taken out and kept by row."""
 
-    def __init__(self, content: bytes, skip: int) -> None:
-        from bs4.dammit import UnicodeDammit
-
-        if not content.strip(b"\xef\xbb\xbf\xfe\xff"):  # at most a byte-order mark
-            raise InputError("The file is empty.")
-        # Each of these decodings is one-to-one, so labels that differ as bytes differ as text.
-        text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
-        if text is None:  # Latin-1 decodes any bytes, so only memory can have run out
-            raise MemoryError
-        text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-        if "\0" in text or re.search(r"[\x01-\x08]", text[:4096]):
-            raise InputError("The file is not text. Save it as CSV, TSV, xlsx, Parquet or .npy.")
+    def __init__(self, content: bytes, options: Options) -> None:
+        text = _decoded(content, options.encoding).removeprefix("\ufeff").removesuffix("\x1a")
+        text, skip = text.replace("\r\n", "\n").replace("\r", "\n"), options.skip or 0
+        if "\0" in text or re.search(r"[\x01-\x08]|^[^\n -~]{8,}$", text[:4096]):
+            raise InputError(f"The file is not text in {options.encoding or 'UTF-8'}. {_RESAVE}.")
+        if _SEQUENCES.match(text):
+            raise InputError(
+                "The file is FASTA or FASTQ. Count its sequences, and give the table or histogram."
+            )
+        if options.is_trial:
+            text = "\n".join(text.split("\n", 3 * TRIED_ROWS)[: 3 * TRIED_ROWS])
         self.height = text.count("\n")
         check_size(self.height, 1)
         self.text = "".join(text.split("\n", min(skip, len(text) + 1))[skip:])
@@ -89,6 +92,8 @@ class Text:
             is_faulty |= frame[:, -2].is_null() & frame[:, 0].is_not_null()
         if is_faulty.any():
             raise self._fault(tidy, separator, line, width, "a row is too long")
+        if is_quoted and frame.height <= tidy.count("\n", 0, -1):
+            _refuse_joined_rows(frame, separator, self.first_row + line)
         return frame[:, :-1]
 
     def _fault(self, text: str, separator: str, line: int, width: int, cause: str) -> InputError:
@@ -124,6 +129,34 @@ def parse(
         skip_lines=skip,
         schema={str(at): kind for at, kind in enumerate(types)},
     )
+
+
+def _decoded(content: bytes, encoding: str | None) -> str:
+    try:
+        return content.decode(encoding or "utf-8")
+    except LookupError:
+        raise InputError(f"There is no encoding {shown(encoding)}.") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise AmbiguousFileError(
+            f"Line {line:,} is not text in {encoding or 'UTF-8'}. {_RESAVE}.",
+            [
+                Suggestion("Excel's CSV in western Europe and the Americas", encoding="cp1252"),
+                Suggestion("Excel's Unicode text", encoding="utf-16"),
+            ],
+        ) from None
+
+
+def _refuse_joined_rows(frame: pl.DataFrame, separator: str, first_row: int) -> None:
+    """A cell may run over several lines, but not with a whole row's separators for each."""
+    for cells in frame:
+        breaks = cells.str.count_matches(r"\n+")
+        marks = cells.str.count_matches(separator, literal=True)
+        for row in ((breaks > 0) & (marks >= breaks * (frame.width - 2))).arg_true()[:1]:
+            raise InputError(
+                f"Row {first_row + row:,}: {shown(cells[row])} runs over several lines. "
+                "Look for a stray quotation mark."
+            )
 
 
 def _without_padding(text: str, separator: str, is_quoted: bool) -> str:

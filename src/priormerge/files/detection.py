@@ -1,14 +1,16 @@
-"""The layout of a sheet where it is unmistakable, and the possible readings where it is not."""
+"""The layout of a sheet where it is unmistakable, and otherwise the likeliest readings."""
 
 import re
 
 import numpy as np
 
-from priormerge.files.count_tables import is_evident_table
+from priormerge.files.count_tables import is_evident_table, list_columns, may_give_units
+from priormerge.files.labels import record_columns
+from priormerge.files.layouts import histogram_columns
 from priormerge.files.options import AmbiguousFileError, Suggestion
 from priormerge.files.sampler_output import are_partitions
-from priormerge.files.sheet import FILLED, Sheet
-from priormerge.files.words import folded
+from priormerge.files.sheet import FILLED, NUMERIC, Sheet
+from priormerge.files.words import folded, is_run
 
 _MEANINGS = {
     "values": "measurements",
@@ -16,85 +18,124 @@ _MEANINGS = {
     "counts": "how often each label was seen",
     "histogram": "how many labels were seen how often",
     "table": "counts in several samples",
+    "incidence": "the number of units, then how many hold each label",
     "allocations": "one draw of clusters a row",
 }
 
 
 def detect_layout(sheet: Sheet) -> str:
-    """The only layout that fits. If several do, the user is asked."""
-    if sheet.options.samples:
-        return "table"
+    """The only layout that fits. If several do, the user is asked, the likeliest first."""
+    if sheet.options.samples or sheet.options.counts is not None:
+        return "table" if sheet.options.samples else "values"
     layouts = _layouts(sheet)
     if sheet.options.by is not None:
         layouts = [name for name in layouts if name in ("values", "labels", "counts")] or ["counts"]
-    if len(layouts) > 1:
-        question = "The file can be read in more than one way."
-        if layouts[0] == "table" and any(sheet.names):
-            question += (
-                f" If any of the {sheet.listed(sheet.unindexed('whole'))} is an id or a covariate,"
-                " leave it out with --ignore."
-            )
-        raise AmbiguousFileError(question, [Suggestion(_MEANINGS[x], layout=x) for x in layouts])
-    return layouts[0]
+    elif {"counts", "table"} & {*layouts[:1]} and (odds := may_give_units(sheet)):
+        layouts.insert(0 if odds == "likely" else 1, "incidence")
+    if sheet.options.wants:
+        layouts.sort(key=lambda name: name in ("values", "allocations"))
+    if len(layouts) == 1:
+        return layouts[0]
+    question = "The file can be read in more than one way."
+    if layouts[0] == "table" and any(sheet.names):
+        question += (
+            f" If any of the {sheet.listed(sheet.unindexed('whole'))} is an id or a covariate,"
+            " leave it out with --ignore."
+        )
+    raise AmbiguousFileError(question, [Suggestion(_MEANINGS[x], layout=x) for x in layouts])
 
 
 def _layouts(sheet: Sheet) -> list[str]:
-    columns = sheet.given() or sheet.unindexed(*FILLED) or sheet.free(*FILLED)
-    whole = [at for at in columns if sheet.kinds[at] == "whole"]
-    decimal = [at for at in columns if sheet.kinds[at] == "decimal"]
-    counts, text = [at for at in sheet.named_counts() if at in columns], sheet.free("text")
-    if len(whole) == 2 and "times" in (sheet.roles[at] for at in whole):
-        return ["histogram", "counts"] if text else ["histogram"]
-    if not text and _may_be_histogram(sheet):
-        return ["histogram", "counts"] if counts else ["histogram", "counts", "table", "values"]
+    given = sheet.given()
+    columns = given or sheet.free(*FILLED)
+    numeric = [at for at in given if sheet.kinds[at] in NUMERIC] if given else sheet.measured()
+    whole = [at for at in numeric if sheet.kinds[at] == "whole"] if given else sheet.countable()
+    decimal = [at for at in numeric if sheet.kinds[at] == "decimal"]
+    counts = [at for at in sheet.named_counts() if at in columns]
+    if len(whole) > 1 and not decimal and list_columns(sheet):
+        return ["table"]
+    if layouts := _with_histogram(sheet, bool(counts)):
+        return layouts
     others = {sheet.roles[at] for at in sheet.free("text", "whole") if at not in counts}
-    if counts and (sheet.options.labels or others - {"sample", "covariate"}):
+    if counts and (sheet.options.labels or others - {"sample", "context", "measure"}):
         return ["counts"]
     if len(whole) > 1 + bool(decimal) and is_evident_table(sheet):
         return ["table"]
-    if decimal:
-        may_be = {
-            "table": len(whole) > 1 and not sheet.given(),
-            "values": True,
-            "labels": any(sheet.roles[at] == "label" for at in columns),
-            "counts": bool(text and not sheet.given()) if whole else _are_shares(sheet, decimal[0]),
-        }
-        return [name for name, is_possible in may_be.items() if is_possible]
-    if not whole:
-        return _layouts_of_text(sheet, columns)
-    if len(whole) == 1 or (len(sheet.rows) == 1 and not any(sheet.names)):
-        return ["counts", "values", "labels"]
-    if text:
-        return ["table", "counts", "values", "labels"]
-    if len(whole) == 2:
-        return ["histogram", "counts", "table", "values"]
-    if are_partitions(sheet):
+    if not decimal and not sheet.free("text") and are_partitions(sheet):
         return ["allocations"]
-    return ["table", "allocations"] + ["counts", "values"] * (len(whole) <= 8)
+    if len(sheet.rows) == 1 and not any(sheet.names) and not decimal and len(whole) == len(columns):
+        return ["counts", "values", "labels"]
+    naming = [at for at in given or record_columns(sheet) if sheet.kinds[at] != "decimal"]
+    is_listed = any(sheet.roles[at] == "label" for at in naming)
+    if not numeric:
+        return _layouts_of_text(sheet, naming, is_listed)
+    text = [at for at in naming if is_listed or sheet.kinds[at] == "text"]
+    are_records = any(map(sheet.has_repeats, text[:5]))
+    if sheet.options.wants and len(counts) == len(numeric) == 1:
+        return ["counts"]
+    are_sizes = all(sheet.roles[at] == "measure" for at in numeric)
+    if sheet.options.wants and is_listed and are_records and are_sizes:
+        return ["labels"]
+    # Counts have rare labels, or each label once. Sizes and weights have neither.
+    tallies = [at for at in whole[:50] if at in counts or sheet.has_rare(at)]
+    tallies = tallies or (whole if text and not (are_records or decimal) else [])
+    is_wide = len(tallies) > 1 and 2 * len(tallies) > len(numeric[:50])
+    may_be_counts = (text or not decimal) if whole else decimal and _are_shares(sheet, decimal[0])
+    may_be_codes = len(numeric) == len(whole) == 1 and not text
+    may_be_labels = (
+        is_listed or may_be_codes or (are_records and (sheet.options.wants or not decimal))
+    )
+    # For each layout: whether it is possible, and whether it is likely.
+    odds = {
+        "table": (len(whole) > 1 and not (decimal and given), is_wide),
+        "counts": (may_be_counts, tallies),
+        "labels": (may_be_labels, are_records and len(decimal) < 2),
+        "values": (True, not is_wide),
+        "allocations": (len(whole) > 2 and not (decimal or text), is_wide),
+    }
+    return sorted((name for name in odds if odds[name][0]), key=lambda name: not odds[name][1])
 
 
-def _layouts_of_text(sheet: Sheet, columns: list[int]) -> list[str]:
+def _layouts_of_text(sheet: Sheet, columns: list[int], is_listed: bool) -> list[str]:
     """Labels, unless the text looks like spoilt numbers, or a column of numbers is left empty."""
     cells = sheet.first_cells[columns[0]] if len(columns) == 1 else []
-    is_spoilt = 4 * sum(
-        bool(re.fullmatch(r"\W?\d+[.,]\d+ ?\S{0,3}", cell)) for cell in cells
-    ) > len(cells)
-    is_named = sheet.options.column or any(sheet.roles[at] == "label" for at in columns)
+    spoilt = [cell for cell in cells if re.fullmatch(r"\W?\d+[.,]\d+ ?\S{0,3}", cell)]
+    is_named = sheet.options.column or is_listed
     lacks_data = not is_named and any(sheet.names[at] for at in sheet.free("empty"))
-    return ["values", "labels"] if is_spoilt or lacks_data else ["labels"]
+    if not sheet.given() and not any(map(sheet.has_repeats, columns)) and sheet.unindexed(*NUMERIC):
+        return ["values", "labels"]  # the numbers look like ids or dates, and nothing repeats
+    return ["values", "labels"] if 4 * len(spoilt) > len(cells) or lacks_data else ["labels"]
 
 
-def _may_be_histogram(sheet: Sheet) -> bool:
-    """Whether the first of two columns may be times seen. It may as well number the rows."""
-    if sheet.given() or sheet.free("whole") != [0, 1] or sheet.has_repeats(0):
-        return False
-    is_id = folded(sheet.names[0]) == "id" or (sheet.is_row_numbers(0) and not sheet.names[0])
-    return not is_id and sheet.roles[0] not in ("label", "sample")
+def _with_histogram(sheet: Sheet, has_counts: bool) -> list[str]:
+    """The layouts of two columns of whole numbers, of which one may be the times seen."""
+    pair = sheet.given() or histogram_columns(sheet)
+    if len(pair) < 2 or any(sheet.kinds[at] != "whole" for at in pair[:2]):
+        return []
+    roles = [sheet.roles[at] for at in pair[:2]]
+    if len(pair) == 2 and "times" in roles:
+        return ["histogram", "counts"] if sheet.free("text") else ["histogram"]
+    if sheet.given() or sheet.free("text") or (len(pair) > 2 and "count" not in roles):
+        return []
+    if {"code", "context", "sample", "measure"} & {*roles} or folded(sheet.names[pair[0]]) == "id":
+        return []
+    first, second = sheet.head(200).peek(pair[:2]).T
+    is_turned = sheet.rises(pair[1]) and second[0] == 1 and first.argmax() == 0
+    if not is_turned and (roles[0] == "label" or sheet.has_repeats(pair[0])):
+        return []
+    is_numbering = roles[0] == "index" and is_run(sheet.first_cells[pair[0]])
+    if is_numbering and not sheet.names[pair[0]] and (first[0] == 0 or second.argmax() > 0):
+        return []
+    if sheet.free("decimal") and not (has_counts or sheet.rises(pair[0])):
+        return []
+    rest = ["counts"] if has_counts else ["counts", "table", "values"]
+    is_likely = is_turned or (sheet.rises(pair[0]) and first[0] < 20 and not is_numbering)
+    return ["histogram", *rest] if is_likely else [*rest[:1], "histogram", *rest[1:]]
 
 
 def _are_shares(sheet: Sheet, column: int) -> bool:
-    if sheet.roles[column] == "count" or len(sheet.rows) > 10**6:
+    if sheet.roles[column] == "count" or len(sheet.rows) > 10**5:
         return sheet.roles[column] == "count"
-    numbers = np.nan_to_num(sheet.numbers([column]))
+    numbers = np.nan_to_num(sheet.peek([column]))
     is_within = 0 <= numbers.min() <= numbers.max() <= 100
     return bool(is_within and np.isclose(numbers.sum(), [1, 100], rtol=1e-3).any())

@@ -15,6 +15,7 @@ from priormerge.files.words import (
     holds_numbers,
     is_code,
     is_listed,
+    is_missing,
     is_number,
     is_run,
     is_text,
@@ -26,12 +27,8 @@ from priormerge.files.words import (
 MOST_TITLES = 20
 
 _YEAR = re.compile(r"(19|20)\d\d")
-# A number with a slip of the finger, a sign or a remark, or in words: l2, 12*, about 12, twelve.
-_SPOILT_NUMBER = re.compile(
-    r"[lIOo]\d+|\W*\d.*|.*\s\d[\d.,]*|(?i:(.* )?(zero|one|two|three|four|five|six|seven|eight|nine"
-    r"|ten|eleven|twelve|(thir|four|fif|six|seven|eigh|nine)teen|(twen|thir|for|fif|six|seven|eigh"
-    r"|nine)ty(-\w+)?|dozen|hundred|thousand|few|several|some|lots)|many)"
-)
+# A number with a slip of the finger, a sign or a remark: l2, 12*, about 12.
+_SPOILT_NUMBER = re.compile(r"[lIOo]\d+|\W*\d.*|.*\s\d[\d.,]*")
 # What R and pandas call a column that has no name.
 _PLACEHOLDERS = ("x", "V1", "0")
 
@@ -113,7 +110,8 @@ class _Table:
         columns = [[row[at] for row in lower if at < len(row)] for at in range(self.width)]
         filled = [at for at, cells in enumerate(columns) if any(cells)] or [0]
         self.is_lone, self.filled_width = len(filled) == 1, filled[-1] + 1
-        self.numeric = [at for at in filled if holds_numbers(columns[at])]
+        gaps = [at for at in filled if all(map(is_missing, columns[at])) and not self.is_lone]
+        self.numeric = [at for at in filled if holds_numbers(columns[at])] or gaps
         cells = ["".join(row) for row in self.rows[1:]]
         # Among labels, a word may well stand above numbers.
         are_labels = options.layout == "labels" and not all(map(is_number, cells))
@@ -152,8 +150,10 @@ class _Table:
         if numbers or not texts:
             return self._are_numbers_names(place, numbers)
         below = self._first_cells_below(place)
-        is_label = 0 not in self.numeric and len(row[0]) > 1 and _is_like(row[0], below)
-        if is_label or row[0] in filter(is_text, below) or _SPOILT_NUMBER.fullmatch(texts[0]):
+        is_like = row[0] in below or (len(row[0]) > 1 and _is_like(row[0], below))
+        # Two words that nothing explains, above counts, may be a label and a remark in its place.
+        may_be_data = 0 not in self.numeric and (is_like or self.options.layout == "counts")
+        if may_be_data or _SPOILT_NUMBER.fullmatch(texts[0]):
             raise _header_or_data(row)
         return True
 

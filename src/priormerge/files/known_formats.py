@@ -12,7 +12,8 @@ import numpy as np
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.options import AmbiguousFileError, Suggestion
+from priormerge.files.containers import Frame
+from priormerge.files.options import AmbiguousFileError, Options, Suggestion, chosen
 from priormerge.files.sheet import NUMERIC, Sheet
 from priormerge.files.words import shown
 
@@ -29,6 +30,8 @@ class Format:
         labels: What names the rows. Without it, each row is a label of its own.
         cutoff: The file holds one table for each value of this column, such as each rank.
         cell: Rows that share a value of this column are one observation.
+        joins_chains: Whether a cell's label is the set of its rows' labels, one for each chain.
+        by: The column that names the sample, in a file that holds several.
         has_local_labels: Whether the tool numbers its labels afresh for each sample.
         may_hold_pairs: Whether a row may list `sample,count` pairs in place of its counts.
     """
@@ -42,6 +45,8 @@ class Format:
     samples: str | None = None
     cutoff: str | None = None
     cell: str | None = None
+    joins_chains: bool = False
+    by: str | None = None
     has_local_labels: bool = False
     may_hold_pairs: bool = False
 
@@ -52,7 +57,10 @@ _BRACKEN = ("name", "taxonomy_id", "taxonomy_lvl")
 _MIXCR_COUNTS = "clone_?Count|readCount|uniqueMoleculeCount|uniqueUMICount|uniqueTagCount.*"
 _MOTHUR_SIZE = "num(Otus|ASVs|Phylos)"
 _MOTHUR_ID = "Representative_Sequence"
-_QIIME_TAXA = "[kd]__.*|Unassigned(;.*)?"
+_MIXCR_CELL = "cell_?Id|tagValueCELL.*"
+_IMMUNOSEQ = "nucleotide|rearrangement"
+_IMMUNOSEQ_COUNTS = r"count(\W+(templates|reads).*)?|templates"
+_QIIME_TAXA = r"([kdpcofgs]|sk|D_\d+)__.*|.+;.+|Unassigned|Unclassified|Bacteria|Archaea|Eukaryota"
 _QIIME_ID = "#OTU_?ID|#Feature ?ID|feature-id"
 
 # The first that fits is taken.
@@ -72,6 +80,8 @@ FORMATS = (
            column=_QIIME_TAXA, labels="index", samples="rows"),
     Format("Kraken report", ("%", "reads", "taxReads", "taxID", "rank"), "counts",
            column="reads", labels="taxID", cutoff="rank"),
+    Format("Kaiju", ("file", "percent", "reads", "taxon_id"), "counts",
+           column="reads", labels="taxon_id", by="file"),
     Format("Bracken", ("taxonomy_id", "new_est_reads"), "counts",
            column="new_est_reads", labels="taxonomy_id"),
     Format("combined Bracken", (*_BRACKEN, ".+_num"), "table",
@@ -80,8 +90,12 @@ FORMATS = (
            column="raw_clonotype_id", cell="barcode", has_local_labels=True),
     Format("10x clonotypes", ("clonotype_id", "frequency", "proportion"), "counts",
            column="frequency", labels="clonotype_id", has_local_labels=True),
-    Format("single-cell AIRR", (*_AIRR, "cell_id"), "labels",
+    Format("single-cell AIRR", (*_AIRR, "cell_id", "clone_id"), "labels",
            column="clone_id", cell="cell_id", has_local_labels=True),
+    Format("single-cell AIRR", (*_AIRR, "cell_id", "junction"), "labels",
+           column="junction", cell="cell_id", joins_chains=True),
+    Format("single-cell AIRR", (*_AIRR, "cell_id"), "labels",
+           column="junction_aa", cell="cell_id", joins_chains=True),
     Format("bulk AIRR", (*_AIRR, "clone_id", _AIRR_COUNTS), "counts",
            column=_AIRR_COUNTS, labels="clone_id", has_local_labels=True),
     Format("bulk AIRR", (*_AIRR, "clone_id"), "labels",
@@ -90,8 +104,14 @@ FORMATS = (
            column=_AIRR_COUNTS, labels="sequence_id|junction", has_local_labels=True),
     Format("bulk AIRR", _AIRR, "labels",
            column="sequence|junction|junction_aa"),
+    Format("single-cell MiXCR", ("clone_?Id", _MIXCR_CELL, _MIXCR_COUNTS), "labels",
+           column="clone_?Id", cell=_MIXCR_CELL, joins_chains=True, has_local_labels=True),
     Format("MiXCR", (_MIXCR_COUNTS, "clone_?Id|(clone|read)Fraction|(n|aa)SeqCDR3"), "counts",
            column=_MIXCR_COUNTS),
+    Format("immunoSEQ", (_IMMUNOSEQ, "amino_?acid", _IMMUNOSEQ_COUNTS), "counts",
+           column=_IMMUNOSEQ_COUNTS, labels=_IMMUNOSEQ, by="sample_name"),
+    Format("immunoSEQ", (_IMMUNOSEQ, "amino_?acid", "(seq_)?reads"), "counts",
+           column="(seq_)?reads", labels=_IMMUNOSEQ, by="sample_name"),
     Format("VDJtools", ("#?count", "freq(uency)?", "cdr3nt"), "counts",
            column="#?count"),
     Format("immunarch", ("Clones", r"CDR3\.(nt|aa)"), "counts",
@@ -103,11 +123,13 @@ FORMATS = (
 
 # These say the same in different shapes, so a known header is read under any of them.
 _OF_LABELS = {"labels", "counts", "table"}
-_NO_CLONOTYPE = ["None", "NA", "none"]
+_NO_LABEL = ["None", "NA", "none"]
 # mothur's repeated header, and what Kraken lists above, between or outside its ranks.
 _NO_TABLE = re.compile(r"label|[A-Z]\d+|[UR-]|no rank|clade|sequence|assembly")
 _KRAKEN_ROW = re.compile(r"[\d.,]+(\t\d+\t\d+){1,2}\t(U\t0\tunclassified|[R-]\t1\troot)")
-_HTSEQ = "^__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)$"
+_ABUNDANCES = re.compile(r"(label\s+\w+.*\n)?((unique|ASV|0\.\d+)([\t ]+\d+){3,}\s*(\n|$))+")
+# The tables that are most often wanted.
+_USUAL_CUTOFFS = ("S", "species", "0.03", "G", "genus", "6")
 _SAMPLES = "sample|sample_id|repertoire_id|subject_id"
 
 
@@ -125,6 +147,24 @@ def unwritten_header(row: Sequence[str]) -> list[str] | None:
     return ["%", "reads", "taxReads", *minimizers, "rank", "taxID", "taxName"]
 
 
+def mothur_abundances(text: str, options: Options) -> Frame | None:
+    """mothur's rabund and sabund, which have a line for each cutoff, as a column or a histogram."""
+    if options.layout == "values" or not _ABUNDANCES.fullmatch(text):
+        return None
+    rows = [line.split() for line in text.splitlines() if line.strip()]
+    lines = {row[0]: list(map(int, row[2:])) for row in rows if row[1] == str(len(row) - 2)}
+    if len(lines) < len(rows) - (rows[0][0] == "label") or rows[0][1:2] == ["Group"]:
+        return None
+    cutoff = _cutoff(list(lines), options, "The file has a line for each of the cutoffs")
+    numbers, note = pl.Series(lines[cutoff]), f"mothur's abundances at the cutoff {shown(cutoff)}"
+    if options.layout == "histogram" or (0 in numbers and options.layout is None):
+        return Frame([pl.Series(range(1, len(numbers) + 1)), numbers], ["j", "OTUs"], note=note)
+    if options.layout:
+        return Frame([numbers], ["count"], note=note)
+    choices = [Suggestion("a rabund", layout="counts"), Suggestion("a sabund", layout="histogram")]
+    raise AmbiguousFileError("mothur writes two kinds of file in this shape.", choices)
+
+
 def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
     """The sheet with its format's options under the user's own, and only the rows that count."""
     options, ignored = sheet.options, sheet.find_all(sheet.options.ignore)
@@ -133,10 +173,10 @@ def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
         for at, (name, kind) in enumerate(zip(sheet.names, sheet.kinds, strict=True))
     ]
     known = recognised(names) or recognised(sheet.names)
-    if options.cutoff is not None and not (known and known.cutoff):
+    if options.cutoff is not None and not (known and known.cutoff) and sheet.separator:
         raise InputError("--cutoff applies only to mothur's tables and Kraken's reports.")
     if known is None:
-        return _without_summaries(sheet), None
+        return sheet, None
     if known.cutoff:
         sheet = _at_cutoff(sheet, _matching(sheet.names, known.cutoff)[0])
     if known.may_hold_pairs:
@@ -152,40 +192,44 @@ def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
             f"In {known.name}, more than one column can be counted.",
             sheet.choices(_matching(names, known.column), "column", "counting"),
         )
+    if layout == "table" and known.samples == "rows" and columns and not options.column:
+        _refuse_left_out(sheet, _matching(names, known.column))
+    by = next((at + 1 for at in _matching(names, known.by) if sheet.distinct(at) > 1), None)
     labels = options.labels
     if labels is None and layout in ("counts", "table"):
         labels = _label_column(sheet, _matching(names, known.labels))
-    if known.has_local_labels and options.by is None:
+    if (known.has_local_labels or known.cell) and options.by is None:
         _refuse_mixed_samples(sheet, _matching(names, _SAMPLES))
     options = replace(
         options,
         layout=layout,
         column=columns,
         labels=labels,
+        by=options.by or by,
         ignore=(*options.ignore, *(at + 1 for at in _matching(names, known.ignore))),
         samples=options.samples or (known.samples if layout == "table" else None),
     )
     sheet = replace(sheet, options=options, notes=[f"header of {known.name}", *sheet.notes])
-    if known.has_local_labels and labels != "none":
+    if (known.has_local_labels or known.cell or known.by) and labels != "none":
         clones = sheet.given()[0] if labels is None else sheet.find(labels)
-        is_missing = sheet.text(clones).is_in(_NO_CLONOTYPE).fill_null(True)
-        sheet = sheet.without(is_missing, "row", " with no clonotype")
+        is_unnamed = sheet.text(clones).is_in(_NO_LABEL).fill_null(True)
+        sheet = sheet.without(is_unnamed, "row", " with no clonotype or taxon")
     if known.cell:
-        sheet = _one_row_a_cell(sheet, _matching(sheet.names, known.cell)[0])
+        sheet = _one_row_a_cell(sheet, _matching(names, known.cell), known.joins_chains)
     return sheet, known
 
 
-def _without_summaries(sheet: Sheet) -> Sheet:
-    """HTSeq's counts and MetaPhlAn-style lineages have no fixed header, but rows that are sums."""
-    if sheet.kinds[0] != "text" or len(sheet.columns) == 1 or not sheet.free(*NUMERIC):
-        return sheet
-    names = sheet.columns[0]
-    if not names.str.contains("__", literal=True).any():
-        return sheet
-    parents = names.str.extract(r"^(.*)\|[a-z]__[^|]*$")
-    fault = "lies within another row's clade, so it is counted twice. Keep the rows of one rank"
-    sheet.refuse(parents.is_in(names.implode()).fill_null(False).to_numpy(), [0], fault)
-    return sheet.without(names.str.contains(_HTSEQ), "row", " of reads with no gene")
+def _refuse_left_out(sheet: Sheet, taken: list[int]) -> None:
+    """A tool's counts stand together, so others among them, or more beside them, are in doubt."""
+    whole = [at for at in sheet.countable() if at not in taken]
+    if whole and (whole[0] < taken[-1] or len(whole) > len(taken)):
+        raise AmbiguousFileError(
+            f"The numbers in {sheet.listed(whole)} may be counts too.",
+            [
+                Suggestion("counting them", column=sheet.ranges(sorted(taken + whole))),
+                Suggestion("without them", column=sheet.ranges(taken)),
+            ],
+        )
 
 
 def _layout(sheet: Sheet, known: Format) -> str | None:
@@ -235,16 +279,16 @@ def _at_cutoff(sheet: Sheet, column: int) -> Sheet:
         for each in cells.drop_nulls().unique(maintain_order=True)
         if not _NO_TABLE.fullmatch(each)
     ]
-    wanted = sheet.options.cutoff
-    chosen = [each for each in cutoffs if wanted is None or _digits(each) == _digits(wanted)]
-    if len(chosen) != 1:
-        listed = ", ".join(map(shown, cutoffs))
-        raise AmbiguousFileError(
-            f"The file has a table for each value of {sheet.name(column)}: {listed}.",
-            [Suggestion("that table alone", cutoff=each) for each in cutoffs],
-        )
-    sheet.note(f"cutoff {shown(chosen[0])}")
-    return sheet.without(cells != chosen[0], "row", " outside that table")
+    lead = f"The file has a table for each value of {sheet.name(column)}:"
+    cutoff = _cutoff(cutoffs, sheet.options, lead)
+    sheet.note(f"cutoff {shown(cutoff)}")
+    return sheet.without(cells != cutoff, "row", " outside that table")
+
+
+def _cutoff(cutoffs: list[str], options: Options, lead: str) -> str:
+    usual = [each for each in _USUAL_CUTOFFS if each in cutoffs]
+    wanted = next((x for x in cutoffs if _digits(x) == _digits(options.cutoff)), options.cutoff)
+    return chosen(list(dict.fromkeys(usual + cutoffs)), wanted, "cutoff", lead)
 
 
 def _digits(cutoff: object) -> str:
@@ -253,33 +297,40 @@ def _digits(cutoff: object) -> str:
     return text.rstrip("0") if "." in text else text
 
 
-def _one_row_a_cell(sheet: Sheet, cell: int) -> Sheet:
-    by = [] if sheet.options.by is None else [sheet.find(sheet.options.by)]
+def _one_row_a_cell(sheet: Sheet, cell: list[int], joins_chains: bool) -> Sheet:
     for flag in _matching(sheet.names, "is_cell"):
         sheet = sheet.without(sheet.text(flag).str.contains("(?i)^f"), "row", " of no cell")
-    sheet.refuse(sheet.columns[cell].is_null().to_numpy(), [cell], "is empty")
-    is_new_cell, is_new_pair = (
-        pl.DataFrame({str(at): sheet.columns[at] for at in key}).to_struct().is_first_distinct()
-        for key in ([*by, cell], [*by, cell, *sheet.given()])
-    )
-    fault = f"has a second value in {sheet.listed(sheet.given())}, but a cell counts once"
-    sheet.refuse((is_new_pair & ~is_new_cell).to_numpy(), [cell], fault)
-    return sheet.without(~is_new_cell, "row", " of a cell already counted")
+    sheet.refuse(sheet.columns[cell[0]].is_null().to_numpy(), cell[:1], "is empty")
+    by, label = [] if sheet.options.by is None else [sheet.find(sheet.options.by)], sheet.given()[0]
+    keys = {str(at): sheet.columns[at] for at in by + cell}
+    rows = pl.DataFrame({**keys, "label": sheet.text(label)})
+    joined = rows.select(pl.col("label").unique().sort().str.join("+").over(list(keys)))["label"]
+    is_first = rows.drop("label").to_struct().is_first_distinct()
+    if not joins_chains:
+        fault = f"has a second value in {sheet.listed([label])}, but a cell counts once"
+        sheet.refuse((~is_first & (joined != rows["label"])).to_numpy(), cell[:1], fault)
+    sheet = replace(sheet, columns=[*sheet.columns[:label], joined, *sheet.columns[label + 1 :]])
+    sheet.note("a clonotype is all the chains of a cell" * joins_chains)
+    return sheet.without(~is_first, "row", " of a cell already counted")
 
 
 def _expanded(sheet: Sheet) -> Sheet:
-    """mothur's compressed count table lists `sample,count` pairs, with samples counted from 1."""
-    pair = r"^([1-9][0-9]{0,5}),([0-9]{1,15})$"
+    """mothur's compressed count table lists `group,count` pairs. A comment numbers the groups."""
+    pair = r"^([0-9]{1,6}),([0-9]{1,15})$"
     if len(sheet.columns) < 3 or not sheet.text(2).str.contains(pair).all():
         return sheet
-    counts = np.zeros((len(sheet.rows), len(sheet.columns) - 2), np.int64)
+    groups = list(filter(None, sheet.names[2:]))
+    key = re.findall(r"(\d+),([^\s\";]+)", " ".join(sheet.comments.values()))
+    places = {number: groups.index(name) for number, name in key if name in groups}
+    places = places or {str(at + 1): at for at in range(len(groups))}
+    counts = np.zeros((len(sheet.rows), len(groups)), np.int64)
     for column in range(2, len(sheet.columns)):
         cells = sheet.text(column)
-        samples, sizes = (cells.str.extract(pair, part).cast(pl.Int64) for part in (1, 2))
-        is_valid = (samples <= counts.shape[1]).fill_null(False)
-        faulty = (cells.is_not_null() & ~is_valid).to_numpy()
+        samples = cells.str.extract(pair, 1).replace_strict(places, default=None)
+        faulty = (cells.is_not_null() & samples.is_null()).to_numpy()
         sheet.refuse(faulty, [column], "is not a pair of a sample and its count")
-        where = is_valid.to_numpy(), samples.drop_nulls().to_numpy() - 1
-        counts[where] += sizes.drop_nulls().to_numpy()
+        sizes = cells.str.extract(pair, 2).cast(pl.Int64).drop_nulls().to_numpy()
+        counts[cells.is_not_null().to_numpy(), samples.drop_nulls().to_numpy()] += sizes
     sheet.refuse(counts.sum(axis=1) != sheet.counts([1])[:, 0], [1], "is not the sum of its row")
-    return replace(sheet, columns=[*sheet.columns[:2], *map(pl.Series, counts.T)])
+    columns = [*sheet.columns[:2], *map(pl.Series, counts.T)]
+    return replace(sheet, columns=columns, names=[*sheet.names[:2], *groups])

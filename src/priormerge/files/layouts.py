@@ -7,41 +7,61 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from priormerge import limits
 from priormerge.arrays import Floats, Ints
-from priormerge.columns import EXACT_INTEGERS, Labels
+from priormerge.columns import EXACT_INTEGERS
 from priormerge.data.observations import Data, ValuesOnLine
 from priormerge.errors import InputError
+from priormerge.files.labels import label_column, numbered, record_columns, summed, without_unnamed
 from priormerge.files.options import AmbiguousFileError, Suggestion
 from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import FILLED, NUMERIC, Sheet
 from priormerge.files.words import counted
 
+# Beside decimals, a column with no more whole numbers than this, each repeated, codes groups.
+_MOST_GROUPS = 10
+
 
 def read_values(sheet: Sheet) -> Reading:
-    sheet = _upright(sheet)
+    sheet = _with_frequencies(_upright(sheet))
     columns = sheet.given() or _value_columns(sheet)
-    sheet = _without_padding(sheet, columns)
     values = sheet.numbers(columns)
     _refuse_merged_integers(sheet, columns, values)
-    filled = None
-    if any(sheet.columns[column].has_nulls() for column in columns):
-        filled = _noted(sheet, np.asarray(~np.isnan(values).any(axis=1)))
+    names = tuple(sheet.names[at] or f"column {at + 1}" for at in columns)
+    if sheet.options.samples == "columns":
+        samples = {name: x[~np.isnan(x)] for name, x in zip(names, values.T, strict=True)}
+        pooled = ValuesOnLine(np.concatenate(list(samples.values())))
+        notes = sheet.account(f"a sample in each of {sheet.listed(columns)}", columns)
+        return Reading(pooled, "values", notes, {x: ValuesOnLine(samples[x]) for x in samples})
+    kept, used, what = _filled(sheet, np.isnan(values).any(axis=1)), columns, sheet.listed(columns)
+    if sheet.options.counts is not None:
+        used = [*columns, sheet.find(sheet.options.counts)]
+        times = sheet.counts(used[-1:])[kept, 0]
+        limits.refuse_above(limits.LISTED_OBSERVATIONS, times.sum() * len(columns), "values")
+        kept = np.repeat(np.arange(len(values))[kept], times)
+        what += f", as often as {sheet.listed(used[-1:])} says"
 
     def data_of(rows: Any) -> Data:
         return Data.from_values(values[rows]) if len(columns) > 1 else ValuesOnLine(values[rows, 0])
 
-    notes = sheet.account(sheet.listed(columns), columns)
-    return _by_sample(sheet, "values", notes, data_of, filled)
+    reading, groups = _by_sample(sheet, "values", sheet.account(what, used), data_of, kept)
+    return replace(
+        reading,
+        columns=names,
+        rows=sheet.places(kept),
+        sample_rows={name: sheet.places(rows) for name, rows in groups.items()} or None,
+    )
 
 
 def read_labels(sheet: Sheet) -> Reading:
     sheet = _upright(sheet)
-    column = _only(sheet, _label_columns(sheet), "labels")
-    cells = sheet.text(column)
-    if len(sheet.columns) == 1 and sheet.separator is not None:
-        broken = cells.str.contains("\n", literal=True).fill_null(False).to_numpy()
-        sheet.refuse(broken, [column], "runs over several lines; look for a stray quotation mark")
-    labels, codes = numbered(cells)
+    column = _only(sheet, "labels")
+    if column is None:
+        column = label_column(sheet, record_columns(sheet), are_records=True)
+    if column is None:
+        raise InputError("No column holds labels.")
+    sheet = without_unnamed(sheet, column, 1)
+    labels, codes = numbered(sheet.text(column))
 
     def data_of(rows: Any) -> Data:
         if isinstance(rows, slice):
@@ -49,17 +69,21 @@ def read_labels(sheet: Sheet) -> Reading:
         present, order = np.unique(codes[rows], return_inverse=True)
         return Data.from_order(labels[present], order)
 
-    filled = _noted(sheet, codes >= 0)
+    kept = _filled(sheet, codes < 0)
     notes = sheet.account(sheet.listed([column]), [column])
-    return _by_sample(sheet, "labels", notes, data_of, filled)
+    return _by_sample(sheet, "labels", notes, data_of, kept)[0]
 
 
 def read_counts(sheet: Sheet) -> Reading:
     sheet = _upright(sheet)
-    column = _only(sheet, _count_columns(sheet), "counts")
+    column = _only(sheet, "counts")
+    column = _count_column(sheet) if column is None else column
     naming = _counted_labels(sheet, column)
-    if naming is None:
-        sheet = _without_padding(sheet, [column])
+    if naming is not None:
+        sheet = without_unnamed(sheet, naming, 2)
+    if sheet.kinds[column] == "whole" and sheet.columns[column].dtype == pl.String:
+        is_present = sheet.columns[column].is_in(["X", "x"])
+        sheet = sheet.without(is_present, "row", " marked X, for present but not counted,")
     counts = sheet.counts([column])[:, 0]
     if naming is None:
         labels = codes = np.arange(len(counts))
@@ -72,18 +96,20 @@ def read_counts(sheet: Sheet) -> Reading:
         sheet.note(f"{counted(zeros, 'row')} with no observations")
     origin = "one label a row" if naming is None else f"labels in {sheet.listed([naming])}"
     notes = sheet.account(f"{sheet.listed([column])}, {origin}", [column, naming])
-    reading = _by_sample(
-        sheet, "counts", notes, lambda rows: summed(labels, codes[rows], counts[rows]), counts > 0
-    )
+
+    def data_of(rows: Any) -> Data:
+        return summed(labels, codes[rows], counts[rows])
+
+    reading, _ = _by_sample(sheet, "counts", notes, data_of, np.flatnonzero(counts))
     return replace(reading, has_local_labels=naming is None or sheet.is_row_numbers(naming))
 
 
 def read_histogram(sheet: Sheet) -> Reading:
-    columns = sheet.given() or _histogram_columns(sheet)
+    columns = sheet.given() or _times_first(sheet, histogram_columns(sheet))
     if len(columns) != 2:
         raise InputError("A histogram has two columns: times seen, then how many labels.")
     pairs = sheet.counts(columns)
-    missing = sheet.columns[columns[0]].is_null().to_numpy() & (pairs[:, 1] > 0)
+    missing = np.isnan(sheet.numbers(columns[:1], whole=True)[:, 0]) & (pairs[:, 1] > 0)
     sheet.refuse(missing, columns[:1], "is empty, so the number of times seen is unknown")
     repeated = ~pl.Series(pairs[:, 0]).is_first_distinct().to_numpy()
     sheet.refuse(repeated, columns[:1], "is repeated, but a histogram lists each size once")
@@ -94,97 +120,93 @@ def read_histogram(sheet: Sheet) -> Reading:
     return Reading(Data.from_histogram(*pairs.T), "histogram", notes, has_local_labels=True)
 
 
-def numbered(cells: pl.Series) -> tuple[Labels, Ints]:
-    """The distinct cells in order of appearance, and each cell's index among them, -1 if empty."""
-    labels = cells.drop_nulls().unique(maintain_order=True)
-    if len(labels) == len(cells):
-        return labels.to_numpy(), np.arange(len(cells))
-    codes = cells.cast(pl.Enum(labels)).to_physical().cast(pl.Int64).fill_null(-1)
-    return labels.to_numpy(), codes.to_numpy(writable=True)
+def histogram_columns(sheet: Sheet) -> list[int]:
+    """The columns that a histogram's two may be among."""
+    whole = sheet.free("whole")
+    whole = whole[1:] if len(whole) > 2 and sheet.is_row_numbers(whole[0]) else whole
+    pairs = (whole, sheet.free(*NUMERIC), sheet.unindexed(*NUMERIC), sheet.free(*FILLED))
+    return next((pair for pair in pairs if len(pair) == 2), whole)
 
 
-def summed(labels: Labels, codes: Ints, counts: Ints) -> Data:
-    """The data in which `labels[codes[i]]` was seen `counts[i]` times, repeats being added."""
-    present, groups = np.unique(codes, return_inverse=True)
-    return Data.from_labelled_counts(labels[present], np.bincount(groups, weights=counts))
-
-
-def label_column(sheet: Sheet, columns: list[int]) -> int | None:
-    """Which of `columns` says what each row counts. Asks if the choice would change k."""
-    text = [at for at in columns if sheet.kinds[at] == "text"]
-    row_names = [at for at in text if sheet.roles[at] == "index" and not sheet.names[at]]
-    named = [at for at in columns if sheet.roles[at] == "label" or at in row_names]
-    first = next(iter(named + text + columns), None)
-    if first is None:
-        return None
-    has_repeats = sheet.has_repeats(first)
-
-    def is_rival(at: int) -> bool:
-        if at == first or sheet.roles[at] in ("covariate", "sample"):
-            return False
-        if named and at not in named:  # beside a listed name, only an id of each row is a rival
-            is_numbering = sheet.roles[at] == "index" and sheet.kinds[at] == "whole"
-            return has_repeats and not is_numbering and not sheet.has_repeats(at)
-        return (has_repeats or at in text) and sheet.distinct(first, at) > min(
-            sheet.distinct(first), sheet.distinct(at)
-        )
-
-    rivals = list(filter(is_rival, columns))
-    # Numbers that repeat may be codes of labels, or just measurements.
-    is_unsure = has_repeats and not (named or text) and sheet.names[first]
-    if not (rivals or is_unsure):
-        return first
+def _times_first(sheet: Sheet, columns: list[int]) -> list[int]:
+    orders = [[times, other] for times in columns[:4] for other in columns[:4] if times != other]
+    orders = [pair for pair in orders if sheet.roles[pair[0]] == "times"] or orders
+    orders = [pair for pair in orders if not sheet.has_repeats(pair[0])] or orders[:1]
+    orders.sort(key=lambda pair: not sheet.rises(pair[0]))
+    if len(orders) < 2 or (len(columns) == 2 and sheet.rises(columns[0])):
+        return orders[0] if orders else columns
     raise AmbiguousFileError(
-        f"The labels may be in {sheet.listed([first, *rivals])}.",
+        "The file does not show which column holds the times seen.",
         [
-            *sheet.choices([first, *rivals[:7]], "labels", "labels in"),
-            Suggestion("one label a row", labels="none"),
+            Suggestion(f"times seen in {sheet.name(pair[0])}", column=list(map(sheet.typed, pair)))
+            for pair in orders
         ],
     )
 
 
-def _only(sheet: Sheet, candidates: list[int], what: str, *others: Suggestion) -> int:
-    """The one column given or found. If several are found, the user is asked."""
-    if len(sheet.given()) > 1:
-        raise InputError(f"The layout {what} takes one --column, not {len(sheet.given())}.")
-    candidates = sheet.given() or candidates
-    if not candidates:
-        raise InputError(f"No column holds {what}.")
-    if len(candidates) > 1:
-        raise AmbiguousFileError(
-            f"The {what} may be in {sheet.listed(candidates)}.",
-            [*sheet.choices(candidates[:8], "column", f"{what} in"), *others],
-        )
-    return candidates[0]
+def _only(sheet: Sheet, layout: str) -> int | None:
+    """The one column given, if any was."""
+    if len(given := sheet.given()) > 1:
+        raise InputError(f"The layout {layout} takes one --column, not {len(given)}.")
+    return next(iter(given), None)
 
 
 def _value_columns(sheet: Sheet) -> list[int]:
-    numeric = sheet.unindexed(*NUMERIC)
-    if sheet.options.layout and numeric and sheet.unindexed(*FILLED) == sheet.unindexed("decimal"):
-        return numeric
-    points = Suggestion(f"points in R^{len(numeric)}", column=list(map(sheet.typed, numeric[:8])))
-    candidates = numeric or sheet.unindexed("text") or sheet.free(*FILLED)
-    return [_only(sheet, candidates, "values", *[points] * (1 < len(numeric) <= 8))]
+    """The measurements. If they were not asked for as such, the user says which."""
+    columns = sheet.measured()
+    if "decimal" in (sheet.kinds[at] for at in columns):
+        most = min(_MOST_GROUPS, len(sheet.rows) // 3)
+        codes = [at for at in sheet.countable() if sheet.columns[at].n_unique() <= most]
+        columns = [at for at in columns if at not in codes]
+    is_sure = bool(columns) and sheet.options.layout
+    columns = columns or sheet.unindexed(*NUMERIC) or sheet.unindexed("text") or sheet.free(*FILLED)
+    if not columns:
+        raise InputError("No column holds values.")
+    are_samples = sheet.options.samples is None and sheet.is_padded(columns)
+    if len(columns) == 1 or (is_sure and not are_samples):
+        return columns
+    each = [Suggestion("a sample a column", layout="values", samples="columns")] * are_samples
+    points = Suggestion(f"points in R^{len(columns)}", column=sheet.ranges(columns))
+    raise AmbiguousFileError(
+        f"The values may be in {sheet.listed(columns)}.",
+        [*each, points, *sheet.choices(columns, "column", "values in")],
+    )
 
 
-def _label_columns(sheet: Sheet) -> list[int]:
-    text = sheet.unindexed("text")
-    if len(text) > 1 and not any(sheet.names):
-        # Labels are some rare and some common. Beside them, cells that hardly repeat are remarks.
-        first, *others = (sheet.columns[at] for at in text)
-        is_mixed = 0 < first.is_unique().sum() < len(first)
-        if is_mixed and all(other.n_unique() > 0.9 * len(other) > 20 for other in others):
-            return text[:1]
-    named = [at for at in sheet.free(*FILLED, "empty") if sheet.roles[at] == "label"]
-    unnamed = [at for at in text if sheet.roles[at] != "sample"]
-    return named or unnamed or sheet.unindexed(*FILLED) or sheet.free(*FILLED)
+def _with_frequencies(sheet: Sheet) -> Sheet:
+    """Beside values, a column called `count` may say how often each was seen."""
+    given, named = sheet.given(), sheet.named_counts()
+    if sheet.options.counts is not None or len(named) != 1 or sheet.kinds[named[0]] != "whole":
+        return sheet
+    others = [at for at in sheet.measured() if at not in named]
+    others = others or [at for at in sheet.free("whole") if sheet.roles[at] is None]
+    if not others or (given and given != others):
+        return sheet
+    counts = sheet.typed(named[0])
+    if len(others) == 1 and sheet.rises(others[0]) and not sheet.free("text"):
+        return sheet.with_options(counts=counts, column=others[0] + 1)
+    raise AmbiguousFileError(
+        f"The {sheet.listed(named)} may say how often each row's values were seen.",
+        [
+            Suggestion("it does", counts=counts),
+            Suggestion("each row is one observation", ignore=[counts]),
+        ],
+    )
 
 
-def _count_columns(sheet: Sheet) -> list[int]:
-    whole = [at for at in sheet.unindexed("whole") if sheet.roles[at] not in ("label", "sample")]
-    if whole == [0, 1] and sheet.names == ["", ""] and not sheet.has_repeats(0):
-        return [1]  # a label and its count
-    return sheet.named_counts() or whole or sheet.unindexed(*NUMERIC) or sheet.free(*FILLED)[-1:]
+def _count_column(sheet: Sheet) -> int:
+    if sheet.free("whole") == [0, 1] and sheet.names == ["", ""] and not sheet.has_repeats(0):
+        return 1  # a label and its count
+    columns = sheet.named_counts() or sorted(sheet.countable(), key=lambda x: not sheet.has_rare(x))
+    columns = columns or sheet.measured()[:1] or sheet.free(*FILLED)[-1:]
+    if not columns:
+        raise InputError("No column holds counts.")
+    if len(columns) > 1:
+        raise AmbiguousFileError(
+            f"The counts may be in {sheet.listed(columns)}.",
+            sheet.choices(columns, "column", "counts in"),
+        )
+    return columns[0]
 
 
 def _counted_labels(sheet: Sheet, counts: int) -> int | None:
@@ -202,27 +224,6 @@ def _counted_labels(sheet: Sheet, counts: int) -> int | None:
     ]
     likely = [at for at in others if sheet.roles[at] != "sample" and not sheet.is_row_numbers(at)]
     return label_column(sheet, likely or others)
-
-
-def _histogram_columns(sheet: Sheet) -> list[int]:
-    """The times seen, then how many labels."""
-    pairs = (sheet.free(*NUMERIC), sheet.unindexed(*NUMERIC), sheet.free(*FILLED))
-    columns = next((pair for pair in pairs if len(pair) == 2), sheet.unindexed("whole"))
-    orders = [[times, other] for times in columns[:4] for other in columns[:4] if times != other]
-    if len(columns) == 2:
-        orders = [pair for pair in orders if sheet.roles[pair[0]] == "times"] or orders
-        orders = [pair for pair in orders if not sheet.has_repeats(pair[0])] or orders[:1]
-        if len(orders) == 1 or (np.diff(sheet.counts(columns[:1])[:, 0]) > 0).all():
-            return orders[0]
-    if not orders:
-        return columns
-    raise AmbiguousFileError(
-        "The file does not show which column holds the times seen.",
-        [
-            Suggestion(f"times seen in {sheet.name(pair[0])}", column=list(map(sheet.typed, pair)))
-            for pair in orders
-        ],
-    )
 
 
 def _refuse_merged_integers(sheet: Sheet, columns: list[int], values: Floats) -> None:
@@ -249,25 +250,12 @@ def _upright(sheet: Sheet) -> Sheet:
     )
 
 
-def _without_padding(sheet: Sheet, columns: list[int]) -> Sheet:
-    """R fills the shorter of several unrelated columns with NA, down to the last row."""
-    cells = sheet.columns[columns[0]]
-    if (
-        len(columns) > 1
-        or len(sheet.unindexed(*FILLED)) < 2
-        or sheet.unindexed("text")
-        or cells[-1] != "NA"
-    ):
-        return sheet
-    is_padding = cells.eq_missing("NA").cum_min(reverse=True)
-    return sheet.without(is_padding, "row", " of NA at the end")
-
-
-def _noted(sheet: Sheet, filled: np.ndarray) -> np.ndarray | None:
-    if filled.all():
-        return None
-    sheet.note(f"{counted(int((~filled).sum()), 'row')} with an empty cell skipped")
-    return filled
+def _filled(sheet: Sheet, is_empty: Any) -> Ints | slice:
+    """The rows to keep. The others are counted in a note."""
+    if not is_empty.any():
+        return slice(None)
+    sheet.note(f"{counted(int(is_empty.sum()), 'row')} with an empty cell or NA skipped")
+    return np.flatnonzero(~is_empty)
 
 
 def _by_sample(
@@ -275,17 +263,19 @@ def _by_sample(
     layout: str,
     notes: tuple[str, ...],
     data_of: Callable[[Any], Data],
-    used: np.ndarray | None,
-) -> Reading:
-    """The data in the `used` rows (None for all), pooled and for each value of the --by column."""
-    pooled = data_of(slice(None) if used is None else used)
+    kept: Ints | slice,
+) -> tuple[Reading, dict[str, Ints]]:
+    """The data in the `kept` rows, pooled and for each value of --by; and the rows of each."""
     if sheet.options.by is None:
-        return Reading(pooled, layout, notes)
+        return Reading(data_of(kept), layout, notes), {}
     column = sheet.find(sheet.options.by)
     names, codes = numbered(sheet.text(column))
-    used = np.ones(len(codes), dtype=bool) if used is None else used
-    sheet.refuse((codes < 0) & used, [column], "is empty, so the row belongs to no sample")
-    rows = np.flatnonzero(used)[np.argsort(codes[used], kind="stable")]
-    groups = np.split(rows, np.searchsorted(codes[rows], np.arange(1, len(names))))
-    samples = {name: data_of(group) for name, group in zip(names, groups, strict=False)}
-    return Reading(pooled, layout, (*notes, f"samples in {sheet.listed([column])}"), samples)
+    rows, is_lost = np.arange(len(codes))[kept], np.zeros(len(codes), bool)
+    is_lost[rows] = codes[rows] < 0
+    sheet.refuse(is_lost, [column], "is empty, so the row belongs to no sample")
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    parts = np.split(rows, np.searchsorted(codes[rows], np.arange(1, len(names))))
+    groups = dict(zip(names, parts, strict=False))
+    samples = {name: data_of(group) for name, group in groups.items()}
+    notes = (*notes, f"samples in {sheet.listed([column])}")
+    return Reading(data_of(kept), layout, notes, samples), groups

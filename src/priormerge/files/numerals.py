@@ -62,6 +62,14 @@ def to_numbers(
     return numbers, ", ".join(notes) or None
 
 
+def loose_numbers(cells: pl.Series, mark: str | None, whole: bool) -> pl.Series:
+    """The numbers among `cells`, with no question asked: 1,200 is 1200 among `whole` ones."""
+    if cells.dtype == pl.String:
+        groups = _OTHER_MARK[mark] if mark else ".," * whole
+        cells = cells.str.replace_all(f"[{groups}{GROUP_GAPS}]", "").str.replace(",", ".")
+    return cells.cast(pl.Float64, strict=False)
+
+
 def _likely_mark(doubtful: pl.Series, total: int, whole: bool, separator: str | None) -> str:
     has_comma = doubtful.str.contains(",", literal=True)
     has_bare_numbers = len(doubtful) < total

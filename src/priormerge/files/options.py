@@ -2,29 +2,35 @@
 
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 from priormerge.errors import InputError
 from priormerge.files.reading_result import LAYOUTS
+from priormerge.files.words import folded, shown
 
 Column = str | int
 
 # A control character that text does not hold, so that splitting on it leaves each line whole.
 NO_SEPARATOR = "\x1f"
+TRIED_ROWS = 20_000
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
 
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of `load`, checked. `column` and `ignore` are made tuples."""
+    """The arguments of `load`, checked. `column` and `ignore` are made tuples.
+
+    `is_trial` is set while an offer is tried out, which reads only the top of a long table.
+    """
 
     layout: str | None = None
     column: Any = ()
     ignore: Any = ()
     by: Column | None = None
     labels: Column | None = None
+    counts: Column | None = None
     samples: str | None = None
     cutoff: str | float | None = None
     header: bool | None = None
@@ -33,6 +39,9 @@ class Options:
     separator: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
+    wants: str | None = field(default=None, compare=False)
+    is_trial: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         for name in ("column", "ignore"):
@@ -41,6 +50,7 @@ class Options:
             ("layout", LAYOUTS),
             ("samples", ("rows", "columns")),
             ("decimal", (".", ",")),
+            ("wants", ("labels",)),
         ):
             if (given := getattr(self, name)) not in (None, *choices):
                 listed = ", ".join(map(repr, choices))
@@ -62,7 +72,7 @@ class Options:
     @property
     def named_columns(self) -> list[Column]:
         """Every column that the user refers to."""
-        every = (*self.column, *self.ignore, self.by, self.labels)
+        every = (*self.column, *self.ignore, self.by, self.labels, self.counts)
         return [name for name in every if name is not None]
 
 
@@ -97,8 +107,19 @@ class Suggestion:
 
 
 class AmbiguousFileError(InputError):
-    """The file can be read in more than one way. `choices` has the options for each."""
+    """The file can be read in more than one way. `choices` has the likeliest, best first."""
 
     def __init__(self, question: str, choices: Iterable[Suggestion] = ()) -> None:
         super().__init__(question)
         self.choices = list(choices)
+
+
+def chosen(names: list[str], wanted: object, option: str, lead: str) -> str:
+    """The `wanted` one of a file's tables, or its only one. Otherwise the user is asked."""
+    found = [name for name in names if wanted is None or folded(name) == folded(wanted)]
+    if len(found) == 1 or wanted in found:
+        return found[0] if len(found) == 1 else str(wanted)
+    raise AmbiguousFileError(
+        f"{lead} {', '.join(map(shown, names))}.",
+        [Suggestion("that alone", **{option: name}) for name in names],
+    )

@@ -11,27 +11,29 @@ from typing import Any
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
 from priormerge.files import count_tables, layouts, sampler_output, several
-from priormerge.files.containers import Matrix, Table, in_memory, unpacked
+from priormerge.files.containers import Frame, Matrix, Table, in_memory, unpacked
 from priormerge.files.detection import detect_layout
 from priormerge.files.known_formats import with_format
-from priormerge.files.options import AmbiguousFileError, Column, Options, Suggestion
+from priormerge.files.labels import with_genus
+from priormerge.files.options import TRIED_ROWS, AmbiguousFileError, Column, Options, Suggestion
 from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import Sheet
 from priormerge.files.sources import read_bytes, start_of_large
-from priormerge.files.tidying import number_sheet, text_sheet, with_genus, without_total
+from priormerge.files.tidying import frame_sheet, number_sheet, text_sheet
+from priormerge.files.totals import without_totals
 from priormerge.files.writing import FilePath
 
 Columns = Column | Sequence[Column] | None
 Reader = Callable[[Options], Reading]
 
-_MOST_CHOICES = 16
-# Of the answers to a further question, so that the first choice does not crowd out the others.
-_MOST_COMPLETIONS = 4
+_MOST_OFFERS = 3
+_CUT_SHORT = f" in the first {TRIED_ROWS:,} rows"
 # The options that only some layouts take.
 _APPLIES_TO = {
     "by": ("values", "labels", "counts"),
-    "labels": ("counts", "table"),
-    "samples": ("table",),
+    "labels": ("counts", "table", "incidence"),
+    "counts": ("values",),
+    "samples": ("table", "incidence", "values"),
 }
 
 
@@ -40,7 +42,9 @@ def read(path: Any, layout: str | None = None, column: Columns = None, **options
 
     Use `load` to get each sample, every draw of allocations, or the account of what was read.
 
-    Returns `Data`, read by this project's own rules.
+    >>> import numpy as np
+    >>> read(np.array([2.5, 0.5, 2.5]))
+    Data(n=3, k=2, values)
     """
     reading = load(path, layout, column, **options)
     if reading.pooled is None:
@@ -65,6 +69,7 @@ def load(
     ignore: Columns = None,
     by: Column | None = None,
     labels: Column | None = None,
+    counts: Column | None = None,
     samples: str | None = None,
     cutoff: str | float | None = None,
     header: bool | None = None,
@@ -73,41 +78,48 @@ def load(
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    wants: str | None = None,
 ) -> Reading:
     """Read a source into a `Reading`, whose `description` says what was counted and what was not.
 
     Every option may be left out. Where that leaves a doubt, an `AmbiguousFileError` lists the
-    options for each reading, with the n and k that they give.
-
-    Returns a `Reading`. The rules are this project's own; docs/files.md gives them.
+    options for up to three readings, the likeliest first, with the n and k that they give.
 
     Args:
         path: A file, "-" for standard input, a data frame, an array or a sparse matrix; or a list
             of files, which are one sample each.
-        layout: values, labels, counts, histogram, table or allocations.
+        layout: values, labels, counts, histogram, table, incidence or allocations.
         column: The columns to read: names, positions counted from 1, or ranges "first:last".
         ignore: The columns to leave out, given in the same way.
         by: The column that splits the rows into samples.
         labels: The column that says what was counted or names a table's rows, or "none".
+        counts: The column that says how often each row's values were seen.
         samples: Where a table's samples are: "rows" or "columns".
         cutoff: Which cutoff of a mothur file, or which rank of a Kraken report, to read.
         header: Whether the table's first row holds names.
-        totals: Whether a row at either end holds totals.
+        totals: Whether a row that may hold totals does.
         skip: How many rows stand above the table.
         separator: One character, "tab", "space", or "none" for a lone column.
         decimal: The decimal mark, "." or ",".
-        sheet: The name of a sheet in a workbook.
+        sheet: The name of a sheet in a workbook, or of an object in an R file.
+        encoding: That of a text file which is not UTF-8, such as "cp1252".
+        wants: "labels" if measurements are of no use to you, as for the commands on species.
+
+    >>> import polars as pl
+    >>> load(pl.DataFrame({"species": ["oak", "elm"], "count": [12, 3]})).size
+    'n = 15, k = 2'
     """
     options = Options(
-        layout, column, ignore, by, labels, samples, cutoff,
-        header, totals, skip, separator, decimal, sheet,
+        layout, column, ignore, by, labels, counts, samples, cutoff,
+        header, totals, skip, separator, decimal, sheet, encoding, wants,
     )  # fmt: skip
     paths = list(path) if isinstance(path, list | tuple) else [path]
     are_files = bool(paths) and all(isinstance(each, str | os.PathLike) for each in paths)
     if are_files:
         reader = _file_reader(paths[0]) if len(paths) == 1 else _files_reader(paths)
     else:
-        reader = partial(_read_table, partial(in_memory, path))
+        reader = partial(_read_table, in_memory(path))
     try:
         return reader(options)
     except AmbiguousFileError as doubt:
@@ -118,15 +130,14 @@ def _file_reader(path: FilePath) -> Reader:
     if os.fspath(path).lower().endswith(".nc"):
         return partial(_read_netcdf, path)
     content = cache(partial(read_bytes, path))  # standard input can be read only once
+    table_in = cache(lambda sheet: unpacked(content(), sheet))
 
-    def table_of(options: Options) -> Table:
+    def read_file(options: Options) -> Reading:
         start = None if options.sheet else start_of_large(path)
-        if start and (numbers := number_sheet(path, start, options)):
-            return numbers
-        table = unpacked(content(), options)
-        return text_sheet(content(), options) if table is None else table
+        table = (start and number_sheet(path, start, options)) or table_in(options.sheet)
+        return _read_table(text_sheet(content(), options) if table is None else table, options)
 
-    return partial(_read_table, table_of)
+    return read_file
 
 
 def _read_netcdf(path: FilePath, options: Options) -> Reading:
@@ -155,10 +166,9 @@ def _files_reader(paths: list[FilePath]) -> Reader:
     return read_all
 
 
-def _read_table(table_of: Callable[[Options], Table], options: Options) -> Reading:
-    table = table_of(options)
-    if isinstance(table, Sheet):
-        reading = _read_sheet(table)
+def _read_table(table: Table | Sheet, options: Options) -> Reading:
+    if isinstance(table, Sheet | Frame):
+        reading = _read_sheet(table if isinstance(table, Sheet) else frame_sheet(table, options))
     elif isinstance(table, Matrix):
         reading = count_tables.read_matrix(table, options)
     elif options.layout == "allocations":
@@ -174,8 +184,18 @@ def _read_table(table_of: Callable[[Options], Table], options: Options) -> Readi
 
 
 def _read_sheet(sheet: Sheet) -> Reading:
-    sheet, known = with_format(with_genus(without_total(sheet)))
-    layout = sheet.options.layout or detect_layout(sheet)
+    if sheet.options.is_trial and len(sheet.rows) > TRIED_ROWS:
+        sheet = sheet.head(TRIED_ROWS)
+        sheet.note(_CUT_SHORT)
+    layout = sheet.options.layout
+    if layout in (None, "counts", "table") and count_tables.names_units(sheet):
+        layout = "incidence"
+    sheet, known = with_format(
+        with_genus(sheet if layout == "incidence" else without_totals(sheet))
+    )
+    are_draws = not known and layout in (None, "allocations") and sampler_output.are_draws(sheet)
+    layout = sheet.options.layout if known else "allocations" if are_draws else layout
+    layout = layout or detect_layout(sheet)
     for name, applicable in _APPLIES_TO.items():
         if getattr(sheet.options, name) is not None and layout not in applicable:
             raise InputError(f"--{name} does not apply to the layout {layout}.")
@@ -185,10 +205,12 @@ def _read_sheet(sheet: Sheet) -> Reading:
         "counts": layouts.read_counts,
         "histogram": layouts.read_histogram,
         "table": partial(count_tables.read_table, is_known=bool(known)),
-        "allocations": partial(sampler_output.read_allocations, is_known=bool(known)),
+        "incidence": count_tables.read_incidence,
+        "allocations": partial(sampler_output.read_allocations, is_known=bool(known or are_draws)),
     }
     reading = readers[layout](sheet)
-    return several.unmatched(reading) if known and known.has_local_labels else reading
+    is_local = reading.has_local_labels if layout in ("table", "incidence") else False
+    return several.unmatched(reading) if is_local or (known and known.has_local_labels) else reading
 
 
 def _with_tried_choices(
@@ -196,15 +218,12 @@ def _with_tried_choices(
 ) -> InputError:
     """The question again, with only the choices that read the source, and what each one gives."""
     faults: list[str] = []
-    tried = list(islice(_tried(doubt, Suggestion(""), reader, options, faults), _MOST_CHOICES))
-    if not tried:
-        return InputError(faults[0] if faults else str(doubt))
+    offers = _tried(doubt, Suggestion(""), reader, replace(options, is_trial=True), faults)
+    if not (tried := list(islice(offers, _MOST_OFFERS))):
+        return InputError(" ".join([str(doubt), *faults[:1]]))
     lines = [f"\n  {each.flags if as_flags else each.keywords}  ({each.meaning})" for each in tried]
-    fault = (
-        f" One reading fails: {faults[0]} For the other, give:"
-        if faults and len(tried) == 1
-        else " Give one of:"
-    )
+    is_one = faults and len(tried) == 1 and "encoding" not in tried[0].options
+    fault = f" One reading fails: {faults[0]} For the other, give:" if is_one else " Give one of:"
     return AmbiguousFileError(f"{doubt}{fault}{';'.join(lines)}", tried)
 
 
@@ -216,6 +235,8 @@ def _tried(
     faults: list[str],
 ) -> Iterator[Suggestion]:
     """Each choice that reads the source, completed with answers to any further questions."""
+    # So that the first choice does not crowd out the others.
+    completions = _MOST_OFFERS - (len(doubt.choices) > 1)
     for choice in doubt.choices:
         added = so_far.options | choice.options
         if "ignore" in choice.options:
@@ -225,10 +246,11 @@ def _tried(
             continue
         whole = Suggestion(f"{so_far.meaning}, {choice.meaning}".lstrip(", "), **added)
         try:
-            size = reader(replace(options, **added)).size
+            reading = reader(replace(options, **added))
         except AmbiguousFileError as further:
-            yield from islice(_tried(further, whole, reader, options, faults), _MOST_COMPLETIONS)
+            yield from islice(_tried(further, whole, reader, options, faults), completions)
         except InputError as fault:
             faults.append(str(fault))
         else:
-            yield Suggestion(f"{whole.meaning}: {size}", **added)
+            extent = _CUT_SHORT * any(_CUT_SHORT in note for note in reading.notes)
+            yield Suggestion(f"{whole.meaning}: {reading.size}{extent}", **added)

@@ -1,5 +1,6 @@
 """What was read, from a file or from the examples that ship with the package."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from priormerge.digits import percent
 from priormerge.errors import InputError
 from priormerge.files.words import counted, shown
 
-LAYOUTS = ("values", "labels", "counts", "histogram", "table", "allocations")
+LAYOUTS = ("values", "labels", "counts", "histogram", "table", "incidence", "allocations")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,10 @@ class Reading:
             number or `clonotype1` does. Such samples cannot be matched, so `data` counts the
             labels of different samples as different.
         surveys: A `Survey` for each column of incidence frequencies, or each group of samples.
+        columns: For values, the name of each column read, or else its position.
+        rows: For values, the row of the table that each observation of `data` is in, counted from
+            1 below the header. None for several files.
+        sample_rows: The same for each of the `samples`.
     """
 
     data: Data
@@ -40,6 +45,9 @@ class Reading:
     citation: str | None = None
     has_local_labels: bool = False
     surveys: dict[str, Survey] | None = None
+    columns: tuple[str, ...] = ()
+    rows: Sequence[int] | Ints | None = None
+    sample_rows: dict[str, Ints] | None = None
 
     @property
     def pooled(self) -> Data | None:

@@ -1,7 +1,7 @@
 """Draws of allocations: a row for each draw, and a column for each observation."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import polars as pl
@@ -15,8 +15,12 @@ from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import FILLED, Sheet
 from priormerge.files.words import folded, is_run
 
-# An element of a vector: Stan's z.3 and z[3], or ArviZ's ('z[3]', 3) and ('posterior', 'z[3]', 3).
-_ELEMENT = re.compile(r"(?:\((?:'posterior', )?')?(\w+)(?:\.(\d+)|\[(\d+)\])(?:',.*\))?")
+# An element of a vector: Stan's z.3, NIMBLE's z[3], or z.3. once R has made that a name.
+_ELEMENT = re.compile(r"(.*?[^\W\d]\w*)(?:\.(\d+)\.?|\[(\d+)\])")
+# What tells apart chains that stand side by side, and ArviZ's wrapping: ('posterior', 'z[3]', 3).
+_AROUND = re.compile(
+    r"(?i)[._]?chain[\W_]?\d+[._ ]?|^X?\d+\.(?=\D)|^\((?:'posterior', )?'|(?<=\])',.*\)$"
+)
 _CHAIN = ("chain", ".chain", "chain__")
 _DRAW = ("draw", ".draw", "draw__")
 
@@ -27,7 +31,8 @@ def read_allocations(sheet: Sheet, is_known: bool = False) -> Reading:
         if comment.startswith("# Adaptation terminated"):
             sheet = sheet.without(np.asarray(sheet.rows) < row, "warm-up draw")
             break
-    columns = _columns(sheet, is_known)
+    chains = _side_by_side(sheet, _columns(sheet, is_known))
+    columns = [at for each in chains for at in each]
     if len(columns) < 2:
         raise InputError("Allocations have a row for each draw and a column for each observation.")
     numbers = sheet.numbers(columns)
@@ -43,6 +48,9 @@ def read_allocations(sheet: Sheet, is_known: bool = False) -> Reading:
     notes = sheet.account(
         f"draws in rows, observations in {sheet.listed(columns)}", columns + chain
     )
+    if len(chains) > 1:
+        edges = np.cumsum([len(each) for each in chains[:-1]])
+        return from_chains(np.split(numbers, edges, axis=1), (*notes, "chains side by side"))
     if not chain:
         return _reading(numbers, notes)
     rows = pl.DataFrame({"chain": sheet.text(chain[0])}).with_row_index()
@@ -78,13 +86,47 @@ def are_partitions(sheet: Sheet) -> bool:
     return bool(starts_alike and (np.diff(ranked, axis=1) <= 1).all())
 
 
-def _columns(sheet: Sheet, is_known: bool) -> list[int]:
-    elements = defaultdict(list)
+def are_draws(sheet: Sheet) -> bool:
+    """Whether the names are a sampler's: the elements of vectors, with one of whole numbers.
+
+    Sites may be called S.1 and S.2, so Stan's way needs a second sign: a vector of decimals.
+    """
+    vectors = [each for each in _vectors(sheet).values() if len(each) > 2]
+    kinds = {sheet.kinds[at] for each in vectors for at in each}
+    is_marked = any(sheet.names[each[0]].endswith(("]", ".")) for each in vectors)
+    is_stan = "decimal" in kinds or any("method =" in text for text in sheet.comments.values())
+    has_whole = any(all(sheet.kinds[at] == "whole" for at in each) for each in vectors)
+    return has_whole and (is_marked or is_stan) and not sheet.unindexed("text")
+
+
+def _bare_names(sheet: Sheet) -> list[str]:
+    """The names less any mark of the chain, or the .1 that R and pandas add to a repeated name."""
+    names = set(sheet.names)
+    stems = (re.sub(r"\.\d+$", "", name) for name in sheet.names)
+    pairs = zip(stems, sheet.names, strict=True)
+    return [_AROUND.sub("", x if x in names and re.search(r"\d", x) else name) for x, name in pairs]
+
+
+def _side_by_side(sheet: Sheet, columns: list[int]) -> list[list[int]]:
+    """The columns of each chain: a name's second column is in the second."""
+    names, seen, chains = _bare_names(sheet), Counter[str](), defaultdict(list)
+    for at in columns:
+        seen[names[at]] += bool(re.search(r"\d", names[at]))
+        chains[max(seen[names[at]], 1)].append(at)
+    return list(chains.values())
+
+
+def _vectors(sheet: Sheet) -> dict[str, list[int]]:
+    names, elements = _bare_names(sheet), defaultdict(list)
     for at in sheet.free(*FILLED):
-        if element := _ELEMENT.fullmatch(sheet.names[at]):
+        if element := _ELEMENT.fullmatch(names[at]):
             elements[element[1]].append((int(element[2] or element[3]), at))
     # ArviZ sorts its columns as text, which puts z[10] before z[2].
-    vectors = {name: [at for _, at in sorted(each)] for name, each in elements.items()}
+    return {name: [at for _, at in sorted(each)] for name, each in elements.items()}
+
+
+def _columns(sheet: Sheet, is_known: bool) -> list[int]:
+    vectors = _vectors(sheet)
     if wanted := sheet.options.column:
         return (vectors.get(str(wanted[0])) if len(wanted) == 1 else None) or sheet.given()
     whole = [
@@ -93,7 +135,10 @@ def _columns(sheet: Sheet, is_known: bool) -> list[int]:
     if len(whole) > 1:
         raise AmbiguousFileError(
             f"The draws hold several vectors of whole numbers: {', '.join(whole)}.",
-            [Suggestion(f"allocations in {name}", column=name) for name in whole],
+            [
+                Suggestion(f"allocations in {x}", column=x)
+                for x in sorted(whole, key=lambda x: -len(vectors[x]))
+            ],
         )
     if is_known and whole:
         return vectors[whole[0]]

@@ -88,6 +88,8 @@ def _is_column_of_numbers(lines: list[str], options: Options) -> bool:
     if not mark or any(re.search("[,;\t ]", line) and is_text(line) for line in body):
         return False
     heading = lines[-len(body) - 1] if len(lines) > len(body) else ""
+    if any(all(map(is_listed, line.split(","))) for line in lines[:1] if "," in line):
+        return False
     if re.match(r"[+\-]?[\d.]+[,;\t ]\W*\d", heading):  # a row of several numbers
         return False
     names_two = heading.count(mark) == 1 and not re.fullmatch('"[^"]*"', heading)

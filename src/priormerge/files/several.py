@@ -10,7 +10,7 @@ import polars as pl
 
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.files.layouts import numbered, summed
+from priormerge.files.labels import numbered, summed
 from priormerge.files.reading_result import Reading
 from priormerge.files.sampler_output import from_chains
 from priormerge.files.words import counted
@@ -36,13 +36,23 @@ def joined(readings: dict[str, Reading]) -> Reading:
         arrays = [each.allocations for each in every if each.allocations is not None]
         return from_chains([chain for x in arrays for chain in x.reshape(-1, *x.shape[-2:])], notes)
     for path, reading in readings.items():
-        if reading.pooled is None:
+        if reading.pooled is None or len(reading.surveys or ()) > 1:
             raise InputError(f"{path} holds samples that cannot be pooled into one.")
     samples = {name: reading.data for name, reading in zip(names, every, strict=True)}
+    surveys = {
+        x: each.survey for x, each in zip(names, every, strict=True) if each.surveys and each.survey
+    } or None
     notes = (f"one sample from each of {counted(len(samples), 'file')}", *notes)
     if any(reading.has_local_labels for reading in every):
-        return unmatched(Reading(first.data, first.layout, notes, samples))
-    return Reading(_pooled(samples.values()), first.layout, notes, samples)
+        return unmatched(Reading(first.data, first.layout, notes, samples, surveys=surveys))
+    return Reading(
+        _pooled(samples.values()),
+        first.layout,
+        notes,
+        samples,
+        surveys=surveys,
+        columns=first.columns,
+    )
 
 
 def unmatched(reading: Reading) -> Reading:
@@ -66,7 +76,7 @@ def _pooled(samples: Collection[Data]) -> Data:
 def _content(reading: Reading) -> str:
     if (points := reading.data.points) is not None:
         return "values" if points.ndim == 1 else f"values in R^{points.shape[1]}"
-    return "labels" if reading.allocations is None else "allocations"
+    return reading.layout if reading.layout in ("incidence", "allocations") else "labels"
 
 
 def _sample_names(paths: Collection[str]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,14 +13,17 @@ import polars as pl
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
-from priormerge.files.numerals import evident_mark, to_numbers
+from priormerge.files.numerals import evident_mark, loose_numbers, to_numbers
 from priormerge.files.options import Column, Options, Suggestion
 from priormerge.files.words import (
+    MISSING,
     ONE_GROUP,
     counted,
     folded,
     holds_numbers,
+    implied_role,
     is_code,
+    is_missing,
     is_number,
     is_run,
     role,
@@ -29,6 +32,9 @@ from priormerge.files.words import (
 
 NUMERIC = ("whole", "decimal")
 FILLED = ("text", *NUMERIC)
+
+# Columns of these roles say which, when or where: they are neither counted nor measured.
+KEYS = ("index", "code", "context", "label", "sample", "name")
 
 _SAMPLED_CELLS = 200
 
@@ -39,8 +45,10 @@ class Sheet:
 
     Attributes:
         rows: The number of each row in the file.
-        comments: The comments of a text file, by row number.
+        first_row: That of the row below the header.
+        comments: The comments and titles of a text file, by row number.
         has_index: Whether the source itself marks the first column as naming the rows.
+        quotes_text: Whether the file quotes its text, as R does, but never the word NA.
         notes: What the user should know of how the table was read. It grows as it is read.
     """
 
@@ -48,17 +56,18 @@ class Sheet:
     names: list[str]
     rows: Sequence[int] | Ints
     options: Options
+    first_row: int = 1
     separator: str | None = None
     comments: dict[int, str] = field(default_factory=dict)
     has_index: bool = False
+    quotes_text: bool = False
     notes: list[str] = field(default_factory=list)
 
     @cached_property
     def first_cells(self) -> list[list[str]]:
         """Each column's first filled cells, as text."""
         depth = max(12, min(_SAMPLED_CELLS, 10**5 // len(self.columns)))
-        filled = (column.drop_nulls() if column.has_nulls() else column for column in self.columns)
-        return [list(map(str, column.head(depth).to_list())) for column in filled]
+        return [_first_cells(column, depth) for column in self.columns]
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -69,7 +78,10 @@ class Sheet:
     @cached_property
     def roles(self) -> list[str | None]:
         """For each column, what its name says that it holds."""
-        roles = list(map(role, self.names))
+        roles = [role(name) or implied_role(name) for name in self.names]
+        for at, name in enumerate(self.names):  # as in sum.ABUNDANCE, but not a share of it
+            if self.kinds[at] == "whole" and name.lower().endswith("abundance"):
+                roles[at] = "count"
         # R and pandas leave the row names unnamed, and R calls them X when it reads them back.
         is_unnamed = not self.names[0] or (self.names[0] == "X" and is_run(self.first_cells[0]))
         if self.has_index or (is_unnamed and any(self.names[1:]) and self.kinds[0] != "decimal"):
@@ -78,8 +90,8 @@ class Sheet:
 
     @cached_property
     def _taken(self) -> set[int]:
-        named = [name for name in (self.options.by, self.options.labels) if name is not None]
-        return {*self.find_all(self.options.ignore), *self.find_all(set(named) - {"none"})}
+        named = {self.options.by, self.options.labels, self.options.counts} - {None, "none"}
+        return set(self.find_all([*self.options.ignore, *named]))
 
     @cached_property
     def _evident_mark(self) -> str | None:
@@ -87,7 +99,7 @@ class Sheet:
         return evident_mark([cell for at in numeric for cell in self.first_cells[at]])
 
     def free(self, *kinds: str) -> list[int]:
-        """The columns of these kinds that --ignore, --by and --labels have not taken."""
+        """The columns of these kinds that --ignore, --by, --labels and --counts have not taken."""
         return [at for at, kind in enumerate(self.kinds) if kind in kinds and at not in self._taken]
 
     def unindexed(self, *kinds: str) -> list[int]:
@@ -103,8 +115,48 @@ class Sheet:
         return [
             at
             for at in whole or named
-            if not is_one_of_several or folded(self.names[at]) in ("count", "counts", "abundance")
+            if not is_one_of_several or re.search("(?i)(counts?|abundance)$", self.names[at])
         ]
+
+    def is_key(self, column: int) -> bool:
+        """Whether a column is an id, a date or a place, by its name or else by its numbers."""
+        cells = self.first_cells[column]
+        if self.roles[column] or self.kinds[column] != "whole" or len(self.columns) == 1:
+            return self.roles[column] in KEYS
+        are_dates = all(re.fullmatch(r"(19|20)\d\d([01]\d[0-3]\d)?", cell) for cell in cells)
+        are_ids = is_run(cells) or (column == 0 and len(cells) > 10 and self.rises(0))
+        return (len(cells) > 1 and are_dates) or (len(cells) > 4 and are_ids)
+
+    def measured(self) -> list[int]:
+        """The columns of numbers that may be measurements."""
+        return [at for at in self.free(*NUMERIC) if not self.is_key(at)]
+
+    def countable(self) -> list[int]:
+        """The columns of numbers that may be counts."""
+        whole = (at for at in self.measured() if self.kinds[at] == "whole")
+        return [at for at in whole if self.roles[at] != "measure"]
+
+    def has_rare(self, column: int) -> bool:
+        """Whether a column holds a 0, 1 or 2 near either end, as counts do and sizes seldom do."""
+        cells = [*self.first_cells[column], *self.columns[column].tail(_SAMPLED_CELLS)]
+        return any(str(cell).removesuffix(".0") in ("0", "1", "2") for cell in cells)
+
+    def rises(self, column: int) -> bool:
+        """Whether each of a column's first numbers is above the one before."""
+        return bool((np.diff(self.head(_SAMPLED_CELLS).peek([column])[:, 0]) > 0).all())
+
+    def is_padded(self, columns: Sequence[int]) -> bool:
+        """Whether these are lists of unequal length, the shorter ones filled up with NA."""
+        if self.unindexed("text") or not any(is_missing(self.columns[at][-1]) for at in columns):
+            return False
+        gaps = np.isnan(self.peek(columns))
+        return bool((gaps[1:] >= gaps[:-1]).all() and not gaps[-1].all())
+
+    def places(self, rows: Ints | slice) -> Any:
+        """Where these rows are in the file's table, counted from 1 below the header."""
+        if isinstance(self.rows, range):  # none was dropped, and a long file needs no array
+            return range(1, len(self.rows) + 1) if isinstance(rows, slice) else rows + 1
+        return np.asarray(self.rows)[rows] - self.first_row + 1
 
     def is_row_numbers(self, column: int) -> bool:
         return self.roles[column] == "index" and is_run(self.first_cells[column])
@@ -130,13 +182,14 @@ class Sheet:
     def ranges(self, columns: Sequence[int]) -> list[str]:
         """What a user types to refer to many columns."""
         runs = [list(run) for _, run in groupby(enumerate(columns), lambda x: x[1] - x[0])]
-        return [":".join(map(self.typed, sorted({run[0][1], run[-1][1]}))) for run in runs]
+        ends = ([self.typed(at) for _, at in run] for run in runs)
+        return [x for run in ends for x in (run if len(run) < 3 else [f"{run[0]}:{run[-1]}"])]
 
     def choices(self, columns: Sequence[int], option: str, meaning: str) -> list[Suggestion]:
         """For each of `columns`, the choice of giving it to `option`."""
         return [
             Suggestion(f"{meaning} {self.listed([at])}", **{option: self.typed(at)})
-            for at in columns
+            for at in columns[:8]
         ]
 
     def find(self, wanted: Column) -> int:
@@ -182,7 +235,7 @@ class Sheet:
         return [at for at in found if at not in ignored]
 
     def numbers(self, columns: Sequence[int], *, whole: bool = False) -> Floats:
-        """The finite numbers in `columns`, as (rows, columns), with NaN for an empty cell."""
+        """The finite numbers in `columns`, as (rows, columns), with NaN for an empty cell or NA."""
         parts = [self.columns[column] for column in columns]
         kind = pl.Float64 if all(part.dtype.is_numeric() for part in parts) else pl.String
         cells = pl.concat([part if part.dtype == kind else part.cast(kind) for part in parts])
@@ -197,8 +250,16 @@ class Sheet:
         shape = len(columns), len(self.rows)
         faulty = cells.is_not_null() & ~parsed.is_finite().fill_null(False)
         if faulty.any():
+            faulty &= ~_are_missing(cells)
             self.refuse(faulty.to_numpy().reshape(shape).T, columns, "is not a finite number")
         return parsed.to_numpy().reshape(shape).T
+
+    def peek(self, columns: Sequence[int]) -> Floats:
+        """The same, to judge by: any fault is NaN, and is named once the columns are read."""
+        whole = self.kinds[columns[0]] == "whole"
+        mark = self.options.decimal or self._evident_mark
+        parts = [loose_numbers(self.columns[at], mark, whole) for at in columns]
+        return np.column_stack(parts)
 
     def counts(self, columns: Sequence[int]) -> Ints:
         """The counts in `columns`, as (rows, columns). An empty cell is zero, and is noted."""
@@ -221,15 +282,14 @@ class Sheet:
 
     def text(self, column: int) -> pl.Series:
         """A column as labels. Two spellings that look the same are made the same."""
-        cells = self.columns[column]
-        cells = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+        cells = self.columns[column].cast(pl.String)
         if (cells.str.len_bytes() == cells.str.len_chars()).all():
             return cells
         return cells.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
     def has_repeats(self, column: int) -> bool:
-        cells = self.text(column).drop_nulls()
-        return cells.n_unique() < len(cells)
+        first = self.first_cells[column]
+        return len(set(first)) < len(first) or not self.text(column).drop_nulls().is_unique().all()
 
     def distinct(self, *columns: int) -> int:
         """How many different rows these columns have."""
@@ -251,6 +311,14 @@ class Sheet:
             notes=[*self.notes, f"{counted(len(kept) - int(kept.sum()), noun)}{why} skipped"],
         )
 
+    def head(self, rows: int) -> Self:
+        """The first rows alone, with notes of their own."""
+        columns = [column.head(rows) for column in self.columns]
+        return replace(self, columns=columns, rows=self.rows[:rows], notes=[*self.notes])
+
+    def with_options(self, **options: Any) -> Self:
+        return replace(self, options=replace(self.options, **options))
+
     def note(self, note: str | None) -> None:
         if note and note not in self.notes:
             self.notes.append(note)
@@ -270,6 +338,18 @@ class Sheet:
                 f"Row {self.rows[row]:,}, column {self.name(columns[place])}: "
                 f"{'the cell' if cell is None else shown(cell)} {fault}."
             )
+
+
+def _are_missing(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.String).str.to_lowercase().is_in(MISSING)
+
+
+def _first_cells(column: pl.Series, depth: int) -> list[str]:
+    filled = column.drop_nulls() if column.has_nulls() else column
+    cells = list(map(str, filled.head(depth).to_list()))
+    if cells and all(map(is_missing, cells)):
+        return _first_cells(filled.filter(~_are_missing(filled)), depth)
+    return cells
 
 
 def _kind(cells: list[str], is_float: bool) -> str:

@@ -1,17 +1,20 @@
 """The bytes of a file or of standard input, decompressed, within the limits."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from itertools import islice
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
+from polars.exceptions import PanicException
 
 from priormerge import limits
 from priormerge.errors import InputError
@@ -20,6 +23,7 @@ from priormerge.files.writing import FilePath
 _CHUNK_BYTES = 2**22
 _SAMPLED_BYTES = 2**16
 _UNMEASURED_CHUNKS = 16
+_PACKINGS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh\d1AY": bz2, rb"\xfd7zXZ": lzma}
 
 
 def read_bytes(path: FilePath) -> bytes:
@@ -29,13 +33,14 @@ def read_bytes(path: FilePath) -> bytes:
             content = _whole(stream, limits.FILE_BYTES, "bytes in a file")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    if not content.startswith(b"\x1f\x8b"):
+    packing = next((each for start, each in _PACKINGS.items() if re.match(start, content)), None)
+    if packing is None:
         return content
     try:
-        with gzip.open(io.BytesIO(content)) as packed:
+        with packing.open(io.BytesIO(content)) as packed:
             return _whole(packed, limits.DECOMPRESSED_BYTES, "decompressed bytes")
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The gzip file is damaged or cut short: {error}.") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"The compressed file is damaged or cut short: {error}.") from None
 
 
 def start_of_large(path: FilePath) -> bytes | None:
@@ -59,13 +64,19 @@ def check_size(rows: int, columns: int) -> None:
     limits.refuse_above(limits.LISTED_OBSERVATIONS, rows * columns, "cells", advice)
 
 
-def damaged(kind: str, error: BaseException) -> InputError:
-    """A library's complaint about a file of this `kind`, as our own error."""
-    cause = str(error).partition("\n")[0].rstrip(".")
-    return InputError(f"The {kind} file cannot be read: {cause}.")
+@contextmanager
+def damaged(kind: str) -> Iterator[None]:
+    """Makes a library's complaint about a file of this `kind` our own. Each has many types."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, PanicException) as error:
+        cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        raise InputError(f"The {kind} file cannot be read: {cause}.") from None
 
 
-def _chunks(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> Iterator[bytes]:
+def _chunks(stream: BinaryIO, limit: int, what: str) -> Iterator[bytes]:
     size = lines = 0
     while chunk := stream.read(_CHUNK_BYTES):
         size += len(chunk)
@@ -75,7 +86,7 @@ def _chunks(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> Iterator
         yield chunk
 
 
-def _whole(stream: BinaryIO | gzip.GzipFile, limit: int, what: str) -> bytes:
+def _whole(stream: BinaryIO, limit: int, what: str) -> bytes:
     """A long stream that can be read again is measured first, so that refusing it is cheap."""
     chunks = _chunks(stream, limit, what)
     if not stream.seekable():

@@ -5,23 +5,35 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-# The only names that mean anything outside a known tool's header. Each counts only as a whole.
+# The only names that mean anything outside a known tool's header, by what their columns hold.
+# fmt: off
 NAMES = {
-    "count": ["count", "counts", "abundance", "n", "freq", "frequency", "reads", "clones"],
-    "label": ["species", "sp", "taxon", "otu", "asv", "gene", "clonotype", "word", "label"],
-    "sample": ["site", "plot", "sample"],
+    "count": ["count", "counts", "abundance", "individuals", "individual count",
+              "observation count", "n", "freq", "frequency", "reads", "clones"],
+    "label": ["species", "sp", "scientific name", "taxon", "otu", "asv", "gene", "clonotype",
+              "word", "label"],
+    "sample": ["site", "plot", "sample", "station", "transect", "quadrat"],
     "times": ["j", "times"],
-    "index": ["id", "index", "unnamed: 0", "iteration"],
-    "name": ["name", "scientific name"],
-    "covariate": ["year", "month", "day", "age", "depth", "elevation", "length", "taxonomy id"],
+    "index": ["id", "index", "rownames", "unnamed: 0", "iteration"],
+    "name": ["name"],
+    "code": ["class", "cluster", "group", "sex"],
+    "context": ["year", "month", "day", "date", "latitude", "longitude", "easting", "northing",
+                "lat", "lon", "long"],
+    "measure": ["length", "width", "height", "depth", "diameter", "dbh", "weight", "mass",
+                "biomass", "age", "elevation", "altitude", "temperature", "ph", "mm", "cm", "kg"],
     "total": ["total", "grand total", "sum", "all"],
 }
+# fmt: on
+_ENDINGS = {"label": ("id", "name", "code"), "sample": ("id", "name", "code", "number", "no")}
 _ROLES = {
-    name + ending: role
+    (name + ending).replace(" ", ""): role
     for role, names in NAMES.items()
     for name in names
-    for ending in (("", " id", " name") if role in ("label", "sample") else ("",))
+    for ending in ("", *_ENDINGS.get(role, ()))
 }
+# Within a longer name these are as likely to be part of a species' name: Lat.pra, Long-eared owl.
+_ONLY_ALONE = {"lat", "lon", "long", "ph", "age"}
+MISSING = ["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "missing", *"-–—.?"]
 
 # These patterns are written so that Python and Polars read them alike.
 GROUP_GAPS = " \u00a0\u202f\u2009'’"
@@ -36,20 +48,29 @@ ONE_GROUP = r"^[+\-−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 COMMENT = r"(?:#+ |```|sep=.?$|#q2:)"
 
 _NUMBER = re.compile("|".join(NUMBER_WITH.values()))
-_NO_VALUE = re.compile(
-    r"(?i)[+\-]?(nan|inf|infinity|∞)|n/?a|null|none|missing|unknown|[\-–—.?]|#[a-z/0]+[!?]|#n/a"
-)
+_SPOILT = re.compile(r"(?i)[+\-]?(nan|inf|infinity|∞)|#[a-z/0]+[!?]")
 
 
 @lru_cache(maxsize=2**14)
 def role(name: str) -> str | None:
     """What a column with this name holds, if the name is in the list."""
-    return _ROLES.get(folded(re.sub("[_.]", " ", name)).rstrip(":"))
+    return _ROLES.get(re.sub("[ _.]", "", folded(name)).rstrip(":"))
+
+
+def implied_role(name: str) -> str | None:
+    """The same, going by one word of a longer name, as in `STUDY_ID` or `bodyMass (g)`."""
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    if not words or "per" in words or re.search(r"\d", name):  # Day_1 is a sample
+        return None
+    if "id" in (words[0], words[-1]):
+        return "label" if role("".join(words[1:])) == "label" else "code"
+    roles = {role(word) for word in words if word not in _ONLY_ALONE}
+    return next((each for each in ("context", "measure") if each in roles), None)
 
 
 def is_listed(name: str) -> bool:
     """Whether `name` is one that heads a column, which shows its row to be a header."""
-    return role(name) not in (None, "covariate", "total")
+    return role(name) in ("count", "label", "sample", "times", "index", "name")
 
 
 @lru_cache(maxsize=2**14)
@@ -59,8 +80,13 @@ def is_number(cell: str) -> bool:
 
 
 def is_text(cell: str) -> bool:
-    """Whether `cell` is neither empty, a number, nor a stand-in for one such as NaN or n/a."""
-    return bool(cell) and not is_number(cell) and not _NO_VALUE.fullmatch(cell)
+    """Whether `cell` is neither empty, a number, nor a stand-in for one such as NA or inf."""
+    return not (is_missing(cell) or is_number(cell) or _SPOILT.fullmatch(cell))
+
+
+def is_missing(cell: object) -> bool:
+    """Whether `cell` is empty, or NA in any of its spellings."""
+    return cell in (None, "") or str(cell).lower() in MISSING
 
 
 def is_code(cell: str) -> bool:

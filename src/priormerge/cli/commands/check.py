@@ -17,7 +17,7 @@ def check(
     from priormerge.cli.run import running
     from priormerge.report.origins import choice_note
 
-    with running(source, output, priors, seed=seed) as run:
+    with running(source, output, priors, seed=seed, wants="labels") as run:
         data, choice = run.required_data, run.choice(least=1)
         run.stage("Checks")
         checks = [

@@ -24,7 +24,7 @@ def extrapolate(
     """
     from priormerge.cli.run import running
 
-    with running(source, output, seed=seed, jobs=jobs) as run:
+    with running(source, output, seed=seed, jobs=jobs, wants="labels") as run:
         options: dict[str, Any] = {"more": more or None, "level": level, "rng": seed}
         run.ask(
             partial(pm.extrapolate, **options),

@@ -11,6 +11,6 @@ def fit(source: Source, output: TableOutput, jobs: Jobs = 1) -> None:
     """
     from priormerge.cli.run import running
 
-    with running(source, output, jobs=jobs) as run:
+    with running(source, output, jobs=jobs, wants="labels") as run:
         progress = run.stage("Fits")
         run.ask(pm.fit, lambda samples: pm.fit_samples(samples, jobs=jobs, progress=progress))

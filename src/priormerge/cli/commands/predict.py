@@ -35,7 +35,7 @@ def predict(
     """
     from priormerge.cli.run import running
 
-    with running(source, output, priors, seed=seed, jobs=jobs) as run:
+    with running(source, output, priors, seed=seed, jobs=jobs, wants="labels") as run:
         options: dict[str, Any] = {
             "level": level,
             "threshold": threshold,
