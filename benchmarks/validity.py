@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from problems import Problem
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import priormerge as pm
 from priormerge.distances.between_posteriors import posterior_pair
@@ -123,13 +123,23 @@ def known_answers() -> list[Known]:
         a, b = dp(alpha=2, base=first), dp(alpha=2, base=second)
         return case(name, a, b, data, True, distance * 2 / (2 + data.n), scale=scale)
 
-    def on_two_points(name, base):
+    def on_two_points(name, base, share=0.5, length=1.0, alphas=(1, 8), slack=0.0):
         # The weight of one point is a beta variable, and BL is the difference of two of those.
-        def gap(x):
-            return abs(stats.beta.cdf(x, 0.5, 0.5) - stats.beta.cdf(x, 4, 4))
+        x = np.geomspace(1e-14, 1, 40_000)
+        first, second = (special.betaincc(a * share, a * (1 - share), x) for a in alphas)
+        distance = length * integrate.trapezoid(np.abs(first - second), x)
+        a, b = (dp(alpha=alpha, base=base) for alpha in alphas)
+        return case(name, a, b, none, True, distance - slack, distance + slack)
 
-        distance = integrate.quad(gap, 0, 1, points=[0.5])[0]
-        return case(name, dp(alpha=1, base=base), dp(alpha=8, base=base), none, True, distance)
+    def one_jump(name, a, b):
+        # BL is at least the change in the chance of a tie, Σ p². And each side is within twice
+        # the chance of no tie of a single atom.
+        ties = [prior.cluster_probabilities(2)[0] for prior in (a, b)]
+        return case(name, a, b, none, True, abs(ties[0] - ties[1]), 2 * (2 - sum(ties)))
+
+    def far_mass(share, far=10.0):
+        near, away = stats.Normal(mu=0, sigma=1e-9), stats.Normal(mu=far, sigma=1e-9)
+        return stats.Mixture([near, away], weights=[1 - share, share])
 
     def as_labels(name, base):
         a, b, bounds = (
@@ -141,6 +151,7 @@ def known_answers() -> list[Known]:
 
     # The distance depends only on the difference of the two laws, so a mixture scales it.
     rare = dp(alpha=stats.rv_discrete(values=([1, 50], [0.9999, 0.0001]))())
+    modes = [stats.Uniform(a=alpha, b=alpha + 1e-6) for alpha in (1, 50)]
     plane = [stats.multivariate_normal([shift, 0]) for shift in (0, 0.5)]
     return [
         on_labels("labels, no data", ngg(alpha=1, sigma=0.9), ngg(alpha=3, sigma=0.5), none),
@@ -160,6 +171,24 @@ def known_answers() -> list[Known]:
         shifted("plane, shifted base", *plane, none, 10.0, 0.05),
         on_two_points("plane, two points", pm.WeightedPoints([[0.0, 0.0], [0.6, 0.8]])),
         as_labels("plane, tiny scale", plane[0]),
+        on_two_points("line, rare atom", pm.WeightedPoints([0, 10], [999, 1]), 1e-3, 2, (1, 10)),
+        on_two_points("line, rare far mass", far_mass(1e-4), 1e-4, 2, (1e3, 1e4), slack=1e-8),
+        on_two_points("plane, rare atom", pm.WeightedPoints(np.eye(2), [999, 1]), 1e-3, 2**0.5),
+        on_two_points(
+            "plane, rare far mass", [far_mass(1e-4), far_mass(0.5, 0)], 1e-4, 2, (1e3, 1e4), 1e-8
+        ),
+        one_jump("labels, one jump", dp(alpha=1e-12), pm.PitmanYor(theta=1e-3, sigma=1e-3)),
+        one_jump("labels, one jump, θ ≪ σ", dp(alpha=2e-5), pm.PitmanYor(theta=2e-5, sigma=1e-3)),
+        one_jump("labels, one jump, no latent", dp(alpha=1e-12), ngg(alpha=1e-9, sigma=1e-3)),
+        one_jump("labels, one jump, one σ", dp(alpha=1e-12), dp(alpha=1e-3)),
+        case(
+            "labels, rare mode of a latent",
+            dp(alpha=stats.Mixture(modes, weights=[0.999, 0.001])),
+            dp(alpha=1),
+            none,
+            False,
+            *exact(dp(alpha=1), dp(alpha=50), none, 1e-3) + np.array([-1e-5, 1e-5]),
+        ),
     ]
 
 

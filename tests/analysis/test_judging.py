@@ -119,3 +119,10 @@ def test_the_command_says_what_decided_beside_the_scaled_distance(capsys):
     shown = " ".join(capsys.readouterr().out.split())
     assert "merged simulation 1.9" in shown
     assert "99.9% confidence" in shown
+
+
+def test_priors_that_differ_only_in_rare_draws_are_not_merged():
+    # W_P is at least 0.00139, by the mean of the largest share.
+    pair = DP(alpha=2e-5), PY(theta=2e-5, sigma=0.001)
+    assert judged(pair, pm.Data.empty(), 0.001).upper > 0.00139
+    assert judged(pair, pm.Data.empty(), 0.02).verdict == "merged"

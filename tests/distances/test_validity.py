@@ -37,3 +37,16 @@ def test_a_wrong_answer_is_missed():
     case = KNOWN[0]
     wrong = replace(case, least=1.2 * case.least, most=0.8 * case.most)
     assert wrong.misses(range(2), draws=2048) == (2, 2)
+
+
+@pytest.mark.parametrize("case", KNOWN[10:12] + KNOWN[14:], ids=lambda case: case.name)
+def test_the_margins_hold_where_the_draws_show_no_spread(case):
+    seeds = range(10 if case.name.startswith("labels") else 2)
+    assert case.misses(seeds, draws=128) == (0, 0)
+
+
+def test_rare_mass_is_measured_and_not_only_allowed_for():
+    case = KNOWN[10]
+    found = case.problem.simulated(case.problem.computed(), True, seed=0, draws=4096)
+    assert found.value == pytest.approx(case.least, rel=0.5)
+    assert case.least < found.upper < 5 * case.least

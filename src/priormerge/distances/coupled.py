@@ -22,7 +22,6 @@ from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.spaces import Space, space_for
 from priormerge.spaces.space import MetricSpace
-from priormerge.transport.costs import CAP
 
 #: The chance that one end of a simulated bracket is wrong. It is shared among the looks.
 RISK = 1e-3
@@ -146,9 +145,7 @@ class Simulation:
         for batches in _rounds(size, draws):
             for drawn in scheme.draw(coupling, batches, rng):
                 ledger.add(drawn)
-            lower, upper = ledger.bracket(RISK if draws else RISK / _LOOKS)
-            unknown = CAP * scheme.undersampled(ledger.draws)
-            bracket = self._within(lower - unknown, upper + unknown)
+            bracket = self._within(*ledger.bracket(RISK if draws else RISK / _LOOKS, scheme.unmet))
             best = self._within(*ledger.best_bracket())
             if _is_settled(bracket, best, tolerance) or 2 * ledger.draws > affordable:
                 break

@@ -18,7 +18,7 @@ from scipy.spatial.distance import cdist
 
 from priormerge.arrays import Floats, Ints
 from priormerge.measures.base import Base
-from priormerge.measures.bases import WeightedPoints
+from priormerge.measures.bases import ContinuousBase, WeightedPoints
 from priormerge.measures.data import Data
 from priormerge.spaces.grounds import Ground, LineGround, PointGround
 from priormerge.spaces.line_space import LineSpace
@@ -28,6 +28,8 @@ _LINE_CELLS, _LINE_CELLS_A_ROOT = 256, 12
 _LATTICE_CELLS, _CELLS_FOR_A_FUNCTION = 300, 40
 _CLOUD = 2**13
 _OUTSIDE = 0.01
+#: Rare mass may lie far out, so each of these levels in either tail gets a node.
+_TAILS = 4.0 ** -np.arange(5, 16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,7 @@ class LineTiler(Tiler):
         self._values = np.zeros(0) if data.points is None else data.points
         self._quantiles = [_quantile_table(base) for base in space.bases]
         size = _LINE_CELLS + int(_LINE_CELLS_A_ROOT * math.sqrt(data.k))
-        levels = (np.arange(size) + 0.5) / size
+        levels = np.concatenate([(np.arange(size) + 0.5) / size, _TAILS, 1 - _TAILS])
         nodes = [points[np.searchsorted(own[:-1], levels)] for own, points in self._quantiles]
         nodes.append(np.sort(self._values)[:: 1 + 2 * data.k // size])
         self._nodes = np.unique(np.concatenate(nodes))
@@ -119,7 +121,11 @@ class LineTiler(Tiler):
 
 def _quantile_table(base: Base) -> tuple[Floats, Floats]:
     """Ascending points of a base on the line, after the level of its distribution function."""
-    points = np.sort(base.quadrature(_CLOUD // 2)[0])
+    points = base.quadrature(_CLOUD // 2)[0]
+    if isinstance(base, ContinuousBase):
+        with np.errstate(all="ignore"):
+            points = np.append(points, base.distribution.ppf([_TAILS, 1 - _TAILS]))
+    points = np.sort(points[np.isfinite(points)])
     return np.maximum.accumulate(base.cdf(points)), points
 
 

@@ -86,12 +86,14 @@ class Ledger(Generic[Drawn]):
         self._errors: Average[Drawn] = Average(attrgetter("errors"))
         self._gains = [Average(witness) for witness in witnesses]
         self._drifts: list[tuple[float, float]] = []
+        self._stakes: list[float] = []
 
     def add(self, drawn: Drawn) -> None:
         """Take in more batches."""
         for average in (self.costs, self._errors, *self._gains):
             average.add(drawn)
         self._drifts.append(drawn.drifts)
+        self._stakes.append(drawn.stake)
         self.draws += len(drawn.weights)
 
     def gain(self) -> float:
@@ -105,11 +107,18 @@ class Ledger(Generic[Drawn]):
         below, above = np.mean(self._drifts, axis=0).clip(0).tolist()
         return shared + below, shared + above
 
-    def bracket(self, risk: float) -> tuple[float, float]:
-        """Two ends that are each wrong with the chance `risk`."""
+    def bracket(self, risk: float, unmet: Callable[[float], float]) -> tuple[float, float]:
+        """Two ends that are each wrong with the chance `risk`.
+
+        An event is missed that often if it is expected log(1 / risk) times. `unmet` gives the most
+        that an event of some chance could matter.
+        """
+        meetings = -math.log(risk)
+        rare = unmet(min(meetings / self.draws, 1.0))
+        far = meetings * float(np.mean(self._stakes)) / len(self._stakes)
         gains, (below, above) = self._gains, self.truncation()
         least = max((each.limit(-1, risk / len(gains)) for each in gains), default=0.0)
-        return least - below, self.costs.limit(1, risk) + above
+        return least - below - rare, self.costs.limit(1, risk) + above + rare + far
 
     def best_bracket(self) -> tuple[float, float]:
         """About the bracket that endless draws would give."""

@@ -96,6 +96,7 @@ class OnCells(Scheme[PairedCells]):
             control=difference @ potential - (integrals[0] - integrals[1]),
             errors=errors + self.size_errors(given, totals),
             drifts=self._drifts(mosaic, surplus),
+            stake=self._stake(mosaic, weights @ found[2, :, k:] / len(weights)),
             ground=mosaic.inner,
             masses=_on_nodes(mosaic, found[:2]),
             means=_on_nodes(mosaic, means),
@@ -147,6 +148,12 @@ class OnCells(Scheme[PairedCells]):
             singles = int(np.clip(_TYPICAL_TIMES * typical, _FEWEST_SINGLES, most))
             parts.append(Blocks.draw(sides, block_counts(singles, _WIDTH, typical), leads, rng))
         return parts, weights
+
+    def _stake(self, mosaic: Mosaic, variation: Floats) -> float:
+        """A cube may hold a little mass from far away. On the line, far mass has its own cells."""
+        if mosaic.outer is None or isinstance(self._tiler, LineTiler):
+            return 0.0
+        return float(2 * variation @ variation / (variation.sum() or 1.0))
 
     def _drifts(self, mosaic: Mosaic, surplus: Floats) -> tuple[float, float]:
         """Cells hide how two bases differ inside them, and in R^d their masses are sampled."""

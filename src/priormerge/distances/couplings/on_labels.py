@@ -133,6 +133,7 @@ class OnLabels(Scheme[PairedLabels]):
             control=difference @ signs - mean,
             errors=self._hidden_by_sums(difference) + self.size_errors(given, totals),
             drifts=(0.0, 0.0),
+            stake=0.0,
             masses=masses,
         )
 

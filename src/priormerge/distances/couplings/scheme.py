@@ -30,7 +30,9 @@ _QUADRATURE_WORK = 1e5
 _SIZE_ERROR, _FAINT = 1e-5, 1e-130
 #: A gamma law of a smaller shape has its mean in draws that are seldom met.
 _SKEWED = 0.05
-_FEWEST_MEETINGS = 16
+#: The chance of a latent past the next score inward on the grid, and fractions of a rare time.
+_BEYOND, _SOONER = special.ndtr(0.5 - np.abs(_GRID)), np.geomspace(1e-30, 1, 100)
+_TYPICAL_ARRIVALS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,7 @@ class Paired:
         errors: What the approximations may have moved BL or a witness by.
         drifts: How far the cells overstate BL between the predictives from below, and understate
             it from above. Each counts as an error of its end if its mean over batches is positive.
+        stake: What a rare choice of the point that stands for a cell could add to a batch's cost.
     """
 
     batches: Ints
@@ -53,6 +56,7 @@ class Paired:
     control: Floats
     errors: Floats
     drifts: tuple[float, float]
+    stake: float
 
 
 Drawn = TypeVar("Drawn", bound=Paired)
@@ -142,14 +146,24 @@ class Scheme(ABC, Generic[Drawn]):
         is_turned = coupling.turn is not None
         return Noise(np.array([first, second]), is_turned, latent_weights, latent_weights * weights)
 
-    def undersampled(self, draws: int) -> float:
-        """The chance of the atoms of discrete latents that so many draws meet too seldom."""
-        if not any(side.steps.size for side in self.sides):
-            return 0.0
-        edges, chances = self._proposal
-        steps = np.unique(np.concatenate([[0, 1], *(side.steps for side in self.sides)]).clip(0, 1))
-        meetings = draws * np.diff(np.interp(steps, edges, np.append(0, np.cumsum(chances))))
-        return float(np.diff(steps) @ (meetings < _FEWEST_MEETINGS))
+    def unmet(self, chance: float) -> float:
+        """How far an event of this chance could move a mean of costs or gains.
+
+        No draw need have met it, so it is sized from the posteriors and not from the sample: as
+        their largest jump, wherever it lands, or their most extreme latent.
+        """
+        times = chance * _SOONER
+        logs = [jumps.log_sizes(np.tile(times, (len(_GRID), 1))) for jumps in self._on_grid]
+        sizes = np.exp(np.max(logs, axis=0)[np.abs(_GRID) <= 1])
+        first, second = self.sides
+        jump = (times * sizes).max()
+        if self.is_alone and self.most_typical < 1:
+            # One jump holds much of the mass, however small it is. Under one σ the two sides
+            # differ only if it arrives before about the typical time.
+            is_alike = first.sigma is not None and first.sigma == second.sigma
+            jump = min(chance, _TYPICAL_ARRIVALS * self.most_typical) if is_alike else chance
+        latent = (np.minimum(_BEYOND, chance) * self._swings).max()
+        return float(min(2 * jump + latent, 2 * chance if self.normalized else np.inf))
 
     def given(self, noise: Noise) -> list[Ranked]:
         """Both posteriors at their latents."""
@@ -209,8 +223,22 @@ class Scheme(ABC, Generic[Drawn]):
         return np.array(new)[:, None], np.array(seen)[:, None]
 
     @cached_property
+    def _given_grid(self) -> list[Ranked]:
+        return [side.at(_GRID) for side in self.sides]
+
+    @property
     def _on_grid(self) -> list[RankedJumps]:
-        return [side.at(_GRID).unseen for side in self.sides]
+        return [given.unseen for given in self._given_grid]
+
+    @cached_property
+    def _swings(self) -> Floats:
+        """How far each score on the grid moves the two sides' difference from the median's."""
+        gaps = np.subtract(*map(self._profiles, self._given_grid))
+        swings = np.abs(gaps - gaps[len(_GRID) // 2]).sum(axis=1)
+        if self.is_alone:  # shares also change where the scaled masses are too faint to show it
+            logs = np.subtract(*np.log([jumps.typical_times for jumps in self._on_grid]))
+            swings = np.maximum(swings, np.abs(logs - logs[len(_GRID) // 2]))
+        return swings.clip(max=2.0)
 
     @cached_property
     def _proposal(self) -> tuple[Floats, Floats]:
@@ -231,18 +259,18 @@ class Scheme(ABC, Generic[Drawn]):
         from scipy.spatial.distance import cdist
 
         scores = special.ndtri((np.arange(_STRATA) + 0.5) / _STRATA)
-        times = np.cumsum(block_counts(2, 0.4, self.most_typical))
-        profiles = []
-        for side in self.sides:
-            given = side.at(scores)
-            after = given.unseen.mass_after(np.tile(times, (_STRATA, 1)))
-            unseen = -np.diff(after, prepend=given.new[:, None], append=0.0)
-            profiles.append(np.hstack([unseen, given.seen.means * self.data.multiplicities]))
-        costs = cdist(*profiles, "cityblock")
+        costs = cdist(*(self._profiles(side.at(scores)) for side in self.sides), "cityblock")
         # The small convex term settles the many ties in favour of order.
         strata = linear_sum_assignment(costs + 1e-3 * costs**2 / (costs.max() or 1))[1]
         is_better = costs[np.arange(_STRATA), strata].sum() < _WORTHWHILE * np.trace(costs)
         return strata if is_better else None
+
+    def _profiles(self, given: Ranked) -> Floats:
+        """For each latent, the mean masses of blocks of unseen jumps and of the count classes."""
+        times = np.cumsum(block_counts(2, 0.4, self.most_typical))
+        after = given.unseen.mass_after(np.tile(times, (len(given.new), 1)))
+        unseen = -np.diff(after, prepend=given.new[:, None], append=0.0)
+        return np.hstack([unseen, given.seen.means * self.data.multiplicities])
 
 
 def _score(levels: Floats) -> Floats:
