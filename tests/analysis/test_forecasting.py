@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
+from waits import cases, merged_by
 
 import priormerge as pm
 from priormerge.analysis.population import RareCounts
@@ -86,6 +87,7 @@ def test_an_upper_bound_that_levels_off_alone_is_not_called_never(monkeypatch):
         ]
 
     monkeypatch.setattr(Settings, "distances", loose)
+    monkeypatch.setattr("priormerge.analysis.judging._MOST_SECONDS", 0)  # no simulation helps
     result = pm.forecast(DP, pm.PitmanYor(theta=1, sigma=0.25), DATA, futures=1, horizon=1e6)
     assert (result.additional, result.outcome) == (math.inf, "undecided")
 
@@ -167,3 +169,10 @@ def test_there_is_no_wait_exactly_when_the_verdict_is_merged(tolerance):
     verdict = pm.compare(pair, data, tolerance=tolerance, replicates=1).pairs[0].verdict
     result = pm.forecast(*pair, data, tolerance, futures=1)
     assert (result.additional == 0) == (result.outcome == "already") == (verdict == "merged")
+
+
+def test_the_headline_is_when_the_verdict_turns_and_not_the_computed_bound():
+    *pair, data, tolerance = cases()[0]
+    result = pm.forecast(*pair, data, tolerance)
+    early, late = merged_by(result, data, (1 / 1.5, 1.5), futures=5)
+    assert early < 2.5 < late

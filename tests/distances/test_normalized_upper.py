@@ -83,3 +83,14 @@ def test_the_variance_of_jumps_paired_by_rank(log_rate, log_mass):
     other = pm.GeneralizedGammaJumps(alpha=np.exp(log_mass) * rate**0.4, sigma=0.6, rate=rate)
     exact = 0.05 * times @ (own.inverse_tail(times) - other.inverse_tail(times)) ** 2
     assert exact < jump_variance(0.2, 0.6, log_rate, log_mass) < 1.001 * exact
+
+
+@pytest.mark.parametrize("n", [10, 1000, 4850])
+def test_it_is_no_worse_than_the_dirichlet_guarantee(n):
+    data = pm.Data.from_histogram({1: n // 2, n // 2: 1})
+    found = pm.distance("dp(alpha=1)", "dp(alpha=50)", data)
+    assert found.normalized_lower < found.normalized_upper <= 2 * 49 / (50 + n)
+
+
+def test_that_guarantee_is_not_taken_at_the_median_of_a_hyperprior():
+    assert pm.distance("dp(alpha=1)", "dp(alpha=lognorm(3))").normalized_upper > 0.4

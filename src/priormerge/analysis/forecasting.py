@@ -1,9 +1,8 @@
 """How many more observations until the choice between two priors stops mattering."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, repeat
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,14 @@ import numpy as np
 from priormerge import limits
 from priormerge.analysis import theory
 from priormerge.analysis.abundances import CHECKED_FOLD
-from priormerge.analysis.futures import Future, FuturePlan, Horizon, Outcome, follow_futures
+from priormerge.analysis.futures import (
+    Future,
+    FuturePlan,
+    Horizon,
+    Outcome,
+    follow_futures,
+    waits_for_verdict,
+)
 from priormerge.analysis.judging import Judgement, judge
 from priormerge.analysis.outlook import dirichlet_alpha, keeps_apart
 from priormerge.analysis.population import RareCounts
@@ -91,7 +97,7 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Forecast(Tabular):
-    """How many more observations until the upper bound on W_P first falls within the tolerance.
+    """How many more observations until the verdict is first `merged`.
 
     The figures are estimates from simulation, and the priors stay fixed: they are not refitted as
     the data grow. On labels the headline figures are those of `rare_counts`. The two Bayesians
@@ -107,7 +113,7 @@ class Forecast(Tabular):
     - "never": infinite. The lower bound would still be above the tolerance at 10^15 observations,
       and at a billion times the data.
     - "beyond horizon": infinite, but all that is known is that it takes more than `horizon`.
-    - "undecided": infinite, because the upper bound does not get there. The lower bound is within
+    - "undecided": infinite, because the verdict does not get there. The lower bound is within
       the tolerance, so the priors may have merged without the bounds showing it.
 
     Attributes:
@@ -216,7 +222,7 @@ def forecast(
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Forecast:
-    """How many more observations until the posteriors have surely merged.
+    """How many more observations until `compare` finds the posteriors merged.
 
     Returns a `Forecast`. The method is this project's own; on labels its futures follow an
     extension of Engen's model (1974), as `extrapolate` does.
@@ -256,18 +262,26 @@ def forecast(
         if is_costly and horizon is None:
             end = plans[0].horizon
     plans += [FuturePlan(prior, under_priors, end) for prior in pair]
-    found: Iterator[Future] = repeat(Future(0.0, 0.0, 0.0, "already", 0))
+    found = [[Future(0.0, 0.0, 0.0, "already", 0)] * plan.futures for plan in plans]
     if judgement.verdict != "merged":
         planned = [plan for plan in plans for _ in range(plan.futures)]
-        courses = list(zip(planned, task_seeds(rng, len(planned)), strict=True))
+        seeds = iter(task_seeds(rng, len(planned) + len(plans)))
+        courses = [(plan, next(seeds)) for plan in planned]
         size = _ON_LABELS_A_TASK if is_on_labels(pair) else _FUTURES_A_TASK
         tasks = [
             (pair, data, start, tolerance, settings, courses[at : at + size])
             for at in range(0, len(courses), size)
         ]
-        followed = run_tasks(follow_futures, tasks, jobs, progress)
-        found = (_capped(future, guarantee) for future in chain.from_iterable(followed))
-    *rest, first, second = (_scenario(plan, found, level) for plan in plans)
+        paths = chain.from_iterable(run_tasks(follow_futures, tasks, jobs, progress))
+        by_plan = [
+            (pair, data, tolerance, settings, plan, list(islice(paths, plan.futures)), next(seeds))
+            for plan in plans
+        ]
+        found = run_tasks(waits_for_verdict, by_plan, jobs, None)
+    *rest, first, second = (
+        _scenario(plan, [_capped(future, guarantee) for future in own], level)
+        for plan, own in zip(plans, found, strict=True)
+    )
     return Forecast(
         pair,
         start,
@@ -280,9 +294,8 @@ def forecast(
     )
 
 
-def _scenario(plan: FuturePlan, found: Iterator[Future], level: float) -> Scenario:
-    """From the next of the futures found."""
-    own = sorted(islice(found, plan.futures), key=lambda future: future.additional)
+def _scenario(plan: FuturePlan, found: list[Future], level: float) -> Scenario:
+    own = sorted(found, key=lambda future: future.additional)
     prior = plan.truth if isinstance(plan.truth, Prior) else None
     return Scenario(prior, tuple(own), min(level, (plan.futures - 1) / (plan.futures + 1)))
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from priormerge import limits
+from priormerge.analysis.judging import judge
 from priormerge.analysis.outlook import theoretical_slope
 from priormerge.analysis.population import RareCounts
 from priormerge.analysis.rate import LEVEL_SLOPE, log_slope
@@ -23,8 +24,10 @@ Outcome = Literal["already", "simulated", "extrapolated", "beyond horizon", "und
 _LEAST_GROWTH, _FIRST_GROWTH, _MOST_GROWTH = 1.5, 8.0, 16.0
 _SLOWEST_FALL = 0.4
 _DOMINANT_SHARE = 0.05
-# The upper bound on W_P is seldom more than this many times W_P.
-_MOST_SLACK = 3
+# A wait that changes by less than this factor needs no further verdict to place it.
+_SETTLED, _MOST_VERDICTS = 1.15, 3
+# Where between the computed bounds a verdict turns: a first guess, and the doubt once measured.
+_USUAL_PLACE, _PLACE_DOUBT = 0.3, 0.1
 _FOREVER_FOLD = 10**9
 _SHARED_SIZES = np.append([1, 2, 3], 2 ** np.arange(2, 52))
 
@@ -83,8 +86,8 @@ def follow_futures(
     tolerance: float,
     settings: Settings,
     courses: list[tuple[FuturePlan, np.random.SeedSequence]],
-) -> list[Future]:
-    """One future for each plan and seed.
+) -> list[list[Distance]]:
+    """The distances along one future for each plan and seed, until the bounds show a merge.
 
     The futures advance side by side, so that each step is one batch of distances.
     """
@@ -105,11 +108,43 @@ def follow_futures(
             for (path, horizon, future), so_far in zip(running, grown, strict=True)
             if path[-1].normalized_upper > tolerance and not horizon.is_reached(so_far)
         ]
-    slopes = {plan: plan.eventual_slope(pair) for plan in sources}
-    return [
-        _future(path, slopes[plan], tolerance)
-        for path, (plan, _) in zip(paths, courses, strict=True)
-    ]
+    return paths
+
+
+def waits_for_verdict(
+    pair: Pair,
+    data: Data,
+    tolerance: float,
+    settings: Settings,
+    plan: FuturePlan,
+    paths: list[list[Distance]],
+    seed: np.random.SeedSequence,
+) -> list[Future]:
+    """When the verdict turns to `merged` on each path of one plan, in order of the waits.
+
+    A verdict may simulate, so it turns somewhere between the computed bounds. That is too dear to
+    do at every stop. Its place between them is measured on fresh futures, near the median wait.
+    """
+    slope, source = plan.eventual_slope(pair), plan.source(data)
+
+    def futures(places: dict[int, float], doubt: float) -> list[Future]:
+        found = (_future(path, places, doubt, slope, tolerance) for path in paths)
+        return sorted(found, key=lambda future: future.additional)
+
+    found, places = futures({data.n: _USUAL_PLACE}, doubt=1.0), {}
+    for own_seed in seed.spawn(_MOST_VERDICTS):
+        median = found[len(found) // 2]
+        more = int(min(median.additional, median.simulated))
+        is_known = any(1 / _SETTLED <= (n - data.n) / more <= _SETTLED for n in places)
+        if is_known or median.most <= _SETTLED * median.least:
+            break
+        grown = next(source.futures([more], own_seed))
+        distance = settings.rough().distance(pair, grown)
+        lower, upper = distance.normalized_lower, distance.normalized_upper
+        turn = judge(pair, grown, distance, tolerance, settings, is_upper_only=True).upper
+        places[data.n + more] = (turn - lower) / (upper - lower) if upper > lower else 1.0
+        found = futures(places, _PLACE_DOUBT)
+    return found
 
 
 def _coarsened(data: Data) -> Data:
@@ -159,29 +194,33 @@ def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator
         yield min(max(size, 1), horizon.n) - path[0].n
 
 
-def _future(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:
+def _future(
+    path: list[Distance], places: dict[int, float], doubt: float, slope: float, tolerance: float
+) -> Future:
+    """`places` are where the verdict turns at some n, from 0 (the lower bound) to 1 (the upper)."""
     n = np.array([each.n for each in path])
-    upper = np.array([each.normalized_upper for each in path])
-    if upper[-1] > tolerance:
-        future = _extended(path, eventual_slope, tolerance)
-    else:
-        # The bounds are rounded and known only at the stops, so the crossing is in doubt.
-        waits = [
-            _wait(n, upper, tolerance * factor, degree)
-            for degree in (2, 1)
-            for factor in (1, 1 + ROUGH_RTOL, 1 - ROUGH_RTOL)
-        ]
-        future = Future(waits[0], min(waits), max(waits), "simulated", int(n[-1] - n[0]))
-    # A verdict may simulate, and so find the posteriors merged before the computed bound does.
-    floor = np.array(list(map(_floor, path)))
-    if floor.min() <= tolerance:
-        return replace(future, least=min(future.least, _wait(n, floor, tolerance, degree=2)))
-    return future
+    lower, upper = np.array([(each.normalized_lower, each.normalized_upper) for each in path]).T
+    sizes, known = np.array(sorted(places.items())).T
+    place = np.interp(np.log1p(n), np.log1p(sizes), known)
+    found = []
+    for shift in (0, -doubt, doubt):
+        turn = lower + np.clip(place + shift, 0, 1) * (upper - lower)
+        turn[0] = max(turn[0], min(upper[0], tolerance * (1 + ROUGH_RTOL)))  # not merged yet
+        found.append(_crossing(n, lower, turn, slope, tolerance))
+    least, most = min(each.least for each in found), max(each.most for each in found)
+    return replace(found[0], least=least, most=most)
 
 
-def _floor(distance: Distance) -> float:
-    """How low W_P may plausibly be. The lower bound alone can be far below it."""
-    return max(distance.normalized_lower, distance.normalized_upper / _MOST_SLACK)
+def _crossing(n: Ints, lower: Floats, turn: Floats, slope: float, tolerance: float) -> Future:
+    if turn[1:].min() > tolerance:
+        return _extended(n, lower, turn, slope, tolerance)
+    # The bounds are rounded and known only at the stops, so the crossing is in doubt.
+    waits = [
+        _wait(n, turn, tolerance * factor, degree)
+        for degree in (2, 1)
+        for factor in (1, 1 + ROUGH_RTOL, 1 - ROUGH_RTOL)
+    ]
+    return Future(waits[0], min(waits), max(waits), "simulated", int(n[-1] - n[0]))
 
 
 def _wait(n: Ints, bound: Floats, tolerance: float, degree: int) -> float:
@@ -199,37 +238,31 @@ def _wait(n: Ints, bound: Floats, tolerance: float, degree: int) -> float:
     return float(max(min(math.ceil(n[after - 1] * math.exp(crossing)), n[after]) - n[0], 1))
 
 
-def _extended(path: list[Distance], eventual_slope: float, tolerance: float) -> Future:
-    """A future that ended unmerged. From there it bends from its last slope to that of theory."""
-    first, last = path[0], path[-1]
-    simulated = last.n - first.n
-    forever = max(limits.OBSERVATIONS, _FOREVER_FOLD * first.n)
+def _extended(n: Ints, lower: Floats, turn: Floats, slope: float, tolerance: float) -> Future:
+    """A future that ended unmerged. From there it bends from its last slope to theory's `slope`."""
+    first, last = int(n[0]), int(n[-1])
+    simulated, forever = last - first, max(limits.OBSERVATIONS, _FOREVER_FOLD * first)
 
     def needed(bound: float, slope: float) -> float:
-        if not slope < 0 or bound * (forever / last.n) ** slope > tolerance:
+        if not slope < 0 or bound * (forever / last) ** slope > tolerance:
             return math.inf
-        return float(math.ceil(last.n * (tolerance / bound) ** (1 / slope)) - first.n)
+        return float(math.ceil(last * (tolerance / bound) ** (1 / slope)) - first)
 
     # The last step, and the one before if the horizon cut it short.
-    stops = path[-2:] if last.n >= 2 * path[-2].n > 0 else path[-3:]
-    recent = [(each.n, each.normalized_lower, each.normalized_upper) for each in stops if each.n]
-    n, lower, upper = np.array(recent, dtype=float).T
-    measured = log_slope(n, upper, least_points=2)
+    recent = np.flatnonzero(n)[-2 if last >= 2 * n[-2] > 0 else -3 :]
+    sizes = n[recent].astype(float)
+    measured = log_slope(sizes, turn[recent], least_points=2)
     if measured < LEVEL_SLOPE:
-        slopes = np.array([measured, eventual_slope])
         least, more, most = (
-            needed(last.normalized_upper, pick(slopes))
-            for pick in (np.nanmin, np.nanmean, np.nanmax)
+            needed(turn[-1], pick([measured, slope])) for pick in (np.nanmin, np.nanmean, np.nanmax)
         )
         if more < math.inf:
             return Future(more, least, most, "extrapolated", simulated)
-    if last.normalized_lower <= tolerance:
+    if lower[-1] <= tolerance:
         return Future(math.inf, simulated, math.inf, "undecided", simulated)
     # A level curve may yet turn down, so "never" must hold at the steeper of the two slopes.
-    turned = -1.0 if math.isnan(eventual_slope) else eventual_slope
-    if (
-        needed(last.normalized_lower, np.fmin(log_slope(n, lower, least_points=2), turned))
-        < math.inf
-    ):
+    eventual = -1.0 if math.isnan(slope) else slope
+    steeper = np.fmin(log_slope(sizes, lower[recent], least_points=2), eventual)
+    if needed(lower[-1], steeper) < math.inf:
         return Future(math.inf, simulated, math.inf, "beyond horizon", simulated)
     return Future(math.inf, math.inf, math.inf, "never", simulated)

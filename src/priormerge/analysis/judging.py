@@ -54,11 +54,20 @@ class Judgement:
 
 
 def judge(
-    pair: Pair, data: Data, distance: Distance, tolerance: float, settings: Settings
+    pair: Pair,
+    data: Data,
+    distance: Distance,
+    tolerance: float,
+    settings: Settings,
+    is_upper_only: bool = False,
 ) -> Judgement:
-    """The judgement of a pair whose computed `distance` is at hand."""
+    """The judgement of a pair whose computed `distance` is at hand.
+
+    With `is_upper_only`, `upper` is about the least tolerance at which the verdict is `merged`.
+    """
     lower, upper = distance.normalized_lower, distance.normalized_upper
-    if (computed := Judgement(lower, upper, tolerance)).verdict != "undecided":
+    computed = Judgement(lower, upper, tolerance)
+    if computed.verdict != "undecided" and not is_upper_only:
         return computed
     from priormerge.distances.coupled import Simulation
 
@@ -71,7 +80,7 @@ def judge(
         if simulation.least_seconds > _MOST_SECONDS:
             obstacle = "it would take long; coupled_distance makes one on request"
             return Judgement(lower, upper, tolerance, obstacle=obstacle)
-        found = simulation.run(np.random.default_rng(_SEED), tolerance=tolerance)
+        found = simulation.run(np.random.default_rng(_SEED), None, tolerance, is_upper_only)
     except (LimitError, SolverError) as error:
         return Judgement(lower, upper, tolerance, obstacle=f"it failed ({error})")
     return Judgement(found.lower, found.upper, tolerance, found.draws)

@@ -32,6 +32,8 @@ _OF_WIDTH, _OF_VALUE = 0.1, 0.004
 _CLEAR = 1.15
 #: Nor does one whose cost is within this factor of the computed lower bound.
 _NARROW = 1.01
+#: An upper end within this factor of what endless draws would give is as good as final.
+_NEAR_BEST = 1.02
 #: With fewer draws, the means of the batches may be far from normal.
 _FEWEST_TO_NARROW = 128
 _FEWEST_PILOTS, _MOST_PILOTS, _PILOT_SHARE = 3, 64, 0.05
@@ -126,11 +128,16 @@ class Simulation:
         return 2e-9 * _FIRST_BATCHES * _SMALLEST_BATCH * self._scheme.work
 
     def run(
-        self, rng: np.random.Generator, draws: int | None = None, tolerance: float | None = None
+        self,
+        rng: np.random.Generator,
+        draws: int | None = None,
+        tolerance: float | None = None,
+        is_upper_only: bool = False,
     ) -> CoupledDistance:
         """The bracket, from so many `draws`, or else from as many as it needs.
 
-        With a `tolerance`, drawing stops as soon as the bracket lies on one side of it.
+        With a `tolerance`, drawing stops as soon as the bracket lies on one side of it. With
+        `is_upper_only` it goes on instead until the upper end is about as low as a verdict's gets.
         """
         scheme = self._scheme
         affordable = scheme.budget / scheme.work / (1 if tolerance is None else 2)
@@ -139,7 +146,9 @@ class Simulation:
         limits.refuse_above(limits.DRAWN_ATOMS, atoms, "atoms", "Use fewer draws.")
         pilots = _PILOT_SHARE * (draws or affordable) / size / (1 if tolerance is None else 8)
         pilot = np.full(int(np.clip(pilots, _FEWEST_PILOTS, _MOST_PILOTS)), size)
-        coupling, witnesses = self._tuned(pilot, tolerance, rng)
+        coupling, witnesses = self._tuned(
+            pilot, None if is_upper_only else tolerance, rng, is_upper_only
+        )
 
         ledger = Ledger(witnesses)
         for batches in _rounds(size, draws):
@@ -147,7 +156,10 @@ class Simulation:
                 ledger.add(drawn)
             bracket = self._within(*ledger.bracket(RISK if draws else RISK / _LOOKS, scheme.unmet))
             best = self._within(*ledger.best_bracket())
-            if _is_settled(bracket, best, tolerance) or 2 * ledger.draws > affordable:
+            is_settled = _is_settled(bracket, best, tolerance)
+            if is_upper_only:
+                is_settled = bracket[1] <= _NEAR_BEST * best[1]
+            if is_settled or 2 * ledger.draws > affordable:
                 break
         if draws and draws < _FEWEST_TO_NARROW:
             bracket = self.computed.lower, self.computed.upper
@@ -157,7 +169,7 @@ class Simulation:
         )
 
     def _tuned(
-        self, batches: Ints, tolerance: float | None, rng: np.random.Generator
+        self, batches: Ints, tolerance: float | None, rng: np.random.Generator, is_upper_only: bool
     ) -> tuple[Coupling, list[Callable[[Any], Floats]]]:
         """The best coupling on a pilot, and witnesses; but no more of either than is needed."""
         scheme, seed = self._scheme, rng.integers(2**63)
@@ -180,7 +192,7 @@ class Simulation:
             if max(gains, default=0.0) > _CLEAR**2 * tolerance:
                 return best, witnesses
         best = min([best, *scheme.alternatives(rng)], key=cost)
-        return best, scheme.witnesses(pilot(best)) if cost(best) > enough else []
+        return best, [] if is_upper_only or cost(best) <= enough else scheme.witnesses(pilot(best))
 
     def _within(self, lower: float, upper: float) -> tuple[float, float]:
         """A simulated bracket, cut down to the computed one, which stands if the two conflict."""

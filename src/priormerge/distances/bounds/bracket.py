@@ -10,7 +10,7 @@ import numpy as np
 from priormerge.arrays import Floats, Ints
 from priormerge.distances.adapted import Adapted, adapted_between
 from priormerge.distances.bounds.matched import Matched, matched_coupling, matched_spread
-from priormerge.distances.bounds.normalized import SmallTotals
+from priormerge.distances.bounds.normalized import SmallTotals, between_dirichlets
 from priormerge.distances.bounds.pieces import piece_by_piece
 from priormerge.distances.bounds.totals import integral_gap, total_mass
 from priormerge.distances.bounds.variance import Fluctuation, variance_bound
@@ -83,6 +83,8 @@ class Bracket:
         spread = np.full(len(upper), 2.0)
         if rows.size:
             spread[rows] = matched_spread(pair, rows) + pair.unresolved[rows]
+        if isinstance(pair, GammaPair):
+            bounds.append(between_dirichlets(pair, float(self._base_distance.high)))
         for totals in map(SmallTotals.of, pair.sides):
             bounds += [
                 totals.any_coupling(upper),

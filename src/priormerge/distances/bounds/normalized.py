@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from priormerge.arrays import Floats
+from priormerge.distances.gamma_pairs import GammaPair
 from priormerge.posteriors.conditional import PosteriorBatch
 
 #: The latent variable is taken at its worst within each of these scores; beyond, 2 is charged.
@@ -63,6 +64,19 @@ class SmallTotals:
     def fluctuating(self, cost: Floats, spread: Floats) -> Floats:
         """A root of a variance gains √E[1/T²], by Cauchy–Schwarz."""
         return _best(_times(self.root, cost + spread))
+
+
+def between_dirichlets(pair: GammaPair, base_distance: float) -> Floats:
+    """αb/(α + n) + 2(α′ − α)/(α′ + n) for fixed α ≤ α′ and bases b apart; 2 for other priors.
+
+    The second posterior is the first, moved to the other base and mixed with a share of another.
+    """
+    given, n = pair.at_scores(pair.rows, np.zeros(1)), pair.histograms.n[:, None]
+    first, second = given.first, given.second
+    least, most = np.sort([first.latent, second.latent], axis=0)
+    bound = least * base_distance / (least + n) + 2 * (most - least) / (most + n)
+    applies = (first.sigma == 0) & (second.sigma == 0) & ~pair.is_random[:, None]
+    return np.where(applies, bound, 2.0)[:, 0]
 
 
 def _inverse_moment(log_laplace: Floats, order: int) -> Floats:

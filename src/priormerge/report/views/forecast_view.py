@@ -189,9 +189,8 @@ def _note(result: Forecast) -> str:
     """How forecasts are made."""
     note = (
         f"Each prior simulated {counted(len(result.scenarios[0].futures), 'future')} from its own "
-        "posterior, until the upper bound on the distance first fell within the tolerance of "
-        f"{digits.setting(result.tolerance)}. The waits are medians. An interval reaches down to "
-        "where a simulated verdict might find them merged."
+        "posterior. The waits are medians of when the verdict would first be merged, at the "
+        f"tolerance of {digits.setting(result.tolerance)}."
     )
     if result.rare_counts:
         note += (
