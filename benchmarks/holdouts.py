@@ -22,6 +22,8 @@ from pathlib import Path
 import numpy as np
 
 import priormerge as pm
+from priormerge.analysis.judging import judge
+from priormerge.analysis.settings import Settings
 from priormerge.measures.censoring import censoring
 from priormerge.measures.subsampling import histogram_of, subsamples
 
@@ -155,14 +157,20 @@ def real_waits(whole, rng):
         dp, *others = pm.choose_priors(None, path[0]).priors
         for pair in [(dp, others[-1]), (pm.DirichletProcess(alpha=10), others[0])]:
             found = pm.distance_batch(*pair, path, rtol=1e-3)
-            upper = np.array([each.normalized_upper for each in found])
             # The tolerance is set from the subsample alone, as a user's is.
-            for tolerance in upper[0] * np.array([0.8, 0.5, 0.3]):
-                wait = math.inf
-                if (after := np.argmax(upper <= tolerance)) > 0:
-                    ends = [after, after - 1]
-                    wait = np.interp(tolerance, upper[ends], sizes[ends]) - start
-                yield pair, path[0], tolerance, wait
+            for tolerance in found[0].normalized_upper * np.array([0.8, 0.5, 0.3]):
+                yield pair, path[0], tolerance, verdict_wait(pair, path, found, tolerance)
+
+
+def verdict_wait(pair, path, distances, tolerance):
+    """When the verdict first turns to merged along a path, interpolated between its data sets."""
+    judged = partial(judge, pair, tolerance=tolerance, settings=Settings(1.0, 1e-3))
+    for after, (data, distance) in enumerate(zip(path, distances, strict=True)):
+        if judged(data, distance).verdict == "merged":
+            ends = [after, max(after - 1, 0)]
+            turns = [judged(path[at], distances[at], is_upper_only=True).upper for at in ends]
+            return np.interp(tolerance, turns, [path[at].n for at in ends]) - path[0].n
+    return math.inf
 
 
 def score(result, wait, n):
@@ -179,7 +187,7 @@ def waits(paths, repeats, rng):
         for pair, data, tolerance, wait in real_waits(read_counts(path), rng):
             result = pm.forecast(*pair, data, tolerance, rng=rng)
             slower = max(result.scenarios, key=lambda scenario: scenario.additional)
-            if min(wait, result.additional) <= 10 * data.n:
+            if 0 < min(wait, result.additional) <= 10 * data.n:
                 scores.append([*score(result, wait, data.n), *score(slower, wait, data.n)])
                 names.append(path.stem)
                 sizes.append(size_band(data.n))

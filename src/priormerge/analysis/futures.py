@@ -131,7 +131,8 @@ def waits_for_verdict(
         found = (_future(path, places, doubt, slope, tolerance) for path in paths)
         return sorted(found, key=lambda future: future.additional)
 
-    found, places = futures({data.n: _USUAL_PLACE}, doubt=1.0), {}
+    found = futures({data.n: _USUAL_PLACE}, doubt=1.0)
+    places: dict[int, float] = {}
     for own_seed in seed.spawn(_MOST_VERDICTS):
         median = found[len(found) // 2]
         more = int(min(median.additional, median.simulated))
@@ -254,7 +255,8 @@ def _extended(n: Ints, lower: Floats, turn: Floats, slope: float, tolerance: flo
     measured = log_slope(sizes, turn[recent], least_points=2)
     if measured < LEVEL_SLOPE:
         least, more, most = (
-            needed(turn[-1], pick([measured, slope])) for pick in (np.nanmin, np.nanmean, np.nanmax)
+            needed(turn[-1], float(pick([measured, slope])))
+            for pick in (np.nanmin, np.nanmean, np.nanmax)
         )
         if more < math.inf:
             return Future(more, least, most, "extrapolated", simulated)
