@@ -100,6 +100,7 @@ def test_figures_ignore_the_backend_and_the_style_of_a_notebook(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["-", "/dev/stdout", "log"])
+@pytest.mark.slow
 def test_a_table_on_standard_output_is_added_to_the_log(command, tmp_path, name):
     arguments = ["fit", "--example", "naegleria", "--csv"]
     text = command(*arguments, "table.csv").out

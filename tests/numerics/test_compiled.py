@@ -52,6 +52,7 @@ FILES = {
     ("edited", "expected"),
     [("constants.py", 112), ("helper.py", 121), ("own.py", 211), ("unrelated.py", 111)],
 )
+@pytest.mark.slow
 def test_only_an_edit_of_what_was_compiled_in_renews_the_cache(
     tmp_path, monkeypatch, edited, expected
 ):

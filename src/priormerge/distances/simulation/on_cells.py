@@ -104,6 +104,7 @@ class OnCells(Couplings[PairedCells]):
             control=difference @ potential - (integrals[0] - integrals[1]),
             errors=errors + self.size_errors(given, totals),
             drifts=self._drifts(tiling, surplus),
+            stake=self._stake(tiling, weights @ found[2, :, k:] / len(weights)),
             support=tiling.inner,
             masses=_on_nodes(tiling, found[:2]),
             means=_on_nodes(tiling, means),
@@ -155,6 +156,12 @@ class OnCells(Couplings[PairedCells]):
             singles = int(np.clip(_TYPICAL_TIMES * typical, _FEWEST_SINGLES, most))
             parts.append(Blocks.draw(sides, block_counts(singles, _WIDTH, typical), leads, rng))
         return parts, weights
+
+    def _stake(self, tiling: RandomCells, variation: Floats) -> float:
+        """A cube may hold a little mass from far away. On the line, far mass has its own cells."""
+        if tiling.outer is None or isinstance(self._cell_sampler, LineCellSampler):
+            return 0.0
+        return float(2 * variation @ variation / (variation.sum() or 1.0))
 
     def _drifts(self, tiling: RandomCells, surplus: Floats) -> tuple[float, float]:
         """Cells hide how two bases differ inside them, and in R^d their masses are sampled."""
