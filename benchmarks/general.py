@@ -83,6 +83,17 @@ def crm_report():
     )
 
 
+def survey_compare():
+    rng = np.random.default_rng(0)
+    frequencies = rng.binomial(1000, rng.beta(0.2, 20, 10**5))
+    survey = pm.Survey.from_frequencies(frequencies[frequencies > 0], units=1000)
+    return Race(
+        Side("`compare`, a survey of 1,000 units", partial(pm.compare, None, survey)),
+        Side("its frequencies as counts", partial(pm.compare, None, survey.incidence)),
+        Terms(),
+    )
+
+
 BENCHMARKS = [
     crm_classes,
     crm_many_classes,
@@ -92,4 +103,5 @@ BENCHMARKS = [
     crm_regime,
     crm_forecast,
     crm_report,
+    survey_compare,
 ]

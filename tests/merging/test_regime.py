@@ -43,10 +43,42 @@ def test_a_bad_regime_is_refused(regime):
         pm.regime_curve(GAMMA, DIRICHLET, regime, [10])
 
 
-def test_priors_with_a_base_are_refused():
+def test_two_bases_merge_as_the_paper_says():
+    a, b = (pm.DirichletProcess(alpha=3, base=stats.norm(mean)) for mean in (0, 1))
+    curve = pm.regime_curve(a, b, "n^0.5", [1, 1000, 10**8], scale=2)
+    expected = 3 / (3 + curve.n) * pm.distance(a, b, scale=2).adapted
+    np.testing.assert_allclose(curve.adapted, expected, rtol=2e-4)
+    assert curve.k.tolist() == [1, 32, 10**4]
+
+
+@pytest.mark.slow
+def test_with_bases_a_point_is_the_distance_given_quantiles():
+    a, b = "dp(alpha=1, base=norm(0, 1))", "ngg(alpha=1, sigma=0.5, base=norm(1, 1))"
+    point = pm.regime_curve(a, b, 4, 10, values=stats.uniform(0, 8)).last
+    assert point == pm.distance(a, b, pm.Data.from_values([1, 3, 5, 7], [2, 3, 2, 3]))
+
+
+@pytest.mark.parametrize("base", ["poisson(3)", "multivariate_normal([0, 0])"])
+@pytest.mark.slow
+def test_other_kinds_of_base(base):
+    curve = pm.regime_curve(*(f"dp(alpha={a}, base={base})" for a in (1, 2)), 3, 50, rtol=0.1)
+    assert 0 < curve.last.lower < curve.last.upper < pm.theory.dirichlet_guarantee(1, 2, 50)
+
+
+def test_too_many_values_are_refused_and_labels_take_none():
     prior = pm.DirichletProcess(alpha=1, base=stats.norm())
-    with pytest.raises(pm.InputError, match="no base"):
-        pm.regime_curve(prior, prior, "n")
+    with pytest.raises(pm.InputError, match="100,000"):
+        pm.regime_curve(prior, prior, "n", [10**9])
+    with pytest.raises(pm.InputError, match="labels"):
+        pm.regime_curve(GAMMA, DIRICHLET, 3, values=stats.norm())
+
+
+@pytest.mark.slow
+def test_the_command_stops_where_the_values_get_too_many(command):
+    priors = [word for mean in (0, 1) for word in ("--prior", f"dp(alpha=1, base=norm({mean}))")]
+    found = command("regime", *priors, "--k", "n^0.5", "--values", "cauchy", "--json").json
+    assert found["regimes"][0]["rate"]["slope"] == pytest.approx(-1, abs=1e-3)
+    assert found["regimes"][0]["curve"]["k"][-1] == 10**5
 
 
 @pytest.mark.parametrize(

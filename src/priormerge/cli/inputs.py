@@ -14,7 +14,7 @@ from priormerge.errors import InputError
 from priormerge.files.reading_result import Reading, example
 from priormerge.merging.settings import Scale
 from priormerge.priors.prior import Prior
-from priormerge.priors.strings import FitRequest, as_request, parse_prior
+from priormerge.priors.strings import FitRequest, as_request, names_beta_jumps, parse_prior
 from priormerge.questions.arguments import centre_and_spread
 from priormerge.questions.choice import Choice
 from priormerge.report import origins, text
@@ -58,6 +58,8 @@ class NamedPriors:
     @property
     def note(self) -> str | None:
         """Which of them the data chose."""
+        if any(map(names_beta_jumps, self.texts)):
+            return None  # the result's own `choice` says
         fitted = [text.letter(place) for place, prior in enumerate(self.fixed) if prior is None]
         return origins.fitted_note(fitted) if fitted else None
 

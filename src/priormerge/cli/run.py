@@ -10,9 +10,12 @@ from priormerge.cli.options import Source, TableOutput, Yardstick
 from priormerge.cli.outputs import Destinations
 from priormerge.cli.progress import ProgressBar
 from priormerge.data.observations import Data
+from priormerge.data.survey import Survey
 from priormerge.errors import InputError
 from priormerge.files.reading_result import Reading
+from priormerge.files.words import counted
 from priormerge.merging.settings import checked_tolerance, natural_scale
+from priormerge.priors.strings import names_beta_jumps
 from priormerge.questions.choice import Choice
 from priormerge.questions.workers import Progress
 from priormerge.report.composing import Composition
@@ -73,6 +76,17 @@ class Run:
         if (data := self.data) is None:
             raise InputError("Give a FILE, or try --example naegleria.")
         return data
+
+    def presences(self) -> Survey | None:
+        """The survey, if beta jumps were named or nothing but presences was read."""
+        is_named = any(map(names_beta_jumps, self.priors.texts))
+        reading = self.reading
+        may_be_one = reading and (is_named or reading.surveys or reading.samples)
+        survey = reading.survey if reading and may_be_one else None
+        if survey is None or not (is_named or survey.pooled is None):
+            return None
+        self.account += f" Only presences are used, in {counted(survey.units, 'unit')}."
+        return survey
 
     @property
     def measuring(self) -> dict[str, Any]:

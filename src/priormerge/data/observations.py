@@ -183,6 +183,11 @@ def as_data(data: object) -> Data:
     """`data` itself, or no observations for None. A bare array is refused as ambiguous."""
     if data is None:
         return Data.empty()
+    if hasattr(data, "incidence"):  # a Survey, whose module imports this one
+        raise InputError(
+            "This takes independent observations, not a survey: use extrapolate, prior_range or "
+            "diversity, or compare with beta or stable-beta jumps."
+        )
     if not isinstance(data, Data):
         raise InputError(
             f"Expected Data, not {type(data).__name__}. Say what it holds with Data.from_values, "

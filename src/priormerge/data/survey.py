@@ -1,6 +1,6 @@
 """Labels recorded in sampling units: plots, cores, traps or patients."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from priormerge.columns import Labels, number_labels, whole_counts
 from priormerge.data.censoring import censoring
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
+from priormerge.limits import LISTED_OBSERVATIONS, refuse_above
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -67,6 +68,10 @@ class Survey:
         incidence = frequencies if isinstance(frequencies, Data) else Data.from_counts(frequencies)
         if (most := incidence.sizes.max(initial=0)) > units:
             raise InputError(f"A label is in {most:,} units, but there are only {units:,}.")
+        return cls._of_frequencies(incidence, units)
+
+    @classmethod
+    def _of_frequencies(cls, incidence: Data, units: int) -> "Survey":
         survey = object.__new__(cls)
         vars(survey).update(units=units, incidence=incidence, table=None, labels=None)
         return survey
@@ -134,6 +139,27 @@ class Survey:
         if self._frequencies_by_unit is None:
             raise InputError("Frequencies alone do not say which labels each unit holds.")
         return self._frequencies_by_unit @ weights
+
+    def prefixes(self, sizes: list[int], rng: np.random.Generator | None) -> Iterator["Survey"]:
+        """The frequencies in the first units, at falling `sizes`; with `rng`, in a random order.
+
+        Without a table there is no order, and each label's units are taken to be independent.
+        """
+        units, table, draw = self.units, self.table, np.random.default_rng(rng)
+        refuse_above(LISTED_OBSERVATIONS, max(units, self.k), "units or labels to put in order")
+        counts = np.repeat(self.incidence.sizes, self.incidence.multiplicities)
+        if table is not None:
+            table = table[rng.permutation(units)] if rng else table
+            counts = np.bincount(table.indices, minlength=table.shape[1])
+        for size in sizes:
+            if table is None:
+                counts = draw.hypergeometric(counts, units - counts, size)
+            else:
+                np.subtract.at(counts, table.indices[table.indptr[size] : table.indptr[units]], 1)
+            units = size
+            yield Survey._of_frequencies(
+                Data(*np.unique(counts[counts > 0], return_counts=True)), size
+            )
 
     @cached_property
     def _frequencies_by_unit(self) -> "csr_array | None":

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from priormerge.arrays import Floats
+from priormerge.crm.jumps import Jumps
 from priormerge.data.observations import Data, as_data
+from priormerge.data.survey import Survey
+from priormerge.distances.between_surveys import survey_distances
 from priormerge.distances.bounds.bracket import Bracket
 from priormerge.distances.gamma_pair import GammaPair
 from priormerge.distances.located_pair import LocatedPair
@@ -15,6 +18,7 @@ from priormerge.distances.posterior_pair import PosteriorPair
 from priormerge.distances.result import Distance, Method
 from priormerge.errors import InputError
 from priormerge.posteriors.gamma_form import GammaPosteriors
+from priormerge.priors.beta_process import BetaProcess
 from priormerge.priors.prior import GammaFormPrior, Prior
 from priormerge.priors.prior_batch import PriorBatch
 from priormerge.priors.strings import PriorLike, as_prior
@@ -27,9 +31,9 @@ _GRID_OVERHEAD = 2_000
 
 
 def distance(
-    a: PriorLike,
-    b: PriorLike,
-    data: Data | None = None,
+    a: PriorLike | Jumps,
+    b: PriorLike | Jumps,
+    data: Data | Survey | None = None,
     *,
     scale: float = 1.0,
     rtol: float = 1e-4,
@@ -48,7 +52,15 @@ def distance(
         rtol: The relative error sought in `adapted`; `error` is the one reached. It is 0.5% at
             best where both intensities are random, and a continuous base in R^d limits it too.
         metric: A function of two points, or a `DistanceMatrix`. Euclidean by default.
+
+    A `Survey` takes beta or stable-beta jumps, or "beta(fit)", and its distance is exact.
+
+    >>> survey = pm.Survey.from_frequencies([12, 7, 2, 1, 1], units=30)
+    >>> round(pm.distance("beta(alpha=1, concentration=1)", "beta(fit)", survey).upper, 3)
+    0.073
     """
+    if isinstance(data, Survey):
+        return survey_distances(BetaProcess.of(a, data), BetaProcess.of(b, data), [data])[0]
     a, b = as_prior(a, data), as_prior(b, data)
     return distance_batch(a, b, [as_data(data)], scale=scale, rtol=rtol, metric=metric)[0]
 

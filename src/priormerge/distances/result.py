@@ -24,7 +24,8 @@ class Distance:
     """How far apart two posteriors are, from 0 (the same) to 2 (nothing in common).
 
     Verdicts rest on W_P, between the random probability measures. W_BL and W_AD, between the
-    scaled measures, are those of Catalano and Lavenant (2026).
+    scaled measures, are those of Catalano and Lavenant (2026). Given a survey, `n` counts units
+    and nothing is normalized: both pairs of bounds are W_BL, give or take its `rounding`.
 
     Attributes:
         lower, upper: The best bounds on W_BL, numerical error included. `lower_method` and
@@ -63,6 +64,8 @@ class Distance:
     @property
     def normalized_lower(self) -> float:
         """A lower bound on W_P: the predictive is the mean of the random probability measure."""
+        if self.space == "survey":
+            return self.lower
         return max(self.predictive - self.predictive_error, 0.0)
 
     @property

@@ -10,16 +10,16 @@ import numpy as np
 
 from priormerge.arrays import Seed
 from priormerge.data.observations import Data, as_data
+from priormerge.data.survey import Survey
 from priormerge.distances.result import Distance
 from priormerge.errors import SolverError
 from priormerge.limits import OBSERVATIONS
 from priormerge.merging.columns import BASIS, BRACKET, PRIORS, SCALE
-from priormerge.merging.curve import Curve, trace_curves
+from priormerge.merging.curve import Curve, survey_curves, trace_curves
 from priormerge.merging.rate import Rate, merged_from, rate_of
 from priormerge.merging.settings import TOLERANCE, Scale, Settings, checked_tolerance, natural_scale
 from priormerge.merging.verdict import Judgement, Verdict, judge
 from priormerge.priors.prior import Prior
-from priormerge.priors.strings import PriorLike
 from priormerge.questions.arguments import Pair, is_on_labels, pairs_of
 from priormerge.questions.choice import Choice
 from priormerge.questions.conclusions import THRESHOLD, Conclusion
@@ -122,8 +122,8 @@ class Comparison(Tabular):
 
 
 def compare(
-    priors: Sequence[PriorLike] | None,
-    data: Data | None = None,
+    priors: Sequence[Any] | None,
+    data: Data | Survey | None = None,
     tolerance: float = TOLERANCE,
     *,
     more: float | None = None,
@@ -148,6 +148,8 @@ def compare(
 
     Args:
         priors: Two or more, or None to choose them from the data (see `choose_priors`).
+        data: A `Survey` takes beta or stable-beta jumps, by default both fitted. Its sizes count
+            units, and the result has each prior's `new_values` in `more` further ones.
         more, threshold: For the conclusions, as in `implications`.
         keep_order: Files are often sorted, so curves are means over random orders unless this is
             set. The distance and the verdict do not depend on the order.
@@ -162,14 +164,20 @@ def compare(
     >>> pm.compare(["dp(alpha=10)", "py(theta=1, sigma=0.25)"], data).pairs[0].verdict
     'apart'
     """
-    data = as_data(data)
     tolerance = checked_tolerance(tolerance)
+    if n is not None and not isinstance(n, str):
+        n = [*np.atleast_1d(n), data.units if isinstance(data, Survey) else as_data(data).n]
+    if isinstance(data, Survey):
+        from priormerge.merging.surveys import survey_choice, survey_comparison
+
+        choice = survey_choice(priors, data)
+        curves = survey_curves(pairs_of(choice.priors), data, n, keep_order, replicates, rng)
+        return survey_comparison(choice, data, curves, tolerance, more, threshold)
+    data = as_data(data)
     if scale is None:
         scale = natural_scale(data) if priors is None and metric is None else 1.0
     settings = Settings.of(data, scale, rtol, metric)
     choice = choose_priors(priors, data)
-    if n is not None and not isinstance(n, str):
-        n = [*np.atleast_1d(n), data.n]
 
     def trace(pairs: Sequence[Pair], sizes: Any, progress: Progress | None = None) -> list[Curve]:
         return trace_curves(
@@ -204,9 +212,9 @@ def compare(
 
 
 def pair_distances(
-    choice: Choice, data: Data, tolerance: float, scale: Scale, progress: Progress | None = None
+    choice: Choice, data: Any, tolerance: float, scale: Scale, progress: Progress | None = None
 ) -> Distances:
-    """The distance and the verdict for every pair of the chosen priors."""
+    """The distance and the verdict for every pair of the chosen priors, given data or a survey."""
     settings, pairs = Settings.of(data, scale, 1e-4, None), pairs_of(choice.priors)
     tasks = [(pair, data, tolerance, settings) for pair in pairs]
     return Distances(run_tasks(_judged, tasks, 1, progress), choice, tolerance)

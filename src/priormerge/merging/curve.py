@@ -13,12 +13,16 @@ from priormerge import limits
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import whole_number
 from priormerge.columns import whole_counts
+from priormerge.crm.jumps import Jumps
 from priormerge.data.observations import Data, as_data
 from priormerge.data.subsampling import histogram_of, prefixes, subsamples
+from priormerge.data.survey import Survey
+from priormerge.distances.between_surveys import survey_distances
 from priormerge.distances.result import Distance
 from priormerge.errors import InputError
 from priormerge.merging.columns import DISTANCE_COLUMNS, DistanceArrays
 from priormerge.merging.settings import Scale, Settings, entries_of
+from priormerge.priors.beta_process import BetaProcess
 from priormerge.priors.strings import PriorLike
 from priormerge.questions.arguments import Pair, checked_level, checked_priors, is_on_labels
 from priormerge.questions.tables import Row
@@ -96,9 +100,9 @@ class Curve(DistanceArrays):
 
 
 def merging_curve(
-    a: PriorLike,
-    b: PriorLike,
-    data: Data,
+    a: PriorLike | Jumps,
+    b: PriorLike | Jumps,
+    data: Data | Survey,
     n: Any = None,
     *,
     scale: Scale = 1.0,
@@ -115,7 +119,8 @@ def merging_curve(
     A sequence is taken in the order given, and each point is `distance` on that prefix. Counts
     and histograms have no order, so the curve is a mean over random orders, each taken at
     rtol = 0.01: the bounds still hold, and `error` says how far `adapted` may be off. Either
-    way the point at the whole data set is `distance(a, b, data)`.
+    way the point at the whole data set is `distance(a, b, data)`. For a `Survey` the sizes count
+    units, and the rows of its table are their order.
 
     Returns a `Curve`, with `lower` and `upper` at each size. The distance is that of Catalano and
     Lavenant (2026).
@@ -129,6 +134,9 @@ def merging_curve(
         jobs: How many joblib workers. The numbers do not depend on it.
         progress: Called with (done, total) as the work advances.
     """
+    if isinstance(data, Survey):
+        pair = BetaProcess.of(a, data), BetaProcess.of(b, data)
+        return survey_curves([pair], data, n, keep_order, replicates, rng)[0]
     a, b = checked_priors([a, b], data=data)
     data = as_data(data)
     settings = Settings.of(data, scale, rtol, metric)
@@ -186,6 +194,33 @@ def trace_curves(
     return curves
 
 
+def survey_curves(
+    pairs: Sequence[Any],
+    survey: Survey,
+    n: Any,
+    keep_order: bool,
+    replicates: int | None,
+    rng: Seed,
+) -> list[Curve]:
+    """The curve along the units, for each pair of beta processes."""
+    sizes = curve_sizes(n, survey.units, 0, "units")[::-1].tolist()
+    is_averaged = not keep_order or survey.table is None
+    if replicates is None:
+        replicates = _ORDERS["high" if survey.k > _WORTH_THREADS else "low"]
+    orders = whole_number("replicates", replicates, least=1) if is_averaged else 1
+    limits.refuse_above(limits.CURVE_POINTS, orders * len(sizes), "points on a curve")
+    randomness = [
+        np.random.default_rng(s) if is_averaged else None for s in task_seeds(rng, orders)
+    ]
+    parts = [part for each in randomness for part in survey.prefixes(sizes, each)]
+    curves = []
+    for a, b in pairs:
+        found = iter(survey_distances(a, b, parts))
+        by_order = [{size: next(found) for size in sizes} for _ in range(orders)]
+        curves.append(curve_of((a, b), by_order, is_averaged))
+    return curves
+
+
 def curve_of(pair: Pair, by_order: list[dict[int, Distance]], is_averaged: bool) -> Curve:
     """The curve through these distances: for each order, a mapping from size to distance."""
     sizes = sorted(by_order[0])
@@ -200,7 +235,7 @@ def curve_of(pair: Pair, by_order: list[dict[int, Distance]], is_averaged: bool)
     return Curve(pair, np.array(sizes), paths, is_averaged, by_order[0][sizes[-1]], *methods)
 
 
-def curve_sizes(n: Any, total: int, first_size: int) -> Ints:
+def curve_sizes(n: Any, total: int, first_size: int, what: str = "observations") -> Ints:
     """The ascending sizes that the argument `n` asks for, out of `total` observations."""
     if n is None:
         return np.concatenate([[0], _log_spaced(total)])
@@ -211,7 +246,7 @@ def curve_sizes(n: Any, total: int, first_size: int) -> Ints:
     if len(sizes) == 0:
         raise InputError("Give at least one size n.")
     if sizes[-1] > total:
-        raise InputError(f"The size n = {sizes[-1]:,} is more than the {total:,} observations.")
+        raise InputError(f"The size n = {sizes[-1]:,} is more than the {total:,} {what}.")
     if sizes[0] < first_size:
         raise InputError(f"The distance between these priors starts at n = {first_size}.")
     return sizes

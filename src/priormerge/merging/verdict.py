@@ -68,7 +68,7 @@ def judge(
     """
     lower, upper = distance.normalized_lower, distance.normalized_upper
     computed = Judgement(lower, upper, tolerance)
-    if computed.verdict != "undecided" and not is_upper_only:
+    if distance.space == "survey" or (computed.verdict != "undecided" and not is_upper_only):
         return computed
     from priormerge.distances.simulation.coupled import Simulation
 

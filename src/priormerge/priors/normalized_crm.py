@@ -116,7 +116,8 @@ _JUMPS: dict[str, Spellings] = {
 }
 
 
-def _read_jumps(call: Call) -> Jumps:
+def read_jumps(call: Call) -> Jumps:
+    """The jumps that a call such as `beta(alpha=2, concentration=3)` names."""
     for name, spellings in _JUMPS.items():
         if call.key.removesuffix("jumps") == Call(name).key:
             return build(call, spellings, {})
@@ -129,6 +130,6 @@ register_family(
         title="normalized completely random measure",
         kind=NormalizedCRM,
         spellings={"jumps": NormalizedCRM},
-        readers={"jumps": _read_jumps},
+        readers={"jumps": read_jumps},
     )
 )

@@ -50,6 +50,11 @@ def as_request(prior: object) -> Prior | FitRequest:
     """As `as_prior`, but a fit is left for later."""
     if isinstance(prior, Prior | FitRequest):
         return prior
+    if names_beta_jumps(prior):
+        raise InputError(
+            "Beta jumps alone go with a survey, in distance, merging_curve and compare. For a "
+            "survey's other questions use extrapolate or diversity; for counts, crm(jumps=...)."
+        )
     if not isinstance(prior, str):
         raise InputError(
             f'Expected a prior, such as DirichletProcess(alpha=1) or "dp(alpha=1)", not {prior!r}.'
@@ -58,7 +63,7 @@ def as_request(prior: object) -> Prior | FitRequest:
         call = parse_call(prior)
         family = family_named(call.name)
         base = scipy_value(call.named.pop("base", Call("none")))
-        if not _asks_for_fit(call):
+        if not asks_for_fit(call):
             return build(call, family.spellings, family.readers, base=base)
         if family.fit is None or call.named:
             *names, last = (each.name for each in families() if each.fit)
@@ -71,7 +76,16 @@ def as_request(prior: object) -> Prior | FitRequest:
     return FitRequest(family, base)
 
 
-def _asks_for_fit(call: Call) -> bool:
+def names_beta_jumps(prior: object) -> bool:
+    """Whether this is a prior for surveys: beta or stable-beta jumps, or a string for them."""
+    key = Call(
+        prior.partition("(")[0].strip() if isinstance(prior, str) else type(prior).__name__
+    ).key
+    return key.replace("-", "").removeprefix("stable").removesuffix("jumps") == "beta"
+
+
+def asks_for_fit(call: Call) -> bool:
+    """Whether the call is such as `py(fit)`."""
     match call.positional:
         case [Call(positional=[]) as word]:
             return word.key == "fit" and not word.named

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -31,9 +32,14 @@ def checked_priors(priors: object, least: int = 2, data: Data | None = None) -> 
 
 def checked_requests(priors: object, least: int = 2) -> tuple[Prior | FitRequest, ...]:
     """As `checked_priors`, but fits are left for later."""
+    return tuple(map(as_request, listed_priors(priors, least)))
+
+
+def listed_priors(priors: object, least: int = 2) -> tuple[Any, ...]:
+    """A collection of enough priors as a tuple, with its entries not yet read."""
     if not isinstance(priors, Iterable) or isinstance(priors, str):
         raise InputError(f"Expected a list of priors, not {type(priors).__name__}.")
-    listed = tuple(map(as_request, priors))
+    listed = tuple(priors)
     if len(listed) < least:
         raise InputError(f"Give at least {least} prior{'s' * (least > 1)}, not {len(listed)}.")
     return listed

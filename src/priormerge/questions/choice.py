@@ -41,6 +41,7 @@ class Choice:
         misfits: The places of the chosen priors that `check` rejects. Left empty in a table of
             many samples, where only the shortfalls are found.
         fitted: The places, among `priors`, of those that are fits to these data.
+        likelihood: What those fits maximise.
     """
 
     priors: tuple[Prior, ...]
@@ -49,6 +50,7 @@ class Choice:
     shortfalls: tuple[float, ...] = ()
     fitted: tuple[int, ...] = ()
     misfits: tuple[int, ...] = ()
+    likelihood: str = "partition likelihood"
 
     @property
     def used_data(self) -> bool:

@@ -11,7 +11,7 @@ from priormerge.report.view import Record
 DATA_CHOSE = "The data chose them, which tends to bring them closer than priors set beforehand."
 
 _CHOICES = {
-    "fitted": "each family was fitted to these data by maximum partition likelihood",
+    "fitted": "each family was fitted to these data by maximum {}",
     "matched": "each family was set to expect as many distinct labels as these data hold",
     "panel": "a standard panel is used, since no family has a fit to these data",
 }
@@ -29,13 +29,16 @@ def how_chosen(choice: Choice) -> str:
     if choice.priors[0].base is not None:
         return _CENTRED_PANEL
     is_joined = choice.kind == "matched" and getattr(choice.priors[-1], "sigma", 0) < 0
-    return _CHOICES[choice.kind] + ", but the finite one, which was fitted to them" * is_joined
+    clause = _CHOICES[choice.kind].format(choice.likelihood)
+    return clause + ", but the finite one, which was fitted to them" * is_joined
 
 
 def choice_note(choice: Choice) -> str | None:
     """What was chosen when no prior was named, and that the data chose it."""
     if not choice.used_data:
-        return fitted_note(list(map(text.letter, choice.fitted))) if choice.fitted else None
+        letters = list(map(text.letter, choice.fitted))
+        notes = [fitted_note(letters, choice.likelihood)] if choice.fitted else []
+        return " ".join(notes + boundaries(choice.boundaries)) or None
     sentences = [f"No priors were named, so {how_chosen(choice)}."]
     if choice.kind != "panel" or choice.priors[0].base is not None:
         sentences.append(DATA_CHOSE)
@@ -60,12 +63,10 @@ def rejections(choice: Choice) -> list[str]:
     return [f"The data reject {letters}{worse}."]
 
 
-def fitted_note(names: Sequence[str]) -> str:
+def fitted_note(names: Sequence[str], likelihood: str = "partition likelihood") -> str:
     """That these of the user's priors were fitted."""
     priors = "Prior {} was" if len(names) == 1 else "Priors {} were"
-    return (
-        f"{priors.format(text.listed(names))} fitted to these data by maximum partition likelihood."
-    )
+    return f"{priors.format(text.listed(names))} fitted to these data by maximum {likelihood}."
 
 
 def reference_note(choice: Choice) -> str:
@@ -104,7 +105,7 @@ def record(choice: Choice) -> Record:
 
 def scale_note(distance: Distance) -> str | None:
     """What the scale is and what it does; None for labels, which have none."""
-    if distance.space == "labels":
+    if distance.space in ("labels", "survey"):
         return None
     return (
         f"The scale is {digits.setting(distance.scale)}: values more than 2 x scale = "

@@ -40,8 +40,8 @@ def capitalised(words: str) -> str:
 
 def family_title(prior: Prior) -> str | None:
     """The name of the prior's family in words, if it has one."""
-    name = str(prior).partition("(")[0]
-    return next((family.title for family in families() if family.name == name), None)
+    name, own = str(prior).partition("(")[0], getattr(prior, "title", None)
+    return next((family.title for family in families() if family.name == name), own)
 
 
 def prior_text(prior: Prior) -> str:

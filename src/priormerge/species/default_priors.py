@@ -20,7 +20,7 @@ from priormerge.questions.arguments import centre_and_spread, checked_priors
 from priormerge.questions.choice import Boundary, Choice
 from priormerge.species.check import check
 
-_PLAUSIBLE_SHORTFALL = 2.0
+PLAUSIBLE_SHORTFALL = 2.0
 
 
 def choose_priors(priors: Sequence[PriorLike] | None, data: Data, least: int = 2) -> Choice:
@@ -96,7 +96,7 @@ def _from_fits(datasets: Sequence[Data]) -> list[Choice]:
     defaults = _defaults()
     fits = list(zip(*(family.fitted(datasets) for family in defaults), strict=True))
     alike = [at for at, row in enumerate(fits) if not any(getattr(p, "sigma", 1) for p in row)]
-    sigmas = plausible_discounts([datasets[at] for at in alike], _PLAUSIBLE_SHORTFALL)
+    sigmas = plausible_discounts([datasets[at] for at in alike], PLAUSIBLE_SHORTFALL)
     matched = {
         at: _matched_priors(fits[at], datasets[at], sigma)
         for at, sigma in zip(alike, sigmas, strict=True)

@@ -62,6 +62,14 @@ def compare(
             _compare_draws(run, run.reading.allocations, source, refits or [], threshold)
         elif refits:
             raise pm.InputError("--refit goes with --layout allocations.")
+        elif survey := run.presences():
+            if forecast:
+                raise pm.InputError("A survey has no --forecast: use extrapolate.")
+            options: dict[str, Any] = {"more": more, "threshold": threshold, "rng": seed}
+            found = pm.compare(
+                priors or None, survey, run.tolerance, keep_order=keep_order, **options
+            )
+            run.deliver(found, is_pooled=False)
         elif run.reading and run.reading.pooled is None and not (keep_order or forecast):
             run.deliver(_compare_samples(run, run.reading, more, threshold), is_pooled=False)
         else:

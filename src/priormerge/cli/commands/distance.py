@@ -13,7 +13,11 @@ def distance(
     """The distance alone. With no FILE, between the priors themselves."""
     from priormerge.cli.run import running
     from priormerge.merging.compare import pair_distances
+    from priormerge.merging.surveys import survey_choice
 
     with running(source, output, priors, yardstick) as run:
-        choice, data = run.choice(), run.data or pm.Data.empty()
-        run.deliver(pair_distances(choice, data, run.tolerance, run.scale, run.stage("Distances")))
+        survey = run.presences()
+        choice = survey_choice(priors or None, survey) if survey else run.choice()
+        data = survey or run.data or pm.Data.empty()
+        found = pair_distances(choice, data, run.tolerance, run.scale, run.stage("Distances"))
+        run.deliver(found, is_pooled=survey is None)

@@ -6,7 +6,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.crm.gamma import gaps as gamma_gaps
 from priormerge.crm.jumps.batches import QuadratureBatch, Tails
 from priormerge.crm.jumps.measure import Jumps
-from priormerge.crm.jumps.tilted import TiltedLaws
+from priormerge.crm.jumps.tilted import JumpsByRow, TiltedLaws
 from priormerge.errors import InputError
 from priormerge.numerics.roots import roots_between
 
@@ -29,12 +29,16 @@ def extended_wasserstein(first: Jumps, second: Jumps) -> float:
     if form and other_form:
         gap = gamma_gaps.jump_gap(form.sigma, other_form.sigma, *form.log_ratios(other_form))
         return form.mean * float(gap)
-    return float(tail_gaps(_untilted(first), _untilted(second))[0])
+    return float(tail_gaps(untilted([first]), untilted([second]))[0])
 
 
-def _untilted(jumps: Jumps) -> Tails:
-    laws = TiltedLaws(jumps, np.ones(1), np.full(1, -np.inf), divisible=True)
-    return QuadratureBatch(laws.checked(), np.zeros(1))
+def untilted(jumps: list[Jumps]) -> Tails:
+    """The tails of these Lévy measures as they are, one a row."""
+    ones = np.ones(len(jumps))
+    laws = TiltedLaws(
+        JumpsByRow(jumps, np.arange(len(jumps))), ones, -np.inf * ones, divisible=True
+    )
+    return QuadratureBatch(laws.checked(), 0 * ones)
 
 
 def tail_gaps(first: Tails, second: Tails) -> Floats:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import expm1, gammainc, gammaincc, gammainccinv, log1p, ndtr
+from scipy.special import betainc, expit, expm1, gammainc, gammaincc, gammainccinv, log1p, ndtr
 
 from priormerge.arrays import Floats, Ints
 from priormerge.crm.gamma import tails as gamma_tails
@@ -215,6 +215,31 @@ class GammaLawBatch(Laws):
         # Gamma(a) is Gamma(a + 1) times Uniform^(1/a), whose logarithm cannot underflow.
         larger = np.log(rng.standard_gamma(self.shapes[rows] + 1) / self.rates[rows])
         return larger - rng.standard_exponential(rows.shape) / self.shapes[rows]
+
+
+@dataclass(eq=False)
+class BetaTails(Tails):
+    """The laws Beta(a, b)."""
+
+    a: Floats
+    b: Floats
+
+    def __post_init__(self) -> None:
+        self.means = self.a / (self.a + self.b)
+
+    def rectangle(self, rows: Ints, log_sizes: Floats) -> Floats:
+        sizes = np.exp(log_sizes)
+        return sizes * (1 - betainc(self.a[rows], self.b[rows], sizes))
+
+    def excess(self, rows: Ints, log_sizes: Floats) -> Floats:
+        beyond = 1 - betainc(self.a[rows] + 1, self.b[rows], np.exp(log_sizes))
+        return self.means[rows] * beyond - self.rectangle(rows, log_sizes)
+
+    def knots(self) -> tuple[Ints, Floats]:
+        # Two of these tails cross once at most, so a few knots on either side will do.
+        a, b, scores = self.a[:, None] + 1, self.b[:, None] + 1, np.array([-24, -6, -2, 2, 6, 24])
+        logits = np.log(a / b) + np.sqrt(1 / a + 1 / b) * scores
+        return np.repeat(np.arange(len(a)), len(scores)), np.log(expit(logits)).ravel()
 
 
 @dataclass(eq=False)

@@ -7,5 +7,6 @@ VIEWS = {
     "NoForecast": "forecast:ForecastView",
     "Regimes": "regime:RegimesView",
     "SampleVerdicts": "samples:SampleVerdictsView",
+    "SurveyComparison": "surveys:SurveyView",
     "Sweep": "sweep:SweepView",
 }

@@ -121,7 +121,7 @@ def _log_axes(ax: Axes, drawn: list[Curve], floor: float, top: float, label: str
     # Limits come first: Matplotlib cannot find its own when nothing is positive.
     least, most = canvas.log_limits([1] if drawn[0].last.n == 0 else [curve.n for curve in drawn])
     ax.set(xlim=(least * 1.2, most), ylim=(floor, top), xscale="log", yscale="log")
-    ax.set(xlabel="observations n", ylabel=label)
+    ax.set(xlabel="units n" if drawn[0].last.space == "survey" else "observations n", ylabel=label)
     canvas.plain_ticks(ax.xaxis)
     canvas.plain_ticks(ax.yaxis)
     ax.grid(color="0.92", linewidth=0.6)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import partial
 
 from priormerge import digits
+from priormerge.distances.result import Distance
 from priormerge.merging.curve import Curve
 from priormerge.merging.regime import Regimes
 from priormerge.merging.views import curves as along_n
@@ -18,6 +19,11 @@ class RegimesView(View[Regimes]):
     """The end of each regime's curve, and its slopes beside theory."""
 
     title = "How fast do the posteriors merge?"
+
+    @property
+    def distance(self) -> Distance | None:
+        last = self.result.regimes[0].curve.last
+        return None if last.space == "labels" else last
 
     def answer(self, context: Context) -> list[str]:
         courses = defaultdict(list)
@@ -45,8 +51,11 @@ class RegimesView(View[Regimes]):
             rows.append([names.pair(pair), regime.k, *bounds, adapted, until, *slopes])
             by_pair[names.legend(pair)][f"k = {regime.k}"] = regime.curve
         columns = ["pair", "k", "lower", "upper", "W_AD", "to n", "slope", "W_AD slope", "bound"]
+        end = max(each.curve.last.n for each in regimes)
+        early = {each.k: each.curve.last.n for each in regimes if each.curve.last.n < end}
+        ends = [f"{end:,}", *(f"at {n:,} for k = {k}" for k, n in early.items())]
         note = (
-            f"The bounds are at n = {regimes[0].curve.last.n:,}. The log-log slopes, of the upper "
+            f"The bounds are at n = {text.listed(ends)}. The log-log slopes, of the upper "
             "bound and of W_AD, are measured over the last decade that is clear of rounding, which "
             'ends at "to n". "bound" is the slope of theory\'s upper bound for large n, at the '
             "growth of k over that decade: the distance may fall faster."

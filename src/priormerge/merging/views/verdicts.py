@@ -87,6 +87,15 @@ def method(tolerance: float) -> str:
     )
 
 
+def survey_note(tolerance: float) -> str:
+    """What the distance is, given a survey."""
+    return (
+        "The distance, W_BL, compares the labels' chances of being in a unit, relative to the "
+        "expected number of labels in one. It is exact but for rounding, and runs from 0 (the "
+        f"same) to 2. Merged means at most {digits.setting(tolerance)}, and n counts units."
+    )
+
+
 def how_to_read(judgements: Sequence[Judgement]) -> list[str]:
     """The notes under a table of `COLUMNS`."""
     note = (
@@ -170,6 +179,10 @@ def paper_terms(pairs: Sequence[PairDistance], names: Names) -> Detail:
 
 def section(pairs: Sequence[PairDistance], names: Names, title: str) -> Section:
     """The table of verdicts, and as a detail the paper's terms."""
+    if pairs[0].distance.space == "survey":
+        rows = [[names.pair(pair.priors), *bracket(pair.judgement), pair.verdict] for pair in pairs]
+        table = Table(["pair", *COLUMNS[:3]], rows, words=["pair", "verdict"])
+        return Section(title, [table, survey_note(pairs[0].tolerance)])
     rows = [[names.pair(pair.priors), *cells(pair.judgement, pair.distance)] for pair in pairs]
     table = Table(["pair", *COLUMNS], rows, words=["pair", *WORDS])
     notes = how_to_read([pair.judgement for pair in pairs])
