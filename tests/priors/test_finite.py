@@ -128,6 +128,14 @@ def test_set_by_the_clusters_expected():
 
 
 @pytest.mark.slow
+def test_cluster_probabilities_of_even_shares_do_not_underflow():
+    prior = pm.Finite(expected=3000, gamma=10_000)
+    chances = prior.cluster_probabilities(5000)
+    assert chances.sum() == pytest.approx(1)
+    assert chances @ np.arange(1, 5001) == pytest.approx(prior.expected_clusters(5000))
+
+
+@pytest.mark.slow
 def test_the_interval_for_richness_allows_for_the_fit():
     """Against a grid over the hyperprior, which is flat in γ/(1 + γ) and log(1 + concentration)."""
     law = np.zeros(12_000)

@@ -182,12 +182,17 @@ def _log_stirling_numbers(sigma: float, n: int) -> Floats:
     """log S(n, k) for k = 1..n, where S(m + 1, k) = S(m, k - 1) + (m - kσ) S(m, k).
 
     The recursion runs on the ratios S(m, k - 1) / S(m, k), which neither overflow nor cancel.
+    For σ far below 0 they would underflow, and are lifted while still too small to add anything.
     """
-    ratios = np.zeros(n)
+    ratios, lifts = np.zeros((2, n))
     k = np.arange(1.0, n + 1)
     kept = k * (1 - sigma)
     for m in range(1, n):
         growth = ratios[:m] + kept[:m] + (m - k[:m])  # S(m + 1, k) / S(m, k)
         ratios[1:m] *= growth[:-1] / growth[1:]
         ratios[m] = growth[-1]
-    return np.append(np.cumsum(np.log(ratios[:0:-1]))[::-1], 0.0)
+        if m % 100 == 0:  # a step halves a ratio at most
+            is_tiny = ratios < 1e-200
+            ratios[is_tiny] *= 1e100
+            lifts += is_tiny * np.log(1e100)
+    return np.append(np.cumsum(np.log(ratios[:0:-1]) - lifts[:0:-1])[::-1], 0.0)
