@@ -114,6 +114,20 @@ def fit_large():
     return _fit("k-mer histogram", pm.read(inputs.kmer_file(), layout="histogram"))
 
 
+def fit_finite():
+    rng = np.random.default_rng(0)
+    counts = rng.multinomial(10_000, rng.dirichlet(np.full(3000, 1.5)))
+    data = pm.Data.from_counts(counts[counts > 0])
+    return Race(
+        Side("`Finite.fit`, 10,000 observations", lambda: pm.Finite.fit(data).gamma),
+        Side(
+            "SciPy's Nelder–Mead, summing over the labels",
+            partial(peers.scipy_finite_gamma, data.sizes, data.multiplicities),
+        ),
+        Terms(1e-3),
+    )
+
+
 def samples():
     priors, sites = inputs.label_priors(), {seed: inputs.species(500, seed) for seed in range(100)}
 
@@ -244,6 +258,7 @@ BENCHMARKS = [
     sweep_line,
     fit_small,
     fit_large,
+    fit_finite,
     samples,
     entropy_small,
     entropy_large,

@@ -93,3 +93,21 @@ def scipy_pitman_yor_sigma(sizes, multiplicities):
     options = {"xatol": 1e-6, "fatol": 1e-12}
     best = scipy.optimize.minimize(loss, [np.log(k), 0], method="Nelder-Mead", options=options)
     return scipy.special.expit(best.x[1])
+
+
+def scipy_finite_gamma(sizes, multiplicities):
+    """The γ of the finite prior, by a sum over the number of labels."""
+    from scipy import optimize, special
+
+    n, k = sizes @ multiplicities, multiplicities.sum()
+
+    def loss(logs):
+        expected, gamma = np.exp(logs)
+        labels = np.arange(k, max(expected, k) + 12 * expected**0.5 + 60)
+        terms = (
+            labels * logs[0] - special.gammaln(labels - k + 1) + special.betaln(gamma * labels, n)
+        )
+        counts = (special.gammaln(sizes + gamma) - special.gammaln(gamma)) @ multiplicities
+        return expected + np.log(-np.expm1(-expected)) - special.logsumexp(terms) - counts
+
+    return np.exp(optimize.minimize(loss, [np.log(k), 0], method="Nelder-Mead").x[1])

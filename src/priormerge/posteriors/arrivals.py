@@ -64,8 +64,8 @@ def _new_gains(v: float, sigma: float, time: float, rng: np.random.Generator) ->
     """Common counts are drawn one Poisson each, rare ones by thinning in blocks [a, 2a)."""
     if (-sigma - 1) * time > 2:
         # Thinning needs larger counts to be rarer. But here the unseen labels are few.
-        gains = _seen_gains(np.array([-sigma]), rng.poisson([v / -sigma]), time, rng)
-        return gains._replace(classes=gains.classes + NEW).where(gains.counts > 0)
+        unseen = _seen_gains(np.array([-sigma]), rng.poisson([v / -sigma]), time, rng)
+        return unseen._replace(classes=unseen.classes + NEW).where(unseen.counts > 0)
     log_first = math.log(v) + sigma * math.log1p(time) - math.lgamma(1 - sigma)
 
     def expected(counts: Ints) -> Floats:

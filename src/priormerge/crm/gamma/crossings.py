@@ -63,7 +63,7 @@ class TailPairs:
         Both ends are at the lowest limit if there is no such interval.
         """
         lowest, highest = self.limits
-        last_step *= float(log_spread(self.sigma, self.other_sigma).min())
+        last_step *= float(log_spread(np.minimum(self.sigma, self.other_sigma)).min())
         first, second = (np.minimum(np.maximum(y, lowest), highest) for y in self._density_zeros())
         left, right = lowest.copy(), lowest.copy()
         rows = np.flatnonzero(second > first)

@@ -138,10 +138,10 @@ def jump_variance(
         sigmas = np.broadcast_arrays(sigma, other_sigma, log_rate)[:2]
         if (ends := np.minimum(*sigmas) < LEAST_SMOOTH).any():
             variances = np.empty(len(ends))
-            for pair in set(zip(*(each.tolist() for each in sigmas), strict=True)):
-                rows = (sigmas[0] == pair[0]) & (sigmas[1] == pair[1])
+            for first, second in np.unique(sigmas, axis=1).T.tolist():
+                rows = (sigmas[0] == first) & (sigmas[1] == second)
                 route = _variance_to_end if ends[rows][0] else block
-                variances[rows] = route(*pair, log_rate[rows], log_mass[rows])
+                variances[rows] = route(first, second, log_rate[rows], log_mass[rows])
             return variances
         # Spectra too close to subtract are subtracted further apart, and scaled back.
         difference = other_sigma - sigma

@@ -11,7 +11,7 @@ a small γ, and SciPy's functions the others.
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, reduce, wraps
+from functools import lru_cache, wraps
 from typing import Any
 
 import numpy as np
@@ -69,9 +69,9 @@ def total_jumps(sigma: float) -> float:
     return -1 / sigma if sigma < 0 else math.inf
 
 
-def log_spread(*sigmas: Discount) -> Floats:
-    """About the width in log x over which the steepest of these tails falls."""
-    return 1 / np.sqrt(1 - reduce(np.minimum, sigmas, 0.0))
+def log_spread(sigma: Discount) -> Floats:
+    """About the width in log x over which the tail falls."""
+    return 1 / np.sqrt(1 - np.minimum(sigma, 0))
 
 
 def tail(sigma: float, x: ArrayLike) -> Floats:
