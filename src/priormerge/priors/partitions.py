@@ -192,7 +192,7 @@ def _log_stirling_numbers(sigma: float, n: int) -> Floats:
         ratios[1:m] *= growth[:-1] / growth[1:]
         ratios[m] = growth[-1]
         if m % 100 == 0:  # a step halves a ratio at most
-            is_tiny = ratios < 1e-200
+            is_tiny = (ratios > 0) & (ratios < 1e-200)
             ratios[is_tiny] *= 1e100
             lifts += is_tiny * np.log(1e100)
     return np.append(np.cumsum(np.log(ratios[:0:-1]) - lifts[:0:-1])[::-1], 0.0)
