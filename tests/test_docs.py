@@ -146,6 +146,8 @@ def test_each_public_function_says_what_it_returns(module):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in PUBLIC[name].__doc__])
 def test_the_example_in_a_docstring_runs(name, monkeypatch, tmp_path):
+    families.families()
+    monkeypatch.setattr(families, "_REGISTER", dict(families._REGISTER))
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__, {"pm": pm}, name, None, 0)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

@@ -56,8 +56,8 @@ def test_sweep_says_when_the_data_chose_its_prior(command):
 
 
 def test_fit_matches_the_published_values_and_names_boundaries(command):
-    last = command("fit", *EXAMPLE, "--json").json["fits"][-1]
-    assert last["new_value_probability"] == pytest.approx(0.3606, abs=5e-5)
+    pitman_yor = command("fit", *EXAMPLE, "--json").json["fits"][2]
+    assert pitman_yor["new_value_probability"] == pytest.approx(0.3606, abs=5e-5)
     Path("ones.txt").write_text("1\n1\n1\n1\n")
     words = command("fit", "ones.txt", "--layout", "counts").words
     assert "on the boundary (all singletons)" in words

@@ -101,7 +101,13 @@ _REGISTER: dict[str, Family] = {}
 def register_family(family: Family) -> Family:
     """Make a family known to prior strings, `fit`, `sweep` and the report.
 
-    Returns the family. The register is this project's own; docs/families.md has an example.
+    Returns the family. docs/families.md shows a whole one.
+
+    >>> def quarter(theta, base=None):
+    ...     return pm.PitmanYor(theta=theta, sigma=0.25, base=base)
+    >>> family = pm.Family(name="quarter", title="quarter", spellings={"theta": quarter})
+    >>> print(pm.parse_prior(pm.register_family(family).name + "(theta=3)"))
+    py(theta=3, sigma=0.25)
     """
     if family.axes and (len(family.axes) > 2 or " ".join(family.axes) not in family.spellings):
         raise InputError("The axes must be one or two parameters that are also a spelling.")

@@ -24,7 +24,6 @@ class Finite(GeneralizedGammaForm):
             to within 1%).
         base: The law of the labels' values, without atoms; None for labels.
 
-    >>> import priormerge as pm
     >>> posterior = pm.Finite(expected=2, gamma=4).posterior(pm.Data.from_counts([3, 1, 1]))
     >>> round(posterior.richness, 2)
     3.67
