@@ -6,6 +6,7 @@ import pytest
 from problems import Problem
 from validity import Trial, known_answers
 
+import priormerge as pm
 from priormerge.distances.result import Method
 
 KNOWN = known_answers()
@@ -22,6 +23,14 @@ def test_no_bound_contradicts_another_or_the_simulation(seed):
 )
 def test_no_bound_is_contradicted_with_finitely_many_labels(seed, space):
     assert Trial.of(Problem.finite(seed, space), draws=128).violations() == []
+
+
+@pytest.mark.slow
+def test_blocks_of_ranks_hide_nothing_where_the_jumps_run_out():
+    a, b = (pm.Finite(expected=3000, gamma=gamma) for gamma in (30, 24.6))
+    problem = Problem(0, "labels", a, b, pm.Data.from_histogram({3: 300}), 1.0)
+    known = problem.computed()
+    assert known.lower <= problem.simulated(known, False, 0, 2048).upper <= 1.02 * known.upper
 
 
 def test_wrong_bounds_are_caught():

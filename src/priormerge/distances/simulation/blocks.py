@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from priormerge.arrays import Floats
@@ -24,17 +25,25 @@ _GROUP_ENDS = np.unique(np.round(2.0 ** np.arange(0, 100, 0.5)))
 _RARE = 0.1
 _SHARE_HASTENED, _WINDOW = 0.4, 4.0
 _LOG_FLOOR = -200.0
+_NEAR_LAST = np.arange(-3, 3, 1 / 16)  # in usual widths
 
 
-def block_counts(singles: int, width: float, typical_time: float) -> Floats:
+def block_counts(
+    singles: int, width: float, typical_time: float, last_times: ArrayLike = ()
+) -> Floats:
     """How many ranks each block has: one at first, then `width` times as many as came before.
 
-    Past the jumps that carry the variance, the blocks widen ever faster.
+    Past the jumps that carry the variance, the blocks widen ever faster. Around the `last_times`,
+    where jumps run out and the two sides' difference turns sharply, they are narrower.
     """
     start = np.log(singles)
     even = np.arange(start, max(np.log(_TYPICAL_TIMES * typical_time), start + 2), width)
     wider = even[-1] + np.cumsum(width * _WIDENING ** np.arange(60))
-    ends = np.round(np.exp(np.append(even, wider[wider < even[-1] + _LAST_LOG_RANK])))
+    logs = np.append(even, wider[wider < even[-1] + _LAST_LOG_RANK])
+    if (lasts := np.log(np.maximum(last_times, singles))).size:
+        places = np.unique(np.round(lasts / width))[:, None] + _NEAR_LAST
+        logs = np.append(logs, width * np.unique(places))
+    ends = np.round(np.exp(logs))
     return np.diff(np.union1d(np.arange(singles + 1), ends))
 
 

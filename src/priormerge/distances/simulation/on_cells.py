@@ -154,7 +154,9 @@ class OnCells(Couplings[PairedCells]):
                 typical = max(side.typical_times.max() for side in sides)
             most = _AMPLE_SINGLES + self._cell_sampler.sites // 4
             singles = int(np.clip(_TYPICAL_TIMES * typical, _FEWEST_SINGLES, most))
-            parts.append(Blocks.draw(sides, block_counts(singles, _WIDTH, typical), leads, rng))
+            lasts = np.concatenate([side.last_times for side in sides])
+            counts = block_counts(singles, _WIDTH, typical, lasts)
+            parts.append(Blocks.draw(sides, counts, leads, rng))
         return parts, weights
 
     def _stake(self, tiling: RandomCells, variation: Floats) -> float:

@@ -18,6 +18,7 @@ from priormerge.distances.simulation.ranked import Ranked
 from priormerge.priors.prior import Prior
 
 _SINGLES, _WIDTH = 10, 0.1
+_LIKELY = np.linspace(-3, 3, 61)
 _LEVELS = special.ndtr(np.linspace(-5, 5, 31))
 _THRESHOLD_LEVELS = np.array([0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97])
 _NUMBERS_AT_ONCE = 2**16
@@ -39,7 +40,8 @@ class OnLabels(Couplings[PairedLabels]):
 
     def __init__(self, a: Prior, b: Prior, data: Data, normalized: bool) -> None:
         super().__init__(a, b, data, normalized)
-        self.unseen_counts = block_counts(_SINGLES, _WIDTH, self.most_typical)
+        lasts = np.concatenate([side.at(_LIKELY).unseen.last_times for side in self.sides])
+        self.unseen_counts = block_counts(_SINGLES, _WIDTH, self.most_typical, lasts)
         self._by_class = [
             np.diff(np.union1d([0, labels], np.round(labels * _LEVELS)))
             for labels in data.multiplicities

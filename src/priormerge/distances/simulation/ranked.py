@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
+from priormerge.crm.gamma.gaps import LEAST_SMOOTH
 from priormerge.crm.jump_table import JumpTable
 from priormerge.crm.jumps.batches import Batch
 from priormerge.crm.jumps.measure import UnitJumps
@@ -42,6 +43,11 @@ class RankedJumps(ABC):
         """(D,): about when the largest jumps that matter arrive."""
         return self.typical_times
 
+    @property
+    def last_times(self) -> Floats:
+        """(D,): when the jumps run out, if they do so abruptly; else empty."""
+        return np.zeros(0)
+
     @abstractmethod
     def log_sizes(self, times: Floats) -> Floats:
         """The log size of the jump that arrives at each time."""
@@ -66,6 +72,10 @@ class RankedGamma(RankedJumps):
     @property
     def typical_times(self) -> Floats:
         return self._unit_times / max(-self.sigma, 1)
+
+    @property
+    def last_times(self) -> Floats:
+        return self._unit_times / -self.sigma if self.sigma < LEAST_SMOOTH else np.zeros(0)
 
     @property
     def _unit_times(self) -> Floats:
