@@ -122,6 +122,14 @@ def test_fits_on_the_boundaries():
     assert pm.implications([heavy], EXAMPLE).predictions[0].richness == (np.inf,) * 3
 
 
+@pytest.mark.slow
+def test_richness_has_no_upper_end_where_a_dirichlet_process_fits_too():
+    data = pm.Data.from_counts([3, 2, 2, 1, 1, 1])
+    fitted, given = pm.implications(["finite(fit)", "mfm(expected=9, gamma=9)"], data).predictions
+    assert 6 <= fitted.richness.low < fitted.richness.value < fitted.richness.high == np.inf
+    assert given.richness.high < 20
+
+
 def test_set_by_the_clusters_expected():
     prior = pm.parse_prior("finite(clusters=20, n=100, gamma=2)")
     assert prior.cluster_probabilities(100) @ np.arange(1, 101) == pytest.approx(20)

@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import chdtr
 
 from priormerge import limits
 from priormerge.arrays import Floats, Seed
@@ -17,6 +18,7 @@ from priormerge.data.censoring import Censoring, censoring
 from priormerge.data.observations import Data, as_data
 from priormerge.errors import InputError
 from priormerge.posteriors.posterior import Posterior
+from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import FitRequest, PriorLike
 from priormerge.questions.arguments import Pair, checked_level, checked_requests
@@ -340,6 +342,11 @@ class _Request:
                 hills[each.hill.key] = [Ranged(value, *sorted(ends))] * len(sizes)
         fit = check(prior, data, rng=rng) if data.n and not has_atoms else None
         is_fitted = allows_for_fit(prior, data)
+        if is_fitted and math.isfinite((richness := figures["richness"][0]).value):
+            # There is no upper end unless the likelihood ratio rejects infinitely many labels.
+            lead = prior.log_likelihood(data) - DirichletProcess.fit(data).log_likelihood(data)
+            if chdtr(1, 2 * max(lead, 0)) < self.level:
+                figures["richness"] = [richness._replace(high=math.inf)] * len(sizes)
         return _Drawn(Prediction(prior, posterior, figures | hills, fit, is_fitted), first_draws)
 
     def _ranged(self, mean: float, draws: Floats) -> Ranged:

@@ -49,12 +49,7 @@ class PredictionsView(SampleView[Implications]):
             f"In {counted(result.more, 'more observation')}, the expected number of new labels "
             f"is {text.listed(parts)}."
         ]
-        expected += [
-            f"If the labels are finitely many, as {names.spoken(each.prior)} assumes, there are "
-            f"about {species.mean(each.richness)} in all ({digits.percent(result.level)} interval: "
-            f"{digits.interval(each.richness.low, each.richness.high)})."
-            for each in species.richness(result)
-        ]
+        expected += [_in_all(each, result.level, names) for each in species.richness(result)]
         opening = [] if result.censoring.lacks_rare else expected
         rare = [] if (view := self._rare(context)) is None else view.answer(context)
         return [*rare, " ".join([*opening, *species.answer(result, names)])]
@@ -170,6 +165,16 @@ class PredictionsView(SampleView[Implications]):
 
 def _rare_of(samples: BySample[Implications]) -> dict[str, Extrapolation]:
     return {name: each.extrapolation for name, each in samples.found.items() if each.extrapolation}
+
+
+def _in_all(prediction: Prediction, level: float, names: Names) -> str:
+    """The richness under a finite prior."""
+    figure = prediction.richness
+    opening = f"If the labels are finitely many, as {names.spoken(prediction.prior)} assumes,"
+    ends, share = digits.interval(figure.low, figure.high), digits.percent(level)
+    if figure.high == np.inf:
+        return f"{opening} there are {ends} in all ({share} interval): the data set no upper end."
+    return f"{opening} there are about {species.mean(figure)} in all ({share} interval: {ends})."
 
 
 def _starred(prediction: Prediction) -> str:
