@@ -19,6 +19,7 @@ nav:
       - Compare richness and diversity: conclusions.md
       - Estimate what is unseen: extrapolation.md
       - Check a mixture model: mixtures.md
+      - Choose or write a kernel: kernels.md
       - Use a posterior, and draw from it: posteriors.md
       - Use your own Lévy density: crm.md
       - Add your own family: families.md

@@ -41,7 +41,11 @@ from .merging.sweep import sweep as sweep
 from .mixtures.allocations import compare_allocations as compare_allocations
 from .mixtures.compare import MixtureComparison as MixtureComparison
 from .mixtures.compare import compare_mixtures as compare_mixtures
+from .mixtures.kernels.bernoulli import BernoulliKernel as BernoulliKernel
+from .mixtures.kernels.kernel import Kernel as Kernel
+from .mixtures.kernels.lognormal import LogNormalKernel as LogNormalKernel
 from .mixtures.kernels.normal import NormalKernel as NormalKernel
+from .mixtures.kernels.poisson import PoissonKernel as PoissonKernel
 from .mixtures.model import Mixture as Mixture
 from .mixtures.posterior import MixturePosterior as MixturePosterior
 from .mixtures.sweep import mixture_curve as mixture_curve

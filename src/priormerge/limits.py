@@ -25,6 +25,7 @@ EXTRAPOLATED_SIZES = 1000
 SWEPT_MIXTURES = 2_500
 MIXTURE_OBSERVATIONS = 10**6
 MIXTURE_DIMENSIONS = 32
+MIXTURE_PRODUCTS = 2 * 10**8  # observations times d(d + 3)/2, under a normal kernel
 MIXTURE_CLUSTERS = 30_000
 ALLOCATIONS = 10**9  # chains times draws times observations
 COCLUSTERED = 5_000  # the side of a co-clustering matrix

@@ -12,7 +12,6 @@ from priormerge.errors import InputError
 from priormerge.mixtures.changes import NO_ESTIMATE, ChangeEstimator, Changes
 from priormerge.mixtures.clustering import PartitionPosterior
 from priormerge.mixtures.kernels.kernel import as_observations
-from priormerge.mixtures.kernels.normal import NormalKernel
 from priormerge.mixtures.model import Mixture, as_mixture
 from priormerge.mixtures.posterior import MixturePosterior
 from priormerge.mixtures.reweight import Densities, Pool, Target
@@ -129,8 +128,8 @@ def with_panel(named: Sequence[Mixture], y: Floats) -> list[Mixture]:
     if not others:
         panel = (Mixture(prior, first.kernel) for prior in PANEL)
         others = [each for each in panel if each != first]
-        if isinstance(kernel := first.kernel, NormalKernel):
-            others.append(Mixture(first.prior, replace(kernel, scatter=kernel.scatter / 4)))
+        if narrower := first.kernel.scaled(1 / 4):
+            others.append(Mixture(first.prior, narrower))
     steps = {str(getattr(each.kernel, "rounding", 0.0)) for each in (first, *others)}
     if len(steps) > 1:
         raise InputError(

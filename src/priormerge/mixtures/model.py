@@ -1,6 +1,6 @@
 """A mixture model: a prior on the weights, and a kernel with its base."""
 
-from dataclasses import MISSING, dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -8,27 +8,38 @@ import numpy as np
 from priormerge.arrays import Floats, Seed
 from priormerge.crm.intensity import Intensity, RandomIntensity
 from priormerge.errors import InputError
-from priormerge.mixtures.kernels.kernel import Kernel, as_observations
-from priormerge.mixtures.kernels.normal import NormalKernel
+from priormerge.mixtures.kernels.bernoulli import BernoulliKernel
+from priormerge.mixtures.kernels.kernel import (
+    Kernel,
+    Names,
+    as_observations,
+    column_names,
+    kernel_named,
+)
 from priormerge.mixtures.posterior import MixturePosterior
 from priormerge.mixtures.sampler.chains import Progress, Schedule, sample
-from priormerge.priors.calls import parse_call
+from priormerge.priors.calls import parse_call, scipy_value
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import as_request
-
-_KERNELS: dict[str, Any] = {"normal": NormalKernel}
 
 
 @dataclass(frozen=True)
 class Mixture:
     """Each observation comes from `kernel`, with parameters drawn from a measure with this `prior`.
 
-    `posterior` fits it, by this project's own collapsed sampler; docs/mixtures.md describes that.
+    `posterior` fits it, by a collapsed sampler; docs/kernels.md describes that.
 
     Args:
         prior: Any prior or prior string, without a base: the kernel holds the base.
-        kernel: A `NormalKernel`, or a string such as `normal(mean=20, kappa=0.05, df=4,
-            scatter=5)`. What is not given comes from the data, as in `NormalKernel.from_data`.
+        kernel: A `Kernel`, or a string such as `normal(mean=20, kappa=0.05, df=4, scatter=5)`,
+            `lognormal` or `poisson`, which takes what it leaves out from the data. By default it is
+            `NormalKernel.from_data`, or `BernoulliKernel` if every value is 0 or 1.
+
+    Examples:
+        >>> import priormerge as pm
+        >>> y = [0.1, -0.4, 0.3, 0.7, 8.2, 7.9, 8.5, 100.3, 99.6]
+        >>> pm.Mixture("dp(alpha=1)").posterior(y, rng=0).partition.tolist()
+        [0, 0, 0, 0, 1, 1, 1, 2, 2]
     """
 
     prior: Any
@@ -48,7 +59,7 @@ class Mixture:
         if not isinstance(self.kernel, str):
             return self.kernel is None
         family, given = _parsed(self.kernel)
-        return any(each.default is MISSING and each.name not in given for each in fields(family))
+        return bool(family.lacking(given))
 
     def posterior(
         self,
@@ -75,7 +86,9 @@ class Mixture:
             jobs: The threads that run the chains; by default, one a core. No number depends on it.
         """
         schedule = Schedule(draws, chains, thin, warmup, jobs)
-        return self.fit(as_observations(y), schedule, np.random.default_rng(rng), progress)
+        names, y = column_names(y), as_observations(y)
+        model = Mixture(self.prior, self.kernel_for(y, names))
+        return model.fit(y, schedule, np.random.default_rng(rng), progress)
 
     def fit(
         self, y: Floats, schedule: Schedule, rng: np.random.Generator, progress: Progress | None
@@ -85,12 +98,13 @@ class Mixture:
         run = sample(self.prior.partition_law, kernel.likelihood(y), schedule, rng, progress)
         return MixturePosterior(self.prior, run, kernel, y)
 
-    def kernel_for(self, y: Floats) -> Kernel:
+    def kernel_for(self, y: Floats, names: Names = None) -> Kernel:
         """The kernel, with what was left out taken from these observations."""
         if isinstance(self.kernel, Kernel):
             return self.kernel
-        family, given = _parsed(self.kernel or "normal")
-        return replace(family.from_data(y), **given) if self.needs_data else family(**given)
+        default = "bernoulli" if BernoulliKernel.is_possible(y).all() else "normal"
+        family, given = _parsed(self.kernel or default)
+        return family.from_data(y, names, **given) if family.lacking(given) else family(**given)
 
 
 def as_mixture(model: object) -> Mixture:
@@ -122,12 +136,10 @@ def _parsed(text: str) -> tuple[Any, dict[str, Any]]:
     """The class of the kernel that a string names, and the parameters that it gives."""
     try:
         call = parse_call(text)
-        family = _KERNELS.get(call.key.removesuffix("kernel"))
-        if family is None:
-            raise InputError(f"Unknown kernel {call.name!r}. Choose from: {', '.join(_KERNELS)}.")
-        names = family.__dataclass_fields__.keys()
+        family = kernel_named(call.key)
+        names = [each.name for each in fields(family)]
         if call.positional or call.named.keys() - names:
             raise InputError(f"{call.name} takes, by name, {', '.join(names)}.")
-        return family, call.named
+        return family, {name: scipy_value(value) for name, value in call.named.items()}
     except InputError as error:
         raise InputError(f"Kernel {text[:80]!r}: {error}") from None

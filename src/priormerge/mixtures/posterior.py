@@ -12,16 +12,24 @@ from priormerge.columns import finite_numbers
 from priormerge.crm.draws import Draws
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
+from priormerge.mixtures.arviz_io import to_tree
 from priormerge.mixtures.clustering import EvenDraws, PartitionPosterior
-from priormerge.mixtures.kernels.kernel import Kernel, Likelihood
+from priormerge.mixtures.hindsight import fixed_at_centre, log_hindsight
+from priormerge.mixtures.kernels.hyperpriors import is_hyperprior
+from priormerge.mixtures.kernels.kernel import Kernel
+from priormerge.mixtures.kernels.normal import NormalKernel
+from priormerge.mixtures.sampler.chains import with_states
 from priormerge.mixtures.sampler.diagnostics import BATCHES, Batched, SimulatedArray
+from priormerge.mixtures.sampler.likelihood import Likelihood
 from priormerge.mixtures.sampler.partition_table import next_observation
-from priormerge.mixtures.sampler.partitions import add_densities
+from priormerge.mixtures.sampler.partitions import DrawnPartitions, add_densities
+from priormerge.numerics.estimate import Simulated
 from priormerge.priors.partitions import GibbsLaw
 
 _DENSITIES = 1e8  # of one cluster at one point, in one call
 _FEWEST_DRAWS = 256
 _BAND_TOLERANCE = 0.02
+_NEXT_DRAWS, _NOTABLE_SHARE = 20_000, 0.02
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +48,44 @@ class MixturePosterior(PartitionPosterior):
     @cached_property
     def likelihood(self) -> Likelihood:
         return self.kernel.likelihood(self.y)
+
+    @cached_property
+    def hyperparameters(self) -> dict[str, Floats]:
+        """The draws of each parameter of the kernel that is learned, with (chains, draws) first."""
+        if not (isinstance(kernel := self.kernel, NormalKernel) and kernel.is_learned):
+            return {}
+        states = self._with_states(self.selection().partitions).states
+        return {
+            name: drawn.reshape(self.run.chains, -1, *drawn.shape[1:])
+            for name, drawn in kernel.hyperparameters(states, self.y.shape[1]).items()
+            if is_hyperprior(kernel.parameters[name])
+        }
+
+    @cached_property
+    def fixed_kernel(self) -> Kernel:
+        """The kernel, with each parameter that is learned fixed at the centre of its posterior."""
+        return fixed_at_centre(self.kernel, self.hyperparameters)
+
+    @cached_property
+    def log_hindsight(self) -> Simulated[float]:
+        """The log evidence of `fixed_kernel`, less this model's; NaN if the draws cannot tell."""
+        return log_hindsight(self) if self.kernel.is_learned else Simulated(0.0, 0.0)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know about this fit."""
+        is_signless = (self.y >= 0).all() and self.kernel.support == "real"
+        if not (is_signless and self.diagnostics.has_overlap):
+            return []
+        drawn = self.draw_next(_NEXT_DRAWS, self.selection(_FEWEST_DRAWS), np.random.default_rng(0))
+        if (share := (drawn < 0).any(axis=1).mean()) < _NOTABLE_SHARE:
+            return []
+        remedy = " If none can be, use the log scale: the kernel 'lognormal'." * bool(self.y.all())
+        return [f"About {share:.0%} of the density lies below 0, but no value does.{remedy}"]
+
+    def to_arviz(self) -> Any:
+        """An xarray DataTree for ArviZ, with `allocations`, `clusters` and `hyperparameters`."""
+        return to_tree(self.allocations, str(self.prior), self.hyperparameters)
 
     def density(self, x: Any) -> SimulatedArray:
         """The predictive density, which is the posterior mean of the density, with `.error`.
@@ -65,7 +111,10 @@ class MixturePosterior(PartitionPosterior):
         measures = self.mixing_measure(draws, rng, tolerance=_BAND_TOLERANCE)
         cuts = measures.offsets[1:-1]
         parts = zip(np.split(measures.weights, cuts), np.split(measures.atoms, cuts), strict=True)
-        curves = [weights @ self.kernel.densities(atoms, points) for weights, atoms in parts]
+        is_possible = self.kernel.is_possible(points)
+        curves = np.zeros((len(cuts) + 1, len(points)))
+        for curve, (weights, atoms) in zip(curves, parts, strict=True):
+            curve[is_possible] = weights @ self.kernel.densities(atoms, points[is_possible])
         tail = (1 - level) / 2
         spread = np.sqrt(tail * (1 - tail) / min(len(curves), self.diagnostics.effective_draws))
 
@@ -82,13 +131,13 @@ class MixturePosterior(PartitionPosterior):
         """Draws of the probability measure over the kernel's parameters, one for each of `size`
         partitions, or for all if there are fewer.
 
-        For `NormalKernel`, an atom is a mean and then the lower Cholesky factor of a covariance, by
-        rows: on the line, (mean, sd). `tolerance` is that of `Posterior.sample`.
+        Each kernel says what its atoms are. `tolerance` is that of `Posterior.sample`.
         """
         generator = np.random.default_rng(rng)
         partitions = self.selection(number_of_draws(size)).partitions
         law, d = self.prior.partition_law, self.y.shape[1]
-        places = self.kernel.draw_parameters(partitions.rows(self.likelihood), d, generator)
+        rows, empties = self._rows(partitions)
+        places = self.kernel.draw_atoms(rows, d, generator)
         # Under a named prior the weights of unseen atoms depend on k alone, so many share a call.
         is_named = isinstance(law, GibbsLaw)
         groups = partitions.clusters if is_named else np.arange(len(partitions))
@@ -106,8 +155,8 @@ class MixturePosterior(PartitionPosterior):
                 if isinstance(law, GibbsLaw):
                     shares = generator.dirichlet(partitions.sizes[seen] - law.sigma)
                     mass = np.append(mass[:k].sum() * shares, mass[k:])
-                empty = np.zeros((len(mass) - k, self.likelihood.width))
-                unseen = self.kernel.draw_parameters(empty, d, generator)
+                empty = np.broadcast_to(empties[member], (len(mass) - k, empties.shape[1]))
+                unseen = self.kernel.draw_atoms(empty, d, generator) if len(empty) else places[:0]
                 weights[member], atoms[member] = mass, np.vstack([places[seen], unseen])
         in_order = ([part[member] for member in sorted(part)] for part in (weights, atoms))
         return Draws(*in_order, truncation_error=variance**0.5)
@@ -116,28 +165,41 @@ class MixturePosterior(PartitionPosterior):
         """(size, d): draws from the predictive density."""
         partitions = draws.partitions
         joining, opening = next_observation(self.prior.partition_law, partitions)
-        rows = np.vstack([partitions.rows(self.likelihood), np.zeros(self.likelihood.width)])
-        chances = np.append(joining, opening.sum())
+        rows, chances = np.vstack(self._rows(partitions)), np.append(joining, opening)
         picks = np.searchsorted(np.cumsum(chances), (np.arange(size) + 0.5) * chances.sum() / size)
-        parameters = self.kernel.draw_parameters(rows[picks], self.y.shape[1], rng)
+        parameters = self.kernel.draw_atoms(rows[picks], self.y.shape[1], rng)
         return self.kernel.draw_observations(parameters, rng)
 
     def batched_density(self, points: Floats, draws: EvenDraws) -> Batched:
         """The predictive density at points of shape (m, d), by batch."""
-        likelihood, x = self.likelihood, self.kernel.standardized(points)
+        likelihood, is_possible = self.likelihood, self.kernel.is_possible(points)
+        totals = np.zeros((BATCHES, len(points)))
+        if not is_possible.any():
+            return draws.averaged(totals)
+        x, log_jacobians = self.kernel.standardized(points[is_possible])
         joining, opening = next_observation(self.prior.partition_law, draws.partitions)
         sums, done = np.zeros((BATCHES, len(x))), 0
         for block in draws.partitions.blocks(likelihood.width):
-            partitions = draws.partitions[block]
-            rows, batches = partitions.rows(likelihood), draws.batches[block][partitions.owners]
-            add_densities(likelihood, rows, joining[done : done + len(rows)], batches, x, sums)
+            partitions, batches = draws.partitions[block], draws.batches[block]
+            rows, empties = self._rows(partitions)
+            weights = joining[done : done + len(rows)]
+            add_densities(likelihood, rows, weights, batches[partitions.owners], x, sums)
+            add_densities(likelihood, empties, opening[block], batches, x, sums)
             done += len(rows)
-        empty, new = (
-            np.zeros((BATCHES, likelihood.width)),
-            np.bincount(draws.batches, opening, BATCHES),
+        totals[:, is_possible] = sums * np.exp(log_jacobians)
+        return draws.averaged(totals)
+
+    def _rows(self, partitions: DrawnPartitions) -> tuple[Floats, Floats]:
+        return self._with_states(partitions).rows(self.likelihood)
+
+    def _with_states(self, partitions: DrawnPartitions) -> DrawnPartitions:
+        """Another sampler's partitions come without the hyperparameters."""
+        is_lacking = self.kernel.is_learned and not partitions.states.size
+        return (
+            with_states(partitions, self.prior.partition_law, self.likelihood)
+            if is_lacking
+            else partitions
         )
-        add_densities(likelihood, empty, new.astype(float), np.arange(BATCHES), x, sums)
-        return draws.averaged(sums)
 
     def _points(self, x: Any) -> tuple[Floats, tuple[int, ...]]:
         """(m, d), and the shape that a value for each should have."""

@@ -149,8 +149,7 @@ class Pool:
     def _partitions(self) -> DrawnPartitions:
         if len(self.runs) == 1:
             return self.runs[0].partitions
-        labels = np.stack([run.partitions.labels for run in self.runs], axis=1)
-        return DrawnPartitions(labels.reshape(-1, labels.shape[-1]))
+        return DrawnPartitions.joined([run.partitions for run in self.runs])[self._order]
 
     @cached_property
     def _tilts(self) -> Floats | None:

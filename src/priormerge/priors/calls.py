@@ -17,7 +17,7 @@ from priormerge import limits
 from priormerge.checks import positive_number
 from priormerge.errors import InputError
 
-LONGEST_TEXT = 20_000
+LONGEST_TEXT = 30_000
 DEEPEST_NESTING = 20
 _GREEK = {"α": "alpha", "β": "beta", "σ": "sigma", "θ": "theta"}
 # SciPy families with capitals among their parameters, some with both n and N.
@@ -32,7 +32,7 @@ _CASED = (
 _ALIASES = {"normal": "norm", "gaussian": "norm"}
 # The families whose rate is, by every convention, one over SciPy's scale.
 _WITH_RATE = ("gamma", "erlang", "expon")
-_MULTIVARIATE = ("multivariate_normal", "multivariate_t", "dirichlet")
+_MULTIVARIATE = ("multivariate_normal", "multivariate_t", "dirichlet", "wishart")
 # SciPy's newer classes take named parameters only, and differ from the families by letter case.
 _CLASSES = ("Normal", "Uniform", "Logistic", "Binomial")
 

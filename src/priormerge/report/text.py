@@ -56,19 +56,6 @@ def prior_text(prior: Prior) -> str:
     )
 
 
-def kernel_text(kernel: str) -> str:
-    """A kernel's string, with computed parameters cut as in `prior_text`."""
-    mean, separator, rest = kernel.partition("kappa=")
-    # The mean is kept to the last place shown of the spread, which is the root of the scatter.
-    scatters = filter(None, map(float, _NUMBER.findall(rest.partition("scatter=")[2])))
-    finest = math.sqrt(min(scatters, default=math.inf))
-    return (
-        _NUMBER.sub(lambda number: _shortened(number[0], finest), mean)
-        + separator
-        + _NUMBER.sub(lambda number: _shortened(number[0], math.inf), rest)
-    )
-
-
 def parameter(value: float, spread: float = 0.0) -> str:
     """One parameter, cut if it was computed: to about four digits of itself or of `spread`."""
     return "-" * int(value < 0) + _shortened(f"{abs(value):.15g}", spread or math.inf)

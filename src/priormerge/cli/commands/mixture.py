@@ -82,6 +82,6 @@ def _named_models(run: "Run", kernels: list[str] | None) -> list[Any]:
 
     return [
         pm.Mixture(prior, kernel)
-        for kernel in kernels or ["normal"]
+        for kernel in kernels or [None]
         for prior in run.priors.texts or PANEL[:1]
     ]

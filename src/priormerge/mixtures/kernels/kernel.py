@@ -1,95 +1,248 @@
-"""What a conjugate kernel must give. A new one is a `Kernel` and its `Arithmetic`, in one file."""
+"""What a kernel must say, and what the rest of the package may ask of any kernel."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import MISSING, dataclass, fields, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from priormerge import limits
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats
 from priormerge.columns import check_squarable, finite_numbers
 from priormerge.data.observations import Data
+from priormerge.data.univariate import number_text
 from priormerge.errors import InputError
+from priormerge.mixtures.kernels.hyperpriors import is_hyperprior, spelled
+from priormerge.mixtures.sampler.likelihood import Likelihood, MarginalArithmetic
+from priormerge.report.text import parameter
 
+Names = Sequence[str] | None
 
-class Arithmetic(Protocol):
-    """A NamedTuple whose methods Numba compiles into the sampler. They may not allocate.
-
-    A cluster is a row of floats. It starts with the number of members and their sufficient
-    statistics, so that adding two rows merges two clusters. `refresh` derives the rest.
-    """
-
-    def include(self, row: Floats, point: Floats, sign: float) -> None:
-        """Add a member to the statistics, or with sign -1 take one out."""
-
-    def refresh(self, row: Floats) -> None:
-        """Bring what the methods below read up to date with the statistics."""
-
-    def density(self, row: Floats, point: Floats) -> float:
-        """The predictive density of one more member."""
-
-    def ceiling(self, row: Floats, point: Floats) -> float:
-        """At least `density`. The closer and the cheaper it is, the faster the sampler."""
-
-    def density_without(self, row: Floats, point: Floats) -> float:
-        """The predictive density of a member, given the others."""
-
-    def log_marginal(self, row: Floats) -> float:
-        """The log density of all the members together."""
-
-
-#: drift(points, rows, weights, least_weight, rng) moves some clusters' parameters and weights,
-#: reversibly, and returns the cluster of each of their points, or None to stay. A priori a weight
-#: has the density exp(-J) / J above `least_weight`.
-Drift = Callable[[Floats, Floats, Floats, float, np.random.Generator], Ints | None]
+_REGISTER: dict[str, type["Kernel"]] = {}
+_SUPPORTS = {
+    "real": ("numbers", np.isfinite),
+    "positive": ("numbers above 0", lambda x: x > 0),
+    "counts": ("whole numbers, 0 or more", lambda x: (x >= 0) & (x == np.floor(x))),
+    "binary": ("values of 0 or 1", lambda x: (x == 0) | (x == 1)),
+}
+_LONGEST_SHOWN = 4  # numbers of one parameter, in a sentence
 
 
 @dataclass(frozen=True, eq=False)
-class Likelihood:
-    """A kernel made ready for one data set.
+class Kernel:
+    """The law of an observation given its cluster's parameters, and their conjugate base.
+
+    A kernel of your own is a frozen dataclass under this one, whose fields are the base's
+    parameters. It sets `support`, and defines `statistics`, `log_marginal`, `draw_parameters` and
+    `distribution`. Strings then know it by its class's name. docs/kernels.md has an example.
 
     Attributes:
-        points: (n, d), the observations in the kernel's own units.
-        width: The length of a cluster's row.
-        log_jacobian: What turns a log density in those units into one in the data's.
-        drift: An optional move that speeds the mixing of large clusters.
+        support: What an observation's values are: "real", "positive", "counts" or "binary".
+
+    Examples:
+        >>> import priormerge as pm
+        >>> kernel = pm.PoissonKernel(shape=1.5, rate=0.3)
+        >>> isinstance(kernel, pm.Kernel), kernel.name, kernel.parameters
+        (True, 'poisson', {'shape': 1.5, 'rate': 0.3})
     """
 
-    arithmetic: Arithmetic
-    points: Floats
-    width: int
-    log_jacobian: float
-    drift: Drift | None = None
+    name: ClassVar[str]
+    support: ClassVar[str] = "real"
 
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__.lower().removesuffix("kernel"))
+        if cls.support not in _SUPPORTS:
+            raise InputError(f"A kernel's support is one of: {', '.join(_SUPPORTS)}.")
+        # A notebook's cell may be run again, but the package's own kernels keep their names.
+        holder = _REGISTER.get(cls.name)
+        if holder is None or not holder.__module__.startswith(f"{__package__}."):
+            _REGISTER[cls.name] = cls
 
-class Kernel(ABC):
-    """The law of an observation given its cluster's parameters, and their conjugate base."""
+    # What a kernel must say.
 
-    @abstractmethod
+    def statistics(self, y: Floats) -> Floats:
+        """(n, m): each observation's sufficient statistics, which add up over a cluster."""
+        raise NotImplementedError(f"{type(self).__name__} must define statistics.")
+
+    @staticmethod
+    def log_marginal(count: float, sums: Floats, constants: Floats) -> float:
+        """The log density of a cluster's members together, from the sums of their statistics.
+
+        Numba compiles it, so it may use `math` and NumPy, but not SciPy.
+        """
+        raise NotImplementedError("A kernel must define log_marginal.")
+
+    def draw_parameters(self, counts: Floats, sums: Floats, rng: np.random.Generator) -> Floats:
+        """(k, p): a draw from each cluster's posterior. `counts` is (k, 1), and may be 0."""
+        raise NotImplementedError(f"{type(self).__name__} must define draw_parameters.")
+
+    def distribution(self, parameters: Floats) -> Any:
+        """The frozen SciPy law of the columns, independent, given parameters on the last axis."""
+        raise NotImplementedError(f"{type(self).__name__} must define distribution.")
+
+    # What it may say.
+
+    @classmethod
+    def from_data(cls, y: Any, names: Names = None, **given: Any) -> Self:
+        """The kernel with the `given` parameters, and defaults that suit y for the others."""
+        if missing := cls.lacking(given):
+            raise InputError(f"The {cls.name} kernel needs {', '.join(missing)}.")
+        return cls(**given)
+
+    def constants(self, n: int, d: int) -> Floats:
+        """What `log_marginal` is given, for n rows of d columns: by default, the parameters."""
+        return np.hstack([[], *map(np.ravel, self.parameters.values())])
+
+    def scaled(self, factor: float) -> Self | None:
+        """A wider or narrower kernel, with `factor` times the variance; None if there is none."""
+        return None
+
+    def notes(self, y: Floats, names: Names = None) -> list[str]:
+        """What a reader should know about how this kernel treats these observations."""
+        return []
+
+    # What follows from those.
+
+    @classmethod
+    def lacking(cls, given: dict[str, Any]) -> list[str]:
+        """The parameters that are not given and have no default."""
+        return [f.name for f in fields(cls) if f.default is MISSING and f.name not in given]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Numbers, arrays and hyperpriors, by name."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    @property
+    def is_learned(self) -> bool:
+        """Whether any parameter has a hyperprior."""
+        return any(map(is_hyperprior, self.parameters.values()))
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether a density is a probability."""
+        return self.support in ("counts", "binary")
+
+    @property
+    def text(self) -> str:
+        """The kernel for a sentence, with few digits."""
+        parts = (f"{name}={self._brief(name, value)}" for name, value in self.parameters.items())
+        return f"{self.name}({', '.join(parts)})"
+
+    def __str__(self) -> str:
+        parts = (f"{name}={spelled(value)}" for name, value in self.parameters.items())
+        return f"{self.name}({', '.join(parts)})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and (self is other or str(self) == str(other))
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def is_comparable(self, other: "Kernel") -> bool:
+        """Whether draws under one kernel can be weighted to the other."""
+        steps = [each.parameters.get("rounding", 0.0) for each in (self, other)]
+        if self.is_learned or other.is_learned or np.any(steps[0] != steps[1]):
+            return False
+        if np.any(steps[0]):
+            return type(self) is type(other)
+        return self.is_discrete == other.is_discrete
+
+    def toward(self, other: Self, share: float, dimension: int) -> Self | None:
+        """A kernel `share` of the way to another; None if there is no path between them."""
+        if type(self) is not type(other) or not self.is_comparable(other):
+            return None
+        between = {}
+        for name, start in self.parameters.items():
+            end = other.parameters[name]
+            is_scale = np.all(start > 0) and np.all(end > 0)
+            step = start * ((end / start) ** share - 1) if is_scale else share * (end - start)
+            between[name] = start + step
+        return replace(self, **between)
+
     def likelihood(self, y: Floats) -> Likelihood:
-        """The kernel for the observations y, of shape (n, d)."""
+        """The kernel made ready for the observations y, of shape (n, d)."""
+        self.require_possible(y)
+        points = self.standardized(y)[0]
+        arithmetic = MarginalArithmetic.of(self.log_marginal, self.constants(*y.shape), points)
+        work = 20.0 + 10 * points.shape[1]
+        return Likelihood(arithmetic, points, y, points.shape[1] + 2, work, work)
 
-    @abstractmethod
-    def standardized(self, x: Floats) -> Floats:
-        """Points of shape (m, d), in the kernel's own units."""
+    def standardized(self, x: Floats) -> tuple[Floats, Floats]:
+        """Possible points as the sampler reads them, and the log Jacobian of that at each."""
+        statistics = np.reshape(self.statistics(x), (len(x), -1))
+        return np.ascontiguousarray(statistics, float), np.zeros(len(x))
 
-    @abstractmethod
-    def draw_parameters(self, rows: Floats, dimension: int, rng: np.random.Generator) -> Floats:
-        """For each cluster's row, one draw of its parameters. A row of zeros gives the base."""
+    def draw_atoms(self, rows: Floats, dimension: int, rng: np.random.Generator) -> Floats:
+        """For each cluster's row in the sampler, one draw of its parameters."""
+        return np.reshape(self.draw_parameters(rows[:, :1], rows[:, 1:-1], rng), (len(rows), -1))
 
-    @abstractmethod
     def draw_observations(self, parameters: Floats, rng: np.random.Generator) -> Floats:
         """(m, d): one observation for each row of parameters."""
+        drawn = self.distribution(parameters).rvs(random_state=rng)
+        return np.reshape(drawn, (len(parameters), -1)).astype(float)
 
-    @abstractmethod
     def densities(self, parameters: Floats, x: Floats) -> Floats:
         """The density at the points x, with a row for each row of parameters."""
+        law = self.distribution(parameters.reshape(len(parameters), 1, -1))
+        return (law.pmf(x) if self.is_discrete else law.pdf(x)).prod(axis=-1)
 
-    @abstractmethod
-    def toward(self, other: Any, share: float, dimension: int) -> "Kernel":
-        """A kernel that lies `share` of the way to another of the same class."""
+    @classmethod
+    def is_possible(cls, x: Floats) -> Any:
+        """For each row, whether all its values lie in the support."""
+        return _SUPPORTS[cls.support][1](x).all(axis=1)
+
+    @classmethod
+    def require_possible(cls, y: Floats) -> None:
+        if (impossible := np.flatnonzero(~cls.is_possible(y))).size:
+            raise InputError(
+                f"The {cls.name} kernel is for {_SUPPORTS[cls.support][0]}, but observation "
+                f"{impossible[0] + 1} is {number_text(y[impossible[0]].squeeze())}."
+            )
+
+    def _brief(self, name: str, value: Any, spread: float = 0.0) -> str:
+        if is_hyperprior(value):
+            return "learned"
+        if np.size(value) > _LONGEST_SHOWN:
+            return "[...]"
+        if np.ndim(value):
+            return f"[{', '.join(Kernel._brief(self, name, item, spread) for item in value)}]"
+        return parameter(value, spread)
+
+
+def kernel_named(key: str) -> type[Kernel]:
+    """The class with this name. Every file in this folder is loaded, so that it enters its own."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        import_module(f"{__package__}.{module.name}")
+    for name, family in _REGISTER.items():
+        if name.replace("_", "").lower() == key.removesuffix("kernel"):
+            return family
+    raise InputError(f"Unknown kernel {key!r}. Choose from: {', '.join(sorted(_REGISTER))}.")
+
+
+def kernel_numbers(name: str, value: Any, most_axes: int) -> Any:
+    """A parameter as a float, or as a read-only array of more than one."""
+    numbers = finite_numbers([value] if np.ndim(value) == 0 else value, f"kernel's {name}")
+    if numbers.ndim > most_axes or numbers.size == 0:
+        raise InputError(f"The kernel's {name} cannot have the shape {numbers.shape}.")
+    numbers.flags.writeable = False
+    return numbers.item() if numbers.size == 1 else numbers
+
+
+def require_dimension(name: str, value: Any, d: int) -> None:
+    if set(shape := np.shape(value)) - {d}:
+        raise InputError(
+            f"The kernel's {name} has shape {shape}, which does not fit dimension {d}."
+        )
+
+
+def column_names(y: object) -> list[str] | None:
+    """The names of a data frame's columns; None for anything else."""
+    names = list(getattr(y, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
 
 
 def as_observations(y: object) -> Floats:

@@ -5,7 +5,7 @@ sweeps crawl. This moves the shapes and weights alone, then deals the members af
 
 A cluster is a lower triangular `frame` H, which takes (1, y) to (1, standard normal scores), and
 the `root` 2√J of a weight J. Frames move by left multiplication, so that in these coordinates
-every direction has about unit curvature. docs/mixtures.md has the argument.
+every direction has about unit curvature. docs/kernels.md has the argument.
 """
 
 from dataclasses import dataclass

@@ -39,6 +39,7 @@ class ChainDraws:
         origin: The diagnostics of the chains that were reweighted.
         tilts: For draws pooled from several models, (BATCHES, S): the factor by which each weight
             changes when a batch is left out, since the models' evidences are estimated too.
+        thin: The sweeps for each draw.
     """
 
     partitions: DrawnPartitions
@@ -48,6 +49,7 @@ class ChainDraws:
     leverage: float = 1.0
     origin: Diagnostics | None = None
     tilts: Floats | None = None
+    thin: int = 1
 
     @cached_property
     def weights(self) -> Floats:

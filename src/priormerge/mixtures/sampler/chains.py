@@ -10,23 +10,24 @@ import numpy as np
 from scipy.special import gammaln, logsumexp
 
 from priormerge import limits
-from priormerge.arrays import Floats
 from priormerge.checks import whole_number
-from priormerge.errors import InputError
-from priormerge.mixtures.kernels.kernel import Likelihood
+from priormerge.errors import InputError, SolverError
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
-from priormerge.mixtures.sampler.moves import SPARE_ROWS, Chain, advance
-from priormerge.mixtures.sampler.partition_table import tabulated
-from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions, add_densities
+from priormerge.mixtures.sampler.likelihood import Likelihood
+from priormerge.mixtures.sampler.moves import SPARE_ROWS, Chain, Record, advance
+from priormerge.mixtures.sampler.partition_table import PartitionTable, tabulated
+from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
+from priormerge.mixtures.sampler.starts import starts
 from priormerge.priors.partitions import PartitionLaw
 
 Progress = Callable[[int, int], None]
 
-_PROPOSALS = 32  # of splits and merges, for each sweep
-_MOST_CELLS = 16  # in a start; surplus large clusters are slow to merge, and splits are quick
+_PROPOSALS = 32  # of splits and merges, for each sweep on the line
+_REPEATED_VALUES = 200
+_SETTLING, _FOLLOWING = 60, 10  # steps in which a kernel learns from a partition that stays
 _PRECISE_RHAT, _PRECISE_SHARE = 1.01, 0.25  # the latter: effective draws over those kept
 # Work is counted in rough nanoseconds, never read off a clock, so that a seed fixes the result.
-_WORK_A_CALL, _WORK_FOR_PRECISION, _WORK_FOR_MIXING = 2e8, 1e10, 2.4e10
+_WORK_A_CALL, _WORK, _MOST_SHARES = 2e8, 6.5e9, 6
 _MOST_THIN, _SETTLED_RHAT = 1024, 1.15
 _LEAST_WEIGHT = 15  # times d + 2: the smallest cluster that drifts
 _WATCHED, _LAG, _SLOW = 12, 8, 0.25  # slow: the fit's correlation at this lag is above 1 - _SLOW
@@ -35,13 +36,14 @@ _DRIFT_FROM, _DRIFT_FLOATS = 500, 5e7  # observations; and their products, which
 
 @dataclass(frozen=True)
 class Schedule:
-    """How long to sample. See `Mixture.posterior`."""
+    """How long to sample: see `Mixture.posterior`. So many `models` share the default work."""
 
     draws: int | None = None
     chains: int = 4
     thin: int = 1
     warmup: int | None = None
     jobs: int | None = None
+    models: int = 1
 
     def __post_init__(self) -> None:
         for name, least in {"draws": 1, "chains": 1, "thin": 1, "warmup": 0}.items():
@@ -52,9 +54,24 @@ class Schedule:
                 f"jobs must be a number of threads, or -1 for every core, not {self.jobs!r}."
             )
 
-    def kept(self, n: int) -> int:
-        """The draws that each chain keeps: by default, fewer where each takes more memory."""
-        return self.draws or 2 * int(np.clip(4e6 / n, 125, 1250))
+    def kept(self, n: int, d: int = 1) -> int:
+        """The draws that each chain keeps: by default, fewer where each costs more."""
+        return self.draws or 2 * int(np.clip(min(self._sweeps(n, d) / 8, 4e6 / n), 64, 1250))
+
+    def dropped(self, n: int, d: int) -> int:
+        """The sweeps of the warm-up."""
+        least = min(np.clip(4 * math.sqrt(n), 200, 600), max(self._sweeps(n, d) / 3, 120))
+        usual = max(int(least), self.kept(n, d) * self.thin // 10)
+        return usual if self.warmup is None else self.warmup
+
+    def work(self, n: int, d: int) -> float:
+        """What one model may spend for each `thin`, unless `draws` is set."""
+        size = np.clip(max(n / 300, (d / 13) ** 2), 1, 6) * max(1, n / 1e4)
+        return _WORK * size / min(self.models, _MOST_SHARES)
+
+    def _sweeps(self, n: int, d: int) -> float:
+        """About how many that buys for each of four chains."""
+        return self.work(n, d) / (4 * n * (100 + 110 * d))
 
     @property
     def threads(self) -> int:
@@ -71,13 +88,12 @@ def sample(
     progress: Progress | None = None,
 ) -> ChainDraws:
     """Draws of the partition. Unless their number is set, the chains double until precise."""
-    n, thin = len(likelihood.points), schedule.thin
-    draws = schedule.kept(n)
+    (n, d), thin = likelihood.places.shape, schedule.thin
+    draws, size = schedule.kept(n, d), n + len(likelihood.learner.offsets)
     limits.refuse_above(
-        limits.ALLOCATIONS, schedule.chains * draws * n, "allocations", "Keep fewer draws."
+        limits.ALLOCATIONS, schedule.chains * draws * size, "allocations", "Keep fewer draws."
     )
-    least = int(np.clip(4 * math.sqrt(n), 200, 600))
-    warmup = max(least, draws * thin // 10) if schedule.warmup is None else schedule.warmup
+    warmup = schedule.dropped(n, d)
     with ThreadPoolExecutor(schedule.threads) as pool:
         chains = _Chains(law, likelihood, schedule.chains, rng, pool, progress)
         chains.planned = warmup + draws * thin
@@ -92,11 +108,11 @@ def sample(
             fresh = draws // 2 if found.rhat <= _SETTLED_RHAT else draws
             if not found.is_reliable:
                 chains.start_drifting()
-            budget = _WORK_FOR_PRECISION if found.is_reliable else _WORK_FOR_MIXING
-            thin *= 2
-            cost = fresh * thin * chains.work_an_iteration * schedule.chains
-            if chains.work + cost > budget * max(1, n / 1e4):
+            budget = schedule.thin * schedule.work(n, d) / (2 if found.is_reliable else 1)
+            cost = fresh * chains.work_an_iteration * schedule.chains
+            if (affordable := int((budget - chains.work) / cost)) < thin:
                 break
+            thin = min(2 * thin, affordable)
             chains.planned += fresh * thin
             later = chains.run(fresh, thin)
             run = later if fresh == draws else _joined(run, later)
@@ -106,14 +122,50 @@ def sample(
 def _joined(earlier: ChainDraws, later: ChainDraws) -> ChainDraws:
     """Every other draw of the earlier run, and then the later one, chain by chain."""
 
-    def join(first: Any, second: Any) -> Any:
-        rest = first.shape[1:]
-        first, second = (part.reshape(later.chains, -1, *rest) for part in (first, second))
-        return np.concatenate([first[:, 1::2], second], axis=1).reshape(-1, *rest)
+    def join(parts: Any) -> Any:
+        first, second = (np.split(part, later.chains) for part in parts)
+        return np.concatenate([x for a, b in zip(first, second, strict=True) for x in (a[1::2], b)])
 
-    labels = join(earlier.partitions.labels, later.partitions.labels)
-    logs = join(earlier.log_marginals, later.log_marginals)
-    return ChainDraws(DrawnPartitions(labels), later.chains, logs)
+    partitions = DrawnPartitions.joined([earlier.partitions, later.partitions], join)
+    logs = join([earlier.log_marginals, later.log_marginals])
+    return ChainDraws(partitions, later.chains, logs, thin=later.thin)
+
+
+def with_states(
+    partitions: DrawnPartitions, law: PartitionLaw, likelihood: Likelihood
+) -> DrawnPartitions:
+    """The same partitions, each with a draw of what the kernel learns. The seed is fixed."""
+    likelihood = likelihood.private()
+    table = tabulated(law, partitions.n, most := int(partitions.clusters.max()))
+    chain = _chain(partitions.labels[0].copy(), likelihood, table, most, np.ones(1, np.uint64))
+    record = _record(likelihood, len(partitions))
+    for draw, labels in enumerate(partitions.labels):
+        chain.labels[:] = labels
+        part = Record(*(each[draw : draw + 1] for each in record))
+        steps = _FOLLOWING if draw else _SETTLING
+        advance(chain, table, likelihood.arithmetic, likelihood.learner, -1, steps, part)
+    return DrawnPartitions(*record[:-1])
+
+
+def _chain(
+    labels: Allocations, likelihood: Likelihood, table: PartitionTable, most: int, seed: Any
+) -> Chain:
+    n, rows = len(labels), np.zeros((most + SPARE_ROWS, likelihood.width))
+    # The padding keeps each chain's scratch off the others' cache lines.
+    scratch = np.zeros(max(most, len(table.joining)) + 16), np.zeros(n + 32, np.int32)
+    return Chain(
+        labels, likelihood.points, rows, seed, np.zeros(n), *scratch, np.zeros(16, np.int64)
+    )
+
+
+def _record(likelihood: Likelihood, *shape: int) -> Record:
+    learner = likelihood.learner
+    return Record(
+        np.empty((*shape, len(likelihood.points)), np.int16),
+        np.empty((*shape, len(learner.state))),
+        np.empty((*shape, len(learner.offsets)), np.uint16),
+        np.empty(shape),
+    )
 
 
 class _Chains:
@@ -132,37 +184,43 @@ class _Chains:
         self.planned = self.done = 0
         self.period = 0  # the iterations for each drift; 0 for none
         self.work = 0.0
-        points = likelihood.points
-        self.n = len(points)
-        alone = np.zeros((1, self.n))
-        empty, unit = np.zeros((1, likelihood.width)), np.exp([-likelihood.log_jacobian])
-        add_densities(likelihood, empty, unit, np.zeros(1, np.int64), points, alone)
-        self.alone = alone[0]
-        cells = (
-            np.geomspace(1, min(self.n, 2 * math.sqrt(self.n), _MOST_CELLS), count)
-            .round()
-            .astype(int)
-        )
-        self.labels = [_nearest_of(points, cell_count, rng) for cell_count in cells]
+        self.n, self.d = likelihood.places.shape
+        # In many dimensions a proposal costs far more than a sweep, and is seldom accepted.
+        proposals = _PROPOSALS / max(1, self.d / 2)
+        # Few observations leave a learned scale a long way to walk, in steps that cost little.
+        is_learned = len(likelihood.learner.state) > 0
+        self.repeats = int(np.clip(_REPEATED_VALUES / self.n / self.d * is_learned, 1, 8))
+        self.proposals = math.ceil(proposals / self.repeats)
+        self.tally = len(likelihood.points) * np.array([50.0, 1.0])  # a guess, for the first call
+        self.labels = starts(likelihood, count, rng)
+        self.copies = [likelihood.private() for _ in range(count)]
         # Each seed has a cache line to itself, or the threads would fight over it.
         self.seeds = rng.integers(2**64, size=(count, 32), dtype=np.uint64)
         self.generators = [np.random.default_rng(seed[1:]) for seed in self.seeds]
-        fits = self.n * (points.shape[1] + 1) ** 2 <= _DRIFT_FLOATS
+        fits = self.n * (self.d + 1) ** 2 <= _DRIFT_FLOATS
         self.can_drift = likelihood.drift is not None and self.n >= _DRIFT_FROM and fits
         self._make_room(256)
+        for chain, own in zip(self.chains, self.copies, strict=True):
+            steps = _SETTLING if own.learner.learn else 1
+            advance(chain, self.table, own.arithmetic, own.learner, -1, steps, _record(own, 1))
 
     @property
     def work_an_iteration(self) -> float:
-        k = np.mean([labels.max() + 1 for labels in self.labels])
-        d = self.likelihood.points.shape[1]
-        a_density = 1.5 * d if d <= 2 else 10 + d * d / 3
-        sweep = 1.6 * self.n * (25 + a_density * (k + _PROPOSALS / 2)) + 100 * _PROPOSALS
-        return float(sweep + (self.period and self.work_a_drift / self.period))
+        """From what the moves tallied in the last call."""
+        k, each = np.mean([labels.max() + 1 for labels in self.labels]), self.likelihood
+        densities, refreshes = self.tally[0], self.tally[1] + self.proposals
+        work = 60 * self.n + each.work_a_density * densities + each.work_a_refresh * refreshes
+        if each.learner.learn:
+            work += self.n * (50 + 2 * each.work_a_density)
+            work += (15 + self.d) * len(each.learner.offsets)
+            work += (k + 2) * (400 + 6 * each.work_a_refresh)
+        return float(work * self.repeats + (self.period and self.work_a_drift / self.period))
 
     @property
     def work_a_drift(self) -> float:
-        d = self.likelihood.points.shape[1]
-        return self.n**0.5 * (1.2e5 + self.n * (12 + (d + 1) ** 2))
+        least = _LEAST_WEIGHT * (2 + self.d)
+        heavy = np.mean([(np.bincount(labels) > least).sum() for labels in self.labels])
+        return float(self.n**0.5 * (1.2e5 + self.n * heavy * (4.5 + (self.d + 1) ** 2 / 5)))
 
     def warm_up(self, iterations: int) -> None:
         """Run without keeping draws, and start to drift if the fit to the data moves slowly."""
@@ -187,17 +245,12 @@ class _Chains:
             self.period = math.ceil(self.work_a_drift / self.work_an_iteration)
 
     def run(self, draws: int, thin: int) -> ChainDraws:
-        shape = len(self.labels), draws
-        allocations, log_marginals = np.empty((*shape, self.n), np.int16), np.empty(shape)
-        start = 0
+        record, start = _record(self.likelihood, len(self.labels), draws), 0
         while start < draws:
             cost = thin * self.work_an_iteration
             stop = min(draws, start + math.ceil(_WORK_A_CALL / cost))
-            part = slice(start, stop)
             calls = [
-                self.pool.submit(
-                    self._advance, at, thin, allocations[at, part], log_marginals[at, part]
-                )
+                self.pool.submit(self._advance, at, thin, [each[at, start:stop] for each in record])
                 for at in range(len(self.labels))
             ]
             if max(call.result() for call in calls) >= self.most < self.n:
@@ -206,42 +259,54 @@ class _Chains:
                 self._make_room(4 * self.most)
                 continue
             self.done += (stop - start) * thin
-            self.work += (stop - start) * cost * len(calls)
+            tallies = np.array([chain.tally[:2] for chain in self.chains])
+            self.tally = tallies.mean(axis=0) / ((stop - start) * thin * self.repeats)
+            for chain in self.chains:
+                chain.tally[:] = 0
+            self.work += (stop - start) * thin * self.work_an_iteration * len(calls)
             start = stop
             if self.progress:
                 self.progress(self.done, self.planned)
-        log_marginals += self.n * self.likelihood.log_jacobian
-        partitions = DrawnPartitions(allocations.reshape(-1, self.n))
-        return ChainDraws(partitions, len(allocations), log_marginals.ravel())
+        *drawn, logs = map(np.concatenate, record)
+        if not np.isfinite(logs).all():
+            raise SolverError(
+                "The kernel gives the clusters no finite density. If its scale is learned, ties or "
+                "points on a line may have shrunk it to nothing: give rounding=, or a scatter."
+            )
+        logs += self.likelihood.log_jacobian
+        return ChainDraws(DrawnPartitions(*drawn), len(self.labels), logs, thin=thin)
 
-    def _advance(self, place: int, thin: int, allocations: Allocations, logs: Floats) -> int:
+    def _advance(self, place: int, thin: int, outputs: list[Any]) -> int:
         """Fill in one chain's next draws. Returns the most clusters that it reached."""
-        arithmetic, points = self.likelihood.arithmetic, self.likelihood.points
-        fixed = self.chains[place], self.table, arithmetic, points, self.alone, _PROPOSALS
+        own = self.copies[place]
+        fixed = self.chains[place], self.table, own.arithmetic, own.learner, self.proposals
         if not self.period:
-            return advance(*fixed, thin, allocations, logs)
+            return advance(*fixed, thin * self.repeats, Record(*outputs))
         most, done = 0, self.done
-        for draw in range(len(logs)):
-            goal = done + thin
+        for draw in range(len(outputs[0])):
+            goal, record = done + thin, Record(*(each[draw : draw + 1] for each in outputs))
             while done < goal:
                 if done % self.period == 0:
                     self._drift(place)
                 steps = min(goal - done, self.period - done % self.period)
-                outputs = allocations[draw : draw + 1], logs[draw : draw + 1]
-                most, done = max(most, advance(*fixed, steps, *outputs)), done + steps
+                most, done = max(most, advance(*fixed, steps, record)), done + steps
         return most
 
     def _drift(self, place: int) -> None:
         """Move the heavy clusters as under a Dirichlet process, then correct for the true prior."""
-        labels, rng, likelihood = self.labels[place], self.generators[place], self.likelihood
-        before = DrawnPartitions(labels[None].copy())
+        labels, rng, likelihood = self.labels[place], self.generators[place], self.copies[place]
+        before = DrawnPartitions(
+            labels[None].copy(),
+        )
         weights = rng.standard_gamma(before.sizes)
-        least = _LEAST_WEIGHT * (2 + likelihood.points.shape[1])
+        least = _LEAST_WEIGHT * (2 + self.d)
         heavy = np.flatnonzero(weights > least)
         if len(heavy) < 2 or likelihood.drift is None:
             return
-        members, rows = (weights > least)[labels], before.rows(likelihood)[heavy]
-        dealt = likelihood.drift(likelihood.points[members], rows, weights[heavy], least, rng)
+        members, rows = (weights > least)[labels], before.rows(likelihood)[0][heavy]
+        dealt = likelihood.drift(
+            likelihood.arithmetic, likelihood.points[members], rows, weights[heavy], least, rng
+        )
         if dealt is None or not np.bincount(dealt, minlength=len(heavy)).all():
             return
         both = np.array([labels, labels])
@@ -255,24 +320,7 @@ class _Chains:
     def _make_room(self, most: int) -> None:
         self.most = min(most, self.n, limits.MIXTURE_CLUSTERS)
         self.table = tabulated(self.law, self.n, self.most)
-        rows, weights = self.most + SPARE_ROWS, max(self.most, len(self.table.joining))
         self.chains = [
-            Chain(
-                labels,
-                np.zeros((rows, self.likelihood.width)),
-                seed,
-                np.zeros(weights + 16),
-                np.zeros(self.n + 32, np.int32),
-            )
-            for labels, seed in zip(self.labels, self.seeds, strict=True)
+            _chain(labels, own, self.table, self.most, seed)
+            for labels, own, seed in zip(self.labels, self.copies, self.seeds, strict=True)
         ]
-
-
-def _nearest_of(points: Floats, count: int, rng: np.random.Generator) -> Allocations:
-    """A start: each point goes with the nearest of `count` points picked at random."""
-    labels, least = np.zeros(len(points), np.int64), np.full(len(points), np.inf)
-    for label, centre in enumerate(rng.choice(points, count, replace=False)):
-        distances = ((points - centre) ** 2).sum(axis=1)
-        labels[distances < least] = label
-        least = np.minimum(least, distances)
-    return np.unique(labels, return_inverse=True)[1].astype(np.int16)

@@ -1,7 +1,7 @@
 """The sampler's moves: Gibbs sweeps, splits and merges, with all parameters integrated out.
 
 A split deals out a cluster's members one after another, and a merge is its reverse.
-docs/mixtures.md derives the acceptance ratio.
+docs/kernels.md derives the acceptance ratio.
 """
 
 import math
@@ -10,19 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priormerge.arrays import Floats
-from priormerge.mixtures.kernels.kernel import Arithmetic
-from priormerge.mixtures.sampler.inlining import bare, inlined
+from priormerge.mixtures.sampler.inlining import bare, call_at, inlined
+from priormerge.mixtures.sampler.likelihood import Arithmetic, Learner
 from priormerge.mixtures.sampler.partition_table import PartitionTable
+from priormerge.mixtures.sampler.partitions import clear, copy, gather
+from priormerge.mixtures.sampler.variates import uniform
 
 #: Rows past the last cluster that the moves use as scratch.
 SPARE_ROWS = 3
+_DEALING = 8  # a member that is dealt costs about this many densities
 # Most merges are turned down at a glance, so more of them than of splits are proposed.
 _MERGE_ODDS = 3.0
 # A new cluster starts with this weight, where the old one starts with 1. That spreads the
 # proposed sizes about evenly over the orders of magnitude, as the posterior does.
 _SEED_WEIGHT = 0.25
 _TINY = 1e-280
-_STEP, _MIX, _REMIX = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
 
 
 class Chain(NamedTuple):
@@ -30,15 +32,30 @@ class Chain(NamedTuple):
 
     Attributes:
         labels: Each observation's cluster. The k clusters are numbered from 0 without gaps.
+        points: The observations in the kernel's form; if rounded, their true values.
         rows: The clusters, in the kernel's form.
         seed: The state of the random numbers.
+        alone: Each point's density in a cluster of its own.
+        tally: How many densities the moves have taken, and how many rows they have refreshed.
     """
 
     labels: Any
+    points: Floats
     rows: Floats
     seed: Any
+    alone: Floats
     weights: Floats
     members: Any
+    tally: Any
+
+
+class Record(NamedTuple):
+    """Where a chain's draws go, a row for each. The middle two are the `Learner`'s."""
+
+    labels: Any
+    states: Floats
+    offsets: Any
+    log_marginals: Floats
 
 
 @bare
@@ -46,31 +63,33 @@ def advance(
     chain: Chain,
     table: PartitionTable,
     arithmetic: Arithmetic,
-    points: Floats,
-    alone: Floats,
+    learner: Learner,
     proposals: int,
     thin: int,
-    allocations: Any,
-    log_marginals: Floats,
+    record: Record,
 ) -> int:
-    """Fill the last two arguments with one draw for every `thin` iterations.
+    """Fill the record with one draw for every `thin` iterations.
 
-    An iteration draws U, sweeps once, and proposes `proposals` splits or merges. `alone` is each
-    point's density in a cluster of its own. Returns the most clusters that were reached.
+    An iteration redraws what the kernel learns and U, sweeps once, and proposes `proposals` splits
+    or merges. If that is negative, the partition stays. Returns the most clusters reached.
     """
-    labels, rows = chain.labels, chain.rows
-    k = most = 0
+    labels, points, rows, alone = chain.labels, chain.points, chain.rows, chain.alone
+    is_learning = learner.learn != 0
+    learning = learner.learning, learner.offsets, points
+    k = most = np.int64(0)  # a literal 0 would have Numba compile each callee twice
     for label in labels:
         k = max(k, label + 1)
-    for draw in range(len(allocations)):
-        # Statistics are summed afresh, so that rounding cannot build up.
-        for cluster in range(k):
-            _clear(rows[cluster])
-        for i in range(len(labels)):
-            arithmetic.include(rows[labels[i]], points[i], 1.0)
-        for cluster in range(k):
-            arithmetic.refresh(rows[cluster])
-        for _ in range(thin):
+    for step in range(-1, len(record.labels) * thin):
+        if is_learning and step >= 0:
+            call_at(learner.learn, (*learning, labels, rows[:k], chain.seed))
+            call_at(learner.restore, learning)
+        # Statistics are summed afresh, also so that rounding cannot build up.
+        if is_learning or step < 0 or step % thin == 0:
+            gather(arithmetic, points, labels, rows[: k + 1])
+        if is_learning or step < 0:
+            for i in range(len(labels)):
+                alone[i] = arithmetic.density(rows[k], points[i])
+        if step >= 0 and proposals >= 0:
             u = _draw_u(chain, table, k)
             k = _sweep(chain, table.joining[u], table.opening[u], arithmetic, points, alone, k)
             for _ in range(proposals):
@@ -78,33 +97,15 @@ def advance(
                 k = _split_or_merge(
                     chain, table.log_by_size[u], table.log_by_count[u], arithmetic, points, k
                 )
-        for i in range(len(labels)):
-            allocations[draw, i] = labels[i]
-        log_marginals[draw] = 0.0
-        for cluster in range(k):
-            log_marginals[draw] += arithmetic.log_marginal(rows[cluster])
+        if step >= 0 and (step + 1) % thin == 0:
+            draw = step // thin
+            copy(labels, record.labels[draw])
+            copy(learner.state, record.states[draw])
+            copy(learner.offsets, record.offsets[draw])
+            record.log_marginals[draw] = 0.0
+            for cluster in range(k):
+                record.log_marginals[draw] += arithmetic.log_marginal(rows[cluster])
     return max(most, k)
-
-
-@inlined
-def _uniform(seed: Any) -> float:
-    """A number in [0, 1), by SplitMix64. NumPy's generator cannot be inlined."""
-    seed[0] += _STEP
-    bits = (seed[0] ^ (seed[0] >> np.uint64(30))) * _MIX
-    bits = (bits ^ (bits >> np.uint64(27))) * _REMIX
-    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
-
-
-@inlined
-def _clear(row: Floats) -> None:
-    for at in range(len(row)):
-        row[at] = 0.0
-
-
-@inlined
-def _copy(source: Floats, target: Floats) -> None:
-    for at in range(len(source)):
-        target[at] = source[at]
 
 
 @inlined
@@ -132,14 +133,14 @@ def _draw_u(chain: Chain, table: PartitionTable, k: int) -> int:
     for u in range(nodes):
         weights[u] = math.exp(weights[u] - top)
         total += weights[u]
-    return _pick(weights, nodes - 1, _uniform(chain.seed) * total)
+    return _pick(weights, nodes - 1, uniform(chain.seed) * total)
 
 
 @inlined
 def _close(chain: Chain, emptied: int, last: int) -> None:
     """Give the number of an emptied cluster to the last one."""
     if emptied != last:
-        _copy(chain.rows[last], chain.rows[emptied])
+        copy(chain.rows[last], chain.rows[emptied])
         labels = chain.labels
         for i in range(len(labels)):
             labels[i] = emptied if labels[i] == last else labels[i]
@@ -157,6 +158,7 @@ def _sweep(
 ) -> int:
     """Draw each observation's cluster given the others. Returns the new number of clusters."""
     labels, rows, weights = chain.labels, chain.rows, chain.weights
+    chain.tally[0] += k * len(labels)
     for i in range(len(labels)):
         point, own = points[i], labels[i]
         size = int(rows[own, 0])
@@ -172,7 +174,7 @@ def _sweep(
         # Rejection sampling under the ceilings: only the cluster drawn needs its true density.
         chosen = own
         while total + staying > _TINY:
-            target = _uniform(chain.seed) * (total + staying) - staying
+            target = uniform(chain.seed) * (total + staying) - staying
             if target < 0:
                 break
             drawn = _pick(weights, k, target)
@@ -180,7 +182,7 @@ def _sweep(
                 chosen = own if size == 1 else k
                 break
             weight = joining[int(rows[drawn, 0])] * arithmetic.density(rows[drawn], point)
-            if _uniform(chain.seed) * weights[drawn] < weight:
+            if uniform(chain.seed) * weights[drawn] < weight:
                 chosen = drawn
                 break
             weights[drawn] = weight
@@ -190,9 +192,10 @@ def _sweep(
         if chosen == own:
             continue
         if chosen == k:
-            _clear(rows[k])
+            clear(rows[k])
             k += 1
         labels[i] = chosen
+        chain.tally[1] += 2
         arithmetic.include(rows[chosen], point, 1.0)
         arithmetic.refresh(rows[chosen])
         if size == 1:
@@ -215,11 +218,11 @@ def _split_or_merge(
 ) -> int:
     """Propose to split a guest off a host cluster, or to merge one into it. Returns the new k."""
     labels, rows, members, seed = chain.labels, chain.rows, chain.members, chain.seed
-    is_split = _uniform(seed) * (1 + _MERGE_ODDS) < 1
-    anchor = int(_uniform(seed) * len(labels))
-    host = guest = labels[anchor]
+    is_split = uniform(seed) * (1 + _MERGE_ODDS) < 1
+    anchor = int(uniform(seed) * len(labels))
+    host = guest = np.int64(labels[anchor])
     whole, left, right = rows[k], rows[k + 1], rows[k + 2]
-    _copy(rows[host], whole)
+    copy(rows[host], whole)
     log_gain = 0.0
     if is_split:
         if whole[0] == 1 or k + 1 >= len(log_by_count) - 1:
@@ -227,7 +230,7 @@ def _split_or_merge(
     elif k == 1:
         return k
     else:
-        guest = int(_uniform(seed) * (k - 1))
+        guest = int(uniform(seed) * (k - 1))
         guest += guest >= host
         for at in range(len(whole)):
             whole[at] += rows[guest, at]
@@ -235,19 +238,19 @@ def _split_or_merge(
         log_gain = _log_split_gain(
             log_by_size, log_by_count, arithmetic, whole, rows[host], rows[guest], k - 1
         )
-    log_uniform = math.log(1 - _uniform(seed))
+    log_uniform = math.log(1 - uniform(seed))
     # A merge passes if the reverse split has a log chance above this. No chance is above 1.
     needed = -np.inf if is_split else log_uniform + log_gain
     if needed > 0:
         return k
 
-    count = 0
+    count = np.int64(0)
     for i in range(len(labels)):
         members[count] = i
         count += ((labels[i] == host) | (labels[i] == guest)) & (i != anchor)
-    first = int(_uniform(seed) * count)
+    first = int(uniform(seed) * count)
     while labels[members[first]] != guest:
-        first = int(_uniform(seed) * count)
+        first = int(uniform(seed) * count)
     members[0], members[first] = members[first], members[0]
     log_chance = _allocate(
         chain, arithmetic, points, anchor, count, left, right, -1 if is_split else guest, needed
@@ -259,13 +262,13 @@ def _split_or_merge(
             for at in range(count):
                 if members[at] < 0:
                     labels[~members[at]] = k
-            _copy(left, rows[host])
-            _copy(right, rows[k])
+            copy(left, rows[host])
+            copy(right, rows[k])
             return k + 1
     elif log_chance > needed:
         for i in range(len(labels)):
             labels[i] = host if labels[i] == guest else labels[i]
-        _copy(whole, rows[host])
+        copy(whole, rows[host])
         _close(chain, guest, k - 1)
         return k - 1
     return k
@@ -307,8 +310,8 @@ def _allocate(
     With a label as `forced`, the guest gets those that have it. Members dealt to it are negated.
     """
     members, seed = chain.members, chain.seed
-    _clear(host)
-    _clear(guest)
+    clear(host)
+    clear(guest)
     arithmetic.include(host, points[anchor], 1.0)
     arithmetic.include(guest, points[members[0]], 1.0)
     members[0] = ~members[0]
@@ -322,16 +325,16 @@ def _allocate(
         stop = min(count, start + 1 + min(start // 4, 24))
         chance, host_weight, guest_weight = 1.0, host[0], guest[0] - 1 + _SEED_WEIGHT
         for at in range(start, stop):
-            swap = at + int(_uniform(seed) * (count - at))
+            swap = at + int(uniform(seed) * (count - at))
             i, members[swap] = members[swap], members[at]
             to_host = host_weight * arithmetic.ceiling(host, points[i]) + _TINY
             to_guest = guest_weight * arithmetic.ceiling(guest, points[i]) + _TINY
             total = to_host + to_guest
-            is_guest = (
-                _uniform(seed) * total < to_guest if forced < 0 else chain.labels[i] == forced
-            )
+            is_guest = uniform(seed) * total < to_guest if forced < 0 else chain.labels[i] == forced
             chance *= (to_guest if is_guest else to_host) / total
             members[at] = ~i if is_guest else i
             arithmetic.include(guest if is_guest else host, points[i], 1.0)
         log_chance += math.log(chance)
+        chain.tally[0] += _DEALING * (stop - start)
+        chain.tally[1] += 2
         start = stop

@@ -1,5 +1,6 @@
 """Partitions drawn by Markov chains, and the compiled passes over them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 
 from priormerge.arrays import Floats, Ints
 from priormerge.data.histograms import Histograms
-from priormerge.mixtures.kernels.kernel import Arithmetic, Likelihood
-from priormerge.mixtures.sampler.inlining import bare, teach_methods
+from priormerge.mixtures.sampler.inlining import bare, call_at, inlined
+from priormerge.mixtures.sampler.likelihood import Arithmetic, Learner, Likelihood
 
 Allocations = NDArray[np.int16]
 _FLOATS_AT_ONCE = 4 * 10**6
@@ -22,15 +23,31 @@ class DrawnPartitions:
 
     Attributes:
         labels: (S, n). Each row numbers its clusters from 0, without gaps.
+        states, offsets: What was drawn with each: the kernel's hyperparameters, and where the true
+            values lie within their rounding. They have no columns if there are none.
     """
 
     labels: Allocations
+    states: Any = None
+    offsets: Any = None
+
+    def __post_init__(self) -> None:
+        for name, kind in (("states", np.float64), ("offsets", np.uint16)):
+            if getattr(self, name) is None:
+                vars(self)[name] = np.zeros((len(self), 0), kind)
+
+    @classmethod
+    def joined(
+        cls, parts: Sequence["DrawnPartitions"], join: Callable[..., Any] = np.concatenate
+    ) -> "DrawnPartitions":
+        """Partitions drawn under one kernel, one part after another."""
+        return cls(*map(join, zip(*((p.labels, p.states, p.offsets) for p in parts), strict=True)))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, which: Any) -> "DrawnPartitions":
-        return DrawnPartitions(np.ascontiguousarray(self.labels[which]))
+        return self.joined([self], lambda arrays: np.ascontiguousarray(arrays[0][which]))
 
     @property
     def n(self) -> int:
@@ -74,14 +91,15 @@ class DrawnPartitions:
         n = np.full(len(self), float(self.n))
         return Histograms(n, self.clusters.astype(np.float64), sizes, multiplicities)
 
-    def rows(self, likelihood: Likelihood) -> Floats:
-        """Each cluster in the list, in the kernel's form."""
-        return self._gathered(likelihood)[0]
+    def rows(self, likelihood: Likelihood) -> tuple[Floats, Floats]:
+        """Each cluster in the list, in the kernel's form, and an empty one for each partition."""
+        rows, ends = self._gathered(likelihood)[0], np.cumsum(self.clusters + 1) - 1
+        return np.delete(rows, ends, axis=0), rows[ends]
 
     def log_marginals(self, likelihood: Likelihood) -> Floats:
         """(S,): the log density of the data given each partition."""
         logs = [self[block]._gathered(likelihood)[1] for block in self.blocks(likelihood.width)]
-        return np.concatenate(logs) + self.n * likelihood.log_jacobian
+        return np.concatenate(logs) + likelihood.log_jacobian
 
     def blocks(self, width: int) -> list[slice]:
         """Runs of partitions that fit in memory with `width` numbers for each cluster."""
@@ -89,9 +107,13 @@ class DrawnPartitions:
         return [slice(start, start + length) for start in range(0, len(self), length)]
 
     def _gathered(self, likelihood: Likelihood) -> tuple[Floats, Floats]:
-        teach_methods(likelihood.arithmetic)
-        rows, logs = np.zeros((len(self.owners), likelihood.width)), np.zeros(len(self))
-        _gather(likelihood.arithmetic, likelihood.points, self.labels, self.starts, rows, logs)
+        own, logs = likelihood.private(), np.zeros(len(self))
+        rows = np.empty((len(self.owners) + len(self), own.width))
+        # A fixed kernel is not moved by the states of another.
+        states = np.ascontiguousarray(self.states[:, : len(own.learner.state)])
+        offsets = np.ascontiguousarray(self.offsets[:, : len(own.learner.offsets)])
+        drawn = self.labels, self.clusters, states, offsets
+        _gather_each(own.arithmetic, own.learner, own.points, *drawn, rows, logs)
         return rows, logs
 
 
@@ -99,9 +121,30 @@ def add_densities(
     likelihood: Likelihood, rows: Floats, weights: Floats, groups: Ints, x: Floats, totals: Floats
 ) -> None:
     """Add each row's weighted predictive density at the standardized x to totals[its group]."""
-    teach_methods(likelihood.arithmetic)
-    scaled = weights * np.exp(likelihood.log_jacobian)
-    _add_densities(likelihood.arithmetic, rows, scaled, groups, x, totals)
+    _add_densities(likelihood.private().arithmetic, rows, weights, groups, x, totals)
+
+
+@inlined
+def clear(row: Floats) -> None:
+    for at in range(len(row)):
+        row[at] = 0.0
+
+
+@inlined
+def copy(source: Any, target: Any) -> None:
+    for at in range(len(source)):
+        target[at] = source[at]
+
+
+@inlined
+def gather(arithmetic: Arithmetic, points: Floats, labels: Allocations, rows: Floats) -> None:
+    """Write the rows of one partition."""
+    for cluster in range(len(rows)):
+        clear(rows[cluster])
+    for i in range(len(labels)):
+        arithmetic.include(rows[labels[i]], points[i], 1.0)
+    for cluster in range(len(rows)):
+        arithmetic.refresh(rows[cluster])
 
 
 @bare
@@ -112,20 +155,26 @@ def _count(labels: Allocations, starts: Ints, sizes: Ints) -> None:
 
 
 @bare
-def _gather(
+def _gather_each(
     arithmetic: Arithmetic,
+    learner: Learner,
     points: Floats,
     labels: Allocations,
-    starts: Ints,
+    clusters: Ints,
+    states: Floats,
+    offsets: Any,
     rows: Floats,
     logs: Floats,
 ) -> None:
     for draw in range(len(labels)):
-        for i in range(len(points)):
-            arithmetic.include(rows[starts[draw] + labels[draw, i]], points[i], 1.0)
-        for at in range(starts[draw], starts[draw + 1] if draw + 1 < len(labels) else len(rows)):
-            arithmetic.refresh(rows[at])
-            logs[draw] += arithmetic.log_marginal(rows[at])
+        copy(states[draw], learner.state)
+        copy(offsets[draw], learner.offsets)
+        if learner.restore:
+            call_at(learner.restore, (learner.learning, learner.offsets, points))
+        gather(arithmetic, points, labels[draw], rows[: clusters[draw] + 1])
+        for cluster in range(clusters[draw]):
+            logs[draw] += arithmetic.log_marginal(rows[cluster])
+        rows = rows[clusters[draw] + 1 :]
 
 
 @bare
@@ -134,7 +183,5 @@ def _add_densities(
 ) -> None:
     for at in range(len(rows)):
         row, total = rows[at], totals[groups[at]]
-        if row[0] == 0:
-            arithmetic.refresh(row)
         for i in range(len(x)):
             total[i] += weights[at] * arithmetic.density(row, x[i])

@@ -192,8 +192,7 @@ def kernel_sentences(posteriors: Sequence[Any]) -> list[str]:
             letters.setdefault(each.kernel, []).append(text.letter(place))
     whose = [f" of {text.listed(names)}" * (len(letters) > 1) for names in letters.values()]
     return [
-        f"The kernel{names} is {text.kernel_text(str(kernel))}."
-        for kernel, names in zip(letters, whose, strict=True)
+        f"The kernel{names} is {kernel.text}." for kernel, names in zip(letters, whose, strict=True)
     ] + [_ROUNDED] * any(np.any(getattr(kernel, "rounding", 0)) for kernel in letters)
 
 

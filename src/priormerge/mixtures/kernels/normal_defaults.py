@@ -1,0 +1,87 @@
+"""What the default normal kernel takes from the data: their frame, and how they were rounded."""
+
+import numpy as np
+
+from priormerge.arrays import Floats
+from priormerge.errors import InputError
+from priormerge.mixtures.kernels.kernel import Names
+from priormerge.report.text import listed
+
+_FEWEST_ON_A_GRID = 5  # fewer distinct values on the line are more likely groups than rounding
+_NEARLY_ALL = 0.95
+_SINGULAR, _NEARLY_SINGULAR = 1e-10, 1e-2  # the least variance of a mix of standardized columns
+
+
+def named_columns(columns: Floats, names: Names) -> str:
+    """'column 2', or 'columns head, tail and whole', from a mask."""
+    shown = [names[at] if names else str(at + 1) for at in np.flatnonzero(columns)]
+    return f"column{'s' * (len(shown) > 1)} {listed(shown)}"
+
+
+def usual_values(y: Floats, names: Names) -> Floats:
+    """The observations, with each gross outlier masked. Refuses what has no spread."""
+    if len(y) == 1:
+        raise InputError("One observation has no spread to set a kernel by. Give a kernel.")
+    if (is_constant := np.ptp(y, axis=0) == 0).any():
+        first = np.arange(y.shape[1]) == is_constant.argmax()
+        raise InputError(
+            f"C{named_columns(first, names)[1:]} is constant, so it has no spread to set a kernel "
+            "by. Leave it out, or give a kernel."
+        )
+    low, high = np.quantile(y, [0.1, 0.9], axis=0, method="nearest")
+    reach = np.where(high > low, 3 * (high - low), np.inf)
+    return np.ma.masked_array(y, (y < low - reach) | (y > high + reach))
+
+
+def learnable_covariance(usual: Floats, names: Names) -> Floats:
+    """The covariance of the columns, or a refusal of those that leave a direction no spread.
+
+    A learned scatter would shrink to nothing along it, and that would decide the clusters.
+    """
+    y, d = np.ma.getdata(usual), usual.shape[1]
+    ties = [np.unique(column, return_counts=True) for column in y.T]
+    is_flat = np.array([counts.max() > _NEARLY_ALL * len(y) for _, counts in ties])
+    if d > 1 and is_flat.any():
+        raise InputError(
+            f"Over {_NEARLY_ALL:.0%} of the rows have one value in {named_columns(is_flat, names)}"
+            ", so no spread within clusters can be learned. Leave it out."
+        )
+    _refuse_collinear(y, np.array([np.diff(values).min() for values, _ in ties]), names)
+    centred = np.ma.filled(usual - usual.mean(axis=0), 0)
+    return centred.T @ centred / (len(y) - 1)
+
+
+def _refuse_collinear(y: Floats, resolutions: Floats, names: Names) -> None:
+    """Columns are collinear if one is a sum of multiples of others, to within their rounding."""
+    centred = (y - y.mean(axis=0)) / y.std(axis=0)
+    variances, directions = np.linalg.eigh(centred.T @ centred / len(y))
+    noise = (resolutions / y.std(axis=0)) ** 2 @ directions**2 / 12
+    is_lost = (variances < _SINGULAR) | (variances < np.minimum(2 * noise, _NEARLY_SINGULAR))
+    if is_lost.any():
+        weights = np.abs(directions[:, is_lost.argmax()])
+        raise InputError(
+            f"C{named_columns(weights > 0.01 * weights.max(), names)[1:]} are collinear: each "
+            "follows from the rest, so the clusters would have no thickness. Leave one out."
+        )
+
+
+def rounding_steps(y: Floats) -> Floats:
+    """For each column whose ties could pass for clusters, the step of its values; otherwise 0.
+
+    A cluster of m ties has the variance scatter / m, and beats a smooth density once m · step² is
+    17 times the scatter. A cluster's width is not known yet, so it is taken to be a small share of
+    the distinct values.
+    """
+    steps = np.zeros(y.shape[1])
+    for at, column in enumerate(y.T):
+        values, counts = np.unique(column, return_counts=True)
+        is_tied = counts.max() >= 4 or len(y) - len(values) >= max(3, len(y) / 5)
+        if is_tied and len(values) > 1 and counts.max() > (len(values) / 30) ** 2:
+            gaps = np.diff(values)
+            usual = np.quantile(gaps, 0.5, method="lower")
+            # On a grid, every gap is a multiple of the least.
+            is_grid = np.isclose(gaps / gaps.min(), np.round(gaps / gaps.min()), atol=0.01).all()
+            steps[at] = float(f"{gaps.min() if is_grid else usual:.9g}")
+            if len(values) < _FEWEST_ON_A_GRID and y.shape[1] == 1:
+                steps[at] /= 10
+    return steps
