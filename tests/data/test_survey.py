@@ -71,11 +71,8 @@ def test_a_reading_matches_the_labels_of_its_samples(tmp_path):
     path = tmp_path / "records.csv"
     path.write_text("site,species\nA,oak\nA,oak\nA,ash\nB,elm\nB,oak\n")
     incidence = pm.load(path, by="site").survey.incidence
-    assert dict(zip(incidence.labels, incidence.counts, strict=True)) == {
-        "oak": 2,
-        "ash": 1,
-        "elm": 1,
-    }
+    assert list(incidence.labels) == ["oak", "ash", "elm"]
+    assert list(incidence.counts) == [2, 1, 1]
     assert pm.example("naegleria").survey is None
 
 
