@@ -71,6 +71,8 @@ from .report.page import write_report as write_report
 from .species.check import Check as Check
 from .species.check import check as check
 from .species.default_priors import choose_priors as choose_priors
+from .species.diversity import Diversity as Diversity
+from .species.diversity import diversity as diversity
 from .species.extrapolate import Extrapolation as Extrapolation
 from .species.extrapolate import extrapolate as extrapolate
 from .species.extrapolate import extrapolate_samples as extrapolate_samples

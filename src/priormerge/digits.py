@@ -79,6 +79,11 @@ def percent(share: float, digits: int = DIGITS) -> str:
     return f"{float(nearest(100 * share, digits + leading_nines(share))):.15g}%"
 
 
+def share(value: float, places: int = DIGITS) -> str:
+    """An estimated share, whose leading nines count among its"""
+    return percent(value, max(places - leading_nines(value), 1))
+
+
 def amount(count: float) -> str:
     """A count that is an expectation: whole from 100 on."""
     return f"{count:,.0f}" if abs(count) >= 100 or float(count).is_integer() else nearest(count)

@@ -17,6 +17,8 @@ from priormerge.mixtures.views.sweep import mixture_curve as mixture_curve
 from priormerge.mixtures.views.sweep import mixture_sweep as mixture_sweep
 from priormerge.species.views.accumulation import accumulation as accumulation
 from priormerge.species.views.check import counts as counts
+from priormerge.species.views.diversity import diversity as diversity
+from priormerge.species.views.diversity import diversity_ranking as diversity_ranking
 from priormerge.species.views.predict import new_values as new_values
 from priormerge.species.views.predict import predictive as predictive
 

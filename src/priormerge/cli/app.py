@@ -9,6 +9,7 @@ from priormerge.cli.commands.check import check
 from priormerge.cli.commands.clusters import clusters
 from priormerge.cli.commands.compare import compare
 from priormerge.cli.commands.distance import distance
+from priormerge.cli.commands.diversity import diversity
 from priormerge.cli.commands.extrapolate import extrapolate
 from priormerge.cli.commands.fit import fit
 from priormerge.cli.commands.forecast import forecast
@@ -24,6 +25,7 @@ _COMMANDS: list[Callable[..., None]] = [
     forecast,
     predict,
     extrapolate,
+    diversity,
     sweep,
     mixture,
     fit,

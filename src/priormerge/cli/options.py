@@ -92,6 +92,18 @@ class Source:
 
 
 @dataclass(frozen=True)
+class GroupedSource(Source):
+    """The same, for a command that takes each group of samples as a survey."""
+
+    group: Annotated[
+        str | None, _reading("The column that puts the samples in groups, as units.", "COL")
+    ] = None
+    metadata: Annotated[
+        str | None, _reading("A table with a row for each sample, and that column.", "FILE")
+    ] = None
+
+
+@dataclass(frozen=True)
 class Yardstick:
     """How distances are measured and judged."""
 

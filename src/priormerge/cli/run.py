@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from priormerge.cli.inputs import NamedPriors, parse_scale, read_source, uneven_columns_note
@@ -9,7 +10,8 @@ from priormerge.cli.interrupts import start_workers
 from priormerge.cli.options import Source, TableOutput, Yardstick
 from priormerge.cli.outputs import Destinations
 from priormerge.cli.progress import ProgressBar
-from priormerge.data.observations import Data
+from priormerge.data.observations import Data, as_data
+from priormerge.data.pooling import pool
 from priormerge.data.survey import Survey
 from priormerge.errors import InputError
 from priormerge.files.reading_result import Reading
@@ -43,7 +45,8 @@ class Run:
         wants: str | None,
     ) -> None:
         self._bar, self.seed, self.jobs = bar, seed, jobs
-        self.destinations = Destinations(output, source.files or [])
+        metadata = getattr(source, "metadata", None)
+        self.destinations = Destinations(output, [*(source.files or []), *filter(None, [metadata])])
         measures_distances, yardstick = yardstick is not None, yardstick or Yardstick()
         self.tolerance = checked_tolerance(yardstick.tolerance)
         scale = None if yardstick.scale is None else parse_scale(yardstick.scale)
@@ -58,7 +61,7 @@ class Run:
         if jobs and jobs != 1:
             start_workers(jobs)
 
-    @property
+    @cached_property
     def data(self) -> Data | None:
         """The one data set that was read, pooled if there are samples."""
         if self.reading and self.reading.allocations is not None:
@@ -68,7 +71,11 @@ class Run:
                 "Labels cannot be matched between these samples, so they cannot be pooled. "
                 "Give one at a time, or use compare, which takes each on its own."
             )
-        return self.reading.data if self.reading else None
+        if self.reading is None:
+            return None
+        for part in self.reading.parts.values():
+            as_data(part)  # which refuses a survey
+        return pool(self.reading.samples or {}, self.reading.data)
 
     @property
     def required_data(self) -> Data:
@@ -89,6 +96,12 @@ class Run:
         return survey
 
     @property
+    def only_survey(self) -> Survey | None:
+        """What was read, if it is nothing but one survey."""
+        first, *rest = [*(self.reading.parts.values() if self.reading else ()), None]
+        return first if isinstance(first, Survey) and rest == [None] else None
+
+    @property
     def measuring(self) -> dict[str, Any]:
         """The keywords that every function which judges distances takes."""
         return {"tolerance": self.tolerance, "scale": self.scale, "jobs": self.jobs}
@@ -97,9 +110,11 @@ class Run:
         """The priors named or, if none were, those that the data choose."""
         return self.priors.choice(self.data, least)
 
-    def ask(self, of_one: Callable[[Data], object], of_each: Callable[[Reading], object]) -> None:
-        """Deliver the answer for each sample if there are several, or else for the one data set."""
-        if self.reading and self.reading.samples:
+    def ask(self, of_one: Callable[[Any], object], of_each: Callable[[Reading], object]) -> None:
+        """Deliver the answer for each sample or group, or else for the one data set or survey."""
+        if survey := self.only_survey:
+            self.deliver(of_one(survey), is_pooled=False)
+        elif self.reading and self.reading.parts:
             self.deliver(of_each(self.reading), is_pooled=False)
         else:
             self.deliver(of_one(self.required_data))
@@ -124,7 +139,9 @@ class Run:
         """
         reading = self.reading
         data = reading.data if reading else Data.empty()
-        pooled = " The samples are pooled." * bool(is_pooled and reading and reading.samples)
+        pooled = " The samples are pooled, with their individuals taken as independent." * bool(
+            is_pooled and reading and reading.samples
+        )
         settings = {} if self.seed is None else {"Seed": str(self.seed)}
         provenance = Provenance(self.account + pooled, prior_note or self.priors.note, settings)
         composition = Composition(results, provenance)

@@ -70,6 +70,7 @@ def censoring(data: Data) -> Censoring:
         return Censoring(rare_note=_scaled_note(data), multiple_of=int(data.sizes[0]))
     is_lumped = _ends_in_lump(data)
     first = _first_counted(Data(data.sizes[:-1], data.multiplicities[:-1]) if is_lumped else data)
+    first = max(first, data.counted_from)
     return Censoring(
         first,
         int(data.sizes[-1]) if is_lumped else None,

@@ -25,6 +25,7 @@ class Data:
             shape (k, d) in R^d.
         labels: The distinct values, if they are labels.
         order: For each observation in turn, the index of its distinct value; None if unordered.
+        counted_from: If above 1, the table that these data are part of has lost its rarer labels.
     """
 
     sizes: Ints
@@ -33,6 +34,7 @@ class Data:
     points: Floats | None = None
     labels: Labels | None = None
     order: Ints | None = None
+    counted_from: int = 1
 
     @cached_property
     def n(self) -> int:

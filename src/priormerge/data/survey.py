@@ -1,6 +1,6 @@
 """Labels recorded in sampling units: plots, cores, traps or patients."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,8 +17,6 @@ from priormerge.limits import LISTED_OBSERVATIONS, refuse_above
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-#: From this many samples on, their pooled figures take the samples as units.
-LEAST_UNITS = 5
 # In a whole sample, over two fifths of the counts up to 5 are 1. This many without one is no luck.
 _SMALL_COUNT, _MANY_SMALL_COUNTS = 5, 10
 
@@ -33,7 +31,7 @@ class Survey:
         table: The sparse counts or presences, units by labels; None if only frequencies are known.
         labels: What each column of `table` is.
 
-    >>> Survey([[3, 0, 1], [1, 0, 0], [2, 5, 0]]).incidence.counts.tolist()
+    >>> pm.Survey([[3, 0, 1], [1, 0, 0], [2, 5, 0]]).incidence.counts.tolist()
     [3, 1, 1]
     """
 
@@ -61,7 +59,7 @@ class Survey:
     def from_frequencies(cls, frequencies: Any, units: int) -> "Survey":
         """For each label, the number of the `units` that hold it. A mapping names the labels.
 
-        >>> Survey.from_frequencies([12, 7, 2, 1, 1], units=30)
+        >>> pm.Survey.from_frequencies([12, 7, 2, 1, 1], units=30)
         Survey(units=30, k=5)
         """
         units = whole_number("units", units, least=1)
@@ -125,11 +123,7 @@ class Survey:
     @cached_property
     def lacks_singletons(self) -> bool:
         """Whether the labels seen once in a unit look removed from each, as DADA2 does."""
-        if (cells := self.cells) is None:
-            return False
-        small = cells.multiplicities[cells.sizes <= _SMALL_COUNT].sum()
-        has_none = cells.sizes[0] > 1 and small >= _MANY_SMALL_COUNTS
-        return bool(has_none or censoring(cells).lacks_rare)
+        return self.cells is not None and least_kept([self.cells]) > 1
 
     def sum_by_unit(self, weights: np.ndarray) -> np.ndarray:
         """For each unit, the sum of its labels' weights, which have a row for each frequency.
@@ -176,6 +170,25 @@ class Survey:
 def has_labels(data: Data) -> bool:
     """Whether the labels are named, so that they can be matched with another sample's."""
     return isinstance(data, Data) and (data.labels is not None or data.n == 0)
+
+
+def least_kept(samples: Collection[Data]) -> int:
+    """The count below which labels look removed from every sample; 1 if none do."""
+    parts = [(data.sizes, data.multiplicities) for data in samples]
+    cells = Data.from_histogram(*map(np.concatenate, zip(*parts, strict=True)))
+    is_many = cells.multiplicities[cells.sizes <= _SMALL_COUNT].sum() >= _MANY_SMALL_COUNTS
+    cut = censoring(cells)
+    if is_many and cells.sizes[0] > 1 and cut.multiple_of == 1:
+        return int(cells.sizes[0])
+    # A filter may leak. But one deep sample that was filtered says nothing of the others.
+    least = cut.counted_from
+    is_shared = least > 1 and 4 * sum(keeps_rare(data, least) for data in samples) < len(samples)
+    return least if is_shared else 1
+
+
+def keeps_rare(data: Data, least: int) -> bool:
+    """Whether more labels were seen fewer than `least` times than exactly so often."""
+    return bool(data.multiplicities @ (1 * (data.sizes < least) - (data.sizes == least)) > 0)
 
 
 def _sparse_counts(table: Any) -> "csr_array":

@@ -41,6 +41,7 @@ class Options:
     sheet: str | None = None
     encoding: str | None = None
     wants: str | None = field(default=None, compare=False)
+    group: Column | None = None
     is_trial: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -72,7 +73,7 @@ class Options:
     @property
     def named_columns(self) -> list[Column]:
         """Every column that the user refers to."""
-        every = (*self.column, *self.ignore, self.by, self.labels, self.counts)
+        every = (*self.column, *self.ignore, self.by, self.labels, self.counts, self.group)
         return [name for name in every if name is not None]
 
 

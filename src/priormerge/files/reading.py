@@ -13,6 +13,7 @@ from priormerge.errors import InputError
 from priormerge.files import count_tables, layouts, sampler_output, several
 from priormerge.files.containers import Frame, Matrix, Table, in_memory, unpacked
 from priormerge.files.detection import detect_layout
+from priormerge.files.groups import grouped
 from priormerge.files.known_formats import with_format
 from priormerge.files.labels import with_genus
 from priormerge.files.options import TRIED_ROWS, AmbiguousFileError, Column, Options, Suggestion
@@ -80,6 +81,8 @@ def load(
     sheet: str | None = None,
     encoding: str | None = None,
     wants: str | None = None,
+    group: Column | None = None,
+    metadata: Any = None,
 ) -> Reading:
     """Read a source into a `Reading`, whose `description` says what was counted and what was not.
 
@@ -105,6 +108,8 @@ def load(
         sheet: The name of a sheet in a workbook, or of an object in an R file.
         encoding: That of a text file which is not UTF-8, such as "cp1252".
         wants: "labels" if measurements are of no use to you, as for the commands on species.
+        group, metadata: The column that puts the samples in groups, each one of the `surveys`; and
+            the file or data frame that holds it, if that is another.
 
     >>> import polars as pl
     >>> load(pl.DataFrame({"species": ["oak", "elm"], "count": [12, 3]})).size
@@ -113,6 +118,7 @@ def load(
     options = Options(
         layout, column, ignore, by, labels, counts, samples, cutoff,
         header, totals, skip, separator, decimal, sheet, encoding, wants,
+        group if metadata is None else None,
     )  # fmt: skip
     paths = list(path) if isinstance(path, list | tuple) else [path]
     are_files = bool(paths) and all(isinstance(each, str | os.PathLike) for each in paths)
@@ -121,9 +127,20 @@ def load(
     else:
         reader = partial(_read_table, in_memory(path))
     try:
-        return reader(options)
+        reading = reader(options)
     except AmbiguousFileError as doubt:
         raise _with_tried_choices(doubt, reader, options, are_files) from None
+    return reading if metadata is None else grouped(reading, _metadata_sheet(metadata), group)
+
+
+def _metadata_sheet(source: Any) -> Sheet:
+    options, is_file = Options(header=True), isinstance(source, str | os.PathLike)
+    table = unpacked(content := read_bytes(source), None) if is_file else in_memory(source)
+    if table is None:
+        return text_sheet(content, options)
+    if not isinstance(table, Frame):
+        raise InputError("The metadata must be a table with a header, and a row for each sample.")
+    return frame_sheet(table, options if table.names is None else Options())
 
 
 def _file_reader(path: FilePath) -> Reader:
@@ -153,6 +170,8 @@ def _files_reader(paths: list[FilePath]) -> Reader:
         raise InputError("A file is given twice.")
 
     def read_all(options: Options) -> Reading:
+        if options.group is not None:
+            raise InputError("With several files, the groups come from --metadata.")
         readings = {}
         for path, reader in readers.items():
             try:
@@ -187,7 +206,12 @@ def _read_sheet(sheet: Sheet) -> Reading:
     if sheet.options.is_trial and len(sheet.rows) > TRIED_ROWS:
         sheet = sheet.head(TRIED_ROWS)
         sheet.note(_CUT_SHORT)
-    layout = sheet.options.layout
+    layout, by = sheet.options.layout, sheet.options.by
+    if by is not None and sheet.options.group is None and layout in (None, "table"):
+        # A table's rows are samples already, so what splits them makes groups.
+        table = sheet.with_options(by=None, group=by)
+        is_likely = sheet.options.wants and not sheet.options.column
+        sheet = table if layout or (is_likely and count_tables.is_evident_table(table)) else sheet
     if layout in (None, "counts", "table") and count_tables.names_units(sheet):
         layout = "incidence"
     sheet, known = with_format(
@@ -210,7 +234,10 @@ def _read_sheet(sheet: Sheet) -> Reading:
     }
     reading = readers[layout](sheet)
     is_local = reading.has_local_labels if layout in ("table", "incidence") else False
-    return several.unmatched(reading) if is_local or (known and known.has_local_labels) else reading
+    if is_local or (known and known.has_local_labels):
+        reading = several.unmatched(reading)
+    group = sheet.options.group
+    return reading if group is None else grouped(reading, sheet, group)
 
 
 def _with_tried_choices(

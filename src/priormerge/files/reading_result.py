@@ -1,13 +1,13 @@
 """What was read, from a file or from the examples that ship with the package."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from priormerge.arrays import Ints
 from priormerge.data.censoring import censoring
 from priormerge.data.observations import Data
-from priormerge.data.survey import Survey, has_labels
+from priormerge.data.survey import Survey, has_labels, least_kept
 from priormerge.digits import percent
 from priormerge.errors import InputError
 from priormerge.files.words import counted, shown
@@ -57,13 +57,22 @@ class Reading:
     @cached_property
     def survey(self) -> Survey | None:
         """The samples as the units of one survey; None unless their labels can be matched."""
-        if self.surveys and len(self.surveys) == 1:
+        if self.surveys and not self.samples:
             return next(iter(self.surveys.values()))
         are_frequencies = any(each.table is None for each in (self.surveys or {}).values())
         if are_frequencies or self.has_local_labels or not self.samples:
             return None
         is_matched = all(map(has_labels, self.samples.values()))
         return Survey.from_samples(self.samples) if is_matched else None
+
+    @cached_property
+    def parts(self) -> Mapping[str, Data | Survey]:
+        """What a question takes one by one: `surveys`, else `samples`. Presences are one survey."""
+        every = (self.samples or {}).values()
+        are_presences = len(every) > 1 and all(x.sizes.max(initial=1) == 1 for x in every)
+        if are_presences and not self.surveys and self.survey:
+            return {"all": self.survey}
+        return self.surveys or self.samples or {}
 
     @property
     def size(self) -> str:
@@ -79,7 +88,16 @@ class Reading:
     def cautions(self) -> tuple[str, ...]:
         """Sentences that say if the rarest labels look removed, or the last bin lumped."""
         is_counted = self.layout not in ("values", "allocations")
-        return censoring(self.data).notes if is_counted else ()
+        if not is_counted or any(isinstance(each, Survey) for each in self.parts.values()):
+            return ()
+        if (
+            len(self.parts) > 1
+            and self.samples
+            and (least := least_kept(self.samples.values())) > 1
+        ):
+            rare = "singletons" if least == 2 else f"labels seen fewer than {least:,} times"
+            return (f"The table looks filtered: its samples lack {rare}, as after denoising.",)
+        return censoring(self.data).notes
 
     @property
     def description(self) -> str:

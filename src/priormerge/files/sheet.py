@@ -90,8 +90,9 @@ class Sheet:
 
     @cached_property
     def _taken(self) -> set[int]:
-        named = {self.options.by, self.options.labels, self.options.counts} - {None, "none"}
-        return set(self.find_all([*self.options.ignore, *named]))
+        options = self.options
+        named = {options.by, options.labels, options.counts, options.group} - {None, "none"}
+        return set(self.find_all([*options.ignore, *named]))
 
     @cached_property
     def _evident_mark(self) -> str | None:
@@ -325,7 +326,7 @@ class Sheet:
 
     def account(self, what: str, used: Sequence[int | None]) -> tuple[str, ...]:
         """The notes of a finished reading: `what` was read, then the columns not `used`."""
-        read = {*used, *self.find_all([] if self.options.by is None else [self.options.by])}
+        read = {*used, *self.find_all({self.options.by, self.options.group} - {None})}
         rest = [at for at, kind in enumerate(self.kinds) if at not in read and kind != "empty"]
         return (what, *([f"{self.listed(rest)} left out"] if rest else []), *self.notes)
 

@@ -6,6 +6,8 @@ from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from priormerge.data.observations import Data, as_data
+from priormerge.data.pooling import pool, with_shared_filter
+from priormerge.data.survey import Survey
 from priormerge.errors import InputError, SolverError
 from priormerge.files.options import AmbiguousFileError
 from priormerge.files.reading_result import Reading
@@ -62,14 +64,22 @@ class BySample(Tabular, Generic[Table]):
         ]
 
 
-def as_samples(samples: Any, pooled: Data | None) -> tuple[Mapping[Any, Data], Data | None]:
-    """From a mapping {name: Data}; or a `Reading`, or what `load` reads, with its pooled data."""
+def as_samples(
+    samples: Any, pooled: Data | None, takes_surveys: bool = False
+) -> tuple[Mapping[Any, Any], Data | None]:
+    """From a mapping {name: Data}; or a `Reading`, or what `load` reads, with its pooled data.
+
+    The pooled data take the samples as their units. A table of presences is one survey.
+    """
     if not isinstance(samples, Mapping):
         reading = samples if isinstance(samples, Reading) else _loaded(samples)
-        samples, pooled = reading.samples, reading.pooled if pooled is None else pooled
+        samples, pooled = reading.parts, reading.pooled if pooled is None else pooled
     if not samples:
         raise InputError("The samples must be a mapping {name: Data} with at least one entry.")
-    return samples, pooled
+    if takes_surveys and all(isinstance(each, Survey) for each in samples.values()):
+        return samples, None
+    samples = with_shared_filter({name: as_data(each) for name, each in samples.items()})
+    return samples, None if pooled is None else pool(samples, as_data(pooled))
 
 
 def for_each_sample(
@@ -79,14 +89,15 @@ def for_each_sample(
     batch: int,
     jobs: int | None,
     progress: Progress | None,
+    takes_surveys: bool = False,
 ) -> BySample[Table]:
     """The results of `work`, which takes up to `batch` data sets at once: by sample, and pooled.
 
     If every sample is refused, the first cause is raised instead.
     """
-    samples, pooled = as_samples(samples, pooled)
+    samples, pooled = as_samples(samples, pooled, takes_surveys)
     named = [*samples.items(), *([] if pooled is None else [("pooled", pooled)])]
-    checked = [(str(name), as_data(data)) for name, data in named]
+    checked = [(str(name), data) for name, data in named]
     # The pooled data go alone, or every histogram in their batch would be padded to their length.
     groups = checked[: len(samples)], checked[len(samples) :]
     tasks = [

@@ -12,7 +12,7 @@ import numpy as np
 from priormerge import digits
 from priormerge.priors.prior import Prior
 from priormerge.questions.choice import Choice
-from priormerge.questions.tables import Row
+from priormerge.questions.tables import Row, Tabular
 from priormerge.report import origins, text
 from priormerge.report.document import Document, Provenance, Section, Table
 from priormerge.report.text import Names
@@ -102,6 +102,8 @@ class Composition:
 
 def rows_of(results: Sequence[object]) -> list[Row]:
     """The results' tables, one under the other."""
+    if len(results) == 1 and isinstance(results[0], Tabular) and isinstance(results[0], list):
+        return results[0].rows()  # a part of a result, with no view of its own
     return [row for view in views_of(results) for row in view.rows()]
 
 

@@ -1,8 +1,9 @@
 """The one view of any question asked of many samples. Each result's own view gives the words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from priormerge import digits
@@ -74,7 +75,7 @@ class SamplesView(View[BySample[Any]]):
                 f"{each.title}, {title}",
                 [as_detail(each.blocks)],
                 [
-                    replace(p, caption=f"{p.caption} It is drawn {title}.", is_detail=True)
+                    replace(p, draw=partial(_titled, p.draw, title), is_detail=True, is_lead=False)
                     for p in each.pictures
                 ],
             )
@@ -104,6 +105,11 @@ class SamplesView(View[BySample[Any]]):
         views = (self.kind(each.result) for each in self.result.everything if each.result)
         first, *rest = (getattr(getattr(view, part), fact, None) for view in views)
         return any(each != first for each in rest)
+
+
+def _titled(draw: Callable[[Any], object], title: str, ax: Any) -> None:
+    draw(ax)
+    ax.set_title(title, fontsize=8, loc="left")
 
 
 def notes(named: Iterable[tuple[str, str | None]]) -> list[str]:

@@ -41,6 +41,7 @@ class Quantity:
         change: From W₁ between two posterior laws, and their means, to the relative change.
         meaning: A sentence on that change, if it is not W₁ over the larger mean.
         negligible: The W₁ that nobody could care about, given the further observations.
+        most: The greatest value that it can take.
     """
 
     key: str
@@ -55,6 +56,7 @@ class Quantity:
     meaning: str = ""
     negligible: Callable[[int], float] = lambda more: 0.0
     hill: HillNumber | None = None
+    most: float = math.inf
 
     def mean_error(self, posterior_is_named: bool, draws: Floats) -> float:
         """The Monte Carlo error of the mean."""
@@ -76,6 +78,7 @@ QUANTITIES = [
         change=lambda gap, means: gap / max(*np.minimum(means, 1 - means), 1e-300),
         meaning="A share p is set against the smaller of p and 1 - p.",
         negligible=lambda _: _NEGLIGIBLE_SHARE,
+        most=1.0,
     ),
     Quantity(
         "new_values",
@@ -104,6 +107,7 @@ QUANTITIES = [
         draws=lambda batch: batch.jumps.simpson,
         mean=lambda posterior, _: posterior.simpson,
         hill=HillNumber("hill_simpson", "1/Simpson", np.reciprocal),
+        most=1.0,
     ),
     Quantity(
         "richness",

@@ -11,6 +11,7 @@ from scipy.special import ndtri
 from priormerge.arrays import Floats, Ints, Seed
 from priormerge.data.censoring import Censoring
 from priormerge.data.observations import Data
+from priormerge.data.pooling import Pooled
 from priormerge.data.survey import Survey
 from priormerge.numerics.special import log_rising
 from priormerge.questions.arguments import checked_level
@@ -18,6 +19,7 @@ from priormerge.questions.samples import BySample, for_each_sample
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress, task_seeds
 from priormerge.species.count_classes import COMMONEST_RARE, CountClasses, checked_sizes
+from priormerge.species.effort import COVERAGE, checked_coverage, needed_for
 from priormerge.species.estimates import Estimates
 from priormerge.species.estimates import Ranged as Ranged
 from priormerge.species.range import PriorRange
@@ -54,6 +56,7 @@ class Extrapolation(Tabular):
         range: The same conclusions over every prior that fits. The estimates lie within it, and
             their intervals are narrower because they assume the model's shapes.
         model: The fit; None if the data cannot say.
+        coverage: The goal for which `needed` is worked out.
 
     For a `Survey`, sizes count units, and the shares are those of the labels' presences.
     """
@@ -67,6 +70,7 @@ class Extrapolation(Tabular):
     unseen_share: Ranged
     range: PriorRange
     model: Estimates | None
+    coverage: float = COVERAGE
 
     @property
     def censoring(self) -> Censoring:
@@ -87,6 +91,16 @@ class Extrapolation(Tabular):
         if not self.model or not self.censoring.lacks_rare:
             return None
         return self.model.removed().within(self.range.least_removed, math.inf)
+
+    @cached_property
+    def needed(self) -> Ranged:
+        """The further observations, or units, that bring the coverage up to `coverage`.
+
+        A figure is infinite if it is over 100 times those in hand.
+        """
+        if not self.model:
+            return Ranged(math.nan, 0.0, math.inf)
+        return needed_for(self.coverage, self.unseen_share, self.model)
 
     @cached_property
     def entropy(self) -> Ranged:
@@ -200,6 +214,8 @@ class Extrapolation(Tabular):
         for name in ("unseen_share", "entropy", "simpson", "hill_shannon", "hill_simpson"):
             shared |= getattr(self, name).cells(name)
         shared |= {
+            "coverage": self.coverage,
+            **self.needed.cells("needed"),
             "level": self.level,
             "more_counts": "units" if isinstance(self.data, Survey) else "observations",
             "counted_from": self.censoring.counted_from,
@@ -211,7 +227,12 @@ class Extrapolation(Tabular):
 
 
 def extrapolate(
-    data: Data | Survey, more: Any = None, *, level: float = 0.9, rng: Seed = 0
+    data: Data | Survey,
+    more: Any = None,
+    *,
+    coverage: float = COVERAGE,
+    level: float = 0.9,
+    rng: Seed = 0,
 ) -> Extrapolation:
     """How many new labels further observations will bring, from the rare counts alone.
 
@@ -221,6 +242,7 @@ def extrapolate(
     Args:
         more: One or more numbers of further observations or, for a `Survey`, of further units.
             By default, those that make the sample 2, 5 and 10 times as large.
+        coverage: The result's `needed` says how many more it takes to reach this.
         level: The probability that each interval covers.
         rng: Seeds the simulation behind the intervals. The estimates do not depend on it.
 
@@ -229,6 +251,8 @@ def extrapolate(
     >>> round(found.new_values[0], -2).item(), round(found.unseen_share.value, 2)
     (300.0, 0.36)
     """
+    if isinstance(data, Pooled):
+        data, more = data.survey, None if more is None else data.units_in(checked_sizes(more))
     classes, level = CountClasses.of(data), checked_level(level)
     asked = classes.checked_more(more)
     every = PriorRange(classes, asked, level)
@@ -245,7 +269,18 @@ def extrapolate(
         inside = share.within(shares.low, shares.high)
         least, most = min(share.low, inside.value), max(share.high, inside.value)
         share = inside if classes.cut.lacks_rare else Ranged(inside.value, least, most)
-    return Extrapolation(classes.data, level, asked, value, low, high, share, every, model)
+    return Extrapolation(
+        classes.data,
+        level,
+        asked,
+        value,
+        low,
+        high,
+        share,
+        every,
+        model,
+        checked_coverage(coverage),
+    )
 
 
 def extrapolate_samples(
@@ -253,14 +288,16 @@ def extrapolate_samples(
     pooled: Data | None = None,
     more: Any = None,
     *,
+    coverage: float = COVERAGE,
     level: float = 0.9,
     rng: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> BySample[Extrapolation]:
-    """`extrapolate` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
+    """`extrapolate` for each of `samples`, a mapping to `Data` or `Survey`s, and the `pooled` data.
 
-    Returns a `BySample`, with each sample's `Extrapolation` after Engen (1974).
+    Returns a `BySample`, with each sample's `Extrapolation` after Engen (1974). From five samples
+    on, the pooled row takes them as units, and rounds `more` to a whole number of those.
 
     >>> import priormerge as pm
     >>> sites = {"a": pm.Data.from_counts([40, 9, 1]), "b": pm.Data.from_counts([5, 2, 1, 1])}
@@ -268,14 +305,13 @@ def extrapolate_samples(
     ['a', 'b']
     """
     asked = None if more is None else checked_sizes(more)
-    work = partial(_extrapolate_each, asked, checked_level(level), task_seeds(rng, 1)[0])
-    return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress)
+    options = {"coverage": checked_coverage(coverage), "level": checked_level(level)}
+    work = partial(_extrapolate_each, more=asked, rng=task_seeds(rng, 1)[0], **options)
+    return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress, True)
 
 
-def _extrapolate_each(
-    more: Ints | None, level: float, seed: Seed, datasets: list[Data]
-) -> list[Extrapolation]:
-    return [extrapolate(data, more, level=level, rng=seed) for data in datasets]
+def _extrapolate_each(datasets: list[Data], **options: Any) -> list[Extrapolation]:
+    return [extrapolate(data, **options) for data in datasets]
 
 
 def _sizes_ahead(n: int, most: int) -> Ints:

@@ -16,6 +16,7 @@ from priormerge.checks import number_of_draws, whole_number
 from priormerge.columns import finite_numbers
 from priormerge.data.censoring import Censoring, censoring
 from priormerge.data.observations import Data, as_data
+from priormerge.data.pooling import Pooled
 from priormerge.errors import InputError
 from priormerge.posteriors.posterior import Posterior
 from priormerge.priors.dirichlet import DirichletProcess
@@ -296,6 +297,9 @@ class _Request:
         self, choice: Choice, data: Data, jobs: int | None, progress: Progress | None
     ) -> Implications:
         sizes, cut = self.sizes or (max(data.n, 1),), censoring(data)
+        if isinstance(data, Pooled):  # every figure is then for the same whole number of units
+            pace = data.n / data.survey.units
+            sizes = tuple(dict.fromkeys(max(round(x * pace), 1) for x in data.units_in(sizes)))
         limits.refuse_above(limits.OBSERVATIONS, data.n + max(sizes), "observations")
         rng = np.random.default_rng(self.seed)
         seeds = zip(choice.priors, task_seeds(rng, len(choice.priors)), strict=True)
@@ -335,6 +339,7 @@ class _Request:
             if not (cut.lacks_rare if each.is_of_unseen else has_atoms):
                 means = each.mean(posterior, sizes) if each.mean else drawn.mean(axis=1)
                 found = list(map(self._ranged, np.atleast_1d(means), drawn))
+                found = [_widened(figure, each, data) for figure in found]
             figures[each.key], first_draws[each.key] = found * (len(sizes) // len(found)), drawn[0]
             if each.hill:
                 with np.errstate(over="ignore"):
@@ -382,6 +387,16 @@ class _Request:
             shift_error=float(error / spread) if spread else 0.0,
             is_negligible=bool(gap + 2 * error < quantity.negligible(more)),
         )
+
+
+def _widened(figure: Ranged, quantity: Quantity, data: Data) -> Ranged:
+    """A prior takes individuals as independent. Its interval must allow for the units' clumping."""
+    if not isinstance(data, Pooled) or not 0 < figure.value < math.inf:
+        return figure
+    effect = data.survey.dispersion if quantity.is_of_unseen else data.design_effect
+    with np.errstate(over="ignore"):
+        ends = figure.value * (np.array(figure[1:]) / figure.value) ** math.sqrt(effect)
+    return Ranged(figure.value, *ends.clip(max=quantity.most).tolist())
 
 
 def _cells(name: str, figure: Ranged) -> Row:

@@ -1,5 +1,6 @@
 """`priormerge predict`: what each posterior predicts."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import priormerge as pm
@@ -43,7 +44,15 @@ def predict(
             "jobs": jobs,
         }
         options |= {"more": more or None, "progress": run.stage("Predictions")}
-        priors_for = run.priors.for_samples
+        priors_for, reading = run.priors.for_samples, run.reading
+        if reading and not priors and (run.only_survey or reading.surveys):
+            run.account += (
+                " The usual priors do not take presences, so the rare counts answer alone."
+            )
+            return run.ask(
+                partial(pm.extrapolate, more=more or None, level=level, rng=seed),
+                partial(pm.extrapolate_samples, more=more or None, level=level, rng=seed),
+            )
         run.ask(
             lambda data: pm.implications(run.priors.given(data), data, **options),
             lambda read: pm.predict_samples(priors_for(read.samples or {}), read, **options),

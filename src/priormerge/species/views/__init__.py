@@ -3,6 +3,7 @@
 VIEWS = {
     "Check": "check:ChecksView",
     "ClusterCounts": "clusters:ClustersView",
+    "Diversity": "diversity:DiversityView",
     "Extrapolation": "extrapolate:ExtrapolationView",
     "Fits": "fit:FitsView",
     "Implications": "predict:PredictionsView",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,13 @@ import numpy as np
 from priormerge import digits
 from priormerge.errors import InputError
 from priormerge.limits import OBSERVATIONS
+from priormerge.questions.samples import BySample
 from priormerge.report import canvas
 from priormerge.report.document import Picture
 from priormerge.report.text import Names
 from priormerge.species.extrapolate import Extrapolation, extrapolate
 from priormerge.species.range import PriorRange
+from priormerge.species.views import curves
 from priormerge.species.views.range import TITLE
 
 if TYPE_CHECKING:
@@ -38,12 +41,22 @@ def picture(result: Extrapolation | Implications) -> Picture:
     return Picture(partial(accumulation, result), caption, _HEIGHT, is_lead=True)
 
 
+def picture_of_samples(samples: Mapping[str, Extrapolation], result: Any) -> list[Picture]:
+    """The figure that a report on many samples opens with."""
+    caption = "Distinct labels as each sample shrinks or grows."
+    height = curves.height(len(samples))
+    return [Picture(partial(accumulation, result), caption, height, is_lead=True)] * bool(samples)
+
+
 def accumulation(result: Any, ax: Axes | None = None) -> Axes:
     """Distinct labels against sample size: the data, the rare counts and every prior that fits.
 
     The result is that of `extrapolate`; or of `implications` or `compare` on labels, which adds
-    each prior's mean.
+    each prior's mean. That of `extrapolate_samples` or `predict_samples` gives a curve and a band
+    for each sample.
     """
+    if isinstance(result, BySample):
+        return _each_sample(result, ax)
     priors = getattr(result, "implications", result)
     rare = getattr(priors, "extrapolation", priors)
     if not isinstance(rare, Extrapolation):
@@ -64,7 +77,7 @@ def accumulation(result: Any, ax: Axes | None = None) -> Axes:
     names, notes = None, list(rare.notes)
     if priors is not rare and not isinstance(priors, Extrapolation):
         names = Names(priors.choice.priors)
-        notes = _means(ax, priors, names, curve.n[ahead] - size) + notes
+        notes = _means(ax, priors, names, curve.n[ahead] - size, size) + notes
     ax.set(
         xlabel="units" if rare.range.classes.survey else "observations", ylabel="distinct labels"
     )
@@ -74,6 +87,20 @@ def accumulation(result: Any, ax: Axes | None = None) -> Axes:
         ax.set(xlim=(0, None), ylim=(0, None))
         ax.locator_params(axis="x", nbins=5)
     return canvas.finish(ax, names, *notes)
+
+
+def _each_sample(result: BySample[Any], ax: Axes | None) -> Axes:
+    found = {name: getattr(x, "extrapolation", x) for name, x in result.found.items()}
+    if not found or not all(isinstance(each, Extrapolation) for each in found.values()):
+        raise InputError("Only a result on labels has an accumulation curve.")
+    lines = {name: curves.Line(*vars(x.curve).values(), x.size) for name, x in found.items()}
+    first = next(iter(found.values()))
+    across = "units" if first.range.classes.survey else "observations"
+    bands = (
+        f"Bands hold {digits.percent(first.level)} of subsamples or of larger samples: they do not "
+        "say which population is more diverse."
+    )
+    return canvas.finish(curves.draw(lines, ax, across, "distinct labels"), None, curves.KEY, bands)
 
 
 def _observed(ax: Axes, rare: Extrapolation, size: int) -> None:
@@ -96,17 +123,18 @@ def _envelope(ax: Axes, limits: PriorRange, sizes: Any) -> None:
         ax.axvline(size + limits.horizon, color=canvas.GREY, linestyle=":", lw=1.2, label=label)
 
 
-def _means(ax: Axes, result: Implications, names: Names, more: Any) -> list[str]:
+def _means(ax: Axes, result: Implications, names: Names, more: Any, whole: int) -> list[str]:
     """Draws each prior's mean, and returns the note on those that are rejected."""
     shown = [] if result.censoring.lacks_rare else result.predictions
     for place, each in enumerate(shown):
         points = _POINTS_OF_A_PRIOR if each.prior.gamma_form() else _SIMULATED_POINTS
         sizes = more[np.unique(np.linspace(0, len(more) - 1, points).round().astype(int))]
-        means = np.array([each.posterior.expected_new_values(int(size)) for size in sizes])
+        data = each.posterior.data
+        observations = (sizes * (data.n / whole)).round()  # the sizes may count units
+        means = np.array([each.posterior.expected_new_values(int(x)) for x in observations])
         style = canvas.line_style(place, len(shown), len(sizes)) | {
             "color": canvas.colour(place + 1)
         }
         label = canvas.literal(names.label(each.prior)) + "*" * each.is_rejected
-        data = each.posterior.data
-        ax.plot(data.n + sizes, data.k + means, label=label, **style)
+        ax.plot(whole + sizes, data.k + means, label=label, **style)
     return ["* Rejected by the data."] * any(each.is_rejected for each in shown)

@@ -29,6 +29,10 @@ _TAKEN_AS_EXACT = (
     "The priors take the lumped counts as exact. If those hide observations, the priors' figures, "
     "diversity above all, can be further off than their intervals allow."
 )
+_CLUMPED = (
+    "The priors take the pooled individuals as independent, and so can expect too few new labels. "
+    "Their intervals were widened for the differences between the samples."
+)
 _ANY = "any that fits"
 _ATOMS = (
     "Where the base has atoms, unseen and new mean a fresh draw from it, which may equal a value "
@@ -84,7 +88,13 @@ def cautions(result: Implications) -> list[str]:
         [LEFT_OUT] * cut.lacks_rare
         + [_TAKEN_AS_EXACT] * (cut.lumped_from is not None)
         + [_ATOMS] * has_atoms
+        + [_CLUMPED] * (is_pooled(result) and not cut.lacks_rare)
     )
+
+
+def is_pooled(result: Implications) -> bool:
+    """Whether the rare counts and the range take several samples as their units."""
+    return bool(result.extrapolation and result.extrapolation.range.classes.survey)
 
 
 def table(result: Implications, names: Names, columns: Columns, intervals: bool = True) -> Table:
@@ -109,7 +119,8 @@ def _range_cell(limits: PriorRange, key: str, place: int) -> str:
         return range_view.new_labels(limits, place)
     if key == "richness":
         return f"{math.floor(limits.least_richness):,} or more"
-    for each in QUANTITIES:
+    # A survey's shares are of presences, and do not belong under those of individuals.
+    for each in () if limits.classes.survey else QUANTITIES:
         if isinstance(ends := getattr(limits, each.key, None), Ends):
             if key == each.key:
                 return range_view.between(ends)

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from statistics import median
 
 from priormerge import digits
+from priormerge.data.observations import Data
+from priormerge.data.pooling import LEAST_UNITS
 from priormerge.data.survey import Survey
 from priormerge.questions.samples import BySample
 from priormerge.report import samples as by_sample
+from priormerge.report import text
 from priormerge.report.document import Detail, Section, Table
 from priormerge.report.view import Context, Parts, Record, SampleView
 from priormerge.species.extrapolate import Extrapolation, Ranged
+from priormerge.species.rare_counts import CHECKED_FOLD
 from priormerge.species.views import accumulation
 from priormerge.species.views import range as any_prior
 
@@ -27,9 +32,14 @@ class ExtrapolationView(SampleView[Extrapolation]):
     title = "How much is still unseen?"
 
     def answer(self, context: Context) -> list[str]:
+        result = self.result
         # What looks cut off is said where the data are described.
-        notes = [note for note in self.result.notes if note not in self.result.censoring.notes]
-        paragraphs = findings(self.result) + diversity(self.result), assumptions(self.result), notes
+        notes = [note for note in result.notes if note not in result.censoring.notes]
+        paragraphs = (
+            [*findings(result), *effort(result), *diversity(result)],
+            assumptions(result),
+            notes,
+        )
         return [" ".join(words) for words in paragraphs if words]
 
     def sections(self, context: Context) -> list[Section]:
@@ -66,8 +76,8 @@ class ExtrapolationView(SampleView[Extrapolation]):
 
     def record(self, context: Context) -> Record:
         result = self.result
-        fields = ("level", "more", "new_values", "low", "high", "notes", "curve")
-        figures = ("unseen_share", "entropy", "simpson", "hill_shannon", "hill_simpson")
+        fields = ("level", "more", "new_values", "low", "high", "notes", "curve", "coverage")
+        figures = ("unseen_share", "entropy", "simpson", "hill_shannon", "hill_simpson", "needed")
         return any_prior.record(result.range, is_brief=not context.holds("Extrapolation")) | {
             "extrapolation": {
                 **{name: getattr(result, name)._asdict() for name in figures},
@@ -86,6 +96,7 @@ class ExtrapolationView(SampleView[Extrapolation]):
     def for_paper(self, context: Context) -> list[str]:
         return [
             *findings(self.result),
+            *effort(self.result),
             *diversity(self.result),
             *assumptions(self.result),
             *self.result.notes,
@@ -93,19 +104,23 @@ class ExtrapolationView(SampleView[Extrapolation]):
 
     @classmethod
     def summary(cls, samples: BySample[Extrapolation], context: Context) -> list[str]:
-        return [" ".join(summary(samples.found)), " ".join(cautions(samples.found))]
+        pooled = samples.pooled and samples.pooled.result
+        paragraphs = summary(samples.found), of_pooled(pooled), cautions(samples.found)
+        return list(map(" ".join, paragraphs))
 
     def cells(self, context: Context) -> dict[str, str]:
-        return dict(zip(columns(self.result), cells(self.result), strict=True))
+        result = self.result
+        needed = {f"to {digits.percent(result.coverage)}": _needed(result, result.needed.value)}
+        return cells(result) | needed
 
     @classmethod
     def under_table(cls, samples: BySample[Extrapolation], context: Context) -> Parts:
-        sizes = {int(each.result.more[0]) for each in samples.everything if each.result}
+        found, goal = samples.found, digits.percent(samples.fullest.coverage)
         note = (
-            f"The unseen share, and the new labels in {by_sample.further(sizes)}. The CSV and the "
-            "JSON have every figure."
+            f"{legend(found, samples.fullest)} The last column is how many more it takes to "
+            f"reach {goal} coverage. The CSV and the JSON have every figure."
         )
-        return [note, remarks(samples.found)], []
+        return [note, remarks(found)], accumulation.picture_of_samples(found, samples)
 
 
 def summary(samples: Mapping[str, Extrapolation]) -> list[str]:
@@ -113,11 +128,43 @@ def summary(samples: Mapping[str, Extrapolation]) -> list[str]:
     shares = [each.unseen_share.value for each in samples.values() if each.is_estimable]
     if not shares:
         return ["The rare counts give no estimate in any sample."] * bool(samples)
-    least, middle, most = (_percent(pick(shares)) for pick in (min, median, max))
+    least, middle, most = (digits.share(pick(shares)) for pick in (min, median, max))
     extent = f"about {least} of a sample's population"
     if least != most:
         extent = f"from {least} to {most} of a sample's population, with a median of {middle}"
-    return [f"The rare counts suggest that labels not yet seen make up {extent}."]
+    are_surveys = isinstance(next(iter(samples.values())).data, Survey)
+    if are_surveys:
+        extent = extent.replace("a sample's population", "the labels in a unit")
+    independent = "units" if are_surveys else "individuals"
+    return [
+        f"The rare counts suggest that labels not yet seen make up {extent}.",
+        f"Within a sample, {independent} are taken as independent.",
+    ]
+
+
+def of_pooled(result: Extrapolation | None) -> list[str]:
+    """The answer for all the samples together, and what it takes as independent."""
+    if result is None:
+        return []
+    if not isinstance(result.data, Survey):
+        return [f"With under {LEAST_UNITS} matched samples, so are the pooled individuals."]
+    first, *rest = findings(result)
+    opening = f"Pooled, with the {result.size:,} samples as the units, {text.lowered(first)}"
+    return [opening, *rest, *effort(result), *result.notes]
+
+
+def legend(samples: Mapping[str, Extrapolation], pooled: Extrapolation) -> str:
+    """What `cells` are."""
+    every = samples.values() or [pooled]
+    ahead = {any_prior.further(each.range, each.more[0]) for each in every}
+    further = ahead.pop() if len(ahead) == 1 else "as many again"
+    units = any_prior.further(pooled.range, pooled.more[0])
+    is_unlike = isinstance(pooled.data, Survey) and pooled not in every
+    parts = ["the unseen share", f"the new labels in {further}"]
+    if any(isinstance(each.data, Data) for each in every):
+        parts.append("the Shannon diversity, as a number of equally common labels")
+    presences = f" The pooled row counts presences, not individuals, and looks at {units}."
+    return f"From the rare counts: {text.listed(parts)}.{presences * is_unlike}"
 
 
 def cautions(samples: Mapping[str, Extrapolation]) -> list[str]:
@@ -138,21 +185,18 @@ def remarks(samples: Mapping[str, Extrapolation]) -> Detail:
     return Detail(*by_sample.notes((name, " ".join(each.notes)) for name, each in samples.items()))
 
 
-def columns(result: Extrapolation) -> list[str]:
-    """The headings of `cells`."""
-    return ["unseen", "new", f"{digits.percent(result.level)} interval"]
-
-
-def cells(result: Extrapolation) -> list[str]:
-    """One sample's unseen share, and its new labels at the first size."""
+def cells(result: Extrapolation) -> dict[str, str]:
+    """One sample's unseen share, its new labels at the first size, and its diversity."""
     if not result.is_estimable:
-        return [digits.MISSING] * len(columns(result))
+        return {}
     bound = "≤" * result.is_at_most
-    return [
-        bound + _percent(result.unseen_share.value, 2),
-        bound + _about(result.new_values[0]),
-        digits.interval(result.low[0], result.high[0]),
-    ]
+    # A survey's diversity is of presences, and would mislead in the same column.
+    shannon = {"Shannon": bound + _about(result.hill_shannon.value)}
+    return {
+        "unseen": bound + digits.share(result.unseen_share.value, 2),
+        "new": bound + _about(result.new_values[0]),
+        f"{digits.percent(result.level)} interval": digits.interval(result.low[0], result.high[0]),
+    } | ({} if isinstance(result.data, Survey) else shannon)
 
 
 def findings(result: Extrapolation) -> list[str]:
@@ -171,12 +215,41 @@ def findings(result: Extrapolation) -> list[str]:
             f"removed ({interval}: {' to '.join(digits.rough_range(*result.removed[1:]))}), and"
         )
     return [
-        f"{opening} that labels not yet seen make up {about} {_percent(share)} of the "
+        f"{opening} that labels not yet seen make up {about} {digits.share(share)} of the "
         f"{whole} ({interval}: {digits.interval(100 * low, 100 * high)}%).",
         f"{any_prior.further(result.range, result.more[0])} should bring {about} "
         f"{_about(result.new_values[0])} new labels "
         f"({digits.interval(result.low[0], result.high[0])}).",
     ]
+
+
+def effort(result: Extrapolation) -> list[str]:
+    """How many more it takes to reach the coverage, as a sentence."""
+    if not result.is_estimable:
+        return []
+    goal, (value, low, high) = f"{digits.percent(result.coverage)} coverage", result.needed
+    kind = "units" if isinstance(result.data, Survey) else "observations"
+    if high == 0:
+        return [f"The data are past {goal} already."]
+    least, most = digits.rough_range(low, high)
+    if value == 0:
+        extent = f"up to {most}" if high < math.inf else "many"
+        return [f"It has probably reached {goal}, but that may take {extent} more {kind}."]
+    if value == math.inf:
+        sure = "is" if low == math.inf else f"takes at least {least} more {kind}, and may be"
+        return [f"To reach {goal} {sure} beyond {CHECKED_FOLD} times the data."]
+    ends = (
+        f"{least} to {most}"
+        if high < math.inf
+        else f"{least} to over {CHECKED_FOLD} times the data"
+    )
+    return [f"To reach {goal} takes about {digits.roughly(value)} more {kind} ({ends})."]
+
+
+def _needed(result: Extrapolation, count: float) -> str:
+    if not math.isfinite(count):
+        return f">{CHECKED_FOLD}x" if result.is_estimable else digits.MISSING
+    return digits.roughly(count) + " units" * isinstance(result.data, Survey)
 
 
 def diversity(result: Extrapolation) -> list[str]:
@@ -197,16 +270,15 @@ def assumptions(result: Extrapolation) -> list[str]:
     if not result.is_estimable:
         return []
     shape = "the abundances of the unseen labels continue the pattern of those seen"
-    return [f"These intervals assume that {shape}.", *any_prior.findings(result.range)]
+    independent = "units" if isinstance(result.data, Survey) else "individuals"
+    return [
+        f"These intervals take the {independent} as independent, and assume that {shape}.",
+        *any_prior.findings(result.range),
+    ]
 
 
 def _hill(figure: Ranged) -> str:
     return f"{_about(figure.value)} ({digits.interval(figure.low, figure.high)})"
-
-
-def _percent(share: float, places: int = digits.DIGITS) -> str:
-    """An estimated share, whose leading nines count among its digits."""
-    return digits.percent(share, max(places - digits.leading_nines(share), 1))
 
 
 def _about(count: float) -> str:

@@ -143,24 +143,30 @@ class PredictionsView(SampleView[Implications]):
             sentences.append(f"The data reject {text.listed(parts)} of {total}.")
         cautions = extrapolate_view.cautions(rare)
         cautions += [species.LEFT_OUT] * any(each.censoring.lacks_rare for each in found.values())
-        return [" ".join(sentences), " ".join(cautions)]
+        pooled = samples.pooled and samples.pooled.result
+        together = extrapolate_view.of_pooled(pooled and pooled.extrapolation)
+        if pooled and species.is_pooled(pooled) and not pooled.censoring.lacks_rare:
+            together += species.cautions(pooled)
+        return [" ".join(sentences), " ".join(together), " ".join(cautions)]
 
     def cells(self, context: Context) -> dict[str, str]:
-        rare = {} if (view := self._rare(context)) is None else view.cells(context)
+        rare = {} if (view := self._rare(context)) is None else extrapolate_view.cells(view.result)
         figures = enumerate(map(_starred, self.result.predictions))
         return rare | {text.letter(place): figure for place, figure in figures}
 
     @classmethod
     def under_table(cls, samples: BySample[Implications], context: Context) -> Parts:
         more = by_sample.further({each.result.more for each in samples.everything if each.result})
-        opening = "New labels are"
-        if samples.fullest.extrapolation:
-            opening = "The unseen share and the new labels are from the rare counts,"
+        rare, opening = _rare_of(samples), f"New labels are for {more}."
+        if fullest := samples.fullest.extrapolation:
+            opening = extrapolate_view.legend(rare, fullest)
         note = (
-            f"{opening} for {more}. Under each letter are the new labels that the prior expects; "
+            f"{opening} Under each letter are the new labels that the prior expects; "
             "* marks one that the sample rejects. The CSV and the JSON have every figure."
         )
-        return [note, extrapolate_view.remarks(_rare_of(samples))], []
+        return [note, extrapolate_view.remarks(rare)], accumulation.picture_of_samples(
+            rare, samples
+        )
 
 
 def _rare_of(samples: BySample[Implications]) -> dict[str, Extrapolation]:
