@@ -165,3 +165,10 @@ def test_the_commands(command, tmp_path):
     alone = command("distance", str(path), *priors, "--json").json
     assert alone["pairs"][0]["upper"] == pytest.approx(expected.pairs[0].distance.upper)
     assert command("compare", str(path), "--json").json["units"] == 12
+
+
+def test_several_surveys_are_compared_one_at_a_time(command, tmp_path):
+    path = tmp_path / "sites.csv"
+    path.write_text("species,wet,dry\nplots,20,15\noak,9,4\nash,3,7\nelm,1,2\nfir,1,1\n")
+    assert command("distance", str(path), "--column", "dry", "--json").json["pairs"][0]["upper"] > 0
+    assert "2 surveys" in str(command("distance", str(path)))

@@ -157,7 +157,8 @@ def test_any_text_gives_a_prior_or_our_error(text):
 
 def test_the_example_and_priors_on_labels_need_no_heavy_library():
     script = (
-        "import sys, priormerge.files.account, priormerge as pm; pm.parse_prior('dp(alpha=1)');"
+        "import sys, priormerge.files.reading_result, priormerge as pm;"
+        "pm.parse_prior('dp(alpha=1)');"
         "print({'polars', 'scipy.stats'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -86,13 +86,16 @@ class Run:
 
     def presences(self) -> Survey | None:
         """The survey, if beta jumps were named or nothing but presences was read."""
-        is_named = any(map(names_beta_jumps, self.priors.texts))
-        reading = self.reading
-        may_be_one = reading and (is_named or reading.surveys or reading.samples)
-        survey = reading.survey if reading and may_be_one else None
-        if survey is None or not (is_named or survey.pooled is None):
-            return None
-        self.account += f" Only presences are used, in {counted(survey.units, 'unit')}."
+        reading, survey = self.reading, self.only_survey
+        if reading and reading.surveys and not survey:
+            raise InputError(
+                f"There are {len(reading.surveys):,} surveys, and priors are compared on one at a "
+                "time: pick it with --column. To compare the surveys, use diversity."
+            )
+        if reading and any(map(names_beta_jumps, self.priors.texts)):
+            survey = survey or reading.survey
+        if survey:
+            self.account += f" Only presences are used, in {counted(survey.units, 'unit')}."
         return survey
 
     @property
