@@ -106,7 +106,7 @@ def test_a_workbook_keeps_labels_as_text(loaded):
 
 def test_a_sheet_is_asked_for_when_several_hold_tables(loaded):
     content = workbook({"May": [[1.5]] * 5, "June": [[2.5]] * 6})
-    with pytest.raises(InputError, match=r"--sheet May.*n = 5.*\n.*--sheet June.*n = 6"):
+    with pytest.raises(InputError, match=r"--sheet June.*n = 6.*\n.*--sheet May.*n = 5"):
         loaded(content)
     assert loaded(content, sheet="june").data.n == 6
 

@@ -125,6 +125,7 @@ def test_kaiju_s_files_are_its_samples(loaded):
 def test_mothur_s_lines_of_abundances(loaded, header):
     content = tabbed(header + "unique 4 5 2 1 1\n0.03 3 6 2 1\n")
     assert loaded(content, "counts", cutoff=0.03).data.counts.tolist() == [6, 2, 1]
+    assert loaded(tabbed("0.03 3 a,b,c d,e f\n"), wants="labels").size == "n = 6, k = 3"
     assert loaded(tabbed("0.03 4 5 2 0 1\n")).size == "n = 13, k = 8"
 
 

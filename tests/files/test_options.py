@@ -92,7 +92,7 @@ DOUBTS = [
     ("site,code,count\nA,17,3\nA,12,1\nB,17,2\n", "", {"--labels code": (6, 2)}),
     ("site,a,b\nA,1,2\nA,3,4\n", "--samples rows", {"--labels none": (10, 2)}),
     # A first row that may be data.
-    ("Art;Anzahl\noak;3\nelm;1\n", "--layout counts", {"--header": (4, 2)}),
+    ("tree;stems\noak;3\nelm;1\n", "--layout counts", {"--header": (4, 2)}),
     ("oak,twelve\nelm,3\nash,1\n", "--layout counts", {"--header": (4, 2)}),
     ("oak,a few\nelm,3\nash,1\n", "--layout counts", {"--header": (4, 2)}),
     ("oak,present\nelm,3\noak,1\n", "--layout counts", {"--header": (4, 2)}),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from priormerge.errors import InputError
 from priormerge.files import options as file_options
 from priormerge.files.options import AmbiguousFileError
 
@@ -56,9 +57,9 @@ def test_a_length_frequency_table_gives_each_fish(loaded, sizes):
 def test_padded_columns_are_samples_of_unequal_length(loaded):
     reading = loaded('"","burnt","unburnt"\n"1",9,14\n"2",4,6\n"3",NA,2\n"4",NA,1\n')
     assert (sizes(reading), reading.pooled) == ({"burnt": (13, 2), "unburnt": (23, 4)}, None)
-    content = "a,b\n1.5,2.5\n3.5,4.5\nNA,5.5\n"
+    content = "a,b\n1.5,2.5\n3.5,4.5\nNA,5.5\nNA,6.5\n"
     first = offers(loaded, content, layout="values")[0]
-    assert sizes(loaded(content, **first)) == {"a": (2, 2), "b": (3, 3)}
+    assert sizes(loaded(content, **first)) == {"a": (2, 2), "b": (4, 4)}
 
 
 def test_one_record_a_row(loaded):
@@ -97,6 +98,9 @@ def table(counts):
         ("species,girth\noak,31\noak,40\nelm,12\n", {"layout": "labels"}),
         ("site,species,Anzahl\nA,oak,3\nB,oak,1\nB,elm,12\n", {"layout": "counts"}),
         ("Art,A,B\nParcelas,20,20\nx,5,8\ny,3,0\nz,1,1\n", {"layout": "incidence"}),
+        ("species,A,B\nnights,31,24\nsp1,5,3\nsp2,3,0\n", {"layout": "incidence"}),
+        ("species,individualCount\noak,\noak,2\nelm,\n", {"layout": "labels"}),
+        ("otu,Mock,S1,S2\nx,3,0,1\ny,1,2,4\n", {"column": ["Mock:S2"]}),
         ("a,b\n30,50\n22,41\n7,9\n1,2\nNA,1\n", {"layout": "incidence"}),
         (table(community(0)), {"layout": "table", "samples": "rows"}),
         (table(community(0).T), {"layout": "table", "samples": "columns"}),
@@ -106,10 +110,15 @@ def table(counts):
         ),
         ("species,count\na,30\nb,8\nSumme,38\nc,2\n", {"totals": True}),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_the_first_offer(loaded, content, first):
     assert offers(loaded, content, wants="labels")[0] == first
+
+
+def test_a_table_of_cover_is_refused_as_such(loaded):
+    with pytest.raises(InputError, match="Shares and cover"):
+        loaded(table(community(0) / 4), wants="labels")
 
 
 def test_no_offer_sums_an_id_a_date_or_a_place(loaded):
@@ -120,7 +129,7 @@ def test_no_offer_sums_an_id_a_date_or_a_place(loaded):
 
 
 def test_the_offers_for_a_long_file_are_tried_on_its_top(loaded):
-    content = "species,girth\n" + "oak,31\nelm,12\n" * file_options.TRIED_ROWS
-    with pytest.raises(AmbiguousFileError, match="n = 20,000, k = 2 in the first 20,000 rows"):
+    content = "species,girth\n" + "oak,31\nelm,12\n" * file_options.LONG_TABLE
+    with pytest.raises(AmbiguousFileError, match="n = 1,999, k = 2 in the first 2,000 rows"):
         loaded(content)
-    assert loaded(content, "labels").data.n == 40_000
+    assert loaded(content, "labels").data.n == 100_000

@@ -46,6 +46,7 @@ SAVED_COUNTS = {
     "totals row first": COUNTS.replace("count\n", "count\nTOTAL,1236\n"),
     "totals row and a source": COUNTS + "Total count,1236\nSource: our survey\n",
     "dated title and no header": "Survey,2024\n\n" + ROWS,
+    "German header": "Art;Anzahl\n" + ROWS.replace(",", ";"),
     "zero count": COUNTS + "Ulmus,0\n",
     "label in two rows": COUNTS.replace("1200", "1000") + "Quercus robur,200\n",
     "look-alike spellings": COUNTS.replace("35", "30") + "Acer\u00a0e\u0301,5\n",
@@ -64,7 +65,7 @@ SAVED_COUNTS = {
 @pytest.mark.parametrize("name", SAVED_COUNTS)
 def test_saved_counts(loaded, name):
     assert tally(loaded(SAVED_COUNTS[name], "counts").data) == TALLY
-    if not any(unnamed in name for unnamed in ("no header", "write.table")):
+    if not any(unnamed in name for unnamed in ("no header", "German", "write.table")):
         assert tally(loaded(SAVED_COUNTS[name]).data) == TALLY
 
 
@@ -142,7 +143,7 @@ def test_a_header_keeps_a_column_of_lineages_whole(loaded):
 
 def test_semicolons_within_labels_do_not_split_a_comma_separated_file(loaded):
     content = "Full lineage,Barro\nk_A;p_B,3\nk_A;p_C,1\n"
-    assert tally(loaded(content, "counts", header=True).data) == {"k_A;p_B": 3, "k_A;p_C": 1}
+    assert tally(loaded(content, "counts").data) == {"k_A;p_B": 3, "k_A;p_C": 1}
 
 
 def test_a_hash_may_be_a_label_between_tabs(loaded):

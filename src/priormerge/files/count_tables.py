@@ -9,9 +9,8 @@ from itertools import groupby, takewhile
 import numpy as np
 import polars as pl
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Ints
 from priormerge.columns import whole_counts
-from priormerge.data.survey import Survey
 from priormerge.errors import InputError
 from priormerge.files.containers import Matrix
 from priormerge.files.labels import label_column, numbered, summed, without_unnamed
@@ -24,47 +23,32 @@ _BINOMIAL = re.compile(r"[A-Z][a-z]{2,}[ ._][a-z]{2,}")
 # Fewer names of the form `Genus species` may be anything, such as `Soil type`.
 _MANY = 10
 _ROW_NAMES = ("index", "code", "label", "sample")
-_UNITS = re.compile(
-    r"n?T|(?i:(n|no|number)?[ _.]*(of[ _.])?(sampling[ _.]?)?"
-    r"(unit|plot|site|sample|quadrat|trap|transect|survey|visit)(s|s?[ _.](no|number|count)))"
-)
 
 
 def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
     """`is_known`: a tool wrote the header, so that its columns of numbers are samples or labels."""
-    namings, columns = _parts(sheet)
+    namings, columns = table_parts(sheet)
     if not columns:
         raise InputError("No column holds counts.")
     are_lists = sheet.options.samples != "rows" and bool(list_columns(sheet))
-    numbers = sheet.numbers(columns, whole=True)
-    if not sheet.options.column:
-        columns, numbers = _without_total(sheet, columns, numbers)
-        _refuse_covariates(sheet, columns, np.nan_to_num(numbers), is_known or are_lists)
-    counts = sheet.as_counts(np.nan_to_num(numbers) if are_lists else numbers, columns)
     where = "columns" if are_lists else sheet.options.samples
     where = where or _samples_side(sheet, namings, columns)
+    if not sheet.options.column:
+        columns = _without_total(sheet, columns)
+        _refuse_covariates(sheet, columns, where, is_known or are_lists)
     if where is None:
+        sides = _likelier_side_first(sheet, namings, columns)
         raise AmbiguousFileError(
             "The names in the table do not show which side holds the samples.",
-            [
-                Suggestion(f"a sample a {x}", samples=f"{x}s")
-                for x in _sides(sheet, namings, counts)
-            ],
+            [Suggestion(f"a sample a {side}", samples=f"{side}s") for side in sides],
         )
-    if where == "columns":
-        naming = label_column(sheet, namings)
-        named = (
-            sheet
-            if naming is None or is_known
-            else without_unnamed(sheet, naming, len(columns) + 1)
-        )
-        sheet, counts = named, counts if named is sheet else named.counts(columns)
-    else:
+    if where == "rows":
         naming = min(namings, key=sheet.has_repeats, default=None)
+    elif (naming := label_column(sheet, namings)) is not None and not is_known:
+        sheet = without_unnamed(sheet, naming, len(columns) + 1)
+    counts = sheet.counts(columns)
     column_names = [sheet.names[at] or f"column {at + 1}" for at in columns]
-    what = (
-        f"samples in {where}{' of unequal length' * are_lists}, counts in {sheet.listed(columns)}"
-    )
+    what = f"samples in {where}, counts in {sheet.listed(columns)}"
     if naming is None:
         row_names = [f"row {number}" for number in range(1, len(counts) + 1)]
     elif where == "rows" and sheet.has_repeats(naming):
@@ -77,73 +61,28 @@ def read_table(sheet: Sheet, is_known: bool = False) -> Reading:
         cells = sheet.text(naming)
         sheet.refuse(cells.is_null().to_numpy(), [naming], "is empty, so the row has no name")
         row_names = cells.to_list()
-    sides = (row_names, column_names) if where == "rows" else (column_names, row_names)
+    names = (row_names, column_names) if where == "rows" else (column_names, row_names)
     rows = counts if where == "rows" else counts.T
     seen = [(at, row[at]) for row in rows for at in [np.flatnonzero(row)]]
-    reading = _samples(*sides, seen, sheet.account(what, [naming, *columns]))
+    reading = _samples(*names, seen, sheet.account(what, [naming, *columns]))
     return replace(reading, has_local_labels=are_lists)
-
-
-def read_incidence(sheet: Sheet) -> Reading:
-    """iNEXT's incidence frequencies: under each site its units, then how many hold each label."""
-    columns = _parts(sheet)[1]
-    units = sheet.head(1).counts(columns)[0] if columns else []
-    body = sheet.without(np.arange(len(sheet.rows)) == 0, "row", " giving the number of units")
-    reading = read_table(body.with_options(samples="columns", column=[at + 1 for at in columns]))
-    sites = zip((reading.samples or {}).items(), units, strict=True)
-    surveys = {name: Survey.from_frequencies(data, units=size) for (name, data), size in sites}
-    notes = (f"{counted(int(sum(units)), 'unit')}, and n counts presences", *reading.notes)
-    samples = reading.samples if len(surveys) > 1 else None
-    return replace(reading, layout="incidence", notes=notes, samples=samples, surveys=surveys)
-
-
-def names_units(sheet: Sheet) -> bool:
-    """Whether the first row is called `plots` or the like, and is large enough to count them."""
-    name = next((sheet.columns[at][0] for at in sheet.free("text")), None)
-    is_word = "word" in map(str.lower, sheet.names) or sheet.options.totals is False
-    return not is_word and bool(_UNITS.fullmatch(name or "")) and _leading(sheet) is not None
-
-
-def may_give_units(sheet: Sheet) -> str | None:
-    """Whether a first row of no such name is "likely" to count units, or "possible"."""
-    if (numbers := _leading(sheet)) is None or len(numbers) < 4:
-        return None
-    first, is_bare = numbers[0], not sheet.free("text") and not any(sheet.roles[1:])
-    if len(first) == 1:
-        return "possible" if is_bare and sheet.roles[0] in (None, "index") else None
-    # The number of units is chosen, so it is often the same or round.
-    are_lists = bool(list_columns(sheet))
-    is_alone = (numbers[1:] < first).mean() > 0.9 and np.ptp(first) == 0
-    if is_alone or (are_lists and np.mean(first % 10 == 0) > 0.5):
-        return "likely"
-    # iNEXT's own lists of counts and of frequencies are both sorted, and look alike.
-    is_unsorted = (np.diff(numbers, axis=0) > 0).any()
-    return "possible" if are_lists and (is_unsorted or sheet.separator is None) else None
 
 
 def list_columns(sheet: Sheet) -> list[int]:
     """The columns, if each is a list of counts with no labels, and some are padded with NA."""
-    namings, columns = _parts(sheet)
+    namings, columns = table_parts(sheet)
     is_bare = all(map(sheet.is_row_numbers, namings)) and len(columns) > 1
     has_zeros = any("0" in sheet.first_cells[at] for at in columns[:_MANY])
     return columns if is_bare and not has_zeros and sheet.is_padded(columns) else []
 
 
-def _leading(sheet: Sheet) -> Floats | None:
-    """The first rows of counts, if the very first is above 1 and as large as any below it."""
-    columns = [at for at in _parts(sheet)[1][:50] if sheet.kinds[at] == "whole"]
-    if not columns or len(sheet.rows) < 2:
-        return None
-    numbers = np.nan_to_num(sheet.head(1000).peek(columns))
-    return numbers if (numbers[0] >= np.maximum(numbers.max(axis=0), 2)).all() else None
-
-
-def _sides(sheet: Sheet, namings: list[int], counts: Ints) -> list[str]:
+def _likelier_side_first(sheet: Sheet, namings: list[int], columns: list[int]) -> list[str]:
     """The side likelier to hold the samples, then the other. It is never chosen unasked."""
+    counts = np.nan_to_num(sheet.head(10_000).peek(columns)).clip(0, 1e15)
     height, width = counts.shape
     if min(height, width) < 8:
         in_rows = height < width
-    elif all(sheet.kinds[at] == "whole" for at in namings[:1]):
+    elif height < 10 * width and all(sheet.kinds[at] == "whole" for at in namings[:1]):
         in_rows = True  # plots are numbered, and species named
     else:  # labels differ far more in their totals than samples do
         in_rows = np.log1p(counts.sum(axis=1)).std() < np.log1p(counts.sum(axis=0)).std()
@@ -170,7 +109,7 @@ def read_matrix(matrix: Matrix, options: Options) -> Reading:
 
 def is_evident_table(sheet: Sheet) -> bool:
     """Whether the columns are surely counts. Any few with names of their own may be covariates."""
-    namings, columns = _parts(sheet)
+    namings, columns = table_parts(sheet)
     if len(columns) < 2 or (namings and all(map(sheet.has_repeats, namings))):
         return False
     side = _samples_side(sheet, namings, columns)
@@ -200,7 +139,7 @@ def _alike(names: list[str], least: int) -> list[int]:
     return sorted(numbered | latin if len(latin) >= least else numbered)
 
 
-def _parts(sheet: Sheet) -> tuple[list[int], list[int]]:
+def table_parts(sheet: Sheet) -> tuple[list[int], list[int]]:
     """The columns that may name the rows, and the columns of counts."""
     given, labels = sheet.given(), sheet.options.labels
     namings = [at for at in sheet.free("text") if at not in given]
@@ -240,24 +179,26 @@ def _role_of_all(names: list[str], others: int) -> str | None:
     return "label" if latin > 0.8 * len(names) and latin >= min(others, _MANY) else None
 
 
-def _without_total(sheet: Sheet, columns: list[int], numbers: Floats) -> tuple[list[int], Floats]:
+def _without_total(sheet: Sheet, columns: list[int]) -> list[int]:
     """Drop a column called Total, once its numbers prove that it is one."""
-    for place, column in enumerate(columns if len(columns) > 2 else []):
-        is_called = sheet.roles[column] == "total" and "total" in sheet.names[column].lower()
-        if is_called and (np.nansum(numbers, axis=1) == 2 * np.nan_to_num(numbers[:, place])).all():
-            return columns[:place] + columns[place + 1 :], np.delete(numbers, place, axis=1)
-    return columns, numbers
+    for at in columns if len(columns) > 2 else []:
+        if sheet.roles[at] == "total" and "total" in sheet.names[at].lower():
+            sums = np.nansum(sheet.peek(columns), axis=1)
+            if (sums == 2 * np.nan_to_num(sheet.peek([at])[:, 0])).all():
+                return [other for other in columns if other != at]
+    return columns
 
 
 def _is_no_count(sheet: Sheet, column: int) -> bool:
     return sheet.roles[column] in ("measure", "total") or sheet.is_key(column)
 
 
-def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int]:
+def _unlike_counts(sheet: Sheet, columns: list[int]) -> set[int]:
     """The places of columns at either end that differ from the rest in name or in size."""
     names, places = [sheet.names[at] for at in columns], range(len(columns))
+    numbers = np.nan_to_num(sheet.head(10_000).peek(columns), posinf=0, neginf=0)
     least, most, totals = numbers.min(axis=0), numbers.max(axis=0), numbers.sum(axis=1)
-    odd = {*odd_ends(names), *(at for at in places if sheet.kinds[columns[at]] == "decimal")}
+    odd = set(odd_ends(names))
     alike, usual = _alike(names, 2), np.sort(most)[(len(most) - 1) // 2]
     is_named = sheet.options.labels or {*sheet.roles} & {*_ROW_NAMES}
     rises = names[0] and least[0] > 0 and sheet.rises(columns[0])
@@ -266,7 +207,7 @@ def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int
     def stands_out(at: int) -> bool:
         column, height = columns[at], len(totals)
         is_sum = len(columns) > 2 and height > 2 and (totals == 2 * numbers[:, at]).all()
-        if at in odd or is_sum or _is_no_count(sheet, column):
+        if at in odd or is_sum or sheet.kinds[column] == "decimal" or _is_no_count(sheet, column):
             return True
         if at in alike or len(names[at]) == 1 or height == 1:
             return False
@@ -278,7 +219,7 @@ def _unlike_counts(sheet: Sheet, columns: list[int], numbers: Floats) -> set[int
     return set() if len(first) == len(columns) else odd.union(first, last)
 
 
-def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_known: bool) -> None:
+def _refuse_covariates(sheet: Sheet, columns: list[int], side: str | None, is_known: bool) -> None:
     """Ask about columns that may be ids, covariates or totals, and so would pass for counts."""
     places = range(len(columns))
     listed = {at for at in places if sheet.roles[columns[at]] and _is_no_count(sheet, columns[at])}
@@ -287,19 +228,24 @@ def _refuse_covariates(sheet: Sheet, columns: list[int], numbers: Floats, is_kno
     groups = [list(group) for _, group in groupby(places, lambda at: text_before[columns[at]])]
     odd = set(places) - set(sorted(groups, key=len)[-1])
     if not is_known:
-        odd |= _unlike_counts(sheet, columns, numbers)
+        odd |= _unlike_counts(sheet, columns)
     if not (doubtful := [columns[at] for at in sorted(odd | listed)]):
         return
     names = list(map(sheet.typed, doubtful))
-    choices = [Suggestion("without them", ignore=names)]
+    choices = [Suggestion("without them", ignore=sheet.ranges(doubtful))]
     # Without its ids, a table's rows would be merged by whatever text they share.
     lacks_names = all(map(sheet.has_repeats, sheet.free("text"))) and sheet.options.labels is None
     if doubtful[0] == 0 and lacks_names and not sheet.has_repeats(0):
         rest = {"ignore": names[1:]} if names[1:] else {}
         choices = [Suggestion("with the first naming the rows", labels=names[0], **rest)]
     kept = [at for at in columns if at not in doubtful or not _is_no_count(sheet, at)]
-    if extra := [at for at in doubtful if at in kept]:
-        choices.append(Suggestion(f"counting {sheet.listed(extra)}", column=sheet.ranges(kept)))
+    if extra := [at for at in doubtful if at in kept and sheet.kinds[at] != "decimal"]:
+        # Covariates have few names, without numbers in them, and do not stand among samples.
+        oddly_named = [columns[at] for at in odd_ends([sheet.names[at] for at in columns])]
+        are_samples = side == "columns" or all(re.search(r"\d", sheet.names[at]) for at in extra)
+        is_likelier = extra == oddly_named and (are_samples or len(extra) > 2 * _MANY)
+        counting = Suggestion(f"counting {sheet.listed(extra)}", column=sheet.ranges(kept))
+        choices.insert(0 if is_likelier else 1, counting)
     raise AmbiguousFileError(
         f"The numbers in {sheet.listed(doubtful)} may be ids, covariates or totals, not counts.",
         choices,

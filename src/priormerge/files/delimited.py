@@ -8,7 +8,7 @@ from itertools import islice
 import polars as pl
 
 from priormerge.errors import InputError
-from priormerge.files.options import TRIED_ROWS, AmbiguousFileError, Options, Suggestion
+from priormerge.files.options import LONG_TABLE, TRIED_ROWS, AmbiguousFileError, Options, Suggestion
 from priormerge.files.sources import check_size
 from priormerge.files.words import COMMENT, shown
 
@@ -20,8 +20,7 @@ _HEAD_CELLS = 100_000
 _RESAVE = "Save it as CSV UTF-8, or give its --encoding"
 # Between spaces, `# 5` is a label and its count.
 _COMMENT_LINE = re.compile(rf'^"?(?!# +\d+ *$){COMMENT}.*', re.MULTILINE)
-_FASTA = r"\s*(;.*\n)*>.*\s+([A-Z*.-]+|[ACGTUNacgtun-]+) *(\n|$)"
-_SEQUENCES = re.compile(rf"{_FASTA}|@.*\n[A-Za-z]+\n\+")
+_SEQUENCES = re.compile(r"\s*(;.*\n)*>.*\n\s*[A-Za-z*.-]+ *(\n|$)|@.*\n[A-Za-z]+\n\+")
 
 
 class Text:
@@ -32,14 +31,10 @@ class Text:
         text, skip = text.replace("\r\n", "\n").replace("\r", "\n"), options.skip or 0
         if "\0" in text or re.search(r"[\x01-\x08]|^[^\n -~]{8,}$", text[:4096]):
             raise InputError(f"The file is not text in {options.encoding or 'UTF-8'}. {_RESAVE}.")
-        if _SEQUENCES.match(text):
-            raise InputError(
-                "The file is FASTA or FASTQ. Count its sequences, and give the table or histogram."
-            )
-        if options.is_trial:
-            text = "\n".join(text.split("\n", 3 * TRIED_ROWS)[: 3 * TRIED_ROWS])
         self.height = text.count("\n")
         check_size(self.height, 1)
+        if options.is_trial and self.height > LONG_TABLE:
+            text = "".join(line[0] for line in islice(re.finditer(".*\n", text), skip + TRIED_ROWS))
         self.text = "".join(text.split("\n", min(skip, len(text) + 1))[skip:])
         self.first_row = skip + 1
         self.comments: dict[int, str] = {}
@@ -49,6 +44,8 @@ class Text:
                 row, place = row + self.text.count("\n", place, comment.start()), comment.start()
                 self.comments[row] = comment[0]
             self.text = _COMMENT_LINE.sub("", self.text)
+        if _SEQUENCES.match(self.text):
+            raise InputError("The file is FASTA or FASTQ. Give a table of its sequences' counts.")
 
     def lines(self) -> Iterator[str]:
         """One line at a time, so that looking at the top of a large file is free."""

@@ -4,13 +4,14 @@ import re
 
 import numpy as np
 
-from priormerge.files.count_tables import is_evident_table, list_columns, may_give_units
+from priormerge.files.count_tables import is_evident_table, list_columns
+from priormerge.files.incidence import may_give_units
 from priormerge.files.labels import record_columns
 from priormerge.files.layouts import histogram_columns
 from priormerge.files.options import AmbiguousFileError, Suggestion
 from priormerge.files.sampler_output import are_partitions
 from priormerge.files.sheet import FILLED, NUMERIC, Sheet
-from priormerge.files.words import folded, is_run
+from priormerge.files.words import folded
 
 _MEANINGS = {
     "values": "measurements",
@@ -30,7 +31,7 @@ def detect_layout(sheet: Sheet) -> str:
     layouts = _layouts(sheet)
     if sheet.options.by is not None:
         layouts = [name for name in layouts if name in ("values", "labels", "counts")] or ["counts"]
-    elif {"counts", "table"} & {*layouts[:1]} and (odds := may_give_units(sheet)):
+    elif layouts[0] in ("counts", "table") and (odds := may_give_units(sheet)):
         layouts.insert(0 if odds == "likely" else 1, "incidence")
     if sheet.options.wants:
         layouts.sort(key=lambda name: name in ("values", "allocations"))
@@ -58,7 +59,16 @@ def _layouts(sheet: Sheet) -> list[str]:
         return layouts
     others = {sheet.roles[at] for at in sheet.free("text", "whole") if at not in counts}
     if counts and (sheet.options.labels or others - {"sample", "context", "measure"}):
-        return ["counts"]
+        # Among occurrence records, most rows may leave the count out.
+        is_sparse = 3 * sheet.columns[counts[0]].null_count() > len(sheet.rows)
+        are_records = is_sparse and any(map(sheet.has_repeats, record_columns(sheet)[:1]))
+        return ["labels", "counts"] if are_records else ["counts"]
+    if (
+        sheet.options.wants
+        and len(decimal) > 8
+        and 2 * sum(map(sheet.has_rare, decimal)) > len(decimal)
+    ):
+        return ["table"]  # of shares or cover, which is refused as such
     if len(whole) > 1 + bool(decimal) and is_evident_table(sheet):
         return ["table"]
     if not decimal and not sheet.free("text") and are_partitions(sheet):
@@ -89,7 +99,7 @@ def _layouts(sheet: Sheet) -> list[str]:
     odds = {
         "table": (len(whole) > 1 and not (decimal and given), is_wide),
         "counts": (may_be_counts, tallies),
-        "labels": (may_be_labels, are_records and len(decimal) < 2),
+        "labels": (may_be_labels, are_records and (sheet.options.wants or len(decimal) < 2)),
         "values": (True, not is_wide),
         "allocations": (len(whole) > 2 and not (decimal or text), is_wide),
     }
@@ -117,13 +127,16 @@ def _with_histogram(sheet: Sheet, has_counts: bool) -> list[str]:
         return ["histogram", "counts"] if sheet.free("text") else ["histogram"]
     if sheet.given() or sheet.free("text") or (len(pair) > 2 and "count" not in roles):
         return []
-    if {"code", "context", "sample", "measure"} & {*roles} or folded(sheet.names[pair[0]]) == "id":
+    if {"code", "context", "sample"} & {*roles} or folded(sheet.names[pair[0]]) == "id":
         return []
     first, second = sheet.head(200).peek(pair[:2]).T
     is_turned = sheet.rises(pair[1]) and second[0] == 1 and first.argmax() == 0
-    if not is_turned and (roles[0] == "label" or sheet.has_repeats(pair[0])):
+    is_size = "measure" in roles and first[0] != 1
+    if is_size or not (is_turned or (roles[0] != "label" and not sheet.has_repeats(pair[0]))):
         return []
-    is_numbering = roles[0] == "index" and is_run(sheet.first_cells[pair[0]])
+    is_numbering = sheet.is_row_numbers(pair[0]) and not folded(sheet.names[pair[1]]).startswith(
+        "freq"
+    )
     if is_numbering and not sheet.names[pair[0]] and (first[0] == 0 or second.argmax() > 0):
         return []
     if sheet.free("decimal") and not (has_counts or sheet.rises(pair[0])):

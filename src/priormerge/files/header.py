@@ -123,15 +123,16 @@ class _Table:
         places = range(min(len(self.rows), MOST_TITLES))
         first = next((place for place in places if not self._is_title(place)), 0)
         for place in places if self.options.header is not False else ():
+            is_named = self._is_known(place) or self._is_listed(place)
+            is_above_data = not any(map(self._is_data, range(place)))
+            is_titled = (
+                self.numeric or self._is_known(place) or all(map(self._is_short, range(place)))
+            )
+            if is_named and is_above_data and is_titled:
+                return place
             # An empty row sets off what is above a header, such as the details of an export.
-            is_set_off = self._follows_gap(place)
-            if not any(map(self._is_data, range(place))):
-                is_titled = all(map(self._may_head, range(place)))
-                if self._is_known(place) or (is_titled and self._is_listed(place)):
-                    return place
-                if is_set_off and self._is_above_numbers(place) and self._is_data(place + 1):
-                    return place
-            if is_set_off and (self._is_known(place) or self._is_listed(place)):
+            is_above_numbers = self._is_above_numbers(place) and self._is_data(place + 1)
+            if self._follows_gap(place) and (is_named or (is_above_data and is_above_numbers)):
                 return place
         return first
 
@@ -151,8 +152,9 @@ class _Table:
             return self._are_numbers_names(place, numbers)
         below = self._first_cells_below(place)
         is_like = row[0] in below or (len(row[0]) > 1 and _is_like(row[0], below))
-        # Two words that nothing explains, above counts, may be a label and a remark in its place.
-        may_be_data = 0 not in self.numeric and (is_like or self.options.layout == "counts")
+        # Above counts, a small word that nothing explains may be a remark in place of one.
+        is_remark = self.options.layout == "counts" and texts[0].islower()
+        may_be_data = 0 not in self.numeric and (is_like or is_remark)
         if may_be_data or _SPOILT_NUMBER.fullmatch(texts[0]):
             raise _header_or_data(row)
         return True
@@ -207,12 +209,10 @@ class _Table:
         is_narrow = 2 * (1 + len(rest)) <= self.filled_width or len(row) < self.filled_width
         return is_narrow and (is_headed or not self._is_data(place))
 
-    def _may_head(self, place: int) -> bool:
-        """Whether the row may be a title or a band of group names, above a listed header."""
+    def _is_short(self, place: int) -> bool:
+        """Whether a row of text may be a title, or a band of group names."""
         row = self.rows[place]
-        if self.is_lone:
-            return " " in "".join(row)
-        return bool(self.numeric) or len(row) < self.width or not all(row[1:])
+        return " " in "".join(row) if self.is_lone else sum(map(bool, row)) < self.width
 
     def _is_known(self, place: int) -> bool:
         return is_wanted(self.rows[place], self.options) or bool(recognised(self.rows[place]))

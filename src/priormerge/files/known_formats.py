@@ -57,7 +57,7 @@ _BRACKEN = ("name", "taxonomy_id", "taxonomy_lvl")
 _MIXCR_COUNTS = "clone_?Count|readCount|uniqueMoleculeCount|uniqueUMICount|uniqueTagCount.*"
 _MOTHUR_SIZE = "num(Otus|ASVs|Phylos)"
 _MOTHUR_ID = "Representative_Sequence"
-_MIXCR_CELL = "cell_?Id|tagValueCELL.*"
+_MIXCR_CELL = "cell|cell_?Id|(cell_?)?barcode|tagValueCELL.*"
 _IMMUNOSEQ = "nucleotide|rearrangement"
 _IMMUNOSEQ_COUNTS = r"count(\W+(templates|reads).*)?|templates"
 _QIIME_TAXA = r"([kdpcofgs]|sk|D_\d+)__.*|.+;.+|Unassigned|Unclassified|Bacteria|Archaea|Eukaryota"
@@ -80,8 +80,8 @@ FORMATS = (
            column=_QIIME_TAXA, labels="index", samples="rows"),
     Format("Kraken report", ("%", "reads", "taxReads", "taxID", "rank"), "counts",
            column="reads", labels="taxID", cutoff="rank"),
-    Format("Kaiju", ("file", "percent", "reads", "taxon_id"), "counts",
-           column="reads", labels="taxon_id", by="file"),
+    Format("Kaiju", ("file", "percent", "reads", "taxon_name"), "counts",
+           column="reads", labels="taxon_name", by="file"),
     Format("Bracken", ("taxonomy_id", "new_est_reads"), "counts",
            column="new_est_reads", labels="taxonomy_id"),
     Format("combined Bracken", (*_BRACKEN, ".+_num"), "table",
@@ -107,7 +107,7 @@ FORMATS = (
     Format("single-cell MiXCR", ("clone_?Id", _MIXCR_CELL, _MIXCR_COUNTS), "labels",
            column="clone_?Id", cell=_MIXCR_CELL, joins_chains=True, has_local_labels=True),
     Format("MiXCR", (_MIXCR_COUNTS, "clone_?Id|(clone|read)Fraction|(n|aa)SeqCDR3"), "counts",
-           column=_MIXCR_COUNTS),
+           column=_MIXCR_COUNTS, labels="clone_?Id", has_local_labels=True),
     Format("immunoSEQ", (_IMMUNOSEQ, "amino_?acid", _IMMUNOSEQ_COUNTS), "counts",
            column=_IMMUNOSEQ_COUNTS, labels=_IMMUNOSEQ, by="sample_name"),
     Format("immunoSEQ", (_IMMUNOSEQ, "amino_?acid", "(seq_)?reads"), "counts",
@@ -127,7 +127,7 @@ _NO_LABEL = ["None", "NA", "none"]
 # mothur's repeated header, and what Kraken lists above, between or outside its ranks.
 _NO_TABLE = re.compile(r"label|[A-Z]\d+|[UR-]|no rank|clade|sequence|assembly")
 _KRAKEN_ROW = re.compile(r"[\d.,]+(\t\d+\t\d+){1,2}\t(U\t0\tunclassified|[R-]\t1\troot)")
-_ABUNDANCES = re.compile(r"(label\s+\w+.*\n)?((unique|ASV|0\.\d+)([\t ]+\d+){3,}\s*(\n|$))+")
+_ABUNDANCES = re.compile(r"(label\s+num.*\n)?((unique|ASV|0\.\d+)[\t ]|\d\t)\d+([\t ][\w:,-]+){3}")
 # The tables that are most often wanted.
 _USUAL_CUTOFFS = ("S", "species", "0.03", "G", "genus", "6")
 _SAMPLES = "sample|sample_id|repertoire_id|subject_id"
@@ -148,18 +148,20 @@ def unwritten_header(row: Sequence[str]) -> list[str] | None:
 
 
 def mothur_abundances(text: str, options: Options) -> Frame | None:
-    """mothur's rabund and sabund, which have a line for each cutoff, as a column or a histogram."""
-    if options.layout == "values" or not _ABUNDANCES.fullmatch(text):
+    """mothur's rabund, sabund and list, which have a line for each cutoff that says its length."""
+    if options.layout not in (None, "counts", "histogram") or not _ABUNDANCES.match(text):
         return None
-    rows = [line.split() for line in text.splitlines() if line.strip()]
-    lines = {row[0]: list(map(int, row[2:])) for row in rows if row[1] == str(len(row) - 2)}
-    if len(lines) < len(rows) - (rows[0][0] == "label") or rows[0][1:2] == ["Group"]:
-        return None
+    lines = {}
+    for line in re.finditer(r"(?m)^(?!label)(\S+)[\t ](\S+)(.*)", text):
+        if line[2] != str(len(cells := line[3].split())):
+            return None
+        are_members = not "".join(cells).isdigit()
+        lines[line[1]] = [cell.count(",") + 1 if are_members else int(cell) for cell in cells]
     cutoff = _cutoff(list(lines), options, "The file has a line for each of the cutoffs")
     numbers, note = pl.Series(lines[cutoff]), f"mothur's abundances at the cutoff {shown(cutoff)}"
     if options.layout == "histogram" or (0 in numbers and options.layout is None):
         return Frame([pl.Series(range(1, len(numbers) + 1)), numbers], ["j", "OTUs"], note=note)
-    if options.layout:
+    if options.layout or are_members:
         return Frame([numbers], ["count"], note=note)
     choices = [Suggestion("a rabund", layout="counts"), Suggestion("a sabund", layout="histogram")]
     raise AmbiguousFileError("mothur writes two kinds of file in this shape.", choices)
@@ -210,10 +212,10 @@ def with_format(sheet: Sheet) -> tuple[Sheet, Format | None]:
         samples=options.samples or (known.samples if layout == "table" else None),
     )
     sheet = replace(sheet, options=options, notes=[f"header of {known.name}", *sheet.notes])
-    if (known.has_local_labels or known.cell or known.by) and labels != "none":
+    if (known.has_local_labels or known.cell) and labels != "none":
         clones = sheet.given()[0] if labels is None else sheet.find(labels)
         is_unnamed = sheet.text(clones).is_in(_NO_LABEL).fill_null(True)
-        sheet = sheet.without(is_unnamed, "row", " with no clonotype or taxon")
+        sheet = sheet.without(is_unnamed, "row", " with no clonotype")
     if known.cell:
         sheet = _one_row_a_cell(sheet, _matching(names, known.cell), known.joins_chains)
     return sheet, known

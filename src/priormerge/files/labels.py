@@ -33,8 +33,8 @@ def label_column(sheet: Sheet, columns: list[int], *, are_records: bool = False)
 
     def unlikeliness(at: int) -> tuple[bool, ...]:
         is_context = sheet.roles[at] in ("context", "sample", "measure")
-        is_id = are_records and not sheet.has_repeats(at)
-        return at not in named, at not in text, is_context, is_id
+        is_id = are_records and len(set(sheet.first_cells[at])) > 0.8 * len(sheet.first_cells[at])
+        return at not in named, at not in named + text, is_context, is_id
 
     ranked = sorted(columns, key=lambda at: (unlikeliness(at), -len(set(sheet.first_cells[at]))))
     if len(ranked) < 2 and (named or text or not ranked):

@@ -16,7 +16,7 @@ from priormerge.files.labels import label_column, numbered, record_columns, summ
 from priormerge.files.options import AmbiguousFileError, Suggestion
 from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import FILLED, NUMERIC, Sheet
-from priormerge.files.words import counted
+from priormerge.files.words import counted, folded
 
 # Beside decimals, a column with no more whole numbers than this, each repeated, codes groups.
 _MOST_GROUPS = 10
@@ -162,7 +162,8 @@ def _value_columns(sheet: Sheet) -> list[int]:
     columns = columns or sheet.unindexed(*NUMERIC) or sheet.unindexed("text") or sheet.free(*FILLED)
     if not columns:
         raise InputError("No column holds values.")
-    are_samples = sheet.options.samples is None and sheet.is_padded(columns)
+    # One gap in the last row is no sign of padding.
+    are_samples = not sheet.options.samples and sheet.is_padded(columns, least=2)
     if len(columns) == 1 or (is_sure and not are_samples):
         return columns
     each = [Suggestion("a sample a column", layout="values", samples="columns")] * are_samples
@@ -175,12 +176,15 @@ def _value_columns(sheet: Sheet) -> list[int]:
 
 def _with_frequencies(sheet: Sheet) -> Sheet:
     """Beside values, a column called `count` may say how often each was seen."""
-    given, named = sheet.given(), sheet.named_counts()
-    if sheet.options.counts is not None or len(named) != 1 or sheet.kinds[named[0]] != "whole":
+    given, whole = sheet.given(), sheet.free("whole")
+    named = [
+        at for at in whole if sheet.roles[at] == "count" or folded(sheet.names[at]) == "number"
+    ]
+    if sheet.options.counts is not None or len(named) != 1:
         return sheet
     others = [at for at in sheet.measured() if at not in named]
-    others = others or [at for at in sheet.free("whole") if sheet.roles[at] is None]
-    if not others or (given and given != others):
+    others = others or [at for at in whole if sheet.roles[at] is None and at not in named]
+    if not others or (given or others[:1]) != others:
         return sheet
     counts = sheet.typed(named[0])
     if len(others) == 1 and sheet.rises(others[0]) and not sheet.free("text"):

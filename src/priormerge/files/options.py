@@ -14,7 +14,9 @@ Column = str | int
 
 # A control character that text does not hold, so that splitting on it leaves each line whole.
 NO_SEPARATOR = "\x1f"
-TRIED_ROWS = 20_000
+# A trial of a table with more rows than the first reads only as many as the second.
+LONG_TABLE, TRIED_ROWS = 50_000, 2_000
+CUT_SHORT = f" in the first {TRIED_ROWS:,} rows"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
 
 

@@ -10,13 +10,20 @@ from typing import Any
 
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.files import count_tables, layouts, sampler_output, several
+from priormerge.files import count_tables, incidence, layouts, sampler_output, several
 from priormerge.files.containers import Frame, Matrix, Table, in_memory, unpacked
 from priormerge.files.detection import detect_layout
 from priormerge.files.groups import grouped
 from priormerge.files.known_formats import with_format
 from priormerge.files.labels import with_genus
-from priormerge.files.options import TRIED_ROWS, AmbiguousFileError, Column, Options, Suggestion
+from priormerge.files.options import (
+    CUT_SHORT,
+    LONG_TABLE,
+    AmbiguousFileError,
+    Column,
+    Options,
+    Suggestion,
+)
 from priormerge.files.reading_result import Reading
 from priormerge.files.sheet import Sheet
 from priormerge.files.sources import read_bytes, start_of_large
@@ -28,7 +35,6 @@ Columns = Column | Sequence[Column] | None
 Reader = Callable[[Options], Reading]
 
 _MOST_OFFERS = 3
-_CUT_SHORT = f" in the first {TRIED_ROWS:,} rows"
 # The options that only some layouts take.
 _APPLIES_TO = {
     "by": ("values", "labels", "counts"),
@@ -130,11 +136,14 @@ def load(
         reading = reader(options)
     except AmbiguousFileError as doubt:
         raise _with_tried_choices(doubt, reader, options, are_files) from None
-    return reading if metadata is None else grouped(reading, _metadata_sheet(metadata), group)
+    if metadata is None:
+        return reading
+    return grouped(reading, _metadata_sheet(metadata, encoding), group)
 
 
-def _metadata_sheet(source: Any) -> Sheet:
-    options, is_file = Options(header=True), isinstance(source, str | os.PathLike)
+def _metadata_sheet(source: Any, encoding: str | None) -> Sheet:
+    options = Options(header=True, encoding=encoding)
+    is_file = isinstance(source, str | os.PathLike)
     table = unpacked(content := read_bytes(source), None) if is_file else in_memory(source)
     if table is None:
         return text_sheet(content, options)
@@ -149,12 +158,27 @@ def _file_reader(path: FilePath) -> Reader:
     content = cache(partial(read_bytes, path))  # standard input can be read only once
     table_in = cache(lambda sheet: unpacked(content(), sheet))
 
-    def read_file(options: Options) -> Reading:
+    def table_of(options: Options) -> Table | Sheet:
         start = None if options.sheet else start_of_large(path)
         table = (start and number_sheet(path, start, options)) or table_in(options.sheet)
-        return _read_table(text_sheet(content(), options) if table is None else table, options)
+        if table is not None:
+            return table
+        is_bare = options == Options(options.layout) and not options.is_trial
+        if is_bare and content().count(b"\n") > LONG_TABLE:
+            _raise_doubt(content(), replace(options, is_trial=True))
+        return text_sheet(content(), options)
 
-    return read_file
+    return lambda options: _read_table(table_of(options), options)
+
+
+def _raise_doubt(content: bytes, trial: Options) -> None:
+    """A doubt that the top of a long file shows is raised before the rest is parsed."""
+    top = None
+    try:
+        _read_sheet(top := text_sheet(content, trial))
+    except InputError as error:  # the rest of the file may settle its header, or mend a fault
+        if top and isinstance(error, AmbiguousFileError):
+            raise
 
 
 def _read_netcdf(path: FilePath, options: Options) -> Reading:
@@ -203,16 +227,13 @@ def _read_table(table: Table | Sheet, options: Options) -> Reading:
 
 
 def _read_sheet(sheet: Sheet) -> Reading:
-    if sheet.options.is_trial and len(sheet.rows) > TRIED_ROWS:
-        sheet = sheet.head(TRIED_ROWS)
-        sheet.note(_CUT_SHORT)
     layout, by = sheet.options.layout, sheet.options.by
     if by is not None and sheet.options.group is None and layout in (None, "table"):
         # A table's rows are samples already, so what splits them makes groups.
         table = sheet.with_options(by=None, group=by)
         is_likely = sheet.options.wants and not sheet.options.column
         sheet = table if layout or (is_likely and count_tables.is_evident_table(table)) else sheet
-    if layout in (None, "counts", "table") and count_tables.names_units(sheet):
+    if layout in (None, "counts", "table") and incidence.names_units(sheet):
         layout = "incidence"
     sheet, known = with_format(
         with_genus(sheet if layout == "incidence" else without_totals(sheet))
@@ -229,7 +250,7 @@ def _read_sheet(sheet: Sheet) -> Reading:
         "counts": layouts.read_counts,
         "histogram": layouts.read_histogram,
         "table": partial(count_tables.read_table, is_known=bool(known)),
-        "incidence": count_tables.read_incidence,
+        "incidence": incidence.read_incidence,
         "allocations": partial(sampler_output.read_allocations, is_known=bool(known or are_draws)),
     }
     reading = readers[layout](sheet)
@@ -279,5 +300,5 @@ def _tried(
         except InputError as fault:
             faults.append(str(fault))
         else:
-            extent = _CUT_SHORT * any(_CUT_SHORT in note for note in reading.notes)
+            extent = CUT_SHORT * any(CUT_SHORT in note for note in reading.notes)
             yield Suggestion(f"{whole.meaning}: {reading.size}{extent}", **added)

@@ -96,7 +96,7 @@ def are_draws(sheet: Sheet) -> bool:
     is_marked = any(sheet.names[each[0]].endswith(("]", ".")) for each in vectors)
     is_stan = "decimal" in kinds or any("method =" in text for text in sheet.comments.values())
     has_whole = any(all(sheet.kinds[at] == "whole" for at in each) for each in vectors)
-    return has_whole and (is_marked or is_stan) and not sheet.unindexed("text")
+    return has_whole and (is_marked or is_stan) and sheet.kinds[0] != "text"
 
 
 def _bare_names(sheet: Sheet) -> list[str]:

@@ -13,8 +13,8 @@ import polars as pl
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
-from priormerge.files.numerals import evident_mark, loose_numbers, to_numbers
-from priormerge.files.options import Column, Options, Suggestion
+from priormerge.files.numerals import evident_mark, likely_mark, to_numbers
+from priormerge.files.options import Options, Suggestion
 from priormerge.files.words import (
     MISSING,
     ONE_GROUP,
@@ -94,10 +94,14 @@ class Sheet:
         named = {options.by, options.labels, options.counts, options.group} - {None, "none"}
         return set(self.find_all([*options.ignore, *named]))
 
-    @cached_property
-    def _evident_mark(self) -> str | None:
-        numeric = [at for at, kind in enumerate(self.kinds) if kind in NUMERIC]
-        return evident_mark([cell for at in numeric for cell in self.first_cells[at]])
+    def _mark(self, columns: Sequence[int]) -> str | None:
+        """The decimal mark, if the user gives it, or these columns show it, or else the others."""
+        own = (evident_mark(self._marked(each)) for each in (columns, self.free(*NUMERIC)))
+        return self.options.decimal or next(filter(None, own), None)
+
+    def _marked(self, columns: Sequence[int]) -> set[str]:
+        texts = (at for at in columns if self.columns[at].dtype == pl.String)
+        return {cell for at in texts for cell in self.first_cells[at] if not cell.isdigit()}
 
     def free(self, *kinds: str) -> list[int]:
         """The columns of these kinds that --ignore, --by, --labels and --counts have not taken."""
@@ -146,12 +150,14 @@ class Sheet:
         """Whether each of a column's first numbers is above the one before."""
         return bool((np.diff(self.head(_SAMPLED_CELLS).peek([column])[:, 0]) > 0).all())
 
-    def is_padded(self, columns: Sequence[int]) -> bool:
-        """Whether these are lists of unequal length, the shorter ones filled up with NA."""
+    def is_padded(self, columns: Sequence[int], least: int = 1) -> bool:
+        """Whether these are lists of unequal length, one filled up with `least` NA or more."""
         if self.unindexed("text") or not any(is_missing(self.columns[at][-1]) for at in columns):
             return False
         gaps = np.isnan(self.peek(columns))
-        return bool((gaps[1:] >= gaps[:-1]).all() and not gaps[-1].all())
+        return bool(
+            (gaps[1:] >= gaps[:-1]).all() and gaps[-least:].all(axis=0).any() and not gaps[-1].all()
+        )
 
     def places(self, rows: Ints | slice) -> Any:
         """Where these rows are in the file's table, counted from 1 below the header."""
@@ -176,9 +182,8 @@ class Sheet:
     def typed(self, column: int) -> str:
         """What a user types to refer to a column."""
         name = self.names[column]
-        return (
-            name if name.isprintable() and name and self.names.count(name) == 1 else f"{column + 1}"
-        )
+        is_typable = name and name.isprintable() and self.names.count(name) == 1
+        return name if is_typable else str(column + 1)
 
     def ranges(self, columns: Sequence[int]) -> list[str]:
         """What a user types to refer to many columns."""
@@ -193,7 +198,7 @@ class Sheet:
             for at in columns[:8]
         ]
 
-    def find(self, wanted: Column) -> int:
+    def find(self, wanted: str | int) -> int:
         """The column with this name, or else at this position, counted from 1."""
         if isinstance(wanted, str) and wanted:
             found = [at for at, name in enumerate(self.names) if name == wanted] or [
@@ -210,20 +215,16 @@ class Sheet:
             f"{self.listed(range(len(self.columns)))}; positions count from 1."
         )
 
-    def find_all(self, wanted: Sequence[Column] | set[Column]) -> list[int]:
+    def find_all(self, wanted: Sequence[Any]) -> list[int]:
         """Like `find`, but an unknown name may be a list `x,y` or a range `first:last`."""
         found: list[int] = []
         for each in wanted:
-            try:
-                found.append(self.find(each))
-            except InputError:
-                if "," in str(each):
-                    found += self.find_all(str(each).split(","))
-                elif str(each).count(":") == 1:
-                    first, last = sorted(map(self.find, str(each).split(":")))
-                    found += range(first, last + 1)
-                else:
-                    raise
+            is_name = not re.search("[,:]", str(each)) or folded(each) in map(folded, self.names)
+            if not is_name and "," in str(each):
+                found += self.find_all(str(each).split(","))
+            else:
+                ends = sorted(map(self.find, [each] if is_name else str(each).split(":", 1)))
+                found += range(ends[0], ends[-1] + 1)
         return found
 
     def given(self) -> list[int]:
@@ -237,17 +238,12 @@ class Sheet:
 
     def numbers(self, columns: Sequence[int], *, whole: bool = False) -> Floats:
         """The finite numbers in `columns`, as (rows, columns), with NaN for an empty cell or NA."""
-        parts = [self.columns[column] for column in columns]
-        kind = pl.Float64 if all(part.dtype.is_numeric() for part in parts) else pl.String
-        cells = pl.concat([part if part.dtype == kind else part.cast(kind) for part in parts])
-        parsed, note = to_numbers(
-            cells,
-            whole=whole,
-            given=self.options.decimal,
-            evident=self._evident_mark,
-            separator=self.separator,
-        )
-        self.note(note)
+        cells, mark = self._cells(columns), self._mark(columns)
+        if mark is None and cells.dtype == pl.String:
+            mark, note = likely_mark(cells, whole, self.separator)
+            self.note(note)
+        self.note("decimal commas" * (mark == "," and not whole))
+        parsed = to_numbers(cells, mark or ".")
         shape = len(columns), len(self.rows)
         faulty = cells.is_not_null() & ~parsed.is_finite().fill_null(False)
         if faulty.any():
@@ -257,26 +253,23 @@ class Sheet:
 
     def peek(self, columns: Sequence[int]) -> Floats:
         """The same, to judge by: any fault is NaN, and is named once the columns are read."""
-        whole = self.kinds[columns[0]] == "whole"
-        mark = self.options.decimal or self._evident_mark
-        parts = [loose_numbers(self.columns[at], mark, whole) for at in columns]
-        return np.column_stack(parts)
+        numbers = to_numbers(self._cells(columns), self._mark(columns) or ".")
+        return numbers.to_numpy().reshape(len(columns), -1).T
+
+    def _cells(self, columns: Sequence[int]) -> pl.Series:
+        parts = [self.columns[column] for column in columns]
+        kind = pl.Float64 if all(part.dtype.is_numeric() for part in parts) else pl.String
+        return pl.concat([part if part.dtype == kind else part.cast(kind) for part in parts])
 
     def counts(self, columns: Sequence[int]) -> Ints:
         """The counts in `columns`, as (rows, columns). An empty cell is zero, and is noted."""
-        return self.as_counts(self.numbers(columns, whole=True), columns)
-
-    def as_counts(self, numbers: Floats, columns: Sequence[int]) -> Ints:
-        """The `numbers` of `columns`, checked to be counts."""
+        numbers = self.numbers(columns, whole=True)
         if (empty := np.isnan(numbers)).any():
             self.note(f"{counted(int(empty.sum()), 'empty cell')} read as 0")
             numbers = np.where(empty, 0.0, numbers)
         self.refuse(numbers < 0, columns, "is negative, and a count cannot be")
-        self.refuse(
-            numbers != np.floor(numbers),
-            columns,
-            "is not a whole count. Shares do not say how many observations there were",
-        )
+        fault = "is not a whole count. Shares and cover do not say how many observations there were"
+        self.refuse(numbers != np.floor(numbers), columns, fault)
         limits.refuse_above(limits.OBSERVATIONS, numbers.max(initial=0), "observations")
         limits.refuse_above(limits.OBSERVATIONS, numbers.sum(), "observations")
         return numbers.astype(np.int64)

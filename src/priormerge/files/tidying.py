@@ -12,7 +12,7 @@ from priormerge.files.delimited import HEAD_ROWS, Rows, Text, parse
 from priormerge.files.header import Top, find_top, is_wanted, starts_with_header
 from priormerge.files.known_formats import mothur_abundances
 from priormerge.files.numerals import evident_mark
-from priormerge.files.options import TRIED_ROWS, Options
+from priormerge.files.options import CUT_SHORT, LONG_TABLE, TRIED_ROWS, Options
 from priormerge.files.separators import find_separator
 from priormerge.files.sheet import Sheet
 from priormerge.files.sources import check_size
@@ -27,6 +27,7 @@ def text_sheet(content: bytes, options: Options) -> Sheet:
         return frame_sheet(frame, options)
     separator, top, line, _ = _look_at(text, options)
     sheet = _sheet(text.body(separator, line, top.width), top, text.first_row + line, options)
+    sheet.note(CUT_SHORT * (options.is_trial and text.height > LONG_TABLE))
     titles = dict(enumerate(islice(text.lines(), line), text.first_row))
     quotes_text = text.text.startswith('"') and '"NA"' not in text.text
     return replace(
@@ -80,7 +81,8 @@ def frame_sheet(frame: Frame, options: Options) -> Sheet:
     """The table in a data frame, or among the cells of a workbook."""
     cells = pl.DataFrame({str(at): column for at, column in enumerate(frame.columns)})
     check_size(*cells.shape)
-    cells = cells.slice(options.skip or 0, 3 * TRIED_ROWS if options.is_trial else None)
+    is_cut = options.is_trial and cells.height > LONG_TABLE
+    cells = cells.slice(options.skip or 0, TRIED_ROWS if is_cut else None)
     if frame.names is not None:
         if options.skip or options.header is not None:
             raise InputError("--skip and --header apply only to text and workbooks.")
@@ -93,6 +95,7 @@ def frame_sheet(frame: Frame, options: Options) -> Sheet:
         top = find_top(head, options)
         sheet = _sheet(cells.slice(top.start), top, (options.skip or 0) + top.start + 1, options)
     sheet.note(frame.note)
+    sheet.note(CUT_SHORT * is_cut)
     return replace(sheet, has_index=frame.has_index)
 
 

@@ -11,7 +11,7 @@ _SUMMED_COLUMNS = 20
 # As a spreadsheet writes it: Total, Grand Total, Subtotal, "Site A Total".
 _TOTAL = r"^(Grand |GRAND |Sub-?|SUB-?)(?i:totals?)\b|^(Total|TOTAL)[sS]?\b| (Total|TOTAL)$"
 # These may as well be words in a list of words.
-_SUM = r"(?i)^((sub-?|grand )?total[ei]?s?|totaal|sum(a|me)?|somme|gesamt|all):?$"
+_SUM = r"(?i)^((sub-?|grand )?total[ei]?s?|totaal|sum(a|me)?|somme|gesamt|all)\b"
 
 
 def without_totals(sheet: Sheet) -> Sheet:

@@ -16,7 +16,7 @@ NAMES = {
     "times": ["j", "times"],
     "index": ["id", "index", "rownames", "unnamed: 0", "iteration"],
     "name": ["name"],
-    "code": ["class", "cluster", "group", "sex"],
+    "code": ["class", "cluster", "group", "sex", "tag", "band", "ring", "specimen"],
     "context": ["year", "month", "day", "date", "latitude", "longitude", "easting", "northing",
                 "lat", "lon", "long"],
     "measure": ["length", "width", "height", "depth", "diameter", "dbh", "weight", "mass",
@@ -62,8 +62,10 @@ def implied_role(name: str) -> str | None:
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
     if not words or "per" in words or re.search(r"\d", name):  # Day_1 is a sample
         return None
-    if "id" in (words[0], words[-1]):
+    if words[0] == "id" or (words[1:] and words[-1] in ("id", "nr", "code", "key", "tag")):
         return "label" if role("".join(words[1:])) == "label" else "code"
+    if words[-1] in ("no", "num", "number") and role(words[0]) == "code":
+        return "code"
     roles = {role(word) for word in words if word not in _ONLY_ALONE}
     return next((each for each in ("context", "measure") if each in roles), None)
 

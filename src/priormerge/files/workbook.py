@@ -30,9 +30,10 @@ def workbook_frame(content: bytes, wanted: str | None) -> Frame:
         errors = _xlsx_errors(content) if content.startswith(b"PK") else _xls_errors(content)
         book, names = fastexcel.read_excel(content), list(errors)
         if wanted is None and len(names) > 1:
-            heights = {name: book.load_sheet(name, header_row=None).height for name in names}
-            shortest = _NOTE_ROWS if max(heights.values()) > _NOTE_ROWS else 0
-            names = [name for name in names if heights[name] > shortest] or names[:1]
+            sheets = {name: book.load_sheet(name, header_row=None) for name in names}
+            shortest = _NOTE_ROWS * any(each.height > _NOTE_ROWS for each in sheets.values())
+            names = [name for name in names if sheets[name].height > shortest] or names[:1]
+            names.sort(key=lambda name: -sheets[name].height * sheets[name].width)
         name = chosen(names, wanted, "sheet", "The workbook has the sheets")
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
