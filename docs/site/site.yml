@@ -28,6 +28,7 @@ nav:
       - Bounds: bounds.md
       - The bracket by simulation: simulation.md
       - The merging theorems: theorems.md
+      - Diversity and the check: derivations.md
   - Reference:  # build.py adds a page for each layer
       - The library: library.md
   - Glossary: glossary.md

@@ -88,7 +88,7 @@ QUANTITIES = [
         mean=lambda posterior, sizes: list(map(posterior.expected_new_values, sizes)),
         is_ahead=True,
         is_of_unseen=True,
-        negligible=lambda more: min(0.5, more / 100),
+        negligible=lambda more: min(1.0, more / 100),
     ),
     Quantity(
         "entropy",

@@ -16,7 +16,7 @@ from priormerge.files.words import counted
 from priormerge.merging.forecast import Forecast, NoForecast, Scenario
 from priormerge.priors.prior import Prior
 from priormerge.report import canvas, origins, text
-from priormerge.report.document import Detail, Picture, Section, Table
+from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.text import Names
 from priormerge.report.view import Context, Record, View
 
@@ -51,6 +51,10 @@ class ForecastView(View[Sequence[Forecast | NoForecast]]):
         return self.made[0].tolerance if self.made else None
 
     def answer(self, context: Context) -> list[str]:
+        # Beside a comparison, the waits would push its figure off the first screen.
+        return [] if context.holds("Comparison") else self._waits(context)
+
+    def _waits(self, context: Context) -> list[str]:
         """A paragraph for each forecast. Pairs of which the same is said share one."""
         whose = defaultdict(list)
         for each in self.result:
@@ -63,16 +67,16 @@ class ForecastView(View[Sequence[Forecast | NoForecast]]):
         names, is_detail = context.names, context.holds("Comparison")
         stated = list(filter(has_wait, self.made))
         waiting = [each for each in stated if each.outcome != "already"]
-        if not (waiting or (stated and not is_detail)):
-            return []
-        blocks = [Detail(_scenarios(waiting, names), _note(waiting[0]))] if waiting else []
+        blocks: list[Block] = [*self._waits(context)] if is_detail else []
+        blocks += [Detail(_scenarios(waiting, names), _note(waiting[0]))] if waiting else []
+        is_drawn = bool(waiting or (stated and not is_detail))
         picture = Picture(
             partial(forecast, stated, names=names),
             "The median wait and its interval, for each thing that the future may follow.",
             canvas.height_for_rows(4 * len(stated)),
             is_detail,
         )
-        return [Section("Forecast: how much more data", blocks, [picture])]
+        return [Section("Forecast: how much more data", blocks, [picture] * is_drawn)]
 
     def record(self, context: Context) -> Record:
         return {"forecasts": [_record(each, context) for each in self.result]}

@@ -23,7 +23,11 @@ Columns = Mapping[str, tuple[str, int]]
 
 LEFT_OUT = (
     "The priors would take the missing rare labels for absent. So their unseen shares and new "
-    "labels are left out, their diversities are too low, and none of these is compared."
+    "labels are left out, their diversities are lower bounds, and none of these is compared."
+)
+_SCALED = (
+    "The priors would take these counts as they stand. So their unseen shares and new labels are "
+    "left out, their diversities have no interval, and none of these is compared."
 )
 _TAKEN_AS_EXACT = (
     "The priors take the lumped counts as exact. If those hide observations, the priors' figures, "
@@ -75,7 +79,7 @@ def rejections(result: Implications, names: Names) -> list[str]:
     if len(rejected) == len(result.predictions) > 1:
         whom = "both priors" if len(rejected) == 2 else "all of these priors"
     if result.censoring.notes:
-        return [f"The data reject {whom}, as counts that were cut off may do to any prior."]
+        return [f"The data reject {whom}, as counts that were altered may do to any prior."]
     their = "their" if rejected[1:] else "its"
     return [f"The data reject {whom}, so {their} figures for unseen labels may be far off."]
 
@@ -85,7 +89,7 @@ def cautions(result: Implications) -> list[str]:
     cut = result.censoring
     has_atoms = any(math.isnan(each.entropy.value) for each in result.predictions)
     return (
-        [LEFT_OUT] * cut.lacks_rare
+        [_SCALED if cut.multiple_of > 1 else LEFT_OUT] * cut.lacks_rare
         + [_TAKEN_AS_EXACT] * (cut.lumped_from is not None)
         + [_ATOMS] * has_atoms
         + [_CLUMPED] * (is_pooled(result) and not cut.lacks_rare)
@@ -103,8 +107,9 @@ def table(result: Implications, names: Names, columns: Columns, intervals: bool 
     rows = []
     for each in result.predictions:
         figures = [each.figures[key][place] for key, place in known.values()]
-        rows.append([marked(each, names), *map(mean, figures)])
-        if intervals:
+        sides = [_side(result, key) for key, _ in known.values()]
+        rows.append([marked(each, names), *map(str.__add__, sides, map(mean, figures))])
+        if intervals and not result.censoring.lacks_rare:
             ranges = (
                 "" if low == math.inf else digits.interval(low, high) for _, low, high in figures
             )
@@ -112,6 +117,13 @@ def table(result: Implications, names: Names, columns: Columns, intervals: bool 
     if limits := result.range:
         rows.append([_ANY, *(_range_cell(limits, *column) for column in known.values())])
     return Table(["prior", *known], rows, ["prior"], key_rows=range(len(rows)))
+
+
+def _side(result: Implications, key: str) -> str:
+    """Removed labels would have raised the diversity, and lowered the chance that two agree."""
+    if not result.censoring.lacks_rare or result.censoring.multiple_of > 1:
+        return ""
+    return "≤" if key == "simpson" else "≥"
 
 
 def _range_cell(limits: PriorRange, key: str, place: int) -> str:
@@ -199,7 +211,8 @@ def for_paper(result: Implications, names: Names) -> list[str]:
             for quantity in QUANTITIES
             if math.isfinite((figure := each.figures[quantity.key][0]).value)
         ]
-        sentences += [f"Under {names.of(each.prior)}, {text.listed(parts)}."] * bool(parts)
+        if parts and not result.censoring.lacks_rare:
+            sentences.append(f"Under {names.of(each.prior)}, {text.listed(parts)}.")
         if each.check:
             sentences.append(check_view.finding(each.check, "it"))
     return sentences + cautions(result)
