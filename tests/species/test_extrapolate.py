@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import priormerge as pm
 
@@ -138,3 +139,112 @@ def test_bad_sizes_are_refused(more):
 def test_no_data_are_refused():
     with pytest.raises(pm.InputError, match="no observations"):
         pm.extrapolate(pm.Data.empty())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("labels", [10_000, 50_000])
+def test_a_community_with_two_levels_runs_out_of_labels(labels):
+    shares = np.where(np.arange(labels) < labels / 5, 5, 1) / (1.8 * labels)
+    covered, errors = [], []
+    for seed in range(12):
+        counts, unseen = sample(shares, labels, seed)
+        e, new = (
+            pm.extrapolate(pm.Data.from_counts(counts), 9 * labels),
+            expected_new(unseen, 9 * labels),
+        )
+        assert e.range.new_values.low[0] <= e.new_values[0] <= e.range.new_values.high[0]
+        assert not e.is_irregular
+        covered.append(e.low[0] <= new <= e.high[0])
+        errors.append(abs(e.new_values[0] / new - 1))
+    assert np.mean(covered) >= 0.8
+    assert np.median(errors) < 0.08
+
+
+def test_a_large_sample_of_equal_abundances_is_regular_and_pinned():
+    counts, unseen = sample(np.full(200_000, 1 / 200_000), 600_000, 0)
+    e = pm.extrapolate(pm.Data.from_counts(counts))
+    assert e.low[0] <= expected_new(unseen, 600_000) <= e.high[0] < 1.06 * e.low[0]
+    assert e.hill_shannon.low <= 200_000 <= e.hill_shannon.high < 202_000
+    assert not e.notes
+
+
+def test_an_exact_sample_that_no_shape_fits_is_not_called_irregular():
+    sizes, rates = np.arange(1, 60), np.array([0.05, 0.6, 2.5, 7, 16])
+    labels = stats.poisson.pmf(sizes[:, None], rates) @ [4e6, 1e5, 1e6, 1e4, 1e6]
+    assert not pm.extrapolate(pm.Data.from_histogram(sizes, labels.round())).is_irregular
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("least", [1, 2])
+def test_diversity_is_corrected_for_unseen_and_removed_labels(least):
+    shares = np.random.default_rng(0).lognormal(0, 2, 3000)
+    shares /= shares.sum()
+    truths, covered, errors = (stats.entropy(shares), shares @ shares), [], []
+    for seed in range(20):
+        counts, _ = sample(shares, 2000, seed)
+        e = pm.extrapolate(pm.Data.from_counts(counts[counts >= least]), 1)
+        covered.append(
+            [f.low <= x <= f.high for f, x in zip((e.entropy, e.simpson), truths, strict=True)]
+        )
+        errors.append([e.entropy.value, stats.entropy(counts[counts >= least])] - truths[0])
+    ours, plain = np.median(np.abs(errors), axis=0)
+    assert (np.mean(covered, axis=0) >= 0.75).all()
+    assert ours < plain / 3
+
+
+def test_simpsons_index_is_the_share_of_pairs_that_agree():
+    labels = [0, 0, 0, 0, 1, 1, 2, 2, 3, 4]
+    e = pm.extrapolate(pm.Data.from_labels(labels))
+    assert e.simpson.value == pytest.approx(np.mean([a == b for a, b in combinations(labels, 2)]))
+    assert e.hill_simpson == pytest.approx([1 / e.simpson[at] for at in (0, 2, 1)])
+
+
+def plots(units, rng):
+    """Counts in plots that differ in size, of labels that are clumped."""
+    means = np.outer(rng.gamma(3, 1 / 3, units), 150 * ZIPF[:1500])
+    return rng.poisson(means * rng.gamma(0.3, 1 / 0.3, means.shape))
+
+
+def test_a_survey_is_rarefied_by_whole_units():
+    table = plots(6, np.random.default_rng(0))
+    curve = pm.extrapolate(pm.Survey(table)).curve
+    parts = (combinations(table > 0, m) for m in range(1, 7))
+    listed = [np.mean([np.any(part, axis=0).sum() for part in each]) for each in parts]
+    assert curve.n[[6, -1]].tolist() == [6, 60]
+    assert curve.distinct[1:7] == pytest.approx(listed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("least", [1, 2])
+def test_intervals_cover_what_further_units_bring(least):
+    rng, covered, ratios = np.random.default_rng(0), [], []
+    for _ in range(30):
+        table = plots(80, rng)
+        table *= table >= least
+        survey = pm.Survey(table[:20])
+        e, new = pm.extrapolate(survey, 60), pm.Survey(table).k - survey.k
+        assert any("same filter" in note for note in e.notes) == (least > 1)
+        covered.append(e.low[0] <= new <= e.high[0])
+        ratios.append(e.new_values[0] / new)
+    assert np.mean(covered) >= 0.8
+    assert 0.75 < np.median(ratios) < 1.33
+
+
+def test_the_unseen_share_of_a_survey_is_that_of_the_next_units_labels():
+    table = plots(440, np.random.default_rng(1)) > 0
+    e, later = pm.extrapolate(pm.Survey(table[:40]), 1), table[40:]
+    share = later[:, ~table[:40].any(axis=0)].sum() / later.sum()
+    assert e.unseen_share.low <= share <= e.unseen_share.high < 2 * e.unseen_share.low
+
+
+def test_a_survey_of_one_unit_is_refused():
+    with pytest.raises(pm.InputError, match="at least two"):
+        pm.extrapolate(pm.Survey([[1, 2, 0]]))
+
+
+def test_scaled_counts_get_no_estimate():
+    counts, _ = sample(ZIPF, 200, 0)
+    e = pm.extrapolate(pm.Data.from_counts(4 * counts))
+    assert (e.is_estimable, e.removed) == (False, None)
+    assert len(e.notes) == 1
+    assert "multiple of 4" in e.notes[0]

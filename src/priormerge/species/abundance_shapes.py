@@ -25,7 +25,7 @@ _DRIFTS = np.array([0.03, 0.1, 0.3, 1.2, 0.2, 0.2, 0.2])
 _BENDS = np.array([0.04, 0.1, 0.1, 0.1, 0.3, 1.5, 8.0])
 _ODDS = np.array([0.5, 1.5, 1.5, 0.2, 0.015, 0.015, 0.015])
 # Without the singletons, nothing can show that the rarest labels follow the others.
-_FILTERED_ODDS = np.array([0.5, 1, 1, 1.5, 0.015, 0.015, 0.015])
+_FILTERED_ODDS = np.array([1.5, 1, 1, 1.5, 0.015, 0.015, 0.015])
 # For one, two and three levels. Only labels seen three times or more can show them, so the odds
 # are in proportion to the number of those, within limits.
 _LEVEL_ODDS, _SHOWING_LABELS = np.array([0.04, 0.02, 0.005]), (3, 60, 1200)
@@ -117,7 +117,7 @@ class Fit(NamedTuple):
 
     @property
     def log_evidence(self) -> float:
-        volume = np.linalg.slogdet(np.eye(len(self.root)) + self.root @ self.root.T)[1]
+        volume = np.log1p(np.linalg.svd(self.root, compute_uv=False) ** 2).sum()
         return -(self.deviance + self.mode @ self.mode + volume) / 2
 
 
@@ -133,7 +133,9 @@ def fit_shapes(
         scales, deviances = np.sqrt(trust / expected), 2 * kl_div(observed, expected) @ trust
         root = (scales[..., None] * kernel * labels[:, None]) @ basis
         # R has few rows, so the step is solved among the classes.
-        among = np.eye(len(observed)) + root @ root.swapaxes(1, 2)
+        among = root @ root.swapaxes(1, 2)
+        # Far from the counts, R is so large that the identity would be lost in rounding.
+        among += np.eye(len(observed)) * (1 + 1e-13 * among)
         misses = (scales * (observed - expected))[..., None] + root @ z[..., None]
         step = (root.swapaxes(1, 2) @ np.linalg.solve(among, misses))[..., 0] - z
         gain = (step**2).sum(axis=1) + ((root @ step[..., None]) ** 2).sum(axis=(1, 2))

@@ -107,17 +107,14 @@ class Extrapolation(Tabular):
         """-Σ p log p in nats, over all labels: seen, removed or unseen."""
         if not self.model:
             return Ranged(math.nan, 0.0, math.inf)
-        least = self.range.entropy.low if self.censoring.lacks_rare else 0.0
-        return self.model.entropy().within(least, math.inf)
+        return self.model.entropy().within(self.range.entropy.low, self.range.entropy.high)
 
     @cached_property
     def simpson(self) -> Ranged:
         """Σ p²: the chance that two observations have the same label."""
-        return (
-            self.model.simpson().within(0, self.range.simpson.high)
-            if self.model
-            else _UNKNOWN_SHARE
-        )
+        if not self.model:
+            return _UNKNOWN_SHARE
+        return self.model.simpson().within(0, self.range.simpson.high)
 
     @property
     def hill_shannon(self) -> Ranged:
