@@ -22,10 +22,8 @@ _DRIFT_RANGE = 3.0
 # σ wanders by the drift, and falls by the bend as u falls by one. Near-power laws, from smooth to
 # bumpy; then finite communities, from lognormal to nearly even.
 _DRIFTS = np.array([0.03, 0.1, 0.3, 1.2, 0.2, 0.2, 0.2])
-_BENDS = np.array([0.04, 0.1, 0.1, 0.1, 0.3, 1.5, 8.0])
-_ODDS = np.array([0.5, 1.5, 1.5, 0.2, 0.015, 0.015, 0.015])
-# Without the singletons, nothing can show that the rarest labels follow the others.
-_FILTERED_ODDS = np.array([1.5, 1, 1, 1.5, 0.015, 0.015, 0.015])
+_BENDS = np.array([0.04, 0.04, 0.04, 0.04, 0.3, 1.5, 8.0])
+_ODDS = np.array([1, 1, 1, 1, 0.04, 0.04, 0.04])
 # For one, two and three levels. Only labels seen three times or more can show them, so the odds
 # are in proportion to the number of those, within limits.
 _LEVEL_ODDS, _SHOWING_LABELS = np.array([0.04, 0.02, 0.005]), (3, 60, 1200)
@@ -55,8 +53,7 @@ class Smooth:
         """The nodes reach well below the abundance of a typical singleton."""
         rates, centre, basis = _smooth_priors(round(2 * min(classes.typical_log_rate, -2)) / 2 - 10)
         centre = centre + np.log(classes.observed.sum() + 1)
-        odds = _FILTERED_ODDS if classes.cut.lacks_rare else _ODDS
-        odds = np.ones_like(odds) if classes.survey else odds
+        odds = np.ones_like(_ODDS) if classes.survey else _ODDS
         return cls(centre, basis, odds, rates, classes.kernel(rates))
 
     def expected(self, z: Floats) -> Floats:

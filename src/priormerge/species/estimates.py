@@ -11,7 +11,7 @@ from priormerge.arrays import Floats, Ints, Seed
 from priormerge.species.rare_counts import CHECKED_FOLD, Abundances
 
 _DRAWS = 4000
-_CORRELATION = 0.5
+_CORRELATION, _ENTROPY_REACH = 0.5, 3.0
 # Real populations can run out sooner than the model allows, so the lower end stops rising here.
 _LAST_SURE_FOLD = 70
 # Multiples of these, modulo 1, fill the unit cube far more evenly than random points do.
@@ -106,11 +106,18 @@ class Estimates:
         """The counts' own entropy, corrected for the labels that they miss."""
         found = self.found
         values, slopes = found.classes.entropy(found.labels, found.rates)
-        value, draws = self._spread(values[None], found.deviations((slopes * found.labels)[None]))
-        error = found.classes.entropy_error(self._total()[0])
+        # Far below the rarest labels seen, a power law would add much that nothing confirms. The
+        # estimate takes such labels as no rarer than this, and only the upper end does not.
+        floor = min(found.classes.typical_log_rate, 0) - _ENTROPY_REACH
+        total = self._total().value
+        unsure = found.rates * np.maximum(floor - np.log(found.rates), 0) / total
+        values = np.array([values - found.labels @ unsure, values])
+        slopes = np.array([slopes - unsure, slopes]) * found.labels
+        value, draws = self._spread(values, found.deviations(slopes))
         # More singletons raise the counts' entropy and the correction alike.
         noise = _CORRELATION * self.parameter + math.sqrt(1 - _CORRELATION**2) * self.noise
-        return _ranged(np.maximum(self._band(value, draws + error * noise), 0))
+        band = np.maximum(self._band(value, draws + found.classes.entropy_error(total) * noise), 0)
+        return Ranged(*band[[0, 1, 2], [0, 0, 1]].tolist())
 
     def simpson(self) -> Ranged:
         """The share of pairs of observations that agree, among those before any were removed."""

@@ -258,9 +258,13 @@ def extrapolate(
     if classes.is_estimable:
         model = Estimates.of(infer_abundances(classes), level, rng)
         value, low, high = model.new_labels(asked)
-        value = np.clip(value, ends.low, ends.high)
-        low = np.minimum(np.maximum(low, every.predicted.low), np.floor(value))
-        high = np.maximum(np.minimum(high, every.predicted.high), np.ceil(value))
+        # An estimate outside the range shows that the shapes are wrong, and its interval too.
+        is_far = (value < ends.low - 1) | (value > ends.high + 1)
+        value, widest = np.clip(value, ends.low, ends.high), every.predicted
+        low = np.minimum(np.maximum(low * ~is_far, widest.low), np.floor(value))
+        high = np.maximum(
+            np.where(is_far, widest.high, np.minimum(high, widest.high)), np.ceil(value)
+        )
         share = Ranged(*model.unseen_shares(np.zeros(1))[:, 0].tolist())
         # The share that this sample misses varies more than its mean, which the range holds.
         inside = share.within(shares.low, shares.high)

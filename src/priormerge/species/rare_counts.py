@@ -92,7 +92,8 @@ def infer_abundances(classes: CountClasses) -> Abundances:
         # With no singletons, a misfit means counts more even than chance, and no more doubt.
         if misfit < MOST_MISFIT or (fits and observed[0] == 0):
             break
-        dispersion *= 2 * misfit
+        # A few levels are believed only if they fit the counts as they stand.
+        dispersion, models = dispersion * 2 * misfit, models[:1]
     else:
         raise SolverError("No law of abundance could be fitted to the rare counts.")
     weights = softmax([np.log(fit.model.odds[0]) + _TEMPER * fit.log_evidence for fit in fits])
