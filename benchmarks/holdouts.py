@@ -124,6 +124,8 @@ def new_labels(paths, repeats, rng, is_filtered=False):
     ]
     errors = np.abs(np.array(estimates) - truth[:, None]) / np.maximum(truth, 1)[:, None]
     covered = np.array([e.low[0] <= x <= e.high[0] for e, x in zip(found, truth, strict=True)])
+    ends = [e.range.predicted for e in found]
+    inside = np.array([e.low[0] <= x <= e.high[0] for e, x in zip(ends, truth, strict=True)])
 
     # Errors are compared on the same cases: those where preseqR, if it ran, gave an answer.
     compared = np.isfinite(errors[:, 1]) | np.isnan(errors[:, 1]).all()
@@ -137,9 +139,12 @@ def new_labels(paths, repeats, rng, is_filtered=False):
         [size_band(case.data.n) for case in cases],
     ]
     print_groups(
-        "median error | preseqR | iNEXT | 90% intervals cover",
+        "median error | preseqR | iNEXT | 90% intervals cover | the range covers",
         groups,
-        lambda rows: [*(f"{x:.1%}" for x in medians(rows)), f"{covered[rows].mean():.0%}"],
+        lambda rows: [
+            *(f"{x:.1%}" for x in medians(rows)),
+            *(f"{each[rows].mean():.0%}" for each in (covered, inside)),
+        ],
     )
     ours, preseq, _ = medians(True)
     print(f"\npreseqR gave no answer in {np.isnan(errors[:, 1]).sum()} cases.")

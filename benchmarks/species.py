@@ -94,6 +94,17 @@ def command_predict_sites():
     return _command("predict", 50)
 
 
+def command_predict_many_sites():
+    return _command("predict", 200, seconds=5)
+
+
+def range_curve():
+    data = inputs.species(10_000)
+    more = [data.n * fold for fold in range(1, 26)]
+    ours = Side("`prior_range`, 50 ends of a curve", lambda: pm.prior_range(data, more).new_values)
+    return Race(ours, IMPORT, Terms(seconds=1))
+
+
 def command_check():
     arguments = COMMAND, "check", inputs.kmer_file(), "--layout", "histogram"
     return Race(Side("`priormerge check`, k-mers", partial(run, *arguments)), IMPORT, Terms())
@@ -109,5 +120,7 @@ BENCHMARKS = [
     command_fit_sites,
     command_fit_many_sites,
     command_predict_sites,
+    command_predict_many_sites,
+    range_curve,
     command_check,
 ]

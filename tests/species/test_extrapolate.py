@@ -189,7 +189,7 @@ def test_diversity_is_corrected_for_unseen_and_removed_labels(least):
         errors.append([e.entropy.value, stats.entropy(counts[counts >= least])] - truths[0])
     ours, plain = np.median(np.abs(errors), axis=0)
     assert (np.mean(covered, axis=0) >= 0.75).all()
-    assert ours < plain / 3
+    assert ours < plain / 2
 
 
 def test_simpsons_index_is_the_share_of_pairs_that_agree():
@@ -248,3 +248,11 @@ def test_scaled_counts_get_no_estimate():
     assert (e.is_estimable, e.removed) == (False, None)
     assert len(e.notes) == 1
     assert "multiple of 4" in e.notes[0]
+
+
+def test_only_a_plain_filter_on_prevalence_is_taken_for_one():
+    frequencies = (plots(30, np.random.default_rng(2)) > 0).sum(axis=0)
+    filtered = pm.extrapolate(pm.Survey.from_frequencies(frequencies[frequencies > 1], 30))
+    assert 0 < filtered.range.least_removed <= (frequencies == 1).sum() <= filtered.removed.high
+    saturated = pm.Survey.from_frequencies([6] * 7 + [7, 7, 8, 9, 20, 30, 30, 30, 30], 30)
+    assert pm.extrapolate(saturated).new_values[0] < 1

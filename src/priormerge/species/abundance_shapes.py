@@ -27,8 +27,8 @@ _ODDS = np.array([1, 1, 1, 1, 0.04, 0.04, 0.04])
 # For one, two and three levels. Only labels seen three times or more can show them, so the odds
 # are in proportion to the number of those, within limits.
 _LEVEL_ODDS, _SHOWING_LABELS = np.array([0.04, 0.02, 0.005]), (3, 60, 1200)
-# Surveys run out of labels sooner: all their smooth shapes have the odds 1, and their levels these.
-_SURVEY_LEVEL_ODDS = np.full(3, 0.3)
+# Surveys run out of labels sooner.
+_SURVEY_ODDS, _SURVEY_LEVEL_ODDS = np.array([1, 1, 1, 1, 3, 1, 1]), np.full(3, 0.3)
 _LEVEL_GAP, _LEVEL_SD, _LABELS_SD = 1.5, 1.5, 2.0
 # A level is two nodes this far to each side, so that moving it only shifts labels between them.
 _NUDGE = 1e-4
@@ -53,7 +53,7 @@ class Smooth:
         """The nodes reach well below the abundance of a typical singleton."""
         rates, centre, basis = _smooth_priors(round(2 * min(classes.typical_log_rate, -2)) / 2 - 10)
         centre = centre + np.log(classes.observed.sum() + 1)
-        odds = np.ones_like(_ODDS) if classes.survey else _ODDS
+        odds = _SURVEY_ODDS if classes.survey else _ODDS
         return cls(centre, basis, odds, rates, classes.kernel(rates))
 
     def expected(self, z: Floats) -> Floats:

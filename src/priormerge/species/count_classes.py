@@ -6,7 +6,7 @@ with the chance e^-λ, and t times as much sampling finds it with the chance 1 -
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +28,7 @@ COMMONEST_RARE = int(_EDGES[-1]) - 1
 # With more classes than this removed, those that remain say nothing of the unseen labels.
 _MOST_REMOVED_CLASSES = 4
 # The test for removed labels takes counts as Poisson, which they are not in fewer units.
-_UNITS_TO_TEST = 10
+_UNITS_TO_TEST, _LABELS_TO_TEST = 10, 10
 # No abundance that is fitted gives a larger count.
 _LARGEST_COUNT = 110
 _DEFAULT_FOLDS = (1, 4, 9)
@@ -58,9 +58,7 @@ class CountClasses:
             raise InputError("There are no observations to extrapolate from.")
         if survey and survey.units < 2:
             raise InputError("One unit says nothing of the next: a survey needs at least two.")
-        cut = Censoring() if survey and survey.units < _UNITS_TO_TEST else censoring(counts)
-        if survey:
-            cut = replace(cut, lumped_from=None, lump_note="")
+        cut = _rare_left_out(survey) if survey else censoring(counts)
         end = min(survey.units if survey else cut.lumped_from or _EDGES[-1], _EDGES[-1])
         edges = _EDGES[cut.whole_from - 1 :]
         return cls(counts, survey, cut, np.append(edges[edges < end], end))
@@ -190,6 +188,16 @@ class CountClasses:
             weights *= FREQUENCY_INFLATION * (self.size - counts.sizes) / (self.size - 1)
         lost = max(total - counts.n, 0)
         return math.sqrt(weights @ (influence - mean) ** 2 + lost * mean**2) / total
+
+
+def _rare_left_out(survey: Survey) -> Censoring:
+    """Whether labels in too few units look removed. Such a filter leaves none, and acts on many."""
+    counts = survey.incidence
+    if survey.units < _UNITS_TO_TEST or counts.multiplicities[0] < _LABELS_TO_TEST:
+        return Censoring()
+    cut = censoring(counts)
+    is_filtered = cut.counted_from == counts.sizes[0] > 1
+    return Censoring(cut.counted_from, rare_note=cut.rare_note) if is_filtered else Censoring()
 
 
 def checked_sizes(more: Any) -> Ints:

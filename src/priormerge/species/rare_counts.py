@@ -21,6 +21,7 @@ CHECKED_FOLD = 100
 # However many labels a class holds, it is trusted only to this relative error.
 _SLACK = 0.002
 # The evidence is tempered: a shape that suits the seen labels need not suit the unseen ones.
+# In a survey it is weak enough already.
 _TEMPER = 0.5
 _LEAST_WEIGHT = 1e-4
 _NO_LABELS = 1e-80
@@ -96,7 +97,8 @@ def infer_abundances(classes: CountClasses) -> Abundances:
         dispersion, models = dispersion * 2 * misfit, models[:1]
     else:
         raise SolverError("No law of abundance could be fitted to the rare counts.")
-    weights = softmax([np.log(fit.model.odds[0]) + _TEMPER * fit.log_evidence for fit in fits])
+    temper = 1 if classes.survey else _TEMPER
+    weights = softmax([np.log(fit.model.odds[0]) + temper * fit.log_evidence for fit in fits])
     fits = [fit for fit, weight in zip(fits, weights, strict=True) if weight > _LEAST_WEIGHT]
     weights = weights[weights > _LEAST_WEIGHT]
 
