@@ -6,7 +6,7 @@ from scipy import integrate, special, stats
 
 import priormerge as pm
 from priormerge.distances.bounds.totals import best_wave
-from priormerge.spaces.line_cells import least_cell_bound
+from priormerge.spaces.line_variance_bound import least_cell_bound
 
 NORMAL = stats.norm(0, 1)
 RNG = np.random.default_rng(0)

@@ -5,9 +5,9 @@ from scipy import special, stats
 
 import priormerge as pm
 from priormerge.distances.simulation.blocks import Blocks, block_counts, draw_leads, masses_of
+from priormerge.distances.simulation.on_cells import RoutedJumps
 from priormerge.distances.simulation.on_labels import OnLabels
 from priormerge.distances.simulation.ranked import RankedGamma, gamma_laws
-from priormerge.distances.simulation.routed_jumps import RoutedJumps
 from priormerge.spaces.support_points import Routes
 
 DP, NGG, PY = pm.DirichletProcess, pm.NormalizedGeneralizedGamma, pm.PitmanYor

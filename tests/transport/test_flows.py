@@ -6,7 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from priormerge.transport.flows import flow_among, flow_for_costs, least_cones
-from priormerge.transport.kinds import cost_with_kinds
+from priormerge.transport.two_kinds import cost_with_kinds
 
 CLOUDS = {
     "normal": lambda rng, size: rng.normal(size=(size, 2)),

@@ -15,7 +15,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.crm.draws import FILLER
 from priormerge.crm.jumps import Jumps
 from priormerge.crm.remainder import SmallJumps
-from priormerge.data.base import Base
+from priormerge.data.bases import Base
 from priormerge.errors import SolverError
 
 _AMPLE_POOL = 2**16

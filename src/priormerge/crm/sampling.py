@@ -20,7 +20,7 @@ from priormerge.crm.draws import Draws
 from priormerge.crm.jumps import Jumps
 from priormerge.crm.places import AtomPlaces, BasePlaces, NewLabels
 from priormerge.crm.remainder import Remainder, SmallJumps
-from priormerge.data.base import Base
+from priormerge.data.bases import Base
 from priormerge.errors import InputError, LimitError
 from priormerge.numerics.roots import falling_roots
 

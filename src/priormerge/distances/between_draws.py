@@ -15,9 +15,8 @@ from priormerge.crm.draws import FILLER, Draws
 from priormerge.errors import InputError
 from priormerge.numerics.compiled import compiled, map_in_threads
 from priormerge.transport.bounded import general_distance, sorted_distance
-from priormerge.transport.costs import Metric, check_dense_size
 from priormerge.transport.flows import check_size
-from priormerge.transport.metrics import as_metric
+from priormerge.transport.metrics import Metric, as_metric, check_dense_size
 from priormerge.transport.nested import PointMeasures, coded_rows, even_transport
 
 # Given a draw's index and a range of others, the BL distances from the one to the others.

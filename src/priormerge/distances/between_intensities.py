@@ -13,9 +13,8 @@ from priormerge.crm.intensity import POINTS, Intensity, RandomIntensity
 from priormerge.crm.jumps import Jumps, extended_wasserstein
 from priormerge.errors import InputError
 from priormerge.spaces import space_for
-from priormerge.transport.costs import capped_costs, check_dense_size
 from priormerge.transport.general import solve
-from priormerge.transport.metrics import as_metric
+from priormerge.transport.metrics import as_metric, capped_costs, check_dense_size
 
 _JUMP_ERROR = 1e-8  # of W_* between jumps of mean one
 _BASE_RTOL = 1e-5

@@ -13,8 +13,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.crm.intensity import LATTICE_WEIGHTS, POINTS, lattice_places
 from priormerge.crm.jumps.areas import tail_gaps
 from priormerge.crm.jumps.batches import Batch
-from priormerge.data.base import Base
-from priormerge.data.bases import ContinuousBase
+from priormerge.data.bases import Base, ContinuousBase
 from priormerge.data.observations import Data
 from priormerge.distances.posterior_pair import (
     ConditionalPair,
@@ -28,7 +27,7 @@ from priormerge.distances.posterior_pair import (
 from priormerge.numerics.estimate import Estimate
 from priormerge.posteriors.conditional import LAWS_AT_ONCE, PosteriorBatch
 from priormerge.spaces import Space
-from priormerge.transport.costs import capped_costs
+from priormerge.transport.metrics import capped_costs
 
 _SETS = 4
 _STANDARD_ERRORS = 6.0  # Student's t at 99.5%, for that many sets

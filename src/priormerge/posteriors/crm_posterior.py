@@ -23,11 +23,11 @@ from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.numerics.interpolation import interpolated
 from priormerge.posteriors.conditional import in_groups
 from priormerge.posteriors.crm_diversity import draw_crm, mean_crm_diversity
+from priormerge.posteriors.crm_futures import Stream, count_new_values
 from priormerge.posteriors.functionals import DrawnJumps
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior
 from priormerge.posteriors.quadrature import QuadratureConditional, QuadraturePosteriors
-from priormerge.posteriors.stream import Stream, count_new_values
 from priormerge.posteriors.tilted_intensity import TiltedIntensity
 
 _DRAWN_ONE_BY_ONE = 50

@@ -23,16 +23,15 @@ from priormerge.crm.sampling import (
     sample_crm,
     sample_total_masses,
 )
-from priormerge.data.base import Base
-from priormerge.data.bases import WeightedPoints
+from priormerge.data.bases import Base, WeightedPoints
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
 from priormerge.numerics.special import total_seen_shape
-from priormerge.posteriors.expectations import mean_diversity, mean_unseen_labels
 from priormerge.posteriors.functionals import DrawnJumps, draw_gamma_form
+from priormerge.posteriors.gamma_futures import LabelTally, Totals, ValueTally
+from priormerge.posteriors.gamma_means import mean_diversity, mean_unseen_labels
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.posteriors.latent_u import LatentU
-from priormerge.posteriors.tallies import LabelTally, Totals, ValueTally
 
 _TRIAL_COUNTS = 10**6  # enough to tell what all the draws will take
 _NO_DIVERSITY = "Richness and diversity are not available where the jumps depend on location."

@@ -25,8 +25,7 @@ from priormerge.posteriors.conditional import (
     PosteriorBatch,
     Weights,
 )
-from priormerge.posteriors.latent_table import LatentTable, tabulate
-from priormerge.posteriors.latent_u import LatentU
+from priormerge.posteriors.latent_u import LatentTable, LatentU, tabulate
 from priormerge.posteriors.tilted_intensity import TiltedIntensity, log_exponents, log_moments
 
 _TERMS_AT_ONCE = 200_000

@@ -10,7 +10,7 @@ import numpy as np
 from priormerge.arrays import Floats
 from priormerge.checks import discount, finite_number, prior_parameter, whole_number
 from priormerge.data.observations import Data
-from priormerge.posteriors.expectations import mean_new_values
+from priormerge.posteriors.gamma_means import mean_new_values
 from priormerge.posteriors.latent import FixedLaw, LatentLaw, SharedLaw, distinct_states
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.priors import fitting

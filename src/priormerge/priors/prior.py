@@ -13,16 +13,15 @@ from priormerge.arrays import Floats, Seed
 from priormerge.checks import dirichlet_shape, discount, finite_number, whole_number
 from priormerge.crm.draws import Draws
 from priormerge.crm.sampling import Method
-from priormerge.data.base import Base
-from priormerge.data.bases import as_base
+from priormerge.data.bases import Base, as_base
 from priormerge.data.histograms import Histograms
 from priormerge.data.observations import Data, as_data
 from priormerge.data.univariate import number_text
 from priormerge.errors import InputError
 from priormerge.numerics.special import total_seen_shape
 from priormerge.posteriors.conditional import PosteriorBatch
-from priormerge.posteriors.expectations import mean_new_values
 from priormerge.posteriors.gamma_form import GammaPosteriors
+from priormerge.posteriors.gamma_means import mean_new_values
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.posteriors.latent_u import LatentU
 from priormerge.posteriors.posterior import GammaFormPosterior, Posterior

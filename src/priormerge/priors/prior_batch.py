@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from priormerge.arrays import Floats, Ints
 from priormerge.data.histograms import Histograms
-from priormerge.posteriors.expectations import LEAST_ROUGH_SHAPE, rough_new_values
+from priormerge.posteriors.gamma_means import LEAST_ROUGH_SHAPE, rough_new_values
 from priormerge.posteriors.latent import LatentLaw
 from priormerge.priors.partitions import log_count_factors
 from priormerge.priors.prior import GammaFormPrior, Prior, PriorRows

@@ -38,6 +38,6 @@ def space_for(
             from priormerge.spaces.line_space import LineSpace
 
             return LineSpace(base, other_base, scale)
-    from priormerge.spaces.points import PointSpace
+    from priormerge.spaces.point_space import PointSpace
 
     return PointSpace(base, other_base, scale, as_metric(metric))

@@ -8,12 +8,11 @@ from priormerge.arrays import Floats
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
 from priormerge.numerics.estimate import Estimate
-from priormerge.spaces.line_cells import least_cell_bound
-from priormerge.spaces.line_grid import LineGrid
-from priormerge.spaces.line_spreading import blended, spreading_slack
+from priormerge.spaces.line_grid import LineGrid, blended, spreading_slack
+from priormerge.spaces.line_variance_bound import least_cell_bound
 from priormerge.spaces.space import MeanMeasure, MetricSpace, Sites, count_classes
-from priormerge.transport.costs import CAP
 from priormerge.transport.line import optimal_flow
+from priormerge.transport.metrics import CAP
 
 _MOST_ROUNDS = 12
 _MOST_PARTS = 16

@@ -17,8 +17,7 @@ from scipy import special
 from scipy.spatial.distance import cdist
 
 from priormerge.arrays import Floats, Ints
-from priormerge.data.base import Base
-from priormerge.data.bases import ContinuousBase, WeightedPoints
+from priormerge.data.bases import Base, ContinuousBase, WeightedPoints
 from priormerge.data.observations import Data
 from priormerge.spaces.line_space import LineSpace
 from priormerge.spaces.space import MetricSpace

@@ -11,12 +11,12 @@ from typing import Self
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.data.base import Base
+from priormerge.data.bases import Base
 from priormerge.data.histograms import Histograms
 from priormerge.data.observations import Data
 from priormerge.numerics.estimate import Estimate
 from priormerge.spaces.convexity import ConvexMemory, ends_first
-from priormerge.transport.costs import Metric
+from priormerge.transport.metrics import Metric
 
 
 @dataclass(frozen=True, eq=False)

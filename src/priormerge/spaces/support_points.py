@@ -8,9 +8,9 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.numerics.compiled import compiled
-from priormerge.transport.costs import CAP, Metric, capped_costs
 from priormerge.transport.flows import Flow, flow_among, flow_for_costs
 from priormerge.transport.line import optimal_flow, sweep
+from priormerge.transport.metrics import CAP, Metric, capped_costs
 
 #: With gaps of 0, an optimal flow could remove mass at another point than its own.
 _SHORTEST_GAP = 1e-9

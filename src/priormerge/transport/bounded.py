@@ -10,10 +10,9 @@ from priormerge.checks import positive_number
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
 from priormerge.numerics.compiled import compiled, map_in_threads
-from priormerge.transport.costs import Metric, capped_costs
 from priormerge.transport.flows import flow_among, flow_for_costs
 from priormerge.transport.line import CostSoFar, sweep
-from priormerge.transport.metrics import as_metric
+from priormerge.transport.metrics import Metric, as_metric, capped_costs
 from priormerge.transport.sorting import sort_with_order
 
 _WORTH_A_THREAD = 50_000

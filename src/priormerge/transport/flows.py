@@ -16,8 +16,8 @@ import numpy as np
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
-from priormerge.transport.clouds import cheapest, coarsened
-from priormerge.transport.costs import CAP, FEWER_POINTS, Metric, capped_costs, check_dense_size
+from priormerge.transport.metrics import CAP, FEWER_POINTS, Metric, capped_costs, check_dense_size
+from priormerge.transport.point_search import cheapest, coarsened
 from priormerge.transport.simplex import RESOLUTION, Arcs, Network, arcs_below
 
 _FEW_PAIRS = 200_000  # up to here it is quicker to list every arc

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError, SolverError
-from priormerge.transport.costs import check_dense_size
+from priormerge.transport.metrics import check_dense_size
 
 _ITERATIONS = 10**10
 _OPTIMAL = 1  # POT's result code

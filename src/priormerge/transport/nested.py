@@ -12,10 +12,10 @@ from scipy.sparse import csr_array
 
 from priormerge.arrays import Floats, Ints
 from priormerge.numerics.compiled import compiled, map_in_threads
-from priormerge.transport.clouds import coarsened
-from priormerge.transport.costs import CAP
 from priormerge.transport.flows import flow_among, in_units
 from priormerge.transport.general import Solution, solve
+from priormerge.transport.metrics import CAP
+from priormerge.transport.point_search import coarsened
 from priormerge.transport.simplex import optimal_potential
 
 #: The cells behind each lower bound in turn. The step after the last is the exact value.

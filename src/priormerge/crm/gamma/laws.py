@@ -3,17 +3,28 @@
 The log ratio of the densities is a constant plus d log x − (e^λ − 1) x. It is monotone unless d
 and λ have one sign, and then the laws are ordered and W₁ is the difference of the means.
 Otherwise it has two zeros, and the distribution functions cross exactly once, between them.
+
+Large shapes are compared through their quantiles. At normal score z that of Gamma(a) is
+a + Σ a^((1−j)/2) v_j(z), with polynomials v_j (Cornish and Fisher). Two quantile functions then
+differ by a polynomial whose coefficients can be formed without cancellation, and whose integral
+against the normal density is a closed form.
 """
+
+import math
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from priormerge.arrays import Floats, Ints, in_blocks
-from priormerge.crm.gamma.quantiles import LARGE_SHAPE, large_shape_w1
 from priormerge.numerics.roots import Derivatives, rising_roots
 
 _CLOSE = 5e-5  # laws closer than this, relatively, lose more by subtraction than by rescaling
+
+_LARGE_SHAPE = 12.0
+_TERMS = 14
+_FARTHEST_SCORE = 7.0
 
 
 def gamma_w1(shape: ArrayLike, shape_difference: ArrayLike, log_rate_ratio: ArrayLike) -> Floats:
@@ -64,12 +75,12 @@ def _crossing_w1(smaller: Floats, difference: Floats, log_rate: Floats) -> Float
     unit = np.exp(np.maximum(-log_rate, 0))
     difference, log_rate = np.abs(difference), np.abs(log_rate)
     distance = np.empty(smaller.size)
-    small, large = np.flatnonzero(smaller < LARGE_SHAPE), np.flatnonzero(smaller >= LARGE_SHAPE)
+    small, large = np.flatnonzero(smaller < _LARGE_SHAPE), np.flatnonzero(smaller >= _LARGE_SHAPE)
     if small.size:
         distance[small] = _stretched_w1(smaller[small], difference[small], log_rate[small])
     if large.size:
         pairs = smaller[large], difference[large], log_rate[large]
-        distance[large] = large_shape_w1(*pairs, _mean_gap(*pairs))
+        distance[large] = _large_shape_w1(*pairs, _mean_gap(*pairs))
     return distance * unit
 
 
@@ -136,3 +147,72 @@ def _log_peak(shape: Floats) -> Floats:
     log_shape = np.log(shape)
     direct = shape * (log_shape - 1) - special.gammaln(shape)
     return np.where(shape < 30, direct, 0.5 * (log_shape - np.log(2 * np.pi)) - series)
+
+
+def _large_shape_w1(
+    shape: Floats, difference: Floats, log_rate: Floats, mean_gap: Floats
+) -> Floats:
+    """W₁ between Gamma(a, 1) and Gamma(a + d, e^λ), with d, λ > 0.
+
+    `mean_gap` is the second mean less the first.
+    """
+    exponents = (1 - np.arange(_TERMS)[:, None]) / 2
+    changes = np.expm1(exponents * np.log1p(difference / shape) - log_rate)
+    changes *= np.exp(exponents * np.log(shape))
+    polynomials, tail_integrals = _expansion()
+    excess = -polynomials.T @ changes  # the first quantile less the second, which rises with z
+    excess[0] -= mean_gap
+
+    def quantile_gap(score: Floats, rows: Ints) -> Derivatives:
+        return _horner(excess if rows.size == shape.size else excess[:, rows], score)
+
+    limit = np.full(shape.size, _FARTHEST_SCORE)
+    score = rising_roots(quantile_gap, -excess[0] / excess[1], -limit, limit, 1e-2)
+    powers = np.vander(score, _TERMS + 1, increasing=True).T
+    density = np.exp(-0.5 * score**2) / math.sqrt(2 * math.pi)
+    beyond = density * np.einsum("ij,ij->j", tail_integrals.T @ changes, powers)
+    return mean_gap * special.erf(score / math.sqrt(2)) - 2 * beyond
+
+
+def _horner(coefficients: Floats, z: Floats) -> Derivatives:
+    value, slope, half_curvature = coefficients[-1].copy(), np.zeros(z.size), np.zeros(z.size)
+    for coefficient in coefficients[-2::-1]:
+        half_curvature = half_curvature * z + slope
+        slope = slope * z + value
+        value = value * z + coefficient
+    return value, slope, 2 * half_curvature
+
+
+@cache
+def _expansion() -> tuple[Floats, Floats]:
+    """Coefficients of v_j, and of the polynomials (∫ v_j φ from z on) / φ(z), a row for each j.
+
+    With s = a^(−1/2), the standardised quantile v = Σ s^j v_j solves
+    (1 + s v)(v″ + z v′) = (s + v) v′². Each power of s gives v_j″ − z v_j′ − v_j from the
+    earlier polynomials.
+    """
+    size = _TERMS + 1
+    degrees = np.arange(size)
+    derive = np.diag(degrees[1:].astype(float), 1)
+    times_z = np.eye(size, k=-1)
+    drift = derive @ derive + times_z @ derive
+    operator = drift - 2 * times_z @ derive - np.eye(size)
+
+    def product(first: Floats, second: Floats, order: int) -> Floats:
+        return np.sum([np.convolve(first[i], second[order - i]) for i in range(order + 1)], 0)[
+            :size
+        ]
+
+    v, squared_slope = np.zeros((_TERMS, size)), np.zeros((_TERMS, size))
+    v[0, 1] = squared_slope[0, 0] = 1
+    for j in range(1, _TERMS):
+        squared_slope[j] = product(v @ derive.T, v @ derive.T, j)
+        known = squared_slope[j - 1] + product(v, squared_slope, j)
+        v[j] = np.linalg.solve(operator, known - product(v, v @ drift.T, j - 1))
+        squared_slope[j] += 2 * derive @ v[j]
+
+    # Every v_j has mean zero, so it is z p − p′ for a polynomial p, and integrates to p φ.
+    integrals = np.zeros((_TERMS, size + 1))
+    for degree in degrees[:0:-1]:
+        integrals[:, degree - 1] = v[:, degree] + (degree + 1) * integrals[:, degree + 1]
+    return v, integrals[:, :size]

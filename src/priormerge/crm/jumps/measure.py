@@ -18,7 +18,7 @@ from priormerge.checks import discount, positive_number
 from priormerge.crm.gamma import tails as gamma_tails
 from priormerge.crm.jumps.density import LevyDensity, moment_arguments, non_negative
 from priormerge.crm.jumps.tilted import TiltedLaws, discovered
-from priormerge.crm.jumps.typed import TypedDensity
+from priormerge.crm.jumps.user_density import TypedDensity
 from priormerge.numerics.panels import LOG_TINY, Panels, resolve
 
 

@@ -10,8 +10,7 @@ from priormerge.arrays import Floats
 from priormerge.data.histograms import Histograms
 from priormerge.mixtures.sampler.partitions import DrawnPartitions
 from priormerge.numerics.special import log_rising
-from priormerge.priors.over_u import log_terms
-from priormerge.priors.partitions import CRMLaw, GibbsLaw, PartitionLaw
+from priormerge.priors.partitions import CRMLaw, GibbsLaw, PartitionLaw, log_terms
 
 #: How far the log probability of a partition may be off when U is confined to nodes.
 _NODE_TOLERANCE = 1e-4

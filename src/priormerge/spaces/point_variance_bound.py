@@ -14,8 +14,8 @@ import numpy as np
 
 from priormerge.arrays import Floats, Ints
 from priormerge.numerics.compiled import compiled
-from priormerge.transport.costs import CAP, Metric, capped_costs
 from priormerge.transport.flows import in_units
+from priormerge.transport.metrics import CAP, Metric, capped_costs
 
 _CENTRE_COUNTS = (1, 4, 16, 64, 256)
 _ROOT = -1

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.transport.costs import CAP, Metric, capped_costs
 from priormerge.transport.flows import check_size, in_units, nearby_order, saving_arcs, search_arcs
+from priormerge.transport.metrics import CAP, Metric, capped_costs
 from priormerge.transport.simplex import Arcs, Network, arcs_below
 
 
