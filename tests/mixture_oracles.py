@@ -62,3 +62,15 @@ def enumerated(model, y):
     logs = model.prior.partition_law.log_probability(histograms)
     logs += [sum(marginal(tuple(p == label)) for label in set(p)) for p in partitions]
     return np.exp(logs - logsumexp(logs)), logsumexp(logs)
+
+
+def prior_draws(theta, sigma, n, size, rng):
+    """Independent Pitman-Yor partitions, by the Chinese restaurant process."""
+    labels, sizes, every = np.zeros((size, n), int), np.zeros((size, n)), np.arange(size)
+    sizes[:, 0] = 1
+    for i in range(1, n):
+        k, chances = (sizes > 0).sum(axis=1), np.maximum(sizes - sigma, 0)
+        chances[every, k] = theta + k * sigma
+        labels[:, i] = (chances.cumsum(axis=1) < rng.random((size, 1)) * (theta + i)).sum(axis=1)
+        sizes[every, labels[:, i]] += 1
+    return labels

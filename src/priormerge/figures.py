@@ -11,6 +11,7 @@ from priormerge.merging.views.forecast import forecast as forecast
 from priormerge.merging.views.samples import brackets_by_sample
 from priormerge.merging.views.sweep import sweep as sweep
 from priormerge.mixtures.views.figures import cluster_laws as cluster_laws
+from priormerge.mixtures.views.figures import clusters as clusters
 from priormerge.mixtures.views.figures import coclustering as coclustering
 from priormerge.mixtures.views.figures import densities as densities
 from priormerge.mixtures.views.sweep import mixture_curve as mixture_curve

@@ -39,7 +39,9 @@ def test_the_panel_tells_the_prior_from_the_kernel(command):
     words = command(*QUICK, "--report", "out.html").words
     assert "Which of these priors you use matters for the number of clusters" in words
     assert "Which of these kernels you use" in words
-    assert "The kernel of D is normal(" in words
+    assert "The prior was varied over A, B, C and D." in words
+    assert "E dp(alpha=1) with a narrower kernel F dp(alpha=1) with a wider kernel" in words
+    assert words.split("Answer")[1].startswith(" Under dp(alpha=1) (A), the best partition has 2")
     page = Path("out.html").read_text("utf-8")
     assert page.count("<img") == 3
     assert "collapsed Gibbs sampling" in page.split("<blockquote>")[1]
@@ -47,7 +49,8 @@ def test_the_panel_tells_the_prior_from_the_kernel(command):
 
 def test_short_chains_say_so_in_every_output(command):
     words = command("mixture", "y.csv", *PRIORS, "--draws", "9", "--plot", "out.svg").words
-    assert "There is no verdict on A. The chains have not mixed" in words
+    assert "There is no verdict on A and B. The chains have not mixed" in words
+    assert "inf" not in words
     assert "sensitive" not in words
 
 
@@ -71,7 +74,7 @@ def test_a_sweep_and_a_curve(command):
         (("-p", "dp(alpha=1, base=norm(0, 1))"), "kernel holds the base"),
         (("--layout", "labels"), "needs measurements"),
         (("--sweep", *PRIORS), "starts from one model"),
-        (("--kernel", "normal", "--kernel", "normal(rounding=1)"), "differ in their rounding"),
+        (("--sweep", "--assignments", "a.csv"), "goes with a comparison"),
         (("--kernel", "normal(df=-1)"), "df must be positive"),
     ],
 )
@@ -100,3 +103,24 @@ def test_allocations_are_reweighted_or_refitted(command):
     assert command(*arguments[:4], "--json").json["k"] == near["k"]
     assert "nothing is fitted" in command(*arguments, "-p", "py(fit)").err
     assert "only compare" in command("fit", "a.csv", "--layout", "allocations").err
+
+
+def test_each_row_of_the_file_gets_its_cluster(command):
+    cells = [*Y[:3], "NA", *Y[3:]]
+    lines = ["bird,wing", *(f"b{at},{cell}" for at, cell in enumerate(cells))]
+    Path("birds.csv").write_text("\n".join(lines))
+    options = "--draws", "300", "--assignments", "out.csv", "--json"
+    (first, _) = command("mixture", "birds.csv", *PRIORS, *options).json["posteriors"]
+    rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    assert [row["row"] for row in rows] == [str(at) for at in range(1, 22)]
+    long, short = rows[0]["cluster"], rows[-1]["cluster"]
+    assert [row["cluster"] for row in rows] == [long] * 3 + [""] + [long] * 7 + [short] * 10
+    assert first["best_clusters"][int(long) - 1]["mean_wing"] == pytest.approx(Y[:10].mean())
+
+
+def test_the_galaxies(command):
+    words = command("mixture", "--example", "galaxies", *PRIORS, "--draws", "300").words
+    assert "Roeder (1990)" in words
+    assert "cluster size certainty velocity" in words
+    y = pm.example("galaxies").data.points
+    assert (len(y), y.mean(), y.std(ddof=1)) == pytest.approx((82, 20.828, 4.564), abs=1e-3)

@@ -1,9 +1,12 @@
 """Mixtures compared, by refitting and by reweighting, against exact enumeration."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray
 from mixture_oracles import CASES, all_partitions, assert_within_error, enumerated, model_of
+from scipy import stats
 
 import priormerge as pm
 from priormerge.numerics.estimate import Simulated
@@ -18,12 +21,19 @@ def change(pair, name):
 
 
 def exact_figures(priors):
-    """Mean K under each, the mean change in co-clustering, the distance and the log factor."""
+    """Mean K under each, the change in co-clustering, the distance and the log factor."""
     partitions = all_partitions(len(Y))
     (p, first), (q, second) = (enumerated(pm.Mixture(prior, KERNEL), Y) for prior in priors)
-    gaps = np.abs(np.tensordot(q - p, partitions[:, :, None] == partitions[:, None], 1))
+    same = (partitions[:, :, None] == partitions[:, None]) & ~np.eye(len(Y), dtype=bool)
+    a, b = np.tensordot([p, q], same, 1)
+    gaps, totals = np.abs(a - b).sum(axis=1), np.maximum(a, b).sum(axis=1)
     means = np.array([p, q]) @ (partitions.max(axis=1) + 1)
-    return means, gaps.sum(axis=1) / (len(Y) - 1), np.abs(p - q).sum() / 2, second - first
+    return (
+        means,
+        (gaps.sum() / totals.sum(), gaps / totals),
+        np.abs(p - q).sum() / 2,
+        second - first,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +71,8 @@ def test_the_density_change_in_the_plane_is_the_total_variation():
 
 def test_one_model_twice_is_robust_and_within_its_error_of_nothing():
     (pair,) = pm.compare_mixtures([NEAR[0]] * 2, Y, draws=1000, rng=0).pairs
-    for name in ("clusters", "coclustering", "density"):
+    assert list(pair.conclusions) == ["clusters", "large_clusters", "coclustering", "density"]
+    for name in pair.conclusions:
         assert pair.conclusions[name].verdict == "robust"
         assert_within_error(change(pair, name), 0)
     assert len(pair.changed_observations) == 0
@@ -83,13 +94,13 @@ def test_chains_that_have_not_mixed_are_undecided():
 
 @pytest.mark.parametrize("other", [NEAR[1], "crm(jumps=beta(alpha=1, concentration=1.5))"])
 def test_reweighting_gives_the_refit(posterior, other):
-    means, changes, distance, log_factor = exact_figures([NEAR[0], other])
+    means, (whole, changes), distance, log_factor = exact_figures([NEAR[0], other])
     result = pm.compare_allocations([NEAR[0], other], 7 * posterior.allocations - 3)
     (pair,) = result.pairs
     assert_within_error(result.posteriors[1].clusters, means[1])
     assert_within_error(pair.partition_distance, distance)
     assert_within_error(pair.log_bayes_factor, log_factor)
-    assert_within_error(change(pair, "coclustering"), changes.mean())
+    assert_within_error(change(pair, "coclustering"), whole)
     assert_within_error(pair.observation_changes, changes)
     assert pair.conclusions["density"].verdict == "undecided"
 
@@ -113,26 +124,15 @@ def test_weights_that_give_out_give_no_estimate_until_there_is_a_refit(posterior
         result.posteriors[1].coclustering  # noqa: B018
     refit = pm.Mixture(priors[1], KERNEL).posterior(Y, draws=700, rng=1, chains=2)
     (pair,) = pm.compare_allocations(priors, [posterior.allocations, refit.allocations]).pairs
-    _, changes, distance, log_factor = exact_figures(priors)
+    _, (_, changes), distance, log_factor = exact_figures(priors)
     assert_within_error(pair.partition_distance, distance)
     assert_within_error(pair.log_bayes_factor, log_factor)
-    assert set(pair.changed_observations) == set(np.flatnonzero(changes > 0.06))
+    assert set(pair.changed_observations) == set(np.flatnonzero(changes > 0.25))
 
 
 def test_draws_that_never_vary_do_not_vouch_for_a_far_prior():
     result = pm.compare_allocations(["dp(alpha=0.001)", "dp(alpha=10)"], [[0, 0, 1, 1]] * 1000)
     assert result.pairs[0].conclusions["clusters"].verdict == "undecided"
-
-
-def test_many_observations_are_compared_on_a_sample_of_pairs():
-    rng, n = np.random.default_rng(0), 1000
-    before = np.tile(np.arange(n) < 500, (200, 1)).astype(int)
-    after = before.copy()
-    after[:, :20] = rng.integers(2, size=(200, 1))
-    (pair,) = pm.compare_allocations(NEAR, [before, after]).pairs
-    moved = 1 - after[:, 0].mean()
-    assert_within_error(change(pair, "coclustering"), moved * 2 * 20 * 980 / n / (n - 1))
-    assert sorted(pair.changed_observations) == list(range(20))
 
 
 def test_arviz_objects_and_their_files(posterior, tmp_path):
@@ -191,3 +191,58 @@ def test_along_n_the_density_merges_and_the_clusters_do_not():
         [p.conclusions[name].verdict for p in result.along()] for name in ("density", "clusters")
     ]
     assert verdicts == [["sensitive", "robust"], ["sensitive", "sensitive"]]
+
+
+def test_any_function_of_the_partition_is_compared_by_its_whole_law(posterior):
+    summaries = {"largest": lambda z: np.bincount(z).max() / 7, "tied": lambda z: z[0] == z[1]}
+    result = pm.compare_allocations(NEAR, posterior.allocations, summaries=summaries)
+    p, q = (enumerated(pm.Mixture(prior, KERNEL), Y)[0] for prior in NEAR)
+    for name, summary in summaries.items():
+        x = np.array([summary(z) for z in all_partitions(len(Y))], float)
+        exact = stats.wasserstein_distance(x, x, p, q) / max(p @ x, q @ x)
+        assert_within_error(change(result.pairs[0], name), exact)
+        assert_within_error(result.posteriors[1].mean_of(summary), q @ x)
+    assert "tied_verdict" in result.rows()[0]
+    for bad in ({"clusters": len}, {"sizes": np.bincount}, {"none": lambda z: np.nan}, [len]):
+        with pytest.raises(pm.InputError, match="summar"):
+            pm.compare_allocations(NEAR, posterior.allocations, summaries=bad)
+
+
+@pytest.mark.slow
+def test_the_panel_brackets_the_kernel_and_rules_models_out_rightly():
+    y, kernel = (
+        [-3.1, -3, -2.9, -3.05, 3, 3.1, 2.9, 3.05],
+        "normal(mean=0, kappa=0.01, df=20, scatter=2)",
+    )
+    result = pm.compare_mixtures([pm.Mixture(NEAR[0], kernel)], y, draws=500, rng=0)
+    assert isinstance(result.posteriors[3].prior, pm.Finite)
+    assert [each.kernel.scatter for each in result.posteriors] == [2, 2, 2, 2, 0.5, 18]
+    exact = [enumerated(each, y)[1] for each in result.posteriors]
+    for pair in result.pairs:
+        assert_within_error(pair.log_bayes_factor, np.diff(np.take(exact, pair.places)))
+    assert result.ruled_out == {5: 0}
+    assert exact[0] - exact[5] > np.log(100)
+
+
+def test_the_bayes_factor_is_bounded_where_the_draws_do_not_overlap():
+    models = [pm.Mixture(prior, KERNEL) for prior in ("dp(alpha=0.001)", "dp(alpha=300)")]
+    rng, exact = np.random.default_rng(0), [enumerated(model, Y) for model in models]
+    draws = [rng.choice(all_partitions(len(Y)), 4000, p=p) for p, _ in exact]
+    (pair,) = pm.compare_allocations(models, draws).pairs
+    low, high = pair.log_bayes_bounds
+    assert np.isnan(pair.log_bayes_factor.value)
+    assert -np.inf < low < exact[1][1] - exact[0][1] < high < np.inf
+
+
+@pytest.mark.slow
+def test_the_bayes_factor_of_a_kernel_that_learns():
+    hyperprior = stats.gamma(1.5, scale=2)
+    models = [pm.Mixture(NEAR[0], replace(KERNEL, scatter=each)) for each in (hyperprior, 8)]
+    nodes = hyperprior.ppf((np.arange(40) + 0.5) / 40)
+    logs = [
+        enumerated(pm.Mixture(NEAR[0], replace(KERNEL, scatter=s)), Y[:5])[1] for s in (8, *nodes)
+    ]
+    exact = logs[0] - np.log(np.exp(logs[1:]).mean())
+    for sign in (1, -1):
+        (pair,) = pm.compare_mixtures(models[::sign], Y[:5], draws=1000, rng=0).pairs
+        assert_within_error(pair.log_bayes_factor, sign * exact)

@@ -57,7 +57,7 @@ class Source:
             "files are one sample each.",
         ),
     ] = None
-    example: Annotated[str | None, _reading("Built-in data: naegleria.", "NAME")] = None
+    example: Annotated[str | None, _reading("Built-in data: naegleria or galaxies.", "NAME")] = None
     layout: Annotated[
         str | None,
         _reading("values, labels, counts, histogram, table, incidence or allocations.", "NAME"),
@@ -143,6 +143,15 @@ class Output(TableOutput):
 
     plot: Annotated[str | None, _output("Draw the figures: .png, .pdf or .svg.", "FILE")] = None
     report: Annotated[str | None, _output("Write one self-contained HTML page.", "FILE")] = None
+
+
+@dataclass(frozen=True)
+class MixtureOutput(Output):
+    """Where a mixture's numbers, figures and clusters go."""
+
+    assignments: Annotated[
+        str | None, _output("Write each row's cluster, and how sure it is, as CSV.", "FILE")
+    ] = None
 
 
 class StrictCommand(TyperCommand):

@@ -68,6 +68,8 @@ class Destinations:
     def _content(self, kind: str, composition: Composition, table: Sequence[object]) -> bytes | str:
         if kind == "csv":
             return csv_bytes(rows_of(table))
+        if kind == "assignments":
+            return csv_bytes(composition.views[0].result.assignments().rows())
         from priormerge.report.canvas import image_of, say
         from priormerge.report.page import page_of
 

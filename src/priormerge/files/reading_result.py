@@ -129,13 +129,35 @@ def _naegleria() -> Reading:
     )
 
 
-EXAMPLES = {"naegleria": _naegleria}
+# In km/s.
+_GALAXIES = """
+9172 9350 9483 9558 9775 10227 10406 16084 16170 18419 18552 18600 18927 19052 19070 19330 19343
+19349 19440 19473 19529 19541 19547 19663 19846 19856 19863 19914 19918 19973 19989 20166 20175
+20179 20196 20215 20221 20415 20629 20795 20821 20846 20875 20986 21137 21492 21701 21814 21921
+21960 22185 22209 22242 22249 22314 22374 22495 22746 22747 22888 22914 23206 23241 23263 23484
+23538 23542 23666 23706 23711 24129 24285 24289 24366 24717 24990 25633 26690 26995 32065 32789
+34279
+"""
+
+
+def _galaxies() -> Reading:
+    return Reading(
+        Data.from_values([int(each) / 1000 for each in _GALAXIES.split()]),
+        "values",
+        notes=("velocities of galaxies in the Corona Borealis region, in 1,000 km/s",),
+        citation="Postman, Huchra and Geller (1986), as tabulated by Roeder (1990)",
+        columns=("velocity",),
+    )
+
+
+EXAMPLES = {"naegleria": _naegleria, "galaxies": _galaxies}
 
 
 def example(name: str) -> Reading:
     """A built-in data set, with its `citation`.
 
-    Returns a `Reading`. The counts of "naegleria" are from Susko and Roger (2004).
+    Returns a `Reading`. The counts of "naegleria" are from Susko and Roger (2004). The 82
+    velocities of "galaxies" are those of Roeder (1990), from Postman, Huchra and Geller (1986).
     """
     build = EXAMPLES.get(name.strip().lower())
     if build is None:

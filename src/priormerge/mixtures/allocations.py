@@ -1,6 +1,7 @@
 """Another sampler's draws of the partition, under other priors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,20 @@ import numpy as np
 from priormerge.arrays import Seed
 from priormerge.errors import InputError
 from priormerge.mixtures.arviz_io import as_run
-from priormerge.mixtures.changes import ChangeEstimator
 from priormerge.mixtures.clustering import PartitionPosterior
-from priormerge.mixtures.compare import MixtureComparison, checked_mixtures, compared
-from priormerge.mixtures.kernels.kernel import as_observations
+from priormerge.mixtures.compare import (
+    MixtureComparison,
+    checked_mixtures,
+    compared,
+    named_observations,
+    with_kernels,
+)
+from priormerge.mixtures.conclusions import Criteria, Summaries
+from priormerge.mixtures.evidence import Evidence, targets_of
 from priormerge.mixtures.posterior import MixturePosterior
-from priormerge.mixtures.reweight import Densities, Pool, Target
+from priormerge.mixtures.reweight import Densities, Pool
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
-from priormerge.questions.conclusions import THRESHOLD, checked_threshold
+from priormerge.questions.conclusions import THRESHOLD
 
 
 def compare_allocations(
@@ -23,6 +30,7 @@ def compare_allocations(
     allocations: Any,
     *,
     threshold: float = THRESHOLD,
+    summaries: Summaries = None,
     y: Any = None,
     variable: str | None = None,
     rng: Seed = 0,
@@ -31,54 +39,59 @@ def compare_allocations(
 
     Draws made under the first prior are reweighted to the others, by the ratio of the priors'
     probabilities of each partition. That holds for any kernel and base, if they stay the same.
-    Where Pareto's k is above 0.7 or under 100 draws are effective there is no estimate, and the
-    verdicts are `undecided`: refit under that prior, and give one set of draws for each.
+    Where the weight rests on too few draws there is no estimate, and the verdicts are `undecided`:
+    refit under that prior, and give one set of draws for each.
 
-    Returns a `MixtureComparison`: read `conclusions` of each of its `pairs`. The rules for trusting
-    the weights are this project's own; docs/mixtures.md gives them.
+    Returns a `MixtureComparison`: read `conclusions` of each of its `pairs`. docs/mixtures.md gives
+    the rules for trusting the weights. `threshold` and `summaries` are as in `compare_mixtures`.
 
     Args:
         priors: Two or more priors or prior strings, the sampler's own first.
         allocations: Cluster numbers of shape (chains, draws, n) or (draws, n), an ArviZ object, or
             the path of its netCDF file. Or a list with one of those for each prior.
-        y: The observations, if the sampler used a `NormalKernel`. Then give `Mixture`s with their
+        y: The observations, if the sampler used a `Kernel` of ours. Then give `Mixture`s with their
             kernels as `priors`. The kernels may differ, and the density gets a verdict too.
         variable: The allocations' name in an ArviZ object, if several variables could be them.
         rng: Picks the points and pairs at which the posteriors are compared.
+
+    Examples:
+        >>> import priormerge as pm
+        >>> fit = pm.Mixture("dp(alpha=1)").posterior(pm.example("galaxies").data, 1000, rng=0)
+        >>> result = pm.compare_allocations(["dp(alpha=1)", "dp(alpha=1.02)"], fit.allocations)
+        >>> result.pairs[0].conclusions["clusters"].verdict
+        'robust'
     """
     if priors is None:
         raise InputError("Name the prior that the sampler used, and then those to compare it with.")
-    mixtures, threshold = checked_mixtures(priors), checked_threshold(threshold)
-    runs = _runs(allocations, len(mixtures), variable)
-    kernels: list[Any] = [mixture.kernel for mixture in mixtures]
+    mixtures, criteria = checked_mixtures(priors), Criteria.checked(threshold, summaries)
+    runs, columns = _runs(allocations, len(mixtures), variable), tuple[str, ...]()
+    priors, kernels = [each.prior for each in mixtures], [each.kernel for each in mixtures]
     if y is not None:
-        y = as_observations(y)
+        y, columns = named_observations(y)
         if len(y) != runs[0].partitions.n:
             raise InputError(
                 f"There are {len(y):,} observations, but allocations of {runs[0].partitions.n:,}."
             )
         if None in kernels:
             raise InputError("With y, give each prior as a Mixture with the sampler's kernel.")
-        kernels = [mixture.kernel_for(y) for mixture in mixtures]
-    is_shared = len(set(kernels)) == 1
-    if y is None and not is_shared:
+        kernels = [each.kernel for each in with_kernels(mixtures, y, columns)]
+    others = set(kernels) - {kernels[0]}
+    if others and y is None:
         raise InputError("The kernels differ, so the observations are needed too: give y.")
-    targets = [
-        Target(mixture.prior.partition_law, None if is_shared else kernel)
-        for mixture, kernel in zip(mixtures, kernels, strict=True)
+    if len(runs) == 1:
+        if not all(kernels[0].is_comparable(each) for each in others):
+            raise InputError(
+                "Draws can be reweighted to another kernel only if neither has a hyperprior, and "
+                "both have the same rounding. Refit, and give a set of draws for each."
+            )
+        first, *targets = targets_of(priors, kernels)
+        runs += map(Pool((first,), (runs[0],), Densities(y)).reweighted, targets)
+    posteriors = [
+        PartitionPosterior(prior, run) if y is None else MixturePosterior(prior, run, kernel, y)
+        for prior, run, kernel in zip(priors, runs, kernels, strict=True)
     ]
-    mixed = [at for at, run in enumerate(runs) if len(runs) == 1 or run.diagnostics.is_reliable]
-    pool = Pool(tuple(targets[at] for at in mixed), tuple(runs[at] for at in mixed), Densities(y))
-    runs += [pool.reweighted(target) for target in targets[len(runs) :]]
-    posteriors = tuple(
-        PartitionPosterior(each.prior, run)
-        if y is None
-        else MixturePosterior(each.prior, run, kernel, y)
-        for each, run, kernel in zip(mixtures, runs, kernels, strict=True)
-    )
-    estimator = ChangeEstimator(posteriors, threshold, np.random.default_rng(rng))
-    pairs = compared(posteriors, targets, pool, estimator)
-    return MixtureComparison(posteriors, pairs, threshold, is_sampled_here=False)
+    result = compared(posteriors, Evidence(posteriors), criteria, np.random.default_rng(rng))
+    return replace(result, is_sampled_here=False, columns=columns)
 
 
 def _runs(allocations: Any, priors: int, variable: str | None) -> list[ChainDraws]:

@@ -1,14 +1,15 @@
-"""How much the number of clusters, co-clustering and the density differ between two posteriors."""
+"""How much a number, co-clustering or the density differs between two posteriors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache, cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats
 from priormerge.errors import SolverError
 from priormerge.mixtures.clustering import EvenDraws, PartitionPosterior
 from priormerge.mixtures.posterior import MixturePosterior
@@ -18,171 +19,153 @@ from priormerge.mixtures.sampler.diagnostics import (
     SimulatedArray,
     jackknife_variance,
 )
+from priormerge.mixtures.sampler.partitions import DrawnPartitions
 from priormerge.numerics.estimate import Simulated
-from priormerge.questions.conclusions import Conclusion
 
-CONCLUSIONS = ("clusters", "coclustering", "density")
-NO_ESTIMATE = Simulated(math.nan, math.nan)
-
-_PAIRS, _FEWEST_PARTNERS, _PAIRS_AT_ONCE = 300_000, 32, 20_000
-_LABEL_COMPARISONS, _DENSITIES = 5e8, 3e6  # for one posterior
-_POINTS_ON_A_LINE, _DRAWS_A_POINT, _POINTS_IN_SPACE = 256, 32, 2048
+_PAIRS, _FEWEST_TURNS, _REMEMBERED = 151_000, 16, 8
+_LABEL_COMPARISONS, _DENSITIES = 2e8, 3e6  # for one posterior
+_POINTS_ON_A_LINE, _DRAWS_A_POINT, _POINTS_IN_SPACE = 256, 32, 1024
 
 
-@dataclass(frozen=True, eq=False)
-class Changes:
-    """What differs between two posteriors. Figures are NaN where the draws cannot be trusted.
+class Change(NamedTuple):
+    """The first figures of a `Conclusion`, and how far chains that have not mixed disagree."""
 
-    Attributes:
-        conclusions: For "clusters", "coclustering" and "density". Without the data, the last has
-            no estimate.
-        cluster_count_distance: The total variation between the two laws of the number of clusters.
-        largest_coclustering_change: Over all pairs of observations; past n = 548, over a sample.
-        observation_changes: For each observation, the mean change in its chance of sharing a
-            cluster with another, with `.error`.
-    """
-
-    conclusions: dict[str, Conclusion]
-    cluster_count_distance: Simulated[float]
-    largest_coclustering_change: Simulated[float]
-    observation_changes: SimulatedArray
-
-    @property
-    def changed_observations(self) -> Ints:
-        """The positions, from 0, whose change is clearly above the threshold; the largest first."""
-        changes, threshold = self.observation_changes, self.conclusions["coclustering"].threshold
-        changed = np.flatnonzero(changes.value - 2 * changes.error > threshold)
-        return changed[np.argsort(-changes[changed], kind="stable")]
+    change: float = math.nan
+    change_error: float = math.nan
+    shift: float = math.nan
+    shift_error: float = 0.0
+    disagreement: float = 0.0
 
 
-class ChangeEstimator:
+class Probes:
     """The points and the pairs of observations at which posteriors are compared.
 
     The points are drawn from the predictive densities of `anchors`, which must between them cover
-    every posterior that is measured.
+    every posterior that is measured. For the pairs, the observations stand in a shuffled circle,
+    and each `turn` pairs every one with the one that many places on.
     """
 
-    def __init__(
-        self, anchors: Sequence[PartitionPosterior], threshold: float, rng: np.random.Generator
-    ) -> None:
-        self._threshold, self._shuffle = threshold, rng.permutation(anchors[0].n)
-        self._densities: dict[MixturePosterior, Batched] = {}
-        self._points: Floats | None = None
+    def __init__(self, anchors: Sequence[PartitionPosterior], rng: np.random.Generator) -> None:
+        n = anchors[0].n
+        self.shuffle = rng.permutation(n)
+        self.turns = range(1, 1 + min(n // 2, max(_FEWEST_TURNS, _PAIRS // n)))
+        self.together = lru_cache(_REMEMBERED)(self._together)
+        self.density = cache(self._density)
         usable = [
             each
             for each in anchors
-            if isinstance(each, MixturePosterior) and each.diagnostics.is_reliable
+            if isinstance(each, MixturePosterior) and each.diagnostics.is_usable
         ]
         if not usable:
             return
         # On a line, evenly spaced order statistics of many draws make a quadrature rule.
-        self._spacing = _DRAWS_A_POINT if usable[0].y.shape[1] == 1 else 1
-        self._count = _POINTS_ON_A_LINE if self._spacing > 1 else _POINTS_IN_SPACE
-        size = self._spacing * math.ceil(self._count / len(usable))
+        self.spacing = _DRAWS_A_POINT if usable[0].y.shape[1] == 1 else 1
+        self._count = _POINTS_ON_A_LINE if self.spacing > 1 else _POINTS_IN_SPACE
+        size = self.spacing * math.ceil(self._count / len(usable))
         drawn = np.vstack([each.draw_next(size, self._selection(each), rng) for each in usable])
         drawn = drawn[np.argsort(drawn[:, 0])]
-        self._points = drawn[rng.integers(self._spacing) :: self._spacing]
-        self._mixture = np.mean([self._density(each).mean for each in usable], axis=0)
-        if not np.all((self._mixture > 0) & (self._mixture < math.inf)):
+        self._points = drawn[rng.integers(self.spacing) :: self.spacing]
+        self.mixture = np.mean([self.density(each).mean for each in usable], axis=0)
+        if not np.all((self.mixture > 0) & (self.mixture < math.inf)):
             raise SolverError("The densities are beyond floating point. Rescale the data.")
 
-    def changes(self, first: PartitionPosterior, second: PartitionPosterior) -> Changes:
-        unknown = Conclusion(math.nan, math.nan, threshold=self._threshold)
-        if not (first.diagnostics.is_reliable and second.diagnostics.is_reliable):
-            each = SimulatedArray(*np.full((2, first.n), math.nan))
-            return Changes(dict.fromkeys(CONCLUSIONS, unknown), NO_ESTIMATE, NO_ESTIMATE, each)
-        clusters, count_distance = self._clusters(first, second)
-        coclustering, largest, each = self._coclustering(first, second)
-        density = unknown
-        if isinstance(first, MixturePosterior) and isinstance(second, MixturePosterior):
-            density = self._density_change(first, second)
-        conclusions = dict(zip(CONCLUSIONS, (clusters, coclustering, density), strict=True))
-        return Changes(conclusions, count_distance, largest, each)
-
-    def _clusters(self, *both: PartitionPosterior) -> tuple[Conclusion, Simulated[float]]:
-        most = max(int(each.run.partitions.clusters.max()) for each in both)
-        laws, k = [each.cluster_law(most) for each in both], np.arange(1, most + 1)
-        # (2, 1 + BATCHES, most): each law from all the draws, and then without each batch.
-        chances = np.array([np.vstack([law.mean, law.without_each]) for law in laws])
-        means = chances @ k
-        spread = np.sqrt((chances * (k - means[..., None]) ** 2).sum(axis=2)).mean(axis=0)
-        unseen = math.hypot(*(each.run.unseen_share for each in both))
-        spread = np.maximum(spread, math.sqrt(unseen))  # the draws may all have one count
-        change = (means[1] - means[0]) / means.max(axis=0)
-        shift = np.abs(np.cumsum(chances[1] - chances[0], axis=1)).sum(axis=1) / spread
-        pull = math.hypot(*(each.run.unseen_share * each.run.unseen_step for each in both))
-        conclusion = Conclusion(
-            abs(float(change[0])),
-            math.hypot(_error(change[1:]), pull / means.max()),
-            float(shift[0]),
-            math.hypot(_error(shift[1:]), pull / spread[0]),
-            self._threshold,
-        )
-        distance, error = _Gaps.between(*laws).mean()
-        return conclusion, Simulated(
-            float(distance) * most / 2, math.hypot(error * most / 2, unseen)
-        )
-
-    def _coclustering(
-        self, *both: PartitionPosterior
-    ) -> tuple[Conclusion, Simulated[float], SimulatedArray]:
-        """Each observation is paired with those that follow it round a shuffled circle."""
-        n = both[0].n
-        if n == 1:
-            nothing = SimulatedArray(np.zeros(1), np.zeros(1))
-            return Conclusion(0.0, threshold=self._threshold), Simulated(0.0, 0.0), nothing
-        partners = min(n - 1, max(_FEWEST_PARTNERS, _PAIRS // n))
-        circle = np.append(self._shuffle, self._shuffle[:partners])
-        count = np.clip(_LABEL_COMPARISONS / (n * partners), 1000, 5000)
-        draws = [each.selection(count) for each in both]
-        turns = [
-            sliding_window_view(each.partitions.labels.take(circle, axis=1), n, axis=1)
-            for each in draws
-        ]
-        sums, squares, largest = _Gaps(np.zeros((BATCHES + 2, n))), np.zeros(n), Simulated(0.0, 0.0)
-        for start in range(1, partners + 1, step := math.ceil(_PAIRS_AT_ONCE / n)):
-            first, second = (
-                each.together(labels[:, :1], labels[:, start : start + step])
-                for each, labels in zip(draws, turns, strict=True)
-            )
-            gaps = _Gaps.between(first, second)
-            sums.versions[:] += gaps.versions.sum(axis=1)
-            squares += (gaps.plain**2).sum(axis=0)
-            flat = gaps.versions.reshape(BATCHES + 2, -1)
-            if (top := flat[:, gaps.plain.argmax()])[0] > largest.value:
-                largest = Simulated(float(top[0]), _error(top[2:]))
-        each = _Gaps(sums.versions / partners)
-        unsampled = (1 - partners / (n - 1)) / partners
-        sampling = np.maximum(squares / partners - each.plain**2, 0) * unsampled
-        unseen = math.hypot(*(posterior.run.unseen_share for posterior in both))
-        change, error = each.mean()
-        error = math.hypot(error, unseen / 4, math.sqrt(squares.mean() / partners * unsampled / n))
-        values, errors = each.estimate()
-        back = np.argsort(self._shuffle)
-        by_observation = SimulatedArray(values[back], np.sqrt(errors**2 + sampling)[back])
-        return Conclusion(float(change), error, threshold=self._threshold), largest, by_observation
-
-    def _density_change(self, *both: MixturePosterior) -> Conclusion:
-        found = map(self._density, both)
-        gaps = _Gaps.between(*(Batched(d.sums / (2 * self._mixture), d.shares) for d in found))
-        change, error = gaps.mean()
-        count = len(gaps.plain)
-        sampling = gaps.plain.var() / (count * self._spacing)
-        if self._spacing > 1:
-            sampling += (np.diff(gaps.plain) ** 2).sum() / (12 * count**2)
-        error = math.sqrt(error**2 + sampling)
-        return Conclusion(min(float(change), 1.0), error, threshold=self._threshold)
+    def _together(self, posterior: PartitionPosterior, turns: range) -> Batched:
+        """(turns, n): the chance that each pair shares a cluster."""
+        n = posterior.n
+        draws = posterior.selection(np.clip(_LABEL_COMPARISONS / n / len(self.turns), 1000, 5000))
+        circle = np.append(self.shuffle, self.shuffle[: turns.stop])
+        turned = sliding_window_view(draws.partitions.labels.take(circle, axis=1), n, axis=1)
+        return draws.together(turned[:, :1], turned[:, turns.start : turns.stop])
 
     def _density(self, posterior: MixturePosterior) -> Batched:
-        assert self._points is not None
-        if posterior not in self._densities:
-            draws = self._selection(posterior)
-            self._densities[posterior] = posterior.batched_density(self._points, draws)
-        return self._densities[posterior]
+        return posterior.batched_density(self._points, self._selection(posterior))
 
     def _selection(self, posterior: MixturePosterior) -> EvenDraws:
-        cost = self._count * (posterior.clusters.value + 1)
-        return posterior.selection(max(500, _DENSITIES / cost))
+        cost = self._count * (posterior.clusters.value + 1) * posterior.y.shape[1]
+        return posterior.selection(max(256, _DENSITIES / cost))
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Two posteriors, whose draws are usable."""
+
+    probes: Probes
+    both: tuple[Any, Any]
+
+    def number(self, of: Callable[[DrawnPartitions], Any]) -> Change:
+        """W₁ between the two laws of a number, over its larger mean size and over its spread."""
+        runs = [each.run for each in self.both]
+        values = [of(run.partitions) for run in runs]
+        support = np.unique(np.concatenate(values))
+        laws = [run.law(drawn, support) for run, drawn in zip(runs, values, strict=True)]
+        areas = [Batched(law.sums.cumsum(1)[:, :-1] * np.diff(support), law.shares) for law in laws]
+        gap = _Gaps.between(*areas).versions.sum(axis=1)
+        chances = np.array([_versions(law) for law in laws])
+        means, sizes = chances @ support, (chances @ np.abs(support)).max(axis=0)
+        spreads = np.sqrt(np.abs(chances * (support - means[..., None]) ** 2).sum(2)).mean(axis=0)
+        steps = [run.unseen_step(drawn) for run, drawn in zip(runs, values, strict=True)]
+        pull = math.hypot(*(run.unseen_share * step for run, step in zip(runs, steps, strict=True)))
+        figures = []
+        # The draws may all have one value, and that value may be 0.
+        for unit in (sizes, np.maximum(spreads, math.sqrt(self._unseen) * min(steps))):
+            unit = np.where(unit > 0, unit, 1.0)
+            value, error = _Gaps(gap / unit).estimate()
+            figures += [float(value), math.hypot(error, pull / unit[0])]
+        unmixed = [not run.has_mixed(drawn) for run, drawn in zip(runs, values, strict=True)]
+        return Change(*figures, _disagreement(areas, unmixed) / (sizes[0] or 1.0))
+
+    @property
+    def cluster_count_distance(self) -> Simulated[float]:
+        runs = [each.run for each in self.both]
+        support = np.arange(1, 1 + max(run.partitions.clusters.max() for run in runs))
+        gaps = _Gaps.between(*(run.law(run.partitions.clusters, support) for run in runs))
+        distance, error = _Gaps(gaps.versions.sum(axis=1) / 2).estimate()
+        return Simulated(float(distance), math.hypot(error, self._unseen))
+
+    @cached_property
+    def coclustering(self) -> tuple[Change, Simulated[float], SimulatedArray]:
+        """Σ|a - b| / Σ max(a, b); the largest |a - b|; and the first for each observation."""
+        n, every = self.both[0].n, self.probes.turns
+        unmixed = [not each.run.has_mixed(*each.run.member_traces) for each in self.both]
+        sums, largest, disagreement = np.zeros((2, BATCHES + 2, n)), Simulated(0.0, 0.0), 0.0
+        for start in range(0, len(every), step := max(1, _PAIRS // n)):
+            turns = every[start : start + step]
+            first, second = (self.probes.together(each, turns) for each in self.both)
+            gaps = _Gaps.between(first, second).versions
+            parts = np.array([gaps, (_versions(first) + _versions(second) + gaps) / 2])
+            for turn, part in zip(turns, np.moveaxis(parts, 2, 0), strict=True):
+                # Half way round, both members of a pair have found it already.
+                sums += part if 2 * turn == n else part + np.roll(part, turn, axis=-1)
+            if (top := gaps.reshape(BATCHES + 2, -1)[:, gaps[0].argmax()])[0] > largest.value:
+                largest = Simulated(float(top[0]), math.sqrt(jackknife_variance(top[2:])))
+            disagreement += 2 * _disagreement([first, second], unmixed)
+        unsampled = max(0.0, 1 - 2 * len(every) / max(n - 1, 1)) * (n > 1)
+        change, error = _share(*sums.sum(axis=2) / 2, unsampled)
+        disagreement /= sums[1, 0].sum() or 1.0
+        whole = Change(float(change), math.hypot(error, self._unseen), disagreement=disagreement)
+        changes, errors = np.array(_share(*sums, unsampled))[:, np.argsort(self.probes.shuffle)]
+        return whole, largest, SimulatedArray(changes, np.hypot(errors, self._unseen))
+
+    @property
+    def density(self) -> Change:
+        """The total variation between the predictive densities."""
+        if not isinstance(self.both[0], MixturePosterior):
+            return Change()
+        found, spacing = map(self.probes.density, self.both), self.probes.spacing
+        ratios = [Batched(each.sums / (2 * self.probes.mixture), each.shares) for each in found]
+        gaps = _Gaps.between(*ratios).versions
+        change, error = _Gaps(gaps.mean(axis=1)).estimate()
+        count = gaps.shape[1]
+        sampling = gaps[0].var() / (count * spacing)
+        if spacing > 1:
+            sampling += (np.diff(gaps[0]) ** 2).sum() / (12 * count**2)
+        unmixed = [not each.diagnostics.is_reliable for each in self.both]
+        error, disagreement = math.sqrt(error**2 + sampling), _disagreement(ratios, unmixed) / count
+        return Change(min(float(change), 1.0), error, disagreement=disagreement)
+
+    @property
+    def _unseen(self) -> float:
+        return math.hypot(*(each.run.unseen_share for each in self.both))
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,20 +188,26 @@ class _Gaps:
         crossed = BATCHES * whole * np.sign(rests).mean(axis=0) - (BATCHES - 1) * without.mean(0)
         return cls(np.concatenate([[plain, crossed], without]))
 
-    @property
-    def plain(self) -> Floats:
-        return self.versions[0]
-
     def estimate(self) -> tuple[Any, Any]:
         """The values and their standard errors."""
         plain, crossed = self.versions[0], np.clip(self.versions[1], 0, self.versions[0])
         variance = jackknife_variance(self.versions[2:]) + (plain - crossed) ** 2 / 4
         return (plain + crossed) / 2, np.sqrt(variance)
 
-    def mean(self) -> tuple[Any, Any]:
-        """The same, for the mean of all the gaps."""
-        return _Gaps(self.versions.mean(axis=1)).estimate()
+
+def _versions(found: Batched) -> Floats:
+    """A mean, to go with each of the `versions` of a gap."""
+    return np.concatenate([[found.mean] * 2, found.without_each])
 
 
-def _error(replicates: Floats) -> float:
-    return math.sqrt(jackknife_variance(replicates))
+def _share(gaps: Floats, totals: Floats, unsampled: float) -> tuple[Any, Any]:
+    """The gaps over the totals, with an error that counts the share of pairs left `unsampled`."""
+    share, error = _Gaps(gaps / np.maximum(totals, 1e-9).clip(min=totals[0] / 2)).estimate()
+    share, pairs = np.minimum(share, 1), totals[0] + 1
+    return share, np.sqrt(error**2 + unsampled * (share * (1 - share) + 1 / pairs) / pairs)
+
+
+def _disagreement(both: Sequence[Batched], unmixed: Sequence[bool]) -> float:
+    """The sum of the errors, on the worse side among those that have not mixed."""
+    sums = [each.error.sum() for each, counts in zip(both, unmixed, strict=True) if counts]
+    return float(max(sums, default=0))

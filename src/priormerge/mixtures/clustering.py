@@ -1,19 +1,22 @@
 """What draws of the partition say: how many clusters there are, and who is with whom."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge import limits
-from priormerge.arrays import Ints
+from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError, SolverError
 from priormerge.mixtures.point_partition import (
     affordable_draws,
     central_partition,
+    memberships,
     variation_of_information,
 )
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
@@ -22,6 +25,7 @@ from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.prior import Prior
 
+LARGE_SHARE = 0.05
 _COMPARISONS = 1e10  # of two labels, in one co-clustering matrix
 _FEWEST_DRAWS = 1000  # to which a costly figure is thinned
 _PAIRS_AT_ONCE = 50_000
@@ -34,6 +38,7 @@ class EvenDraws:
     partitions: DrawnPartitions
     batches: Ints
     inflation: float
+    has_mixed: bool
 
     def averaged(self, totals: Any) -> Batched:
         """The mean over these draws, from each batch's total."""
@@ -41,12 +46,13 @@ class EvenDraws:
         sums = totals / len(self.batches)
         if self.inflation > 1:
             sums += (self.inflation - 1) * (sums - np.multiply.outer(shares, sums.sum(axis=0)))
-        return Batched(sums, shares)
+        return Batched(sums, shares) if self.has_mixed else Batched(sums, shares).unmixed()
 
     def together(self, first: Any, second: Any) -> Batched:
         """How often two arrays of labels agree. Their first axis runs over these draws."""
         edges = np.searchsorted(self.batches, np.arange(BATCHES + 1))
-        sums = np.zeros((BATCHES, *np.broadcast_shapes(first.shape, second.shape)[1:]), np.float32)
+        first, second = np.broadcast_arrays(first, second)
+        sums = np.zeros((BATCHES, *first.shape[1:]), np.float32)
         for batch, total in enumerate(sums):
             # Bytes add up fastest, but only to 255.
             for start in range(edges[batch], edges[batch + 1], 255):
@@ -59,7 +65,8 @@ class EvenDraws:
 class PartitionPosterior:
     """The posterior of a mixture's partition, from draws made under `prior` or reweighted to it.
 
-    Every figure carries its Monte Carlo standard error. That is infinite if the chains disagree.
+    Every figure carries its Monte Carlo standard error. Where the chains have not mixed, it comes
+    from how far they disagree; it is infinite if the draws are too few or frozen to tell.
     If reweighting failed there is no estimate: `clusters` is NaN, and other figures raise.
     """
 
@@ -91,11 +98,33 @@ class PartitionPosterior:
         return self.run.clusters
 
     @cached_property
+    def large_clusters(self) -> Simulated[float]:
+        """The posterior mean of the number of clusters that hold at least 5% of the data."""
+        return self.run.mean(count_large(self.run.partitions))
+
+    def mean_of(self, summary: Callable[[Ints], float]) -> Simulated[float]:
+        """The posterior mean of any number that depends on the partition.
+
+        `summary` takes each observation's cluster, numbered from 0 in no set order.
+        """
+        return self.run.mean(summarised(summary, self.run.partitions))
+
+    @cached_property
     def cluster_probabilities(self) -> SimulatedArray:
         """The posterior probability of k clusters, for k = 1..n, with `.error`."""
-        law = self.cluster_law(int(self.run.partitions.clusters.max()))
+        self._require_overlap()
+        clusters = self.run.partitions.clusters
+        law = self.run.law(clusters, np.arange(1, clusters.max() + 1))
         value, error = (np.pad(part, (0, self.n - len(part))) for part in (law.mean, law.error))
         return SimulatedArray(value, self.run.widened(error))
+
+    @cached_property
+    def prior_probabilities(self) -> Floats | None:
+        """The same before any data; None if n is past the limit for that."""
+        try:
+            return self.prior.cluster_probabilities(self.n)
+        except InputError:
+            return None
 
     @cached_property
     def coclustering(self) -> SimulatedArray:
@@ -133,6 +162,17 @@ class PartitionPosterior:
         return central_partition(self.selection(min(count, 2 * _FEWEST_DRAWS)).partitions)
 
     @cached_property
+    def certainty(self) -> SimulatedArray:
+        """(n,): the chance that each observation is in its cluster of `partition`, with `.error`.
+
+        In a draw it is so if no other of those clusters gives more of its companions.
+        """
+        count = affordable_draws(self.n, int(self.run.partitions.clusters.max()))
+        draws = self.selection(min(count, 2 * _FEWEST_DRAWS))
+        found = draws.together(memberships(self.partition, draws.partitions), np.ones((1, 1), bool))
+        return SimulatedArray(found.mean.clip(0, 1).astype(float), self.run.widened(found.error))
+
+    @cached_property
     def partition_loss(self) -> Simulated[float]:
         """The expected variation of information between `partition` and a draw, in bits."""
         draws = self.selection(_FEWEST_DRAWS)
@@ -146,21 +186,30 @@ class PartitionPosterior:
 
         return to_tree(self.allocations, str(self.prior))
 
-    def cluster_law(self, most: int) -> Batched:
-        """The probabilities of 1 to `most` clusters, by batch."""
-        self._require_overlap()
-        law = self.run.cluster_law
-        return Batched(np.pad(law.sums, [(0, 0), (0, most - len(law.mean))]), law.shares)
-
     def selection(self, most: float = math.inf) -> EvenDraws:
         """At most this many draws, spread evenly over the weights."""
         self._require_overlap()
         run, count = self.run, int(min(most, len(self.run.weights)))
+        has_mixed = run.diagnostics.is_reliable
         if run.log_weights is None and count == len(run.weights):
-            return EvenDraws(run.partitions, run.batches, 1.0)
+            return EvenDraws(run.partitions, run.batches, 1.0, has_mixed)
         picks = np.searchsorted(np.cumsum(run.weights), (np.arange(count) + 0.5) / count)
-        return EvenDraws(run.partitions[picks], run.batches[picks], run.inflation)
+        return EvenDraws(run.partitions[picks], run.batches[picks], run.inflation, has_mixed)
 
     def _require_overlap(self) -> None:
         if self.run.log_weights is not None and not self.diagnostics.has_overlap:
             raise SolverError(f"There is no estimate under {self.prior}. {self.diagnostics.advice}")
+
+
+def count_large(partitions: DrawnPartitions) -> Ints:
+    """(S,): how many clusters hold at least 5% of the observations."""
+    is_large = partitions.sizes / partitions.n >= LARGE_SHARE
+    return np.add.reduceat(is_large, partitions.starts, dtype=np.int64)
+
+
+def summarised(summary: Callable[[Ints], float], partitions: DrawnPartitions) -> Floats:
+    """(S,): a user's function of each partition."""
+    values = [summary(labels.astype(np.int64)) for labels in partitions.labels]
+    if not all(isinstance(each, Real | np.bool_) and math.isfinite(each) for each in values):
+        raise InputError("A summary must give one finite number for every partition.")
+    return np.array(values, float)

@@ -1,30 +1,41 @@
-"""Would another prior change a mixture's density, its number of clusters, or who is with whom?"""
+"""Would another prior or kernel change a mixture's density, or its clusters?"""
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations, pairwise
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from priormerge.arrays import Floats, Seed
 from priormerge.errors import InputError
-from priormerge.mixtures.changes import NO_ESTIMATE, ChangeEstimator, Changes
-from priormerge.mixtures.clustering import PartitionPosterior
-from priormerge.mixtures.kernels.kernel import as_observations
+from priormerge.files.reading_result import Reading
+from priormerge.mixtures import panel
+from priormerge.mixtures.assignments import Assignments, Clusters
+from priormerge.mixtures.changes import Contrast, Probes
+from priormerge.mixtures.conclusions import Changes, Criteria, Summaries
+from priormerge.mixtures.evidence import DECISIVE, Bridging, Evidence
+from priormerge.mixtures.kernels.kernel import as_observations, column_names
 from priormerge.mixtures.model import Mixture, as_mixture
-from priormerge.mixtures.posterior import MixturePosterior
-from priormerge.mixtures.reweight import Densities, Pool, Target
-from priormerge.mixtures.sampler.chains import Schedule, sample
+from priormerge.mixtures.point_partition import rand_index
+from priormerge.mixtures.sampler.chains import Schedule
 from priormerge.numerics.estimate import Simulated
 from priormerge.questions.arguments import Pair
-from priormerge.questions.conclusions import THRESHOLD, checked_threshold
+from priormerge.questions.conclusions import THRESHOLD
+from priormerge.questions.fields import Field, fields_in, values
 from priormerge.questions.tables import Row, Tabular, conclusion_cells
 from priormerge.questions.workers import Progress
 
-PANEL = ("dp(alpha=1)", "dp(alpha=3)", "py(theta=1, sigma=0.25)")
-_MOST_BRIDGES = 12
+_MOST_BRIDGES, _MOST_IN_A_PANEL = 12, 3
 _STEPS_A_PART = 1000
+
+MODEL_FIELDS = (
+    Field("kernel", lambda fit: str(fit.kernel) if hasattr(fit, "kernel") else None),
+    *fields_in("", "clusters", "large_clusters"),
+)
+PAIR_FIELDS = fields_in("", "partition_distance", "log_bayes_factor", "rand_index")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +48,29 @@ class MixturePair(Changes):
             about the clustering changes its probability by more.
         log_bayes_factor: The natural logarithm of the second's evidence over the first's. NaN if
             the draws do not overlap enough to tell.
+        log_bayes_bounds: What it lies between, allowing two standard errors. These need no overlap.
+        is_contradictory: The two sets of draws cannot both be of their models, so nothing is
+            estimated: chains missed a mode, or refitted draws were not made under their prior.
     """
 
     places: tuple[int, int]
-    priors: Pair
+    posteriors: tuple[Any, Any] = field(repr=False)
     partition_distance: Simulated[float]
     log_bayes_factor: Simulated[float]
+    log_bayes_bounds: tuple[float, float]
+    is_contradictory: bool
+
+    @property
+    def priors(self) -> Pair:
+        """The two models' priors."""
+        return self.posteriors[0].prior, self.posteriors[1].prior
+
+    @cached_property
+    def rand_index(self) -> float:
+        """The adjusted Rand index between the two best partitions: 1 if they are the same."""
+        if not all(each.diagnostics.is_usable for each in self.posteriors):
+            return math.nan
+        return rand_index(*(each.partition for each in self.posteriors))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,35 +81,66 @@ class MixtureComparison(Tabular):
         posteriors: One for each model: a `MixturePosterior`, or without the data the part of one
             that is about the partition.
         pairs: Every pair, in the order (1, 2), (1, 3), ..., (2, 3), ...
-        is_panel: Whether the standard panel filled in the models.
+        panel_factors: If the standard panel filled in the models, the factor by which each scales
+            the variance of the first's kernel.
         data_set_kernel: Whether the data had a say in any kernel.
         is_sampled_here: False for another sampler's draws.
+        columns, row_numbers: The names of the data's columns, and the row that each observation
+            was read from, if they are known.
     """
 
     posteriors: tuple[Any, ...]
     pairs: tuple[MixturePair, ...]
     threshold: float
-    is_panel: bool = False
+    panel_factors: tuple[float, ...] = ()
     data_set_kernel: bool = False
     is_sampled_here: bool = True
+    columns: tuple[str, ...] = ()
+    row_numbers: Any = None
 
     @property
     def n(self) -> int:
         """The number of observations."""
         return self.posteriors[0].n
 
+    @property
+    def is_panel(self) -> bool:
+        """Whether the standard panel filled in the models."""
+        return bool(self.panel_factors)
+
+    @property
+    def ruled_out(self) -> dict[int, int]:
+        """For the place of each model with a Bayes factor of over 100 against it, its rival's.
+
+        In the standard panel, a kernel's rivals are the other kernels under the same prior.
+        """
+        rivals: dict[int, int] = {}
+        for pair in self.pairs:
+            (first, second), (low, high) = pair.places, pair.log_bayes_bounds
+            if self.is_panel and self.panel_factors[second] != 1 and len(set(pair.priors)) > 1:
+                continue
+            if max(low, -high) > math.log(DECISIVE):
+                rivals.setdefault(*((first, second) if low > 0 else (second, first)))
+        return dict(sorted(rivals.items()))
+
+    def clusters(self, place: int = 0) -> Clusters:
+        """A table of the clusters in one model's best partition, with their sizes and centres."""
+        return Clusters.of(self.posteriors[place], self.columns)
+
+    def assignments(self) -> Assignments:
+        """A table of each row's cluster under each model, and how sure it is."""
+        rows = range(1, self.n + 1) if self.row_numbers is None else self.row_numbers
+        return Assignments(self.posteriors, rows)
+
     def rows(self) -> list[Row]:
         rows = []
         for pair in self.pairs:
-            sides = {"first": pair.places[0], "second": pair.places[1]}
-            row: Row = {side: str(self.posteriors[at].prior) for side, at in sides.items()}
-            for side, at in sides.items():
-                kernel = getattr(self.posteriors[at], "kernel", None)
-                row[f"{side}_kernel"] = kernel and str(kernel)
-                row |= simulated_cells(f"{side}_clusters", self.posteriors[at].clusters)
-            row |= {"n": self.n} | simulated_cells("partition_distance", pair.partition_distance)
-            row |= simulated_cells("log_bayes_factor", pair.log_bayes_factor)
-            rows.append(row | conclusion_cells(pair.conclusions))
+            sides = dict(zip(("first", "second"), pair.posteriors, strict=True))
+            row: Row = {side: str(fit.prior) for side, fit in sides.items()}
+            for side, fit in sides.items():
+                row |= {f"{side}_{key}": each for key, each in values(MODEL_FIELDS, fit).items()}
+            row |= {"n": self.n} | values(PAIR_FIELDS, pair)
+            rows.append(with_errors(row) | conclusion_cells(pair.conclusions))
         return rows
 
 
@@ -90,6 +149,7 @@ def compare_mixtures(
     y: Any,
     threshold: float = THRESHOLD,
     *,
+    summaries: Summaries = None,
     draws: int | None = None,
     chains: int = 4,
     thin: int = 1,
@@ -99,44 +159,75 @@ def compare_mixtures(
 ) -> MixtureComparison:
     """Fit each mixture, and say for each pair which conclusions differ.
 
-    A model whose chains have not mixed makes its pairs `undecided`. Where two posteriors are too
-    far apart for a Bayes factor, chains are run between them. The other arguments are those of
+    A conclusion about which the chains of a model disagree is `undecided`. Where two posteriors are
+    too far apart for a Bayes factor, chains are run between them. The other arguments are those of
     `Mixture.posterior`.
 
-    Returns a `MixtureComparison`: read `conclusions` of each of its `pairs`. The measures of change
-    are this project's own; docs/mixtures.md gives them.
+    Returns a `MixtureComparison`: read `conclusions` of each of its `pairs`. docs/mixtures.md gives
+    the measures of change.
 
     Args:
         models: `Mixture`s, which may differ in prior and in kernel. A prior or a prior string has
             the default kernel. One alone is compared with the rest of the standard panel:
-            Dirichlet(1), Dirichlet(3), Pitman-Yor(1, 0.25), and itself with a quarter of the
-            scatter. None stands for Dirichlet(1) alone.
-        threshold: The largest change that is robust.
+            Dirichlet(1), Dirichlet(3), Pitman-Yor(1, 0.25), a finite mixture, and itself with a
+            narrower and with a wider kernel. None stands for Dirichlet(1) alone.
+        y: The observations: an array, a data frame, `Data`, or what `load` gives.
+        threshold: The largest change that is robust. Co-clustering is allowed four times as much.
+        summaries: More conclusions, by name. Each is a function that takes every observation's
+            cluster, numbered from 0 in no set order, and gives a number.
+
+    Examples:
+        >>> import priormerge as pm
+        >>> models, galaxies = ["dp(alpha=1)", "dp(alpha=3)"], pm.example("galaxies")
+        >>> (pair,) = pm.compare_mixtures(models, galaxies, draws=1000, rng=0).pairs
+        >>> pair.conclusions["clusters"].verdict
+        'sensitive'
     """
-    y, threshold = as_observations(y), checked_threshold(threshold)
-    schedule = Schedule(draws, chains, thin, jobs=jobs)
-    named = checked_mixtures(PANEL[:1] if models is None else models, least=1)
-    mixtures, generator = with_panel(named, y), np.random.default_rng(rng)
-    result = fit_and_compare(mixtures, y, threshold, schedule, generator, progress)
-    from_data = any(mixture.needs_data for mixture in named)
-    return replace(result, is_panel=len(named) == 1, data_set_kernel=from_data)
+    criteria = Criteria.checked(threshold, summaries)
+    named = checked_mixtures(panel.PRIORS[:1] if models is None else models, least=1)
+    rows = y.rows if isinstance(y, Reading) else None
+    y, columns = named_observations(y)
+    mixtures, generator = with_kernels(named, y, columns), np.random.default_rng(rng)
+    is_panel = len(named) == 1
+    count = panel.SIZE if is_panel else len(named)
+    schedule = Schedule(draws, chains, thin, jobs=jobs, models=count)
+    posteriors = [mixtures[0].fit(y, schedule, generator, part_of(progress, 0, count + 2))]
+    others = panel.panel_for(posteriors[0]) if is_panel else {}
+    for place, model in enumerate([*mixtures[1:], *others], 1):
+        posteriors.append(model.fit(y, schedule, generator, part_of(progress, place, count + 2)))
+    bridging = Bridging(schedule, generator, _MOST_IN_A_PANEL if is_panel else _MOST_BRIDGES)
+    result = compared(posteriors, Evidence(posteriors, bridging, is_panel), criteria, generator)
+    if report := part_of(progress, count + 1, count + 2):
+        report(1, 1)
+    return replace(
+        result,
+        panel_factors=(1.0, *others.values()) * is_panel,
+        data_set_kernel=any(mixture.needs_data for mixture in named),
+        columns=columns,
+        row_numbers=rows,
+    )
 
 
-def with_panel(named: Sequence[Mixture], y: Floats) -> list[Mixture]:
-    """The models with their kernels set from y; after a lone one, the standard panel."""
-    first, *others = (Mixture(each.prior, each.kernel_for(y)) for each in named)
-    if not others:
-        panel = (Mixture(prior, first.kernel) for prior in PANEL)
-        others = [each for each in panel if each != first]
-        if narrower := first.kernel.scaled(1 / 4):
-            others.append(Mixture(first.prior, narrower))
-    steps = {str(getattr(each.kernel, "rounding", 0.0)) for each in (first, *others)}
-    if len(steps) > 1:
+def named_observations(y: object) -> tuple[Floats, tuple[str, ...]]:
+    """The observations, and the names of their columns: 'column 1' and so on if they have none."""
+    names, y = column_names(y), as_observations(y.data if isinstance(y, Reading) else y)
+    if not names or len(names) != y.shape[1]:
+        names = [f"column {at + 1}" for at in range(y.shape[1])]
+    return y, tuple(names)
+
+
+def with_kernels(named: Sequence[Mixture], y: Floats, columns: Sequence[str]) -> list[Mixture]:
+    """The models with their kernels set from y. Any refusal comes now, before the long work."""
+    names = None if columns[0] == "column 1" else columns
+    mixtures = [Mixture(each.prior, each.kernel_for(y, names)) for each in named]
+    for kernel in {each.kernel for each in mixtures}:
+        kernel.likelihood(y)
+    if len({each.kernel.is_discrete for each in mixtures}) > 1:
         raise InputError(
-            f"The kernels differ in their rounding ({' and '.join(sorted(steps))}), so they would "
-            "be fitted to different values. Give them all the same rounding=."
+            "One kernel gives probabilities to whole numbers and another gives a density, so their "
+            "fits cannot be compared. Fit them one at a time."
         )
-    return [first, *others]
+    return mixtures
 
 
 def checked_mixtures(models: object, least: int = 2) -> tuple[Mixture, ...]:
@@ -149,85 +240,35 @@ def checked_mixtures(models: object, least: int = 2) -> tuple[Mixture, ...]:
     return mixtures
 
 
-def fit_and_compare(
-    mixtures: Sequence[Mixture],
-    y: Floats,
-    threshold: float,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    progress: Progress | None,
-    most_bridges: int = _MOST_BRIDGES,
-) -> MixtureComparison:
-    """`compare_mixtures`, from checked arguments and the mixtures of `with_panel`."""
-    for mixture in mixtures:
-        mixture.kernel.likelihood(y)  # any refusal comes before the long work
-    parts = len(mixtures) + 1
-    posteriors = [
-        mixture.fit(y, schedule, rng, part_of(progress, place, parts))
-        for place, mixture in enumerate(mixtures)
-    ]
-    targets = targets_of(posteriors)
-    mixed = [at for at, each in enumerate(posteriors) if each.diagnostics.is_reliable]
-    runs = tuple(posteriors[at].run for at in mixed)
-    pool = Pool(tuple(targets[at] for at in mixed), runs, Densities(y))
-    short = Schedule(schedule.kept(len(y)), 2, 2 * schedule.thin, jobs=schedule.jobs)
-    for first, second in pairwise(pool.sources):
-        path = {0.0: first, 1.0: second}
-        while len(pool.runs) < len(mixed) + most_bridges and not pool.are_tied(first, second):
-            steps = pairwise(sorted(path))
-            gaps = [(a + b) / 2 for a, b in steps if not pool.are_tied(path[a], path[b])]
-            if not gaps or not (bridge := first.toward(second, gaps[0], y.shape[1])):
-                break
-            likelihood = (bridge.kernel or posteriors[0].kernel).likelihood(y)
-            run = sample(bridge.law, likelihood, short, rng)
-            if not run.diagnostics.is_reliable:
-                break
-            path[gaps[0]], pool = bridge, pool.joined(bridge, run)
-    pairs = compared(posteriors, targets, pool, ChangeEstimator(posteriors, threshold, rng))
-    if progress:
-        progress(parts * _STEPS_A_PART, parts * _STEPS_A_PART)
-    return MixtureComparison(tuple(posteriors), pairs, threshold)
-
-
-def targets_of(posteriors: Sequence[MixturePosterior]) -> list[Target]:
-    """What to pool. A kernel that all share cancels, and equal priors share their law."""
-    priors = [each.prior for each in posteriors]
-    laws = [prior.partition_law for prior in priors]
-    is_shared = len({each.kernel for each in posteriors}) == 1
-    return [
-        Target(laws[priors.index(each.prior)], None if is_shared else each.kernel)
-        for each in posteriors
-    ]
-
-
 def compared(
-    posteriors: Sequence[PartitionPosterior],
-    targets: Sequence[Target],
-    pool: Pool,
-    estimator: ChangeEstimator,
-) -> tuple[MixturePair, ...]:
+    posteriors: Sequence[Any], evidence: Evidence, criteria: Criteria, rng: np.random.Generator
+) -> MixtureComparison:
     """Every pair of the posteriors."""
-    pairs = []
+    pairs, probes = [], Probes(posteriors, rng)
     for i, j in combinations(range(len(posteriors)), 2):
-        first, second = posteriors[i], posteriors[j]
-        distance = log_factor = NO_ESTIMATE
-        if first.diagnostics.is_reliable and second.diagnostics.is_reliable:
-            distance, log_factor = pool.contrast(targets[i], targets[j])
+        both, is_contradictory = (posteriors[i], posteriors[j]), evidence.contradict(i, j)
+        distance, factor = evidence.between(i, j)
         pairs.append(
             MixturePair(
-                **vars(estimator.changes(first, second)),
+                **vars(criteria.changes(Contrast(probes, both), not is_contradictory)),
                 places=(i, j),
-                priors=(first.prior, second.prior),
+                posteriors=both,
                 partition_distance=distance,
-                log_bayes_factor=log_factor,
+                log_bayes_factor=Simulated(factor.value, factor.error),
+                log_bayes_bounds=(factor.low, factor.high),
+                is_contradictory=is_contradictory,
             )
         )
-    return tuple(pairs)
+    return MixtureComparison(tuple(posteriors), tuple(pairs), criteria.threshold)
 
 
-def simulated_cells(name: str, figure: Simulated[float]) -> Row:
-    """The columns `name` and `name_error`."""
-    return {name: figure.value, f"{name}_error": figure.error}
+def with_errors(row: Row) -> Row:
+    """The row, with each simulated figure in two columns: its name, and that with `_error`."""
+    cells: Row = {}
+    for name, each in row.items():
+        is_simulated = isinstance(each, Simulated)
+        cells |= {name: each.value, f"{name}_error": each.error} if is_simulated else {name: each}
+    return cells
 
 
 def part_of(progress: Progress | None, place: int, parts: int) -> Progress | None:

@@ -12,7 +12,7 @@ from priormerge.arrays import Floats, Ints
 from priormerge.mixtures.sampler.inlining import bare
 from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
 
-_STARTS, _SPARE_CLUSTERS = 8, 4
+_STARTS, _FINALISTS, _FIRST_DRAWS, _SPARE_CLUSTERS = 8, 3, 128, 4
 _WORK_A_PASS, _LARGEST_TABLE = 2e7, 2e7
 
 
@@ -22,22 +22,30 @@ def affordable_draws(n: int, clusters: int) -> int:
 
 
 def central_partition(draws: DrawnPartitions) -> Ints:
-    """The best local minimum from several starts. Clusters are numbered from the largest down."""
-    n, by_observation = draws.n, np.ascontiguousarray(draws.labels.T)
-    counts = np.arange(n + 2.0)
-    steps = np.diff(xlogy(counts, counts))
+    """The best local minimum from several starts. Clusters are numbered from the largest down.
+
+    Every start descends on a few of the draws, and the best ends go on with all of them.
+    """
+    few = draws[:: 1 + len(draws) // _FIRST_DRAWS]
     picks = np.argsort(draws.clusters)[np.linspace(0, len(draws) - 1, _STARTS).astype(int)]
-    found = []
-    for start in [np.zeros(n), *draws.labels[np.unique(picks)]]:
+    room = int(draws.clusters.max()) + _SPARE_CLUSTERS
+    ends = _minima([np.zeros(draws.n), *draws.labels[np.unique(picks)]], few, room)
+    labels = _minima(ends[:_FINALISTS], draws, room)[0]
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+
+
+def _minima(starts: list[Any], draws: DrawnPartitions, room: int) -> list[Ints]:
+    """Where the starts descend to, with at most `room` clusters: one for each loss, best first."""
+    counts, by_observation = np.arange(draws.n + 2.0), np.ascontiguousarray(draws.labels.T)
+    terms, found = xlogy(counts, counts), {}
+    for start in starts:
         labels = start.astype(np.int64)
-        room = int(draws.clusters.max()) + _SPARE_CLUSTERS
         table = np.zeros((len(draws.sizes), room), np.int32)
         sizes = np.bincount(labels, minlength=room)
-        _descend(by_observation, draws.starts, labels, sizes, table, steps, np.zeros(room))
-        loss = xlogy(sizes, sizes).sum() - 2 * xlogy(table, table).sum() / len(draws)
-        found.append((loss, labels, sizes))
-    _, labels, sizes = min(found, key=lambda candidate: candidate[0])
-    return np.argsort(np.argsort(-sizes, kind="stable"))[labels]
+        _descend(by_observation, draws.starts, labels, sizes, table, np.diff(terms), np.zeros(room))
+        loss = terms[sizes].sum() - 2 * terms[table[:, sizes > 0]].sum() / len(draws)
+        found[round(loss, 6)] = labels
+    return [found[loss] for loss in sorted(found)]
 
 
 def variation_of_information(partition: Ints, draws: DrawnPartitions) -> Floats:
@@ -50,6 +58,36 @@ def variation_of_information(partition: Ints, draws: DrawnPartitions) -> Floats:
     spaced = partition * draws.clusters.max()
     others = [concentration(labels) - 2 * concentration(spaced + labels) for labels in draws.labels]
     return np.maximum(concentration(partition) + np.array(others), 0) / (draws.n * np.log(2))
+
+
+def memberships(partition: Ints, draws: DrawnPartitions) -> Any:
+    """(S, n): whether an observation's own cluster of the partition gives most of its companions.
+
+    One that a draw leaves alone counts only if the partition leaves it alone too.
+    """
+    sizes = np.bincount(partition)
+    cells = (draws.starts[:, None] + draws.labels) * len(sizes) + partition
+    table = np.bincount(cells.ravel(), minlength=len(draws.sizes) * len(sizes))
+    table = table.reshape(-1, len(sizes))
+    runner_up = np.sort(np.pad(table, [(0, 0), (1, 0)]))[:, -2:-1]
+    is_home = table > np.maximum(runner_up, 1)
+    is_home |= (draws.sizes[:, None] == 1) & (sizes == 1)
+    return is_home.ravel()[cells]
+
+
+def rand_index(first: Ints, second: Ints) -> float:
+    """The adjusted Rand index (Hubert and Arabie, 1985): 1 for equal partitions, 0 by chance."""
+
+    def pairs(labels: Ints) -> float:
+        sizes = np.unique(labels, return_counts=True)[1]
+        return float(sizes @ (sizes - 1))
+
+    n, own, other = len(first), pairs(first), pairs(second)
+    shared = pairs(first * n + second)
+    if shared == own == other:
+        return 1.0
+    by_chance = own * other / (n * (n - 1))
+    return (shared - by_chance) / ((own + other) / 2 - by_chance)
 
 
 @bare

@@ -12,19 +12,25 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse.csgraph import connected_components
-from scipy.special import logsumexp, softmax
+from scipy.special import log_expit, logsumexp, softmax
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
 from priormerge.mixtures.kernels.kernel import Kernel
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
-from priormerge.mixtures.sampler.diagnostics import BATCHES, Diagnostics, jackknife_variance
+from priormerge.mixtures.sampler.diagnostics import (
+    BATCHES,
+    Diagnostics,
+    jackknife_variance,
+    mean_of,
+)
 from priormerge.mixtures.sampler.partitions import DrawnPartitions
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.partitions import GibbsLaw, PartitionLaw
 
 #: Two models' evidences are tied together once this many effective draws could come from either.
 _SHARED_DRAWS = 20
+_CONTRADICTING_ERRORS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +123,32 @@ class Pool:
         shares = [np.bincount(groups, softmax(self._log_weights(each))) for each in targets]
         return bool(np.min(shares, axis=0).max() > 0.95)
 
+    def log_ratios(self, first: int, second: int) -> tuple[Floats, Floats]:
+        """The log density of the second source over the first's, at the draws of each."""
+        at, own, other = self.densities.at, self.sources[first], self.sources[second]
+        runs = self.runs[first], self.runs[second]
+        return at(other, runs[0]) - at(own, runs[0]), at(other, runs[1]) - at(own, runs[1])
+
+    def contradict(self, first: int, second: int) -> bool:
+        """Whether two of the runs cannot both have been drawn from their sources.
+
+        With x the log ratio and c any number, weighting the first by expit(x - c) and the second by
+        expit(c - x) gives one and the same law. So every figure must have one mean under both.
+        """
+        runs, ratios = (self.runs[first], self.runs[second]), self.log_ratios(first, second)
+        centre, figures = np.mean([np.median(x) for x in ratios]), []
+        for run, x, sign in zip(runs, ratios, (1, -1), strict=True):
+            weights = softmax(log_expit(sign * (x - centre))).reshape(run.chains, -1)
+            effective = run.diagnostics.effective_draws / weights.size / (weights**2).sum()
+            if effective < _SHARED_DRAWS:
+                return False
+            traces = [np.tanh((x - centre) / 2), run.partitions.clusters]
+            traces += [trace for each in runs for trace in run.likeness(each.ends[:1])]
+            means = [mean_of(trace.reshape(weights.shape), weights) for trace in traces]
+            figures.append([(mean.value, math.hypot(mean.error, 1 / effective)) for mean in means])
+        (own, own_error), (other, other_error) = np.transpose(figures, (0, 2, 1))
+        return any(abs(own - other) > _CONTRADICTING_ERRORS * np.hypot(own_error, other_error))
+
     def reweighted(self, target: Target) -> ChainDraws:
         """All the draws, weighted to a target. The runs must be of one shape."""
         log_weights = self._log_weights(target)[self._order]
@@ -133,8 +165,8 @@ class Pool:
     def diagnostics(self) -> Diagnostics:
         """The worst among the runs."""
         found = [run.diagnostics for run in self.runs]
-        rhat = float(np.max([each.rhat for each in found]))
-        return Diagnostics(rhat, min(each.effective_draws for each in found))
+        worst = min(found, key=lambda each: each.effective_draws)
+        return replace(worst, rhat=float(np.max([each.rhat for each in found])))
 
     @cached_property
     def _counts(self) -> Ints:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,20 @@ from priormerge.arrays import Floats, Ints, Seed
 from priormerge.checks import LEAST_GAMMA, MOST_GAMMA
 from priormerge.columns import finite_numbers, whole_counts
 from priormerge.errors import InputError
-from priormerge.mixtures.changes import ChangeEstimator, Changes
+from priormerge.mixtures import panel
+from priormerge.mixtures.changes import Contrast, Probes
 from priormerge.mixtures.compare import (
-    PANEL,
     MixtureComparison,
     MixturePair,
     checked_mixtures,
-    fit_and_compare,
+    compared,
+    named_observations,
     part_of,
-    simulated_cells,
-    with_panel,
+    with_errors,
+    with_kernels,
 )
-from priormerge.mixtures.kernels.kernel import as_observations
+from priormerge.mixtures.conclusions import Changes, Criteria, Summaries
+from priormerge.mixtures.evidence import Evidence
 from priormerge.mixtures.model import Mixture, as_mixture
 from priormerge.mixtures.posterior import MixturePosterior
 from priormerge.mixtures.reweight import Densities, Pool, Target
@@ -34,7 +36,7 @@ from priormerge.numerics.estimate import Simulated
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.families import family_named, family_of
 from priormerge.priors.prior import Prior
-from priormerge.questions.conclusions import THRESHOLD, checked_threshold
+from priormerge.questions.conclusions import THRESHOLD
 from priormerge.questions.tables import Row, Tabular, conclusion_cells
 from priormerge.questions.workers import Progress
 
@@ -79,7 +81,7 @@ class MixtureSweep(Tabular):
         return family_named(self.family).second_axis
 
     def verdicts(self, conclusion: str) -> NDArray[np.str_]:
-        """(alpha, sigma): the verdict on "clusters", "coclustering" or "density"."""
+        """(alpha, sigma): the verdict on one conclusion, such as "clusters"."""
         words = [cell.conclusions[conclusion].verdict for cell in self.cells]
         return np.reshape(words, (len(self.alpha), -1))
 
@@ -95,7 +97,7 @@ class MixtureSweep(Tabular):
                 self.axis if self.family == "finite" else "alpha": cell.alpha,
                 self.second_axis: cell.sigma,
             }
-            | simulated_cells("clusters", cell.clusters)
+            | with_errors({"clusters": cell.clusters})
             | {"effective_draws": cell.effective_draws, "is_sampled": cell.is_sampled}
             | conclusion_cells(cell.conclusions)
             for cell in self.cells
@@ -122,6 +124,7 @@ def mixture_sweep(
     y: Any,
     threshold: float = THRESHOLD,
     *,
+    summaries: Summaries = None,
     alpha: Sequence[float] | None = None,
     sigma: Sequence[float] | None = None,
     family: str | None = None,
@@ -136,7 +139,7 @@ def mixture_sweep(
     The kernel stays the same. A few priors are sampled and their draws pooled, and all the others
     are reweighted from the pool. Wherever the weights give out, one more prior is sampled.
 
-    Returns a `MixtureSweep`: read `verdicts` for a conclusion. The method is this project's own.
+    Returns a `MixtureSweep`: read `verdicts` for a conclusion.
 
     Args:
         alpha: The grid's first axis, which is theta for Pitman-Yor. By default it runs from an
@@ -144,15 +147,26 @@ def mixture_sweep(
         sigma: The second axis; by default from 0 to 0.5. At 0 the prior is a Dirichlet process.
         family: "py", "ngg" or "finite", whose axes are expected and gamma; by default the
             reference's own, or else "py".
+
+    Examples:
+        >>> import priormerge as pm
+        >>> grid = {"alpha": [1, 4], "sigma": [0], "draws": 1000, "rng": 0}
+        >>> sweep = pm.mixture_sweep("dp(alpha=1)", pm.example("galaxies"), **grid)
+        >>> sweep.verdicts("clusters").tolist()
+        [['robust'], ['sensitive']]
     """
-    y, threshold, model = as_observations(y), checked_threshold(threshold), as_mixture(reference)
+    (y, columns), criteria = named_observations(y), Criteria.checked(threshold, summaries)
+    (model,) = with_kernels([as_mixture(reference)], y, columns)
     family, alphas, sigmas = _grid(model.prior, family, alpha, sigma)
     places = [(float(a), float(s)) for a in alphas for s in sigmas]
     swept = family_named(family)
     priors = [
         swept.member(a, s) if s or swept.is_finite else DirichletProcess(alpha=a) for a, s in places
     ]
-    schedule, generator = Schedule(draws, thin=thin, jobs=jobs), np.random.default_rng(rng)
+    schedule, generator = (
+        Schedule(draws, thin=thin, jobs=jobs, models=2),
+        np.random.default_rng(rng),
+    )
     steps = 2 * len(priors) + 1
     first = model.fit(y, schedule, generator, part_of(progress, 0, steps))
     sampled = {at: first for at, prior in enumerate(priors) if prior == model.prior}
@@ -176,14 +190,14 @@ def mixture_sweep(
         lacking.remove(at)
         if sampled[at].diagnostics.is_reliable:
             pool = pool.joined(targets[at], sampled[at].run)
-    estimator, cells = ChangeEstimator([first, *sampled.values()], threshold, generator), []
+    probes, cells = Probes([first, *sampled.values()], generator), []
     for at, prior in enumerate(priors):
         fit = sampled.get(at) or MixturePosterior(
             prior, pool.reweighted(targets[at]), first.kernel, y
         )
         cells.append(
             SweptPrior(
-                **vars(estimator.changes(first, fit)),
+                **vars(criteria.changes(Contrast(probes, (first, fit)))),
                 prior=prior,
                 alpha=places[at][0],
                 sigma=places[at][1],
@@ -194,7 +208,7 @@ def mixture_sweep(
         )
         if report := part_of(progress, len(priors) + 1 + at, steps):
             report(1, 1)
-    return MixtureSweep(first, family, alphas, sigmas, tuple(cells), threshold)
+    return MixtureSweep(first, family, alphas, sigmas, tuple(cells), criteria.threshold)
 
 
 def mixture_curve(
@@ -202,6 +216,7 @@ def mixture_curve(
     y: Any,
     threshold: float = THRESHOLD,
     *,
+    summaries: Summaries = None,
     n: Sequence[int] | None = None,
     keep_order: bool = False,
     draws: int | None = None,
@@ -215,26 +230,41 @@ def mixture_curve(
     The kernels are set once, from all the data. No chains are run between far-apart models, so a
     Bayes factor may be NaN. Errors are Monte Carlo errors for this one order of the data.
 
-    Returns a `MixtureCurve`, with a comparison at each size. The method is this project's own.
+    Returns a `MixtureCurve`, with a comparison at each size.
 
     Args:
         n: The numbers of observations; by default six, evenly spaced in log n from 10 to all.
         keep_order: Take the observations as they come, not in a random order.
+
+    Examples:
+        >>> import priormerge as pm
+        >>> models, galaxies = ["dp(alpha=1)", "dp(alpha=4)"], pm.example("galaxies")
+        >>> curve = pm.mixture_curve(models, galaxies, n=[10, 82], draws=1000, rng=0)
+        >>> [pair.conclusions["clusters"].verdict for pair in curve.along(0)]
+        ['sensitive', 'sensitive']
     """
-    y, threshold = as_observations(y), checked_threshold(threshold)
-    mixtures = with_panel(checked_mixtures(PANEL[:1] if models is None else models, least=1), y)
+    (y, columns), criteria = named_observations(y), Criteria.checked(threshold, summaries)
+    named = checked_mixtures(panel.PRIORS[:1] if models is None else models, least=1)
+    mixtures = with_kernels(named, y, columns)
     spaced = np.geomspace(min(_SMALLEST_N, math.ceil(len(y) / 2)), len(y), _CURVE_POINTS).round()
     sizes = np.unique(whole_counts(spaced if n is None else n, "sizes n"))
     if not len(sizes) or sizes[0] < 1 or sizes[-1] > len(y):
         raise InputError(f"The sizes n must lie between 1 and the {len(y):,} observations.")
-    schedule, generator = Schedule(draws, thin=thin, jobs=jobs), np.random.default_rng(rng)
+    schedule = Schedule(draws, thin=thin, jobs=jobs, models=len(sizes) * len(mixtures))
+    generator, factors = np.random.default_rng(rng), tuple[float, ...]()
+    if len(mixtures) == 1:
+        others = panel.panel_for(mixtures[0].fit(y, schedule, generator, None))
+        mixtures, factors = [*mixtures, *others], (1.0, *others.values())
     order = np.arange(len(y)) if keep_order else generator.permutation(len(y))
     comparisons = []
     for at, size in enumerate(sizes):
         some, report = y[np.sort(order[:size])], part_of(progress, at, len(sizes))
-        comparisons.append(
-            fit_and_compare(mixtures, some, threshold, schedule, generator, report, 0)
-        )
+        fits = [
+            model.fit(some, schedule, generator, part_of(report, place, len(mixtures)))
+            for place, model in enumerate(mixtures)
+        ]
+        found = compared(fits, Evidence(fits), criteria, generator)
+        comparisons.append(replace(found, panel_factors=factors, columns=columns))
     return MixtureCurve(sizes, tuple(comparisons))
 
 

@@ -24,8 +24,8 @@ class Conclusion:
 
     Attributes:
         change: For a number, W₁ between its two posterior laws over the larger mean. For a
-            density, the total variation between the two. For co-clustering, the mean absolute
-            change over pairs of observations. NaN if there is no estimate.
+            density, the total variation between the two. For co-clustering, the part of the
+            pairing of observations that differs. NaN if there is no estimate.
         shift: For a number, W₁ between its two posterior laws, over their mean standard
             deviation; otherwise NaN.
         change_error, shift_error: Their Monte Carlo standard errors; 0 if they are computed.
@@ -33,6 +33,7 @@ class Conclusion:
         is_left_out: These data or priors cannot give the quantity at all, so `change` is NaN.
         is_negligible: W₁ is too small to matter, however large a part of the mean it is.
         title, meaning: Its name in a sentence, and a sentence on its change if that is special.
+        heading: Its name over a column, if that is not the title.
     """
 
     change: float
@@ -44,6 +45,7 @@ class Conclusion:
     is_negligible: bool = False
     title: str = ""
     meaning: str = ""
+    heading: str = ""
 
     @property
     def verdict(self) -> Sensitivity:

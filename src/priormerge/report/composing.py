@@ -30,6 +30,7 @@ class Composition:
         )
         self.distance, self.tolerance = self._first("distance"), self._first("tolerance")
         self.scale_note = self.distance and origins.scale_note(self.distance)
+        self.variants = self._first("variants") or [""] * len(self.choice.priors)
         are_fitted = self.choice.used_data or bool(self.choice.fitted or provenance.prior_note)
         self.context = Context(Names(self.choice.priors), are_fitted, results)
 
@@ -38,7 +39,9 @@ class Composition:
         answers = [words for view in self.views for words in view.answer(self.context)]
         sections = [Section("Answer", answers)]
         if self.choice.priors:
-            key = Table(["", "prior"], self.context.names.key, words=["", "prior"])
+            named = zip(self.context.names.key, self.variants, strict=True)
+            rows = [(letter, prior + variant) for (letter, prior), variant in named]
+            key = Table(["", "prior"], rows, words=["", "prior"])
             origin = self.provenance.prior_note or origins.choice_note(self.choice)
             notes = self._first("whose_priors"), origin, self.scale_note
             sections.append(Section("Priors", [key, " ".join(filter(None, notes))]))
@@ -76,7 +79,8 @@ class Composition:
         if not methods:
             return ""
         sentences = list(methods)
-        if priors := [_introduced(*each) for each in enumerate(self.choice.priors)]:
+        priors = [_introduced(at, p) + self.variants[at] for at, p in enumerate(self.choice.priors)]
+        if priors:
             sentences.append(f"We {'compared' if priors[1:] else 'used'} {text.listed(priors)}.")
         sentences += filter(None, [self._first("whose_priors")])
         if priors and self.choice.used_data:
@@ -91,7 +95,9 @@ class Composition:
 
     def _settings(self) -> dict[str, str]:
         priors = enumerate(self.choice.priors)
-        settings = {f"Prior {text.letter(place)}": str(prior) for place, prior in priors}
+        settings = {
+            f"Prior {text.letter(at)}": f"{prior}{self.variants[at]}" for at, prior in priors
+        }
         if self.tolerance is not None:
             settings["Tolerance"] = digits.setting(self.tolerance)
         if self.scale_note:

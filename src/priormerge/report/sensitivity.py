@@ -12,16 +12,6 @@ from priormerge.report import text
 from priormerge.report.document import Block, Detail, Table
 from priormerge.report.view import Record
 
-TITLES = {
-    "clusters": "the number of clusters",
-    "coclustering": "who clusters with whom",
-    "density": "the density",
-}
-_CHANGES = {
-    "density": "The density's change is the total variation between the predictive densities.",
-    "coclustering": "For who clusters with whom, it is the mean change over pairs of observations.",
-}
-_ROBUST_ALONE = "Which of these priors you use makes little difference to {}."
 _NEGLIGIBLE = 0.001
 # With more pairs than this the table is turned, so that it grows down and not across.
 _MOST_COLUMNS = 3
@@ -34,24 +24,25 @@ class Concluded(Protocol):
     def conclusions(self) -> Mapping[str, Conclusion]: ...
 
 
-def answer(pairs: Iterable[Concluded]) -> list[str]:
+def answer(pairs: Iterable[Concluded], what: str = "prior") -> list[str]:
     """Which conclusions are sensitive for some pair, and which are robust for all."""
     found = defaultdict(set)
     for pair in pairs:
-        for name, conclusion in _stated(pair).items():
-            found[_title(name, conclusion)].add(conclusion.verdict)
+        for conclusion in _stated(pair).values():
+            found[conclusion.title].add(conclusion.verdict)
     sensitive = [title for title, words in found.items() if "sensitive" in words]
     robust = [title for title, words in found.items() if words == {"robust"}]
     undecided = [title for title in found if title not in sensitive + robust]
+    choice, it = f"Which of these {what}s you use", "it" if sensitive or robust else f"the {what}"
     forms = (
-        (sensitive, "Which of these priors you use matters for {}."),
-        (robust, "It makes little difference to {}." if sensitive else _ROBUST_ALONE),
-        (undecided, "The results do not settle whether it matters for {}."),
+        (sensitive, f"{choice} matters for {{}}."),
+        (robust, f"{'It' if sensitive else choice} makes little difference to {{}}."),
+        (undecided, f"The results do not settle whether {it} matters for {{}}."),
     )
     return [form.format(text.listed(titles)) for titles, form in forms if titles]
 
 
-def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
+def blocks(pairs: Mapping[str, Concluded], is_brief: bool = False) -> list[Block]:
     """The table for pairs by their names, such as 'A vs B'; nothing if none has conclusions."""
     every = [
         (label, name, conclusion)
@@ -61,25 +52,27 @@ def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
     if not every:
         return []
     named = {name: each for _, name, each in every}
-    titles = [_title(*each).removeprefix("the ") for each in named.items()]
-    grid = [[cell(pair.conclusions.get(name)) for name in named] for pair in pairs.values()]
+    titles = [each.heading or each.title.removeprefix("the ") for each in named.values()]
+    grid = [
+        [cell(pair.conclusions.get(name), is_brief) for name in named] for pair in pairs.values()
+    ]
     columns, labels = ["pair", *titles], list(pairs)
     if len(pairs) <= _MOST_COLUMNS:
         columns, labels = ["conclusion", *pairs], titles
         grid = [list(row) for row in zip(*grid, strict=True)]
     rows = [[label, *row] for label, row in zip(labels, grid, strict=True)]
     note = (
-        f"Robust means a change of at most {digits.percent(every[0][2].threshold)}, or one that is "
+        f"Robust means a change of at most {_thresholds(named.values())}, or one that is "
         "small beside the posterior's own uncertainty, or too small to matter."
     )
     numbers = [
         [
             label,
-            _title(name, conclusion).removeprefix("the "),
+            conclusion.title.removeprefix("the "),
             *_numbers(conclusion),
             conclusion.verdict,
         ]
-        for label, name, conclusion in every
+        for label, _, conclusion in every
     ]
     headings = ["pair", "conclusion", "change", "shift", "verdict"]
     detail = Detail(Table(headings, numbers, ["pair", "conclusion", "verdict"]), _definition(named))
@@ -89,19 +82,19 @@ def blocks(pairs: Mapping[str, Concluded]) -> list[Block]:
 def sentences(pair: Concluded, whose: str) -> list[str]:
     """One pair's conclusions with their changes, for a paper. `whose` is such as 'A and B'."""
     parts = [
-        f"{_title(name, conclusion)} is {conclusion.verdict} (change {_change(conclusion)})"
-        for name, conclusion in _stated(pair).items()
+        f"{conclusion.title} is {conclusion.verdict} (change {_change(conclusion)})"
+        for conclusion in _stated(pair).values()
     ]
     return [f"Between {whose}, {text.listed(parts)}."] if parts else []
 
 
-def method(pairs: Iterable[Concluded]) -> list[str]:
+def method(pairs: Iterable[Concluded], what: str = "prior") -> list[str]:
     """The rule, for a paper."""
     return [
-        f"We call a conclusion robust if it changes by at most {digits.percent(threshold)} between "
-        f"two priors or, for a number, if its posterior moves by under {SMALL_SHIFT} standard "
-        "deviations or by a negligible amount."
-        for threshold in {each.threshold for pair in pairs for each in pair.conclusions.values()}
+        f"We call a conclusion robust between two {what}s if it changes by at most {most} or, for "
+        f"a number, if its posterior moves by under {SMALL_SHIFT} standard deviations or by a "
+        "negligible amount."
+        for most in {_thresholds(pair.conclusions.values()) for pair in pairs if pair.conclusions}
     ]
 
 
@@ -118,17 +111,26 @@ def _stated(pair: Concluded) -> dict[str, Conclusion]:
     return {name: each for name, each in pair.conclusions.items() if not each.is_left_out}
 
 
-def _title(name: str, conclusion: Conclusion) -> str:
-    return conclusion.title or TITLES.get(name, name.replace("_", " "))
+def _thresholds(conclusions: Iterable[Conclusion]) -> str:
+    """'5%', or '5% (20% for who clusters with whom)'."""
+    first, *rest = conclusions
+    return digits.percent(first.threshold) + "".join(
+        f" ({digits.percent(each.threshold)} for {each.title})"
+        for each in rest
+        if each.threshold != first.threshold
+    )
 
 
-def cell(conclusion: Conclusion | None) -> str:
-    """The verdict with its change."""
+def cell(conclusion: Conclusion | None, is_brief: bool = False) -> str:
+    """The verdict with its change; if brief, in whole percent where that hides the error."""
     if conclusion is None:
         return digits.MISSING
     if math.isnan(conclusion.change):
         return conclusion.verdict
-    return f"{conclusion.verdict} {_change(conclusion)}"
+    change = _change(conclusion)
+    if is_brief and "±" in change and conclusion.change_error < 0.01:
+        change = "<1%" if conclusion.change < 0.01 else f"{conclusion.change:.0%}"
+    return f"{conclusion.verdict} {change}"
 
 
 def _change(conclusion: Conclusion) -> str:
@@ -156,8 +158,7 @@ def _numbers(conclusion: Conclusion) -> list[str]:
 
 
 def _definition(named: Mapping[str, Conclusion]) -> str:
-    meanings = (each.meaning or _CHANGES.get(name) for name, each in named.items())
-    special = " ".join(filter(None, meanings))
+    special = " ".join(each.meaning for each in named.values() if each.meaning)
     return (
         "For a number, the change is how far its whole posterior moves (W1) over the larger mean, "
         f"and the shift is the same in standard deviations: under {SMALL_SHIFT} is "

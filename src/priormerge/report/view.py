@@ -88,6 +88,11 @@ class View(ABC, Generic[Result]):
         return None
 
     @property
+    def variants(self) -> Sequence[str] | None:
+        """Words to follow each prior of `choice`, where the prior is not all that differs."""
+        return None
+
+    @property
     def priors(self) -> Sequence[Prior]:
         """The priors that need a letter, if no result has a `choice`."""
         return ()

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import priormerge as pm
-from priormerge.cli.options import SWITCH, Output, Priors, Seed, Source, Threshold, option
+from priormerge.cli.options import SWITCH, MixtureOutput, Priors, Seed, Source, Threshold, option
 
 if TYPE_CHECKING:
     from priormerge.cli.run import Run
@@ -14,13 +14,14 @@ _VALUES = "1,2,5 or FROM:TO:COUNT"
 
 def mixture(
     source: Source,
-    output: Output,
+    output: MixtureOutput,
     priors: Priors = None,
     kernels: Annotated[
         list[str] | None,
         option(
-            "Such as 'normal(mean=20, kappa=0.05, df=4, scatter=5)'. What is left out comes from "
-            "the data. Repeat it to fit every prior with each.",
+            "normal, lognormal (the log scale), poisson or bernoulli, or such as 'normal(mean=20, "
+            "kappa=0.05, df=4, scatter=5)'. What is left out comes from the data. Repeat it to fit "
+            "every prior with each.",
             "TEXT",
             "--kernel",
         ),
@@ -62,11 +63,17 @@ def mixture(
     sweep = sweep or any(grid.values())
     if sweep and curve:
         raise pm.InputError("Ask for a sweep or for a curve, one at a time.")
-    if not source.files:
-        raise pm.InputError("Give a FILE of measurements, with a row for each observation.")
-    source = replace(source, layout=source.layout or "values")
+    if output.assignments and (sweep or curve):
+        raise pm.InputError("--assignments goes with a comparison, not a sweep or a curve.")
+    if not (source.files or source.example):
+        raise pm.InputError(
+            "Give a FILE of measurements, with a row for each observation, or try --example "
+            "galaxies."
+        )
+    if source.files:
+        source = replace(source, layout=source.layout or "values")
     with running(source, output, priors, seed=seed) as run:
-        data, models = run.required_data, _named_models(run, kernels)
+        data, models = run.required_data and run.reading, _named_models(run, kernels)
         settings: dict[str, Any] = {"draws": draws, "thin": thin, "rng": seed, "jobs": jobs}
         settings |= {"threshold": threshold, "progress": run.stage("Sampling")}
         if sweep:
@@ -78,10 +85,10 @@ def mixture(
 
 
 def _named_models(run: "Run", kernels: list[str] | None) -> list[Any]:
-    from priormerge.mixtures.compare import PANEL
+    from priormerge.mixtures.panel import PRIORS
 
     return [
         pm.Mixture(prior, kernel)
         for kernel in kernels or [None]
-        for prior in run.priors.texts or PANEL[:1]
+        for prior in run.priors.texts or PRIORS[:1]
     ]

@@ -6,26 +6,24 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import softmax
 
 from priormerge.arrays import Floats, Ints
 from priormerge.mixtures.sampler.diagnostics import (
     BATCHES,
     FEWEST_EFFECTIVE,
-    LARGEST_PARETO_K,
-    LARGEST_RHAT,
     Batched,
     Diagnostics,
     diagnosed,
     effective_draws,
     mean_of,
-    pareto_k,
 )
 from priormerge.mixtures.sampler.partitions import DrawnPartitions
 from priormerge.numerics.estimate import Simulated
 
-_LARGEST_UNSEEN_SHARE = 0.05
-_HARMLESS_WEIGHT = 3.0  # times the mean; the shape of so short a tail says nothing
+_LARGEST_UNSEEN_SHARE = 0.1
+_WATCHED_PAIRS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,30 +63,41 @@ class ChainDraws:
     @cached_property
     def clusters(self) -> Simulated[float]:
         """The mean number of clusters; NaN if the weights cannot be trusted."""
+        return self.mean(self.partitions.clusters)
+
+    def mean(self, values: NDArray[Any]) -> Simulated[float]:
+        """The posterior mean of a figure that has a value for each draw."""
         if not self.diagnostics.has_overlap:
             return Simulated(math.nan, math.nan)
-        shape = self.chains, -1
-        mean = mean_of(self.partitions.clusters.reshape(shape), self.weights.reshape(shape))
-        error = mean.error if self.tilts is None else _mean_count(self.cluster_law).error
-        return Simulated(mean.value, float(self.widened(error, self.unseen_step)))
+        mean = mean_of(values.reshape(self.chains, -1), self.weights.reshape(self.chains, -1))
+        error = mean.error
+        if self.tilts is not None or not self.has_mixed(values):
+            support = np.unique(values)
+            law = self.law(values, support)
+            error = max(error, float(Batched(law.sums @ support, law.shares).error))
+        return Simulated(mean.value, float(self.widened(error, self.unseen_step(values))))
 
-    def widened(self, error: Any, unit: Any = 1.0) -> Any:
-        """An error that allows for states too rare to be drawn, and for chains that disagree."""
-        if not self.diagnostics.rhat <= LARGEST_RHAT:
-            return error + math.inf
-        return np.hypot(error, unit * self.unseen_share)
-
-    @cached_property
-    def cluster_law(self) -> Batched:
-        """The probabilities of 1, 2, ... clusters, up to the most that were drawn."""
+    def law(self, values: NDArray[Any], support: NDArray[Any]) -> Batched:
+        """The probability of each value in an ascending `support` that holds them all."""
+        cells, size = np.searchsorted(support, values), len(support)
+        sums = np.bincount(self.batches * size + cells, self.weights, BATCHES * size)
+        law = Batched(sums.reshape(BATCHES, size), np.bincount(self.batches, self.weights, BATCHES))
         if self.tilts is None:
-            return self._law_by_batch
-        laws = np.array(
-            [np.bincount(self.partitions.clusters - 1, self.weights * row) for row in self.tilts]
-        )
+            return law if self.has_mixed(values) else law.unmixed()
+        laws = np.array([np.bincount(cells, self.weights * row, size) for row in self.tilts])
         laws = laws / laws.sum(axis=1, keepdims=True)
         pulls = (BATCHES - 1) * (laws.mean(axis=0) - laws)
-        return Batched((self._law_by_batch.mean + pulls) / BATCHES, np.full(BATCHES, 1 / BATCHES))
+        return Batched((law.mean + pulls) / BATCHES, np.full(BATCHES, 1 / BATCHES))
+
+    def has_mixed(self, *traces: NDArray[Any]) -> bool:
+        """Whether these figures have mixed, even if others have not."""
+        return self.diagnostics.is_reliable or diagnosed(traces, self.chains).is_reliable
+
+    def widened(self, error: Any, unit: Any = 1.0) -> Any:
+        """An error that allows for states too rare to be drawn; infinite if none can be given."""
+        if not self.diagnostics.is_usable:
+            return error + math.inf
+        return np.hypot(error, unit * self.unseen_share)
 
     @cached_property
     def inflation(self) -> float:
@@ -96,17 +105,11 @@ class ChainDraws:
 
         Figures that are too costly to recompute for each batch borrow it.
         """
-        full, fixed = (
-            float(_mean_count(law).error) for law in (self.cluster_law, self._law_by_batch)
-        )
-        return full / fixed if full > fixed > 0 else 1.0
-
-    @cached_property
-    def _law_by_batch(self) -> Batched:
-        most = self.partitions.clusters.max()
-        cells = self.batches * most + self.partitions.clusters - 1
-        sums = np.bincount(cells, self.weights, BATCHES * most).reshape(BATCHES, most)
-        return Batched(sums, sums.sum(axis=1))
+        if self.tilts is None:
+            return 1.0
+        pulls = self.weights * (self.partitions.clusters - self.clusters.value)
+        full, fixed = (self.tilts @ pulls).std(), np.bincount(self.batches, pulls).std()
+        return float(full / fixed) if full > fixed > 0 else 1.0
 
     @property
     def unseen_share(self) -> float:
@@ -116,43 +119,71 @@ class ChainDraws:
         """
         return float(self.weights.max()) * self.leverage
 
-    @property
-    def unseen_step(self) -> float:
-        """How many clusters from the mean that draw would have, counted twice if reweighted.
+    def unseen_step(self, values: NDArray[Any]) -> float:
+        """How far from the mean that draw would lie, counted twice if reweighted.
 
         Weights that pass their checks are more often those that missed such draws.
         """
+        unit = float(values.std()) if np.any(values % 1) else 1.0
         if self.log_weights is None:
-            return 1.0
-        clusters = self.partitions.clusters
-        return 2 + 2 * abs(float(clusters[self.weights.argmax()] - self.weights @ clusters))
+            return unit
+        return 2 * (unit + abs(float(values[self.weights.argmax()] - self.weights @ values)))
+
+    @cached_property
+    def ends(self) -> DrawnPartitions:
+        """The last draw of each chain and the first of all, up to four."""
+        length = len(self.partitions) // self.chains
+        return self.partitions[[*range(length - 1, len(self.partitions), length), 0][:4]]
+
+    def likeness(self, others: DrawnPartitions) -> list[Floats]:
+        """For each other partition, the share of its pairs that each draw keeps together.
+
+        Chains may agree on how many clusters there are, how large, and how well they fit, and
+        still give them different members. A fixed sample of the pairs shows that.
+        """
+        labels = self.partitions.labels
+        shuffled, traces = np.random.default_rng(0).permutation(labels.shape[1]), []
+        for other in others.labels:
+            order = shuffled[np.argsort(other[shuffled], kind="stable")]
+            links = np.flatnonzero(np.diff(other[order]) == 0)
+            links = links[:: 1 + len(links) // _WATCHED_PAIRS]
+            kept = labels.take(order[links], axis=1) == labels.take(order[links + 1], axis=1)
+            traces.append(kept.sum(axis=1) / max(len(links), 1))
+        return traces
+
+    @cached_property
+    def member_traces(self) -> list[Floats]:
+        """Figures that follow who clusters with whom."""
+        return [self.partitions.concentrations, *self.likeness(self.ends)]
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        if self.origin is None:
-            traces = [self.partitions.clusters, self.partitions.concentrations]
-            if self.log_marginals is not None:
-                # Ranks would tell apart chains that add up the same clusters in another order.
-                traces.append(np.round(self.log_marginals, 4))
-            return diagnosed(trace.reshape(self.chains, -1).astype(float) for trace in traces)
-        assert self.log_weights is not None
+        if self.origin is not None:
+            return self._reweighted_diagnostics(self.origin)
+        traces = [self.partitions.clusters, *self.member_traces]
+        if self.log_marginals is not None:
+            # Ranks would tell apart chains that add up the same clusters in another order.
+            found = diagnosed([*traces, np.round(self.log_marginals, 4)], self.chains)
+            return replace(found, thin=self.thin)
+        # Our own chains start far apart, so if they all keep to one partition, it is sure.
+        found, moves = diagnosed(traces, self.chains), np.diff(traces).any(axis=0).sum()
+        if moves >= FEWEST_EFFECTIVE or self.partitions.n == 1:
+            return found
+        effective = min(found.effective_draws, 1.0 + moves)
+        return replace(found, effective_draws=effective, is_frozen=True)
+
+    def _reweighted_diagnostics(self, origin: Diagnostics) -> Diagnostics:
+        """The weights depend mostly on the number of clusters, and tie, so no tail is fitted.
+
+        What counts is whether enough draws bear the weight, and whether it has died away by the
+        last number of clusters that was visited.
+        """
         weights, clusters = self.weights, self.partitions.clusters
         influence = (weights * (clusters - weights @ clusters)).reshape(self.chains, -1)
-        independence = min(1.0, effective_draws(influence) / len(weights))
-        effective = independence / float(weights @ weights)
-        is_flat = weights.max() * len(weights) < _HARMLESS_WEIGHT
-        tail = math.nan if is_flat else pareto_k(self.log_weights, independence)
-        has_overlap = (
-            self.origin.has_overlap
-            and effective >= FEWEST_EFFECTIVE
-            and (is_flat or tail <= LARGEST_PARETO_K)
-            and self.unseen_share <= _LARGEST_UNSEEN_SHARE
-        )
+        effective = min(1.0, effective_draws(influence) / len(weights)) / float(weights @ weights)
+        reaches = effective >= FEWEST_EFFECTIVE and self.unseen_share <= _LARGEST_UNSEEN_SHARE
         return replace(
-            self.origin, effective_draws=effective, pareto_k=tail, has_overlap=bool(has_overlap)
+            origin,
+            effective_draws=effective if origin.is_reliable else origin.effective_draws,
+            has_overlap=origin.has_overlap and reaches,
         )
-
-
-def _mean_count(law: Batched) -> Batched:
-    """The mean of a law on 1, 2, ..."""
-    return Batched(law.sums @ np.arange(1, law.sums.shape[1] + 1), law.shares)

@@ -1,8 +1,9 @@
 """Whether draws can be trusted, and the Monte Carlo errors of what they say."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,50 +12,79 @@ from numpy.typing import NDArray
 from priormerge.arrays import Floats
 from priormerge.numerics.estimate import Simulated
 
-LARGEST_RHAT, FEWEST_EFFECTIVE, LARGEST_PARETO_K = 1.05, 100.0, 0.7
+LARGEST_RHAT, FEWEST_EFFECTIVE = 1.05, 100.0
 BATCHES = 32
+_STRETCHES = 8  # the halves of four chains
 _FEWEST_DRAWS = 8
+_APART_RHAT = 1.5  # beyond it, R-hat no longer says how soon the chains would meet
 
 
 @dataclass(frozen=True)
 class Diagnostics:
-    """The worst figures among the number of clusters, their sizes and the fit to the data.
+    """The worst figures among the number of clusters, their sizes, their members and their fit.
 
     Attributes:
         rhat: The rank-normalised split R-hat. Near 1, the chains agree.
         effective_draws: How many independent draws would be as precise.
-        pareto_k: For reweighted draws, the weight of the tail of the weights; otherwise NaN.
         has_overlap: Whether reweighted draws reach where the posterior lies.
+        is_frozen: Whether another sampler's partition changes too seldom to show that it can.
+        draws: How many there are, in all chains.
+        thin: The sweeps for each draw; None for another sampler's.
     """
 
     rhat: float
     effective_draws: float
-    pareto_k: float = math.nan
     has_overlap: bool = True
+    is_frozen: bool = False
+    draws: int = 0
+    thin: int | None = None
 
     @property
     def is_reliable(self) -> bool:
         """Whether R-hat is at most 1.05, with 100 effective draws and sound weights."""
         is_mixed = self.rhat <= LARGEST_RHAT and self.effective_draws >= FEWEST_EFFECTIVE
-        return is_mixed and self.has_overlap
+        return is_mixed and self.is_usable
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether the draws can show how far the chains agree, and so give errors at all."""
+        are_enough = self.draws >= FEWEST_EFFECTIVE and not math.isnan(self.rhat)
+        return are_enough and self.has_overlap and not self.is_frozen
+
+    @property
+    def lengthening(self) -> int:
+        """How many times as long the chains should run to be reliable, with a margin of two."""
+        # R-hat² - 1 and 1 / (effective draws) both fall like 1 / length.
+        by_rhat = (min(self.rhat, _APART_RHAT) ** 2 - 1) / (LARGEST_RHAT**2 - 1)
+        factor = max(1, by_rhat, FEWEST_EFFECTIVE / max(self.effective_draws, 1))
+        return 2 ** math.ceil(math.log2(2 * factor))
 
     @property
     def advice(self) -> str:
         """Why the draws cannot be trusted and what to do about it; empty if they can."""
-        effective = f"{self.effective_draws:,.0f} effective draws"
-        if math.isnan(self.rhat):
-            return "There are too few draws to tell whether the chains have mixed."
-        if not self.has_overlap and self.rhat <= LARGEST_RHAT:
-            tail = "" if math.isnan(self.pareto_k) else f"Pareto k {self.pareto_k:.2f}, "
-            return (
-                f"The draws do not reach where this posterior lies ({tail}{effective}). Refit "
-                "under this prior and give those draws too (--refit, or a list to "
-                "compare_allocations), or fit the data with priormerge mixture."
-            )
         if self.is_reliable:
             return ""
-        rhat = f"R-hat {self.rhat:.2f}, "
-        return f"The chains have not mixed ({rhat}{effective}). Run them longer, by raising thin."
+        effective = f"{self.effective_draws:,.0f} effective draws"
+        if math.isnan(self.rhat) or self.draws < FEWEST_EFFECTIVE:
+            return f"The chains have not mixed: {self.draws} draws are too few. Keep 1,000 or more."
+        if self.is_frozen:
+            return (
+                "The partition changes seldom or never from one draw to the next, so the draws "
+                "cannot tell a sure clustering from a sampler that is stuck."
+            )
+        if not self.has_overlap and self.rhat <= LARGEST_RHAT:
+            return (
+                f"The draws do not reach where this posterior lies ({effective}). Refit under "
+                "this prior and give those draws too (--refit, or a list to compare_allocations), "
+                "or fit the data with priormerge mixture."
+            )
+        remedy = f"a run {self.lengthening} times as long"
+        if self.thin:
+            remedy = f"--thin {self.thin * self.lengthening}"
+        if self.rhat > _APART_RHAT:
+            return f"The chains have not mixed: they keep to different clusterings. Try {remedy}."
+        found = f"R-hat {self.rhat:.2f}, {effective}"
+        return f"The chains have not mixed ({found}); {remedy} should do."
 
 
 class SimulatedArray(np.ndarray):
@@ -88,21 +118,20 @@ class SimulatedArray(np.ndarray):
         return repr(self.value)
 
 
-def diagnosed(traces: Iterable[Floats]) -> Diagnostics:
-    """From figures of shape (chains, draws). See arviz-stats for both measures."""
+def diagnosed(traces: Sequence[NDArray[Any]], chains: int) -> Diagnostics:
+    """From figures with a value for each draw, chain after chain. arviz-stats has the measures."""
     from arviz_stats.base import array_stats
 
-    rhat, effective = 1.0, math.inf
-    for trace in traces:
-        if trace.shape[1] < _FEWEST_DRAWS:
-            return Diagnostics(math.nan, float(len(trace)))
+    rhat, effective, draws = 1.0, math.inf, len(traces[0])
+    if draws < chains * _FEWEST_DRAWS:
+        return Diagnostics(math.nan, float(chains), draws=draws)
+    for trace in np.reshape(traces, (len(traces), chains, -1)).astype(float):
         effective = min(effective, effective_draws(trace))
         if np.ptp(trace) > 0:
-            half = trace.shape[1] // 2
-            chains = trace if len(trace) > 1 else trace[0, : 2 * half].reshape(2, half)
+            halves = trace if chains > 1 else trace[0, : draws // 2 * 2].reshape(2, -1)
             with np.errstate(divide="ignore", invalid="ignore"):
-                rhat = max(rhat, float(array_stats.rhat(chains)))
-    return Diagnostics(rhat, effective)
+                rhat = max(rhat, float(array_stats.rhat(halves)))
+    return Diagnostics(rhat, effective, draws=draws)
 
 
 def effective_draws(trace: Floats) -> float:
@@ -113,21 +142,6 @@ def effective_draws(trace: Floats) -> float:
         return float(len(trace))
     spread = trace.std()
     return float(array_stats.ess(trace / spread, method="mean") if spread else trace.size)
-
-
-def pareto_k(log_weights: Floats, independence: float) -> float:
-    """The shape of the weights' upper tail, given the effective share of the draws."""
-    from arviz_stats.base import array_stats
-
-    # Between Dirichlet priors the weights take a few values, and a tail cannot be fitted to ties.
-    # So each is spread evenly over the gap below it.
-    levels, ranks = np.unique(np.round(log_weights, 9), return_inverse=True)
-    gaps = np.diff(levels, prepend=levels[0] - 1)[ranks]
-    spread = log_weights - gaps * (np.arange(len(ranks)) * (math.sqrt(5) - 1) / 2 % 1)
-    if len(spread) * independence < FEWEST_EFFECTIVE:
-        return math.nan
-    with np.errstate(all="ignore"):
-        return float(array_stats.psislw(-spread, r_eff=independence)[1])
 
 
 def mean_of(trace: NDArray[Any], weights: Floats) -> Simulated[float]:
@@ -149,11 +163,11 @@ class Batched:
     sums: NDArray[Any]
     shares: Floats
 
-    @property
+    @cached_property
     def mean(self) -> Floats:
         return self.sums.sum(axis=0)
 
-    @property
+    @cached_property
     def without_each(self) -> Floats:
         """(B, ...): the mean with each batch left out."""
         rest = np.maximum(1 - self.shares, 1e-300).reshape(-1, *[1] * (self.sums.ndim - 1))
@@ -162,6 +176,16 @@ class Batched:
     @property
     def error(self) -> Floats:
         return np.sqrt(jackknife_variance(self.without_each))
+
+    def unmixed(self) -> "Batched":
+        """The same mean, with the errors that suit chains that have not mixed.
+
+        Each batch takes the deviation of its whole half chain. That gives twice the standard
+        error between half chains, since a chain's halves may be alike, and the chains are few.
+        """
+        even = np.multiply.outer(self.shares, self.mean).astype(self.sums.dtype)
+        halves = (self.sums - even).reshape(_STRETCHES, -1, *self.mean.shape).sum(axis=1)
+        return Batched(even + np.repeat(halves, BATCHES // _STRETCHES, axis=0), self.shares)
 
 
 def jackknife_variance(replicates: Floats) -> Any:

@@ -5,89 +5,132 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from priormerge import digits
 from priormerge.files.words import counted
-from priormerge.mixtures.compare import MixtureComparison, MixturePair, simulated_cells
-from priormerge.mixtures.posterior import MixturePosterior
+from priormerge.mixtures.compare import MixtureComparison, MixturePair, with_errors
+from priormerge.mixtures.evidence import DECISIVE
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
-from priormerge.mixtures.views import figures as mixture_figures
-from priormerge.mixtures.views.figures import model_labels, pair_label
-from priormerge.numerics.estimate import Simulated
+from priormerge.mixtures.views import clusters, figures, models
+from priormerge.mixtures.views.models import figure, kernel_of, letters, pair_label
 from priormerge.questions.choice import Choice
+from priormerge.questions.fields import Field
 from priormerge.questions.tables import Row
 from priormerge.report import canvas, sensitivity, text
 from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.view import Context, Record, View
 
-_MOST_NAMED = 8
+_MOST_NAMED, _ALIKE = 8, 0.9
 _PANEL = "A standard panel fills in the models that were not named."
 _FROM_DATA = "What was not given of a kernel was set from the data."
-_ROUNDED = (
-    "Values were spread at random over the step of their rounding, so that ties do not pass for "
-    "clusters."
-)
 _NO_DENSITY = "Allocations alone say nothing of the density."
 _NAME_THE_PRIOR = (
     "No priors were compared, since that needs the one that the sampler used. Name it first with "
     "--prior, and then the others."
 )
-_DISTANCES = (
-    "The partition distance is the total variation between the two posteriors of the partition: no "
-    "statement about the clustering changes its probability by more. A positive log Bayes factor "
-    "favours the second model."
+_PAIRS = (
+    "The Rand index, adjusted, is 1 if the two best partitions are the same, and 0 if they agree "
+    "by chance alone. No statement about the clustering changes its probability by more than the "
+    "partition distance. A positive log Bayes factor favours the second model."
+)
+_TUNED = " For a narrower or wider kernel, A's is taken as fixed at what it learned."
+_MISSING = (
+    " A dash stands where the draws overlap too little or have not mixed, and for the distance "
+    "between a kernel that learns and any other."
+)
+
+
+def _factor(pair: MixturePair) -> str:
+    """The log Bayes factor, or else a bound that shows its sign."""
+    low, high = pair.log_bayes_bounds
+    if math.isnan(pair.log_bayes_factor.value) and (low > 0 or high < 0):
+        return f"> {digits.down(low, 2)}" if low > 0 else f"< {digits.up(high, 2)}"
+    return figure(pair.log_bayes_factor)
+
+
+def _two_places(number: float) -> str:
+    return digits.MISSING if math.isnan(number) else f"{number:z.2f}"
+
+
+_PAIR_COLUMNS = (
+    Field("pair", pair_label, "pair"),
+    Field("rand_index", None, "Rand index", _two_places),
+    Field("partition_distance", None, "partition distance", figure),
+    Field("log_bayes_factor", _factor, "log Bayes factor", str),
+)
+_FIT_COLUMNS = (
+    Field(
+        "prior_mean", lambda fit: fit.prior.expected_clusters(fit.n), "prior mean", digits.amount
+    ),
+    Field("clusters", None, "mean clusters", figure),
+    Field("large_clusters", None, "large clusters", figure),
+    Field("rhat", "diagnostics.rhat", "R-hat", lambda r: "> 10" if r > 10 else _two_places(r)),
+    Field("effective_draws", "diagnostics.effective_draws", "effective draws", "{:,.0f}".format),
 )
 
 
 class MixturesView(View[MixtureComparison]):
-    """Which conclusions differ between the models, and what each model concludes."""
+    """The clusters, and which conclusions differ between the models."""
+
+    title = "What are the clusters, and does the model matter?"
 
     @property
     def choice(self) -> Choice:
         return Choice(tuple(each.prior for each in self.result.posteriors), "given")
 
+    @property
+    def variants(self) -> Sequence[str]:
+        return models.variants(self.result)
+
     def answer(self, context: Context) -> list[str]:
         result = self.result
-        paragraphs = [*_verdicts(result), *_extremes(result)]
-        return [each for each in (*paragraphs, *warnings(result.posteriors)) if each]
+        paragraphs = [clusters.summary(result), *_verdicts(result), *_cautions(result)]
+        return list(filter(None, paragraphs))
 
     def sections(self, context: Context) -> list[Section]:
-        result, pairs = self.result, {pair_label(pair): pair for pair in self.result.pairs}
-        models = [
-            [
-                text.letter(place),
-                figure(each.clusters),
-                digits.MISSING if _is_reweighted(each) else f"{each.diagnostics.rhat:.3f}",
-                f"{each.diagnostics.effective_draws:,.0f}",
-            ]
-            for place, each in enumerate(result.posteriors)
+        result = self.result
+        fits = Table.of(_FIT_COLUMNS, result.posteriors)
+        rows = [[text.letter(place), *row] for place, row in enumerate(fits.rows)]
+        note = (
+            "The prior mean is of the number of clusters. A large one holds 5% of the data or more."
+        )
+        like = [pair for pairs in _groups(result).values() for pair in pairs]
+        judged = {pair_label(pair): pair for pair in result.pairs if pair in like}
+        first, rest = result.pairs[: len(rows) - 1], result.pairs[len(rows) - 1 :]
+        shown = Table.of(_PAIR_COLUMNS, first)
+        is_lacking = any(digits.MISSING in row for row in shown.rows)
+        is_tuned = (
+            max(result.panel_factors, default=1) > 1 and result.posteriors[0].kernel.is_learned
+        )
+        whole: list[Block] = [shown, _PAIRS + _TUNED * is_tuned + _MISSING * is_lacking]
+        whole += [Detail(Table.of(_PAIR_COLUMNS, rest))] if rest else []
+        changed = {pair: _changed(pair, result) for pair in like}
+        most = changed.pop(figures.most_changed(result), "")
+        conclusions = [*sensitivity.blocks(judged, is_brief=True), most, Detail(*changed.values())]
+        lead, *others = _pictures(result)
+        fitted = [
+            " ".join(_origins(result)),
+            Table(["model", *fits.columns], rows, ["model"]),
+            note,
         ]
-        rows = [
-            [label, figure(pair.partition_distance), figure(pair.log_bayes_factor)]
-            for label, pair in pairs.items()
-        ]
-        distances: list[Block] = [
-            Table(["pair", "partition distance", "log Bayes factor"], rows, ["pair"]),
-            _DISTANCES,
-            _missing_factors(result.pairs),
-        ]
-        columns = ["model", "mean clusters", "R-hat", "effective draws"]
-        fits: list[Block] = [" ".join(_origins(result)), Table(columns, models, ["model"])]
-        changed = [_changed(pair, result.n) for pair in result.pairs]
-        first = changed.pop(result.pairs.index(mixture_figures.most_changed(result)))
-        conclusions = [*sensitivity.blocks(pairs), first, Detail(*changed)]
         return [
-            Section("Fits", fits),
-            Section("Conclusions", conclusions, _pictures(result)),
-            Section("The whole clustering", distances),
+            Section("Clusters under A", clusters.blocks(result), [lead]),
+            Section("Conclusions", conclusions, others),
+            Section("Fits", fitted),
+            Section("The whole clustering", whole),
         ]
 
     def record(self, context: Context) -> Record:
         result = self.result
         first = result.posteriors[0]
+        posteriors = [
+            models.posterior_record(each)
+            | {"best_clusters": result.clusters(at).rows() if each.diagnostics.is_usable else None}
+            | {"is_ruled_out": at in result.ruled_out}
+            for at, each in enumerate(result.posteriors)
+        ]
         record: Record = {
             "n": result.n,
             "threshold": result.threshold,
@@ -96,8 +139,9 @@ class MixturesView(View[MixtureComparison]):
                 "used_data": result.data_set_kernel,
                 "note": " ".join(_origins(result)),
             },
-            "posteriors": list(map(posterior_record, result.posteriors)),
-            "pairs": list(map(pair_record, result.pairs)),
+            "rows": None if result.row_numbers is None else list(result.row_numbers),
+            "posteriors": posteriors,
+            "pairs": list(map(models.pair_record, result.pairs)),
         }
         if not result.is_sampled_here:
             record |= {"k": first.clusters.value, "draws": len(first.run.partitions)}
@@ -113,24 +157,25 @@ class MixturesView(View[MixtureComparison]):
             )
         else:
             how = f"We used draws of the partition of n = {result.n:,} observations."
-        return [how, *sensitivity.method(result.pairs)]
+        return [how, *sensitivity.method(result.pairs, "model")]
 
     def for_paper(self, context: Context) -> list[str]:
         result = self.result
         means = [
             f"{figure(each.clusters)} under {text.letter(place)}"
             for place, each in enumerate(result.posteriors)
-            if each.diagnostics.is_reliable
+            if each.diagnostics.is_usable
         ]
-        sentences = _origins(result)
+        sentences = [*_origins(result), clusters.summary(result)]
         if means:
             sentences.append(
                 "The posterior mean number of clusters, with its Monte Carlo standard error, is "
                 f"{text.listed(means)}."
             )
-        for pair in result.pairs:
-            sentences += sensitivity.sentences(pair, pair_label(pair, "and"))
-        return sentences + warnings(result.posteriors)
+        for pairs in _groups(result).values():
+            for pair in pairs:
+                sentences += sensitivity.sentences(pair, pair_label(pair, "and"))
+        return list(filter(None, sentences + _cautions(result)))
 
 
 class DrawsAloneView(View[ChainDraws]):
@@ -148,151 +193,115 @@ class DrawsAloneView(View[ChainDraws]):
 
     def rows(self) -> list[Row]:
         partitions, mean = self.result.partitions, self.result.clusters
-        return [{"n": partitions.n, "draws": len(partitions)} | simulated_cells("k", mean)]
+        return [with_errors({"n": partitions.n, "draws": len(partitions), "k": mean})]
 
 
-def figure(number: Simulated[float]) -> str:
-    """A simulated number with its standard error."""
-    return digits.plus_minus(number.value, number.error)
+def _groups(result: MixtureComparison) -> dict[str, list[MixturePair]]:
+    """The pairs by what differs. Those that differ in both are kept only where needed."""
+    groups: dict[str, list[MixturePair]] = {"prior": [], "kernel": [], "model": []}
+    for pair in result.pairs:
+        first, second = map(kernel_of, pair.posteriors)
+        has_one_prior = pair.priors[0] == pair.priors[1]
+        groups["prior" if first == second else "kernel" if has_one_prior else "model"].append(pair)
+    if groups["prior"] and groups["kernel"]:
+        covered = {at for pair in groups["prior"] + groups["kernel"] for at in pair.places}
+        groups["model"] = [pair for pair in groups["model"] if set(pair.places) - covered]
+    return {what: pairs for what, pairs in groups.items() if pairs}
 
 
 def _verdicts(result: MixtureComparison) -> list[str]:
-    """The effect of the prior apart from that of the kernel, where pairs differ in only one."""
-    groups: dict[str, list[MixturePair]] = {"priors": [], "kernels": [], "models": []}
-    for pair in result.pairs:
-        first, second = (getattr(result.posteriors[at], "kernel", None) for at in pair.places)
-        has_one_prior = pair.priors[0] == pair.priors[1]
-        groups["priors" if first == second else "kernels" if has_one_prior else "models"].append(
-            pair
+    """The effect of the prior apart from that of the kernel, each over the models that it names."""
+    paragraphs, ruled_out = [], result.ruled_out
+    for what, every in _groups(result).items():
+        pairs = [pair for pair in every if not math.isnan(pair.rand_index)] or every
+        places = sorted({at for pair in pairs for at in pair.places})
+        verdicts = sensitivity.answer(pairs, what)
+        sentences = [f"The {what} was varied over {letters(places)}.", *verdicts]
+        left = [pair for pair in pairs if not ruled_out.keys() & set(pair.places)]
+        if left and (without := sensitivity.answer(left, what)) != verdicts:
+            rest = letters([at for at in places if at not in ruled_out])
+            opening = f"Leaving only {rest}, which the data do not rule out,"
+            sentences += [f"{opening} {text.lowered(without[0])}", *without[1:]]
+        least = np.min([pair.rand_index for pair in pairs])
+        if least >= _ALIKE and any(
+            p.conclusions["coclustering"].verdict == "sensitive" for p in pairs
+        ):
+            sentences.append(
+                f"Their best partitions are alike, with a Rand index of {digits.down(least, 2)} or "
+                "more: what changes is how sure they are."
+            )
+        paragraphs.append(" ".join(sentences))
+    return paragraphs
+
+
+def _cautions(result: MixtureComparison) -> list[str]:
+    """Models that the data rule out, and draws that cannot be trusted."""
+    labels = models.model_labels(result)
+    found = [
+        " ".join(
+            f"The data rule out {labels[at]}: the Bayes factor for {text.letter(rival)} against it "
+            f"is over {DECISIVE}."
+            for at, rival in result.ruled_out.items()
         )
-    if groups["priors"] and groups["kernels"]:
-        del groups["models"]
-    return [
-        " ".join(sensitivity.answer(pairs))
-        .replace("these priors", f"these {what}")
-        .replace("whether it matters", f"whether the {what.removesuffix('s')} matters")
-        for what, pairs in groups.items()
     ]
-
-
-def warnings(posteriors: Sequence[Any]) -> list[str]:
-    """For each model whose draws cannot be trusted, why, and what to do."""
-    found = []
-    for place, each in enumerate(posteriors):
-        if advice := each.diagnostics.advice:
-            found.append(f"There is no verdict on {text.letter(place)}. {advice}")
-    return found
-
-
-def kernel_sentences(posteriors: Sequence[Any]) -> list[str]:
-    """Which kernel each model has."""
-    letters: dict[Any, list[str]] = {}
-    for place, each in enumerate(posteriors):
-        if isinstance(each, MixturePosterior):
-            letters.setdefault(each.kernel, []).append(text.letter(place))
-    whose = [f" of {text.listed(names)}" * (len(letters) > 1) for names in letters.values()]
-    return [
-        f"The kernel{names} is {kernel.text}." for kernel, names in zip(letters, whose, strict=True)
-    ] + [_ROUNDED] * any(np.any(getattr(kernel, "rounding", 0)) for kernel in letters)
-
-
-def posterior_record(posterior: Any) -> Record:
-    """One model's figures, for JSON."""
-    found, kernel = posterior.diagnostics, getattr(posterior, "kernel", None)
-    record = {
-        "prior": posterior.prior,
-        "kernel": kernel and str(kernel),
-        "clusters": posterior.clusters,
-        "is_reweighted": _is_reweighted(posterior),
-        "diagnostics": vars(found) | {"is_reliable": found.is_reliable, "advice": found.advice},
-    }
-    if not found.is_reliable:
-        return record | {"cluster_probabilities": None, "partition": None}
-    law, most = posterior.cluster_probabilities, posterior.run.partitions.clusters.max()
-    chances = Simulated(law[:most], law.error[:most])
-    return record | {"cluster_probabilities": chances, "partition": posterior.partition + 1}
-
-
-def pair_record(pair: MixturePair) -> Record:
-    """One pair's figures, for JSON. Observations count from 1, as in the text."""
-    names = "partition_distance log_bayes_factor cluster_count_distance largest_coclustering_change"
-    record = {name: getattr(pair, name) for name in ("priors", "places", *names.split())}
-    changed = {"changed_observations": pair.changed_observations + 1}
-    return record | sensitivity.record(pair) | changed
-
-
-def _is_reweighted(posterior: Any) -> bool:
-    return posterior.run.log_weights is not None
+    if clashes := [pair_label(pair, "and") for pair in result.pairs if pair.is_contradictory]:
+        cause = (
+            "Check that each set of draws was made under its own prior, with one kernel, and mixed."
+        )
+        if result.is_sampled_here:
+            cause = "Some chains have missed a mode. Try another --seed, or a larger --thin."
+        found.append(
+            f"There is no verdict between {', nor '.join(clashes)}: their draws differ in a way "
+            f"that their models do not allow. {cause}"
+        )
+    return found + models.warnings(result.posteriors) + getattr(result.posteriors[0], "notes", [])
 
 
 def _origins(result: MixtureComparison) -> list[str]:
-    sentences = [_PANEL] * result.is_panel + kernel_sentences(result.posteriors)
+    sentences = [_PANEL] * result.is_panel
+    sentences += models.kernel_sentences(result.posteriors, result.panel_factors, result.columns)
     sentences += [_FROM_DATA] * result.data_set_kernel
-    if _is_reweighted(result.posteriors[-1]):
+    if result.posteriors[-1].run.log_weights is not None:
         sentences.append(
             "The draws are taken to have been made under A, and are reweighted to the rest."
         )
     elif not result.is_sampled_here:
         sentences.append("Each prior has draws of its own.")
-    if not isinstance(result.posteriors[0], MixturePosterior):
+    if kernel_of(result.posteriors[0]) is None:
         sentences += ["The kernel and its base are taken to be the same under all.", _NO_DENSITY]
     return sentences
 
 
-def _extremes(result: MixtureComparison) -> list[str]:
-    means = {
-        label: each.clusters
-        for label, each in zip(model_labels(result.posteriors), result.posteriors, strict=True)
-        if each.diagnostics.is_reliable
-    }
-    if len(means) < 2:
-        return []
-    low, *_, high = sorted(means, key=lambda label: means[label].value)
-    return [
-        f"The mean number of clusters runs from {figure(means[low])} under {low} to "
-        f"{figure(means[high])} under {high}."
-    ]
-
-
-def _changed(pair: MixturePair, n: int) -> str:
+def _changed(pair: MixturePair, result: MixtureComparison) -> str:
     changed = pair.changed_observations
     if not len(changed):
         return ""
     threshold = digits.percent(pair.conclusions["coclustering"].threshold)
     verb = "change who they cluster" if len(changed) > 1 else "changes who it clusters"
-    named = text.listed([f"{at + 1:,}" for at in changed[:_MOST_NAMED]])
+    rows = range(1, result.n + 1) if result.row_numbers is None else result.row_numbers
+    named = list(dict.fromkeys(f"{rows[at]:,}" for at in changed[:_MOST_NAMED]))
+    where = "" if kernel_of(result.posteriors[0]) is None else f"in row{'s' * (len(named) > 1)} "
     return (
-        f"Between {pair_label(pair, 'and')}, {len(changed):,} of the {n:,} observations clearly "
-        f"{verb} with by over {threshold}. Counting from 1 in the order read, "
-        f"the most changed {'are' if len(changed) > 1 else 'is'} {named}."
+        f"Between {pair_label(pair, 'and')}, {len(changed):,} of the {result.n:,} observations "
+        f"clearly {verb} with by over {threshold}. Counting from 1, the most changed "
+        f"{'are' if len(changed) > 1 else 'is'} {where}{text.listed(named)}."
     )
 
 
-def _missing_factors(pairs: Sequence[MixturePair]) -> str:
-    missing = [
-        pair_label(pair)
-        for pair in pairs
-        if math.isnan(pair.log_bayes_factor.value) and np.isfinite(pair.partition_distance.value)
-    ]
-    reason = "The draws overlap too little for a Bayes factor for {}."
-    return reason.format(text.listed(missing)) if missing else ""
-
-
 def _pictures(result: MixtureComparison) -> list[Picture]:
-    height = canvas.height_for_lines(len(result.posteriors))
-    pictures = [
-        Picture(
-            partial(mixture_figures.cluster_laws, result),
-            "The posterior of the number of clusters.",
-            height,
-        ),
-        Picture(
-            partial(mixture_figures.coclustering, result),
-            "Who clusters with whom, under A and under the model least like it.",
-            3.0,
+    """The one that shows the answer comes first."""
+    height, d = canvas.height_for_lines(len(result.posteriors)), len(result.columns)
+    drawn = [
+        (figures.clusters, "The clusters under A.", 4.4, d > 1),
+        (figures.densities, "The fits, over the data.", height + 0.4, figures.has_curves(result)),
+        (figures.cluster_laws, "The number of clusters, before and after the data.", height, True),
+        (
+            figures.coclustering,
+            "Who clusters with whom, under A and the model least like it.",
+            3,
+            True,
         ),
     ]
-    if isinstance(result.posteriors[0], MixturePosterior):
-        draw = partial(mixture_figures.densities, result)
-        pictures.insert(0, Picture(draw, "The fits, over the data.", height + 0.4))
-    return pictures
+    return [
+        Picture(partial(draw, result), words, h) for draw, words, h, applies in drawn if applies
+    ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -12,27 +12,26 @@ import numpy as np
 
 from priormerge import digits
 from priormerge.files.words import counted
-from priormerge.mixtures.changes import CONCLUSIONS
 from priormerge.mixtures.sweep import MixtureCurve, MixtureSweep
-from priormerge.mixtures.views.compare import (
+from priormerge.mixtures.views.models import (
     figure,
     kernel_sentences,
+    model_labels,
+    pair_label,
     pair_record,
     posterior_record,
+    variants,
     warnings,
 )
-from priormerge.mixtures.views.figures import model_labels, pair_label
 from priormerge.priors.prior import Prior
 from priormerge.questions.choice import Choice
 from priormerge.report import canvas, text
 from priormerge.report.document import Block, Detail, Picture, Section, Table
-from priormerge.report.sensitivity import TITLES
 from priormerge.report.view import Context, Record, View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_HEADINGS = {"clusters": "clusters", "coclustering": "co-clustering", "density": "density"}
 _MARKS = {"robust": "", "sensitive": "*", "undecided": "?"}
 _KEY = "Changes are in percent: * is sensitive, ? is undecided, and the rest are robust."
 
@@ -46,10 +45,10 @@ class MixtureSweepView(View[MixtureSweep]):
 
     def answer(self, context: Context) -> list[str]:
         result, parts = self.result, []
-        for name in CONCLUSIONS:
+        for name, each in result.cells[0].conclusions.items():
             tally = Counter(map(str, result.verdicts(name).flat))
             undecided = f" ({tally['undecided']:,} undecided)" * bool(tally["undecided"])
-            parts.append(f"{tally['robust']:,} on {TITLES[name]}{undecided}")
+            parts.append(f"{tally['robust']:,} on {each.title}{undecided}")
         sentence = (
             f"Of the {counted(len(result.cells), 'prior')} tried, those that agree with "
             f"{text.prior_text(result.reference.prior)} number {text.listed(parts)}."
@@ -65,14 +64,14 @@ class MixtureSweepView(View[MixtureSweep]):
             f"is of {result.family} priors{edge}. {sampled:,} of them "
             f"{'was' if sampled == 1 else 'were'} sampled, and the rest reweighted. {_KEY}"
         )
-        sections = [Section("The sweep", [*kernel_sentences([result.reference]), how])]
+        sections = [Section("The sweep", [" ".join(kernel_sentences([result.reference])), how])]
         columns = [f"{result.axis} \\ {result.second_axis}", *map(text.parameter, result.sigma)]
-        for name in CONCLUSIONS:
+        for name, each in result.cells[0].conclusions.items():
             cells = np.vectorize(_cell)(result.changes(name), result.verdicts(name)).tolist()
             rows = [[text.parameter(a), *row] for a, row in zip(result.alpha, cells, strict=True)]
-            caption = f"The change in {TITLES[name]}."
+            caption = f"The change in {each.title}."
             picture = Picture(partial(mixture_sweep, result, conclusion=name), caption, 3.6)
-            sections.append(Section(f"Change in {TITLES[name]}", [Table(columns, rows)], [picture]))
+            sections.append(Section(f"Change in {each.title}", [Table(columns, rows)], [picture]))
         return sections
 
     def record(self, context: Context) -> Record:
@@ -92,12 +91,18 @@ class MixtureCurveView(View[MixtureCurve]):
     def choice(self) -> Choice:
         return Choice(tuple(each.prior for each in self.result.comparisons[0].posteriors), "given")
 
+    @property
+    def variants(self) -> Sequence[str]:
+        return variants(self.result.comparisons[0])
+
     def answer(self, context: Context) -> list[str]:
         result, paragraphs = self.result, []
         for at in _from_first(result):
             pairs = result.along(at)
-            words = {name: [p.conclusions[name].verdict for p in pairs] for name in CONCLUSIONS}
-            parts = [f"{TITLES[name]} is {_course(words[name], result.n)}" for name in CONCLUSIONS]
+            parts = [
+                f"{each.title} is {_course([p.conclusions[name].verdict for p in pairs], result.n)}"
+                for name, each in pairs[0].conclusions.items()
+            ]
             paragraphs.append(f"Between {pair_label(pairs[0], 'and')}, {'; '.join(parts)}.")
         for n, comparison in zip(result.n, result.comparisons, strict=True):
             paragraphs += [
@@ -108,8 +113,10 @@ class MixtureCurveView(View[MixtureCurve]):
     def sections(self, context: Context) -> list[Section]:
         result, shown = self.result, _from_first(self.result)
         note = f"The observations are added in one order, so another would differ. {_KEY}"
-        sections = [Section("Along n", [*kernel_sentences(result.comparisons[0].posteriors), note])]
-        for at, last in enumerate(result.comparisons[-1].pairs):
+        whole = result.comparisons[-1]
+        kernels = kernel_sentences(whole.posteriors, whole.panel_factors, whole.columns)
+        sections = [Section("Along n", [" ".join(kernels), note])]
+        for at, last in enumerate(whole.pairs):
             rows = [
                 [
                     f"{comparison.n:,}",
@@ -119,7 +126,9 @@ class MixtureCurveView(View[MixtureCurve]):
                 for comparison, pair in zip(result.comparisons, result.along(at), strict=True)
             ]
             means = [f"mean under {text.letter(place)}" for place in last.places]
-            table = Table(["n", *means, *_HEADINGS.values()], rows)
+            table = Table(
+                ["n", *means, *(each.heading for each in last.conclusions.values())], rows
+            )
             block: Block = table if at in shown else Detail(table)
             draw, caption = partial(mixture_curve, result, pair=at), "Each change against n."
             picture = Picture(draw, caption, is_detail=at not in shown)
@@ -176,25 +185,28 @@ def mixture_sweep(
     ax.set_xticks(*canvas.grid_ticks(result.alpha))
     ax.set_yticks(*canvas.grid_ticks(result.sigma))
     ax.set(xlabel=f"{result.axis} of {result.family}", ylabel=result.second_axis)
-    note = f"The change in {TITLES[conclusion]}, from {text.prior_text(result.reference.prior)}."
+    title = result.cells[0].conclusions[conclusion].title
+    note = f"The change in {title}, from {text.prior_text(result.reference.prior)}."
     return canvas.finish(ax, None, note, legend_above=True)
 
 
 def mixture_curve(result: MixtureCurve, ax: Axes | None = None, *, pair: int = 0) -> Axes:
     """One pair's change in each conclusion against n, shaded to two standard errors."""
-    ax, pairs = canvas.axes_or_new(ax), result.along(pair)
-    for index, name in enumerate(CONCLUSIONS):
+    ax, pairs, thresholds = canvas.axes_or_new(ax), result.along(pair), defaultdict(list)
+    for index, name in enumerate(pairs[0].conclusions):
         found = [each.conclusions[name] for each in pairs]
+        thresholds[found[0].threshold].append(found[0].heading)
         change, error = 100 * np.array([[each.change, each.change_error] for each in found]).T
         style = canvas.line_style(index, 1 + index, 1)
         del style["markevery"]
-        ax.plot(result.n, change, label=TITLES[name].removeprefix("the "), **style)
+        ax.plot(result.n, change, label=found[0].heading, **style)
         low, high = change - 2 * error, change + 2 * error
         ax.fill_between(result.n, low, high, color=style["color"], alpha=0.2, linewidth=0)
-    threshold = result.comparisons[0].threshold
-    label = f"threshold {digits.percent(threshold)}"
-    ax.axhline(100 * threshold, color=canvas.GREY, linestyle=":", linewidth=1.2, label=label)
+    for threshold, headings in thresholds.items():
+        whose = f" for {text.listed(headings)}" * (threshold != result.comparisons[0].threshold)
+        label = f"threshold {digits.percent(threshold)}{whose}"
+        ax.axhline(100 * threshold, color=canvas.GREY, linestyle=":", linewidth=1.2, label=label)
     ax.set(xscale="log", xlabel="observations", ylabel="change, %", ylim=(0, None))
     canvas.plain_ticks(ax.xaxis)
-    labels = model_labels(result.comparisons[0].posteriors)
+    labels = model_labels(result.comparisons[0])
     return canvas.finish(ax, None, " vs ".join(labels[at] for at in pairs[0].places))

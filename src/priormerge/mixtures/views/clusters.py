@@ -1,0 +1,86 @@
+"""The first model's clusters in words and tables."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from priormerge import digits
+from priormerge.files.words import counted
+from priormerge.mixtures.clustering import PartitionPosterior
+from priormerge.mixtures.compare import MixtureComparison
+from priormerge.mixtures.views.models import model_labels
+from priormerge.report import text
+from priormerge.report.document import Block, Detail, Table
+
+_MOST_SIZES, _MOST_COLUMNS, _MOST_COUNTS = 6, 4, 9
+_SURE = 0.9
+
+
+def summary(result: MixtureComparison) -> str:
+    """How many clusters the best partition has, and how sure it is."""
+    first = result.posteriors[0]
+    if not first.diagnostics.is_usable:
+        return ""
+    sizes, sure = result.clusters().sizes, int((first.certainty.value >= _SURE).sum())
+    opening = f"Under {model_labels(result)[0]}, the best partition has"
+    if len(sizes) == 1:
+        return f"{opening} one cluster, of all {result.n:,} observations."
+    held = text.listed([f"{size:,}" for size in sizes])
+    if len(sizes) > _MOST_SIZES:
+        held = f"{sizes[-1]:,} to {sizes[0]:,}" if np.ptp(sizes) else f"{sizes[0]:,}"
+    return (
+        f"{opening} {counted(len(sizes), 'cluster')}, of {held} observations. Of the "
+        f"{result.n:,}, {sure:,} {'is' if sure == 1 else 'are'} in their cluster with a chance of "
+        f"{_SURE:.0%} or more."
+    )
+
+
+def blocks(result: MixtureComparison) -> list[Block]:
+    """Sizes and centres, and the law of the number of clusters beside its prior."""
+    first = result.posteriors[0]
+    if not first.diagnostics.is_usable:
+        return []
+    found, columns = result.clusters(), np.array(result.columns)
+    numbers = [f"{at + 1}" for at in range(len(found.sizes))]
+    y = getattr(first, "y", found.centres)
+    centres = np.array(list(map(_centres, found.centres.T, y.std(axis=0)))).reshape(
+        -1, len(numbers)
+    )
+    scores = found.standardized(found.centres, y)
+    shown = np.sort(np.argsort(-found.sizes @ scores**2, kind="stable")[:_MOST_COLUMNS])
+    parts = zip(numbers, found.sizes, found.certainty, centres[shown].T, strict=True)
+    rows = [[number, f"{size:,}", f"{sure:.0%}", *centre] for number, size, sure, centre in parts]
+    note = "Certainty is its members' mean chance of being in it."
+    rest: list[Block] = []
+    if len(columns) > len(shown):
+        note += (
+            f" Their means are given in the {len(shown)} columns where the clusters differ most."
+        )
+        rest = [Detail(Table(["column", *numbers], np.c_[columns, centres].tolist(), ["column"]))]
+    elif len(columns):
+        note += " After it comes their mean in each column."
+    table = Table(["cluster", "size", "certainty", *columns[shown].tolist()], rows)
+    return [table, note, *rest, *_cluster_law(first)]
+
+
+def _centres(means: np.ndarray, spread: float) -> list[str]:
+    """To three digits of the column's spread."""
+    places = max(0, 2 - math.floor(math.log10(spread or 1)))
+    return [f"{mean:z,.{places}f}" if places < 8 else f"{mean:.4g}" for mean in means]
+
+
+def _cluster_law(posterior: PartitionPosterior) -> list[Block]:
+    laws = {"prior": posterior.prior_probabilities, "posterior": posterior.cluster_probabilities}
+    below = {name: np.append(0, law.cumsum()) for name, law in laws.items() if law is not None}
+    low, high = np.searchsorted(below["posterior"], [0.005, 0.995])
+    step = math.ceil((high - low + 1) / (_MOST_COUNTS - 2))
+    edges = np.unique(np.clip([0, *range(low - 1, high + step, step), posterior.n], 0, posterior.n))
+    headings = [f"{b}" if b == a + 1 else f"{a + 1}-{b}" for a, b in pairwise(edges)]
+    rows = [[name, *(f"{p:z.2f}" for p in np.diff(law[edges]))] for name, law in below.items()]
+    error = digits.up(posterior.cluster_probabilities.error.max() * step, 1)
+    note = (
+        f"The chance of each number of clusters, with standard errors up to {error}. It counts "
+        "small clusters that come and go, so it may run higher than the best partition's."
+    )
+    return [Table(["clusters", *headings], rows, ["clusters"]), note]
