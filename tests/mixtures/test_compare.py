@@ -186,7 +186,9 @@ def test_a_sweep_samples_few_priors_and_is_right_at_all():
 
 def test_along_n_the_density_merges_and_the_clusters_do_not():
     y = np.random.default_rng(0).normal(np.repeat([-4, 4], 75))
-    result = pm.mixture_curve(["dp(alpha=1)", "dp(alpha=4)"], y, n=[6, 150], draws=400, rng=0)
+    result = pm.mixture_curve(
+        [pm.Mixture(f"dp(alpha={a})", KERNEL) for a in (1, 4)], y, n=[6, 150], draws=400, rng=0
+    )
     verdicts = [
         [p.conclusions[name].verdict for p in result.along()] for name in ("density", "clusters")
     ]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse.csgraph import connected_components
-from scipy.special import log_expit, logsumexp, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import SolverError
@@ -138,10 +138,10 @@ class Pool:
         runs, ratios = (self.runs[first], self.runs[second]), self.log_ratios(first, second)
         centre, figures = np.mean([np.median(x) for x in ratios]), []
         for run, x, sign in zip(runs, ratios, (1, -1), strict=True):
-            weights = softmax(log_expit(sign * (x - centre))).reshape(run.chains, -1)
-            effective = run.diagnostics.effective_draws / weights.size / (weights**2).sum()
-            if effective < _SHARED_DRAWS:
+            weights = expit(sign * (x - centre)).reshape(run.chains, -1)
+            if (effective := run.diagnostics.effective_draws * weights.mean()) < _SHARED_DRAWS:
                 return False
+            weights /= weights.sum()
             traces = [np.tanh((x - centre) / 2), run.partitions.clusters]
             traces += [trace for each in runs for trace in run.likeness(each.ends[:1])]
             means = [mean_of(trace.reshape(weights.shape), weights) for trace in traces]
