@@ -76,3 +76,13 @@ def test_merged_samples_say_how_far_their_new_labels_differ(command):
     priors = "-p", "dp(alpha=1)", "-p", "py(theta=1, sigma=0.2)"
     words = command("compare", "t.csv", "--layout", "table", *priors).words
     assert "differ by over 5% in 2 of 2 samples (2 of them merged)" in words
+
+
+@pytest.mark.slow
+def test_the_short_table_of_many_samples_says_that_it_compares_means(command):
+    rows = "".join(f"s{site},{20 + site},5,2,1,1,{site % 3}\n" for site in range(21))
+    Path("t.csv").write_text("site,a,b,c,d,e,f\n" + rows, encoding="utf-8")
+    priors = "-p", "dp(alpha=1)", "-p", "py(theta=1, sigma=0.5)"
+    assert (
+        "The means of these priors differ by over 5%" in command("predict", "t.csv", *priors).words
+    )

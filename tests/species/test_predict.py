@@ -143,3 +143,14 @@ def test_noise_alone_makes_no_change():
     ]
     assert all(each.change <= 3 * each.change_error for each in changes)
     assert {each.verdict for each in changes} == {"robust"}
+
+
+def test_without_draws_the_means_are_the_same_and_only_they_are_judged():
+    sites, priors = {"a": pm.example("naegleria").data}, ["dp(fit)", "py(fit)"]
+    quick, whole = (pm.predict_samples(priors, sites, draws=d).found["a"] for d in (0, 50))
+    means = [each.new_values for each in whole.predictions]
+    assert [each.new_values for each in quick.predictions] == means
+    assert np.isnan(quick.predictions[0].entropy.low)
+    assert quick.pairs[0].conclusions["new_values"].change == pytest.approx(
+        1 - min(means) / max(means)
+    )

@@ -19,6 +19,7 @@ from priormerge.posteriors.latent import LatentLaw
 
 _STEP = 0.3  # of the trapezoid rules, whose error is about exp(-π²/step)
 _REACH = 36.0  # in logs: the share of an integral left out is about e^-36
+_VANISHED = 200.0  # in logs: a node whose weight has fallen this far is dropped
 #: The least n - kσ that `rough_new_values` takes.
 LEAST_ROUGH_SHAPE = 10.0
 _ROUGH_NODES, _ROUGH_STEP, _ROUGH_REACH = 64, 0.7, 12.0
@@ -41,6 +42,7 @@ def mean_new_values(law: LatentLaw, sigma: float, seen_shape: float, more: int) 
     # Without data the integrand may outlast the grid, but the rest of it integrates to 1.
     limit = 0.0 if seen_shape else powers[-1]
     weights *= powers - limit
+    growth, weights = (each[seen_shape * growth < _VANISHED] for each in (growth, weights))
     exponent = growth * special.exprel(sigma * growth)
     (mean,) = law.mean_of(lambda v: (v * (np.exp(-v[:, None] * exponent) @ weights))[None])
     return float(mean + limit)
@@ -100,6 +102,7 @@ def mean_diversity(law: LatentLaw, sigma: float, data: Data) -> tuple[float, flo
     """
     seen_shape = total_seen_shape(data.n, data.k, sigma)
     log_u = _grid(law, seen_shape, 1)
+    log_u = log_u[seen_shape * np.logaddexp(0, log_u) < _VANISHED]
     growth = np.logaddexp(0, log_u)
     log_scale = log_u - growth  # of x, which is otherwise a gamma variable of rate 1
     weights = _STEP * np.exp(log_scale - seen_shape * growth)

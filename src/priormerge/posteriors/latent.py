@@ -44,7 +44,8 @@ class LatentLaw(ABC):
             return Estimate.rounded(values[:, None], 1e-10)
 
         is_random, steps = self.is_random[[state]], self.steps(state)
-        return expectation(integrand, is_random, 1e-8, steps=lambda _: steps).value[:, 0]
+        found = expectation(integrand, is_random, 1e-8, steps=lambda _: steps, is_per_call=True)
+        return found.value[:, 0]
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         """Draws of V in the first state."""

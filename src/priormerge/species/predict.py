@@ -37,7 +37,7 @@ from priormerge.species.range import PriorRange
 
 _UNKNOWN = Ranged(math.nan, math.nan, math.nan)
 _LEVEL, _DRAWS = 0.9, 1000
-_SAMPLES_A_TASK = 8
+_SAMPLES_A_TASK = 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +144,7 @@ class Implications(Tabular):
     level: float
     extrapolation: Extrapolation | None
     censoring: Censoring
+    draws: int = _DRAWS
 
     @property
     def more(self) -> int:
@@ -245,7 +246,8 @@ def predict_samples(
 
     Strings such as `py(fit)` are fitted to each sample. A sample that is refused gets its reason.
 
-    Returns a `BySample`, with the `Implications` of each sample.
+    Returns a `BySample`, with the `Implications` of each sample. With `draws=0` it is five times
+    as quick: the priors get no intervals, and a verdict compares only their means.
 
     >>> import priormerge as pm
     >>> sites = {"a": pm.Data.from_counts([40, 9, 1]), "b": pm.Data.from_counts([5, 2, 1, 1])}
@@ -282,7 +284,8 @@ class _Request:
             raise InputError("more must be a number of further observations, or a list of them.")
         limits.refuse_above(limits.PREDICTED_SIZES, len(given), "sizes to predict for")
         sizes = tuple(dict.fromkeys(whole_number("more", size, least=1) for size in given))
-        draws = number_of_draws(whole_number("draws", draws, least=2), len(sizes) + 3)
+        if (draws := whole_number("draws", draws)) != 0:
+            draws = number_of_draws(whole_number("draws", draws, least=2), len(sizes) + 3)
         return cls(
             sizes, checked_level(level), checked_threshold(threshold), draws, *task_seeds(rng, 1)
         )
@@ -309,7 +312,7 @@ class _Request:
             PairConclusions(
                 (a.prediction.prior, b.prediction.prior),
                 {
-                    each.key: self._judge(each, sizes[0], a, b, rng)
+                    each.key: self._judge(each, sizes[0], a, b, cut, rng)
                     for each in QUANTITIES
                     if min(a.draws[each.key][0], b.draws[each.key][0]) != math.inf
                 },
@@ -322,7 +325,7 @@ class _Request:
         if choice.shortfalls:
             misfits = tuple(at for at, each in enumerate(predictions) if each.is_rejected)
             choice = replace(choice, misfits=misfits)
-        return Implications(predictions, pairs, choice, sizes, self.level, rare, cut)
+        return Implications(predictions, pairs, choice, sizes, self.level, rare, cut, self.draws)
 
     def _predict(
         self, prior: Prior, data: Data, sizes: Sequence[int], cut: Censoring, seed: Any
@@ -330,16 +333,21 @@ class _Request:
         rng = np.random.default_rng(seed)
         batches = [
             [np.atleast_2d(each.draws(batch)) for each in QUANTITIES]
-            for batch in draw_batches(prior, data, sizes, self.draws, rng)
+            for batch in (draw_batches(prior, data, sizes, self.draws, rng) if self.draws else ())
         ]
         posterior, has_atoms = prior.posterior(data), bool(prior.base and prior.base.has_atoms)
         figures, hills, first_draws = {}, {}, {}
-        for each, parts in zip(QUANTITIES, zip(*batches, strict=True), strict=True):
-            drawn, found = np.hstack(parts), [_UNKNOWN]
-            if not (cut.lacks_rare if each.is_of_unseen else has_atoms):
-                means = each.mean(posterior, sizes) if each.mean else drawn.mean(axis=1)
-                found = list(map(self._ranged, np.atleast_1d(means), drawn))
-                found = [_widened(figure, each, data) for figure in found]
+        for place, each in enumerate(QUANTITIES):
+            is_known = not (cut.lacks_rare if each.is_of_unseen else has_atoms)
+            means = np.atleast_1d(
+                each.mean(posterior, sizes) if each.mean and is_known else math.nan
+            )
+            # Without draws, each law is taken to be its mean.
+            drawn = np.hstack([batch[place] for batch in batches] or [means[:, None]])
+            found = [_UNKNOWN]
+            if is_known:
+                means = means if each.mean else drawn.mean(axis=1)
+                found = [_widened(x, each, data) for x in map(self._ranged, means, drawn)]
             figures[each.key], first_draws[each.key] = found * (len(sizes) // len(found)), drawn[0]
             if each.hill:
                 with np.errstate(over="ignore"):
@@ -347,7 +355,7 @@ class _Request:
                 hills[each.hill.key] = [Ranged(value, *sorted(ends))] * len(sizes)
         fit = check(prior, data, rng=rng) if data.n and not has_atoms else None
         is_fitted = allows_for_fit(prior, data)
-        if is_fitted and math.isfinite((richness := figures["richness"][0]).value):
+        if self.draws and is_fitted and math.isfinite((richness := figures["richness"][0]).value):
             # There is no upper end unless the likelihood ratio rejects infinitely many labels.
             lead = prior.log_likelihood(data) - DirichletProcess.fit(data).log_likelihood(data)
             if chdtr(1, 2 * max(lead, 0)) < self.level:
@@ -355,20 +363,30 @@ class _Request:
         return _Drawn(Prediction(prior, posterior, figures | hills, fit, is_fitted), first_draws)
 
     def _ranged(self, mean: float, draws: Floats) -> Ranged:
+        if not self.draws:
+            return _UNKNOWN._replace(value=float(mean))
         ends = (1 - self.level) / 2, (1 + self.level) / 2
         return Ranged(float(mean), *np.quantile(draws, ends, method="inverted_cdf").tolist())
 
-    def _judge(self, quantity: Quantity, more: int, a: _Drawn, b: _Drawn, rng: Any) -> Conclusion:
+    def _judge(
+        self, quantity: Quantity, more: int, a: _Drawn, b: _Drawn, cut: Censoring, rng: Any
+    ) -> Conclusion:
         key, threshold = quantity.key, self.threshold
         blank = Conclusion(
             math.nan, threshold=threshold, title=quantity.title, meaning=quantity.meaning
         )
         means = np.array([each.prediction.figures[key][0].value for each in (a, b)])
         # A diversity that lacks the removed labels is not the population's under either prior.
-        if np.isnan(means).any() or censoring(a.prediction.posterior.data).lacks_rare:
+        if np.isnan(means).any() or cut.lacks_rare:
             return replace(blank, is_left_out=True)
         if np.isinf(means).any():
             return replace(blank, change=1.0)
+        if not self.draws:
+            gap = abs(means[1] - means[0])
+            is_negligible = bool(gap < quantity.negligible(more))
+            return replace(
+                blank, change=float(quantity.change(gap, means)), is_negligible=is_negligible
+            )
         gap, error, spread = gap_between(a.draws[key], b.draws[key], means[1] - means[0], rng)
         errors = (
             quantity.mean_error(bool(each.prediction.prior.gamma_form()), each.draws[key])

@@ -16,6 +16,8 @@ from priormerge.cli.options import (
     option,
 )
 
+_MOST_SAMPLES_DRAWN = 20
+
 
 def predict(
     source: Source,
@@ -53,7 +55,10 @@ def predict(
                 partial(pm.extrapolate, more=more or None, level=level, rng=seed),
                 partial(pm.extrapolate_samples, more=more or None, level=level, rng=seed),
             )
+        # The short table of many samples shows no interval of a prior, and those take the time.
+        is_long = bool(reading and len(reading.parts or ()) > _MOST_SAMPLES_DRAWN)
+        each = options | ({"draws": 0} if is_long and output == Output() else {})
         run.ask(
             lambda data: pm.implications(run.priors.given(data), data, **options),
-            lambda read: pm.predict_samples(priors_for(read.samples or {}), read, **options),
+            lambda read: pm.predict_samples(priors_for(read.samples or {}), read, **each),
         )

@@ -127,12 +127,16 @@ class PredictionsView(SampleView[Implications]):
         tally = Counter(name for each in found.values() for name in _sensitive(each))
         titles = [(each.key, each.title) for each in QUANTITIES]
         if parts := [f"{title} in {tally[name]:,}" for name, title in titles if tally[name]]:
-            sentences.append(
-                f"Which of these priors you use matters for {text.listed(parts)} of {total}."
-            )
+            opening = "Which of these priors you use matters"
+            if not samples.fullest.draws:
+                first = next(pair for each in found.values() for pair in each.pairs)
+                threshold = digits.percent(first.conclusions["entropy"].threshold)
+                opening = f"The means of these priors differ by over {threshold}"
+            sentences.append(f"{opening} for {text.listed(parts)} of {total}.")
         elif judged := sum(bool(x.pairs) and not x.censoring.lacks_rare for x in found.values()):
             among = counted(judged, "sample")
-            sentences.append(f"These priors differ clearly on no conclusion in {among} compared.")
+            whose = "These priors" if samples.fullest.draws else "The means of these priors"
+            sentences.append(f"{whose} differ clearly on no conclusion in {among} compared.")
         rejected = Counter(
             place
             for each in found.values()
