@@ -222,6 +222,27 @@ def reading_large_table():
     return _table(1000)
 
 
+def refusing_a_long_file():
+    path = inputs.table_file(np.random.default_rng(0).poisson(20, (10**6, 5)), "long.csv")
+
+    def offers():
+        try:
+            return pm.load(path)
+        except pm.AmbiguousFileError as doubt:
+            return len(doubt.choices[0].options) > 0
+
+    def by_polars():
+        import polars
+
+        return polars.read_csv(path).height > 0
+
+    return Race(
+        Side("`load`, the offers for 10⁶ ambiguous rows", offers),
+        Side("`polars.read_csv`, with no offers", by_polars),
+        Terms(0),
+    )
+
+
 def _entropy_of_draws(labels):
     posterior = pm.PitmanYor(theta=50, sigma=0.7).posterior(inputs.species(labels))
     draws = posterior.sample(200, rng=0).normalized()
@@ -247,6 +268,7 @@ def entropy_large():
 BENCHMARKS = [
     reading_table,
     reading_large_table,
+    refusing_a_long_file,
     compare_labels,
     forecast_labels,
     forecast_many_labels,

@@ -1,12 +1,12 @@
 """The built site has an entry for every public name, and a browser draws it with nothing else."""
 
+import html
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from bs4 import BeautifulSoup
 
 import priormerge as pm
 
@@ -24,15 +24,16 @@ def site(tmp_path_factory):
 def test_the_site(site, browser):
     """One test, so that parallel workers do not each build the site."""
     entries = {
-        heading["id"]: heading.parent
+        re.search(r'id="(.+?)"', part)[1]: part
         for path in (site / "api").glob("*.html")
-        for heading in BeautifulSoup(path.read_bytes(), "html.parser").select("h2.doc-heading")
+        for part in re.split(r"<h2(?=[^>]*doc-heading)", path.read_text("utf-8"))[1:]
     }
     for name in [*pm.__all__, "theory.merging_rate", "figures.curves"]:
-        assert entries[f"priormerge.{name}"].select_one(".doc-contents > p").text
+        assert re.search(r"doc-contents[^>]*>\s*<p[ >]", entries[f"priormerge.{name}"]), name
     handed_back = {"PairComparison", "Rate", "Conclusion", "Reading", "Simulated"}
     assert handed_back <= {name.rpartition(".")[2] for name in entries}
-    assert "lower,\N{NO-BREAK SPACE}upper" in entries["priormerge.Distance"].text
+    words = html.unescape(re.sub("<[^>]*>", "", entries["priormerge.Distance"]))
+    assert "lower,\N{NO-BREAK SPACE}upper" in words
 
     for path in site.rglob("*.html"):
         assert not re.search(r'\$|class="arithmatex', path.read_text("utf-8")), path.name

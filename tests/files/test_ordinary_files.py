@@ -54,6 +54,11 @@ def test_a_length_frequency_table_gives_each_fish(loaded, sizes):
     assert loaded(content, "values", ignore="count").data.n == 3
 
 
+def test_sorted_measurements_are_no_ids(loaded):
+    rows = "".join(f"{9000 + 40 * at},{at % 5 / 2}\n" for at in range(15))
+    assert loaded("speed,index\n" + rows, "values").columns == ("speed", "index")
+
+
 def test_padded_columns_are_samples_of_unequal_length(loaded):
     reading = loaded('"","burnt","unburnt"\n"1",9,14\n"2",4,6\n"3",NA,2\n"4",NA,1\n')
     assert (sizes(reading), reading.pooled) == ({"burnt": (13, 2), "unburnt": (23, 4)}, None)
@@ -101,6 +106,8 @@ def table(counts):
         ("species,A,B\nnights,31,24\nsp1,5,3\nsp2,3,0\n", {"layout": "incidence"}),
         ("species,individualCount\noak,\noak,2\nelm,\n", {"layout": "labels"}),
         ("otu,Mock,S1,S2\nx,3,0,1\ny,1,2,4\n", {"column": ["Mock:S2"]}),
+        ("site,species,day_count\nA,oak,3\nB,oak,1\nB,elm,12\n", {"layout": "counts"}),
+        ("site,species,biomass\nA,oak,3.5\nB,oak,1.5\nB,elm,1.2\n", {"layout": "labels"}),
         ("a,b\n30,50\n22,41\n7,9\n1,2\nNA,1\n", {"layout": "incidence"}),
         (table(community(0)), {"layout": "table", "samples": "rows"}),
         (table(community(0).T), {"layout": "table", "samples": "columns"}),
@@ -110,7 +117,7 @@ def table(counts):
         ),
         ("species,count\na,30\nb,8\nSumme,38\nc,2\n", {"totals": True}),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_the_first_offer(loaded, content, first):
     assert offers(loaded, content, wants="labels")[0] == first
@@ -130,6 +137,6 @@ def test_no_offer_sums_an_id_a_date_or_a_place(loaded):
 
 def test_the_offers_for_a_long_file_are_tried_on_its_top(loaded):
     content = "species,girth\n" + "oak,31\nelm,12\n" * file_options.LONG_TABLE
-    with pytest.raises(AmbiguousFileError, match="n = 1,999, k = 2 in the first 2,000 rows"):
+    with pytest.raises(AmbiguousFileError, match="n = 999, k = 2 in the first 1,000 rows"):
         loaded(content)
     assert loaded(content, "labels").data.n == 100_000

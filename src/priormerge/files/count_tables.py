@@ -78,7 +78,7 @@ def list_columns(sheet: Sheet) -> list[int]:
 
 def _likelier_side_first(sheet: Sheet, namings: list[int], columns: list[int]) -> list[str]:
     """The side likelier to hold the samples, then the other. It is never chosen unasked."""
-    counts = np.nan_to_num(sheet.head(10_000).peek(columns)).clip(0, 1e15)
+    counts = np.nan_to_num(sheet.peek(columns, 10_000)).clip(0, 1e15)
     height, width = counts.shape
     if min(height, width) < 8:
         in_rows = height < width
@@ -196,7 +196,7 @@ def _is_no_count(sheet: Sheet, column: int) -> bool:
 def _unlike_counts(sheet: Sheet, columns: list[int]) -> set[int]:
     """The places of columns at either end that differ from the rest in name or in size."""
     names, places = [sheet.names[at] for at in columns], range(len(columns))
-    numbers = np.nan_to_num(sheet.head(10_000).peek(columns), posinf=0, neginf=0)
+    numbers = np.nan_to_num(sheet.peek(columns, 100), posinf=0, neginf=0)
     least, most, totals = numbers.min(axis=0), numbers.max(axis=0), numbers.sum(axis=1)
     odd = set(odd_ends(names))
     alike, usual = _alike(names, 2), np.sort(most)[(len(most) - 1) // 2]

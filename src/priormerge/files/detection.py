@@ -83,9 +83,11 @@ def _layouts(sheet: Sheet) -> list[str]:
     are_records = any(map(sheet.has_repeats, text[:5]))
     if sheet.options.wants and len(counts) == len(numeric) == 1:
         return ["counts"]
-    are_sizes = all(sheet.roles[at] == "measure" for at in numeric)
-    if sheet.options.wants and is_listed and are_records and are_sizes:
-        return ["labels"]
+    if sheet.options.wants and is_listed and all(sheet.roles[x] == "measure" for x in numeric):
+        # With each label once in each sample, a row may be a sum, as of biomass.
+        samples = [at for at in columns if sheet.roles[at] == "sample"]
+        if sheet.distinct(*text[:1], *samples) < len(sheet.rows):
+            return ["labels"]
     # Counts have rare labels, or each label once. Sizes and weights have neither.
     tallies = [at for at in whole[:50] if at in counts or sheet.has_rare(at)]
     tallies = tallies or (whole if text and not (are_records or decimal) else [])
@@ -97,7 +99,7 @@ def _layouts(sheet: Sheet) -> list[str]:
     )
     # For each layout: whether it is possible, and whether it is likely.
     odds = {
-        "table": (len(whole) > 1 and not (decimal and given), is_wide),
+        "table": (len(tallies if are_records else whole) > 1 and not (decimal and given), is_wide),
         "counts": (may_be_counts, tallies),
         "labels": (may_be_labels, are_records and (sheet.options.wants or len(decimal) < 2)),
         "values": (True, not is_wide),
@@ -129,7 +131,7 @@ def _with_histogram(sheet: Sheet, has_counts: bool) -> list[str]:
         return []
     if {"code", "context", "sample"} & {*roles} or folded(sheet.names[pair[0]]) == "id":
         return []
-    first, second = sheet.head(200).peek(pair[:2]).T
+    first, second = sheet.peek(pair[:2], 200).T
     is_turned = sheet.rises(pair[1]) and second[0] == 1 and first.argmax() == 0
     is_size = "measure" in roles and first[0] != 1
     if is_size or not (is_turned or (roles[0] != "label" and not sheet.has_repeats(pair[0]))):

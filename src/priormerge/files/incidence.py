@@ -23,7 +23,7 @@ def read_incidence(sheet: Sheet) -> Reading:
     columns = table_parts(sheet)[1]
     body = sheet.without(np.arange(len(sheet.rows)) == 0, "row", " giving the number of units")
     body = without_totals(body).with_options(samples="columns", column=[at + 1 for at in columns])
-    reading, units = read_table(body), sheet.head(1).counts(columns)[0]
+    reading, units = read_table(body), sheet.counts(columns)[0]
     sites = zip((reading.samples or {}).items(), units, strict=True)
     surveys = {name: Survey.from_frequencies(data, units=size) for (name, data), size in sites}
     notes = (f"{counted(int(units.sum()), 'unit')}, and n counts presences", *reading.notes)
@@ -35,7 +35,7 @@ def names_units(sheet: Sheet) -> bool:
     """Whether the first row is called `plots` or the like, and is large enough to count them."""
     is_data = "word" in map(str.lower, sheet.names) or sheet.options.totals is False
     is_called = _UNITS.fullmatch(_name(sheet)) or (_name(sheet) == "T" and "label" in sheet.roles)
-    return not is_data and bool(is_called) and _leads(_numbers(sheet)).all()
+    return bool(not is_data and is_called and _leads(_numbers(sheet)).all())
 
 
 def may_give_units(sheet: Sheet) -> str | None:
@@ -66,7 +66,7 @@ def _name(sheet: Sheet) -> str:
 
 def _numbers(sheet: Sheet) -> Floats:
     columns = [at for at in table_parts(sheet)[1][:50] if sheet.kinds[at] == "whole"]
-    return np.nan_to_num(sheet.head(1000).peek(columns)) if columns else np.zeros((1, 1))
+    return np.nan_to_num(sheet.peek(columns, 1000)) if columns else np.zeros((1, 1))
 
 
 def _leads(numbers: Floats) -> np.ndarray:

@@ -28,7 +28,9 @@ def read_values(sheet: Sheet) -> Reading:
     values = sheet.numbers(columns)
     _refuse_merged_integers(sheet, columns, values)
     names = tuple(sheet.names[at] or f"column {at + 1}" for at in columns)
-    if sheet.options.samples == "columns":
+    if sheet.options.samples == "rows":
+        raise InputError("Samples of values stand in columns. For samples in rows, give --by.")
+    if sheet.options.samples:
         samples = {name: x[~np.isnan(x)] for name, x in zip(names, values.T, strict=True)}
         pooled = ValuesOnLine(np.concatenate(list(samples.values())))
         notes = sheet.account(f"a sample in each of {sheet.listed(columns)}", columns)
@@ -176,7 +178,8 @@ def _value_columns(sheet: Sheet) -> list[int]:
 
 def _with_frequencies(sheet: Sheet) -> Sheet:
     """Beside values, a column called `count` may say how often each was seen."""
-    given, whole = sheet.given(), sheet.free("whole")
+    given = sheet.given()
+    whole = [at for at in sheet.free("whole") if sheet.names[at] != "N"]  # which may be nitrogen
     named = [
         at for at in whole if sheet.roles[at] == "count" or folded(sheet.names[at]) == "number"
     ]

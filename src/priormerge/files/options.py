@@ -15,7 +15,7 @@ Column = str | int
 # A control character that text does not hold, so that splitting on it leaves each line whole.
 NO_SEPARATOR = "\x1f"
 # A trial of a table with more rows than the first reads only as many as the second.
-LONG_TABLE, TRIED_ROWS = 50_000, 2_000
+LONG_TABLE, TRIED_ROWS = 50_000, 1_000
 CUT_SHORT = f" in the first {TRIED_ROWS:,} rows"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
 

@@ -30,10 +30,9 @@ def r_table(content: bytes, wanted: str | None) -> Table:
     if not tables:
         raise InputError("The R file holds no data frame, matrix, vector or phyloseq object.")
     name = chosen(list(tables), wanted, "sheet", "The file has the objects")
-    table = tables[name]
-    return (
-        replace(table, note=f"object {shown(name)}") if name and hasattr(table, "note") else table
-    )
+    table: Any = tables[name]
+    is_noted = name and not isinstance(table, np.ndarray)
+    return replace(table, note=f"object {shown(name)}") if is_noted else table
 
 
 def _parts(objects: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -1,5 +1,6 @@
 """Data from a source, read by the user's options, then a known header, then its structure."""
 
+import io
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -156,6 +157,7 @@ def _file_reader(path: FilePath) -> Reader:
     if os.fspath(path).lower().endswith(".nc"):
         return partial(_read_netcdf, path)
     content = cache(partial(read_bytes, path))  # standard input can be read only once
+    top = cache(lambda: b"".join(islice(io.BytesIO(content()), LONG_TABLE + 1)))
     table_in = cache(lambda sheet: unpacked(content(), sheet))
 
     def table_of(options: Options) -> Table | Sheet:
@@ -163,9 +165,10 @@ def _file_reader(path: FilePath) -> Reader:
         table = (start and number_sheet(path, start, options)) or table_in(options.sheet)
         if table is not None:
             return table
-        is_bare = options == Options(options.layout) and not options.is_trial
-        if is_bare and content().count(b"\n") > LONG_TABLE:
-            _raise_doubt(content(), replace(options, is_trial=True))
+        if options.is_trial:
+            return text_sheet(content() if options.encoding else top(), options)
+        if options == Options(options.layout) and len(top()) < len(content()):
+            _raise_doubt(top(), replace(options, is_trial=True))
         return text_sheet(content(), options)
 
     return lambda options: _read_table(table_of(options), options)

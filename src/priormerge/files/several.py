@@ -24,35 +24,24 @@ def joined(readings: dict[str, Reading]) -> Reading:
             raise InputError(
                 f"{first_path} holds {_content(first)}, but {path} {_content(reading)}."
             )
-    names = _sample_names(readings)
+    named = dict(zip(_sample_names(readings), every, strict=True))
     # What is true of every file is said once.
     notes = tuple(note for note in first.notes if all(note in other.notes for other in every))
-    own = [
-        (name, [note for note in each.notes if note not in notes])
-        for name, each in zip(names, every, strict=True)
-    ]
-    notes += tuple(f"in {name}: {', '.join(each)}" for name, each in own if each)
+    own = {name: [x for x in each.notes if x not in notes] for name, each in named.items()}
+    notes += tuple(f"in {name}: {', '.join(each)}" for name, each in own.items() if each)
     if first.allocations is not None:
         arrays = [each.allocations for each in every if each.allocations is not None]
         return from_chains([chain for x in arrays for chain in x.reshape(-1, *x.shape[-2:])], notes)
     for path, reading in readings.items():
         if reading.pooled is None or len(reading.surveys or ()) > 1:
             raise InputError(f"{path} holds samples that cannot be pooled into one.")
-    samples = {name: reading.data for name, reading in zip(names, every, strict=True)}
-    surveys = {
-        x: each.survey for x, each in zip(names, every, strict=True) if each.surveys and each.survey
-    } or None
+    samples = {name: each.data for name, each in named.items()}
+    surveys = {name: each.survey for name, each in named.items() if each.surveys and each.survey}
     notes = (f"one sample from each of {counted(len(samples), 'file')}", *notes)
+    whole = Reading(first.data, first.layout, notes, samples, surveys=surveys or None)
     if any(reading.has_local_labels for reading in every):
-        return unmatched(Reading(first.data, first.layout, notes, samples, surveys=surveys))
-    return Reading(
-        _pooled(samples.values()),
-        first.layout,
-        notes,
-        samples,
-        surveys=surveys,
-        columns=first.columns,
-    )
+        return unmatched(whole)
+    return replace(whole, data=_pooled(samples.values()), columns=first.columns)
 
 
 def unmatched(reading: Reading) -> Reading:

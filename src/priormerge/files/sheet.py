@@ -1,7 +1,7 @@
 """A file's table: named columns of cells, which give numbers, counts or labels on request."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
@@ -94,14 +94,17 @@ class Sheet:
         named = {options.by, options.labels, options.counts, options.group} - {None, "none"}
         return set(self.find_all([*options.ignore, *named]))
 
+    @cached_property
+    def _usual_mark(self) -> str | None:
+        return self._shown_mark(self.free(*NUMERIC))
+
+    def _shown_mark(self, columns: Sequence[int]) -> str | None:
+        texts = (self.first_cells[at] for at in columns if self.columns[at].dtype == pl.String)
+        return evident_mark([cell for cell in set().union(*texts) if not cell.isdigit()])
+
     def _mark(self, columns: Sequence[int]) -> str | None:
         """The decimal mark, if the user gives it, or these columns show it, or else the others."""
-        own = (evident_mark(self._marked(each)) for each in (columns, self.free(*NUMERIC)))
-        return self.options.decimal or next(filter(None, own), None)
-
-    def _marked(self, columns: Sequence[int]) -> set[str]:
-        texts = (at for at in columns if self.columns[at].dtype == pl.String)
-        return {cell for at in texts for cell in self.first_cells[at] if not cell.isdigit()}
+        return self.options.decimal or self._shown_mark(columns) or self._usual_mark
 
     def free(self, *kinds: str) -> list[int]:
         """The columns of these kinds that --ignore, --by, --labels and --counts have not taken."""
@@ -126,10 +129,13 @@ class Sheet:
     def is_key(self, column: int) -> bool:
         """Whether a column is an id, a date or a place, by its name or else by its numbers."""
         cells = self.first_cells[column]
-        if self.roles[column] or self.kinds[column] != "whole" or len(self.columns) == 1:
+        if self.kinds[column] != "whole":
+            return self.roles[column] == "context"
+        if self.roles[column] or len(self.columns) == 1:
             return self.roles[column] in KEYS
         are_dates = all(re.fullmatch(r"(19|20)\d\d([01]\d[0-3]\d)?", cell) for cell in cells)
-        are_ids = is_run(cells) or (column == 0 and len(cells) > 10 and self.rises(0))
+        steps = np.diff(self.peek([0], _SAMPLED_CELLS)[:, 0]) if column == 0 else []
+        are_ids = is_run(cells) or (len(steps) > 10 and np.min(steps) > 0 and np.median(steps) < 5)
         return (len(cells) > 1 and are_dates) or (len(cells) > 4 and are_ids)
 
     def measured(self) -> list[int]:
@@ -148,7 +154,7 @@ class Sheet:
 
     def rises(self, column: int) -> bool:
         """Whether each of a column's first numbers is above the one before."""
-        return bool((np.diff(self.head(_SAMPLED_CELLS).peek([column])[:, 0]) > 0).all())
+        return bool((np.diff(self.peek([column], _SAMPLED_CELLS)[:, 0]) > 0).all())
 
     def is_padded(self, columns: Sequence[int], least: int = 1) -> bool:
         """Whether these are lists of unequal length, one filled up with `least` NA or more."""
@@ -215,7 +221,7 @@ class Sheet:
             f"{self.listed(range(len(self.columns)))}; positions count from 1."
         )
 
-    def find_all(self, wanted: Sequence[Any]) -> list[int]:
+    def find_all(self, wanted: Iterable[Any]) -> list[int]:
         """Like `find`, but an unknown name may be a list `x,y` or a range `first:last`."""
         found: list[int] = []
         for each in wanted:
@@ -251,13 +257,13 @@ class Sheet:
             self.refuse(faulty.to_numpy().reshape(shape).T, columns, "is not a finite number")
         return parsed.to_numpy().reshape(shape).T
 
-    def peek(self, columns: Sequence[int]) -> Floats:
+    def peek(self, columns: Sequence[int], rows: int | None = None) -> Floats:
         """The same, to judge by: any fault is NaN, and is named once the columns are read."""
-        numbers = to_numbers(self._cells(columns), self._mark(columns) or ".")
+        numbers = to_numbers(self._cells(columns, rows), self._mark(columns) or ".")
         return numbers.to_numpy().reshape(len(columns), -1).T
 
-    def _cells(self, columns: Sequence[int]) -> pl.Series:
-        parts = [self.columns[column] for column in columns]
+    def _cells(self, columns: Sequence[int], rows: int | None = None) -> pl.Series:
+        parts = [self.columns[at].head(rows) if rows else self.columns[at] for at in columns]
         kind = pl.Float64 if all(part.dtype.is_numeric() for part in parts) else pl.String
         return pl.concat([part if part.dtype == kind else part.cast(kind) for part in parts])
 
@@ -305,11 +311,6 @@ class Sheet:
             notes=[*self.notes, f"{counted(len(kept) - int(kept.sum()), noun)}{why} skipped"],
         )
 
-    def head(self, rows: int) -> Self:
-        """The first rows alone, with notes of their own."""
-        columns = [column.head(rows) for column in self.columns]
-        return replace(self, columns=columns, rows=self.rows[:rows], notes=[*self.notes])
-
     def with_options(self, **options: Any) -> Self:
         return replace(self, options=replace(self.options, **options))
 
@@ -349,7 +350,11 @@ def _first_cells(column: pl.Series, depth: int) -> list[str]:
 def _kind(cells: list[str], is_float: bool) -> str:
     if not cells:
         return "empty"
-    if not holds_numbers(cells) or any(map(is_code, cells)):
+    if any(map(is_code, set(cells))):
+        return "text"
+    if re.fullmatch("[0-9]+", "".join(cells)):  # the usual case, in wide tables
+        return "whole"
+    if not holds_numbers(cells):
         return "text"
     numbers = list(filter(is_number, cells))
     fractions = {cell for cell in set(numbers) if not (cell.isdigit() or _is_whole(cell))}

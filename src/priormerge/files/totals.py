@@ -59,10 +59,12 @@ def _are_sums(sheet: Sheet, column: int, rows: np.ndarray) -> bool:
     return numbers[rows].any() and np.isclose(sums, numbers[rows], rounding, 0).any(axis=0).all()
 
 
+@np.errstate(all="ignore")
 def _sum_of_the_rest(sheet: Sheet, numeric: list[int]) -> np.ndarray:
     """The row, of any name, that sums the others in every column. A small one may, by chance."""
     first = np.nan_to_num(sheet.peek(numeric[:1])[:, 0])
     rows = np.arange(len(first)) == first.argmax()
-    is_sum = len(rows) > 3 and all(_are_sums(sheet, at, rows) for at in numeric)
+    is_half = len(rows) > 3 and np.isclose(first.max(), first.sum() / 2, rtol=1e-3)
+    is_sum = is_half and all(_are_sums(sheet, at, rows) for at in numeric)
     size = np.nansum(sheet.peek(numeric)[rows]) if is_sum else 0
     return rows & (size >= (30 if rows[-1] else 200))

@@ -67,7 +67,8 @@ def implied_role(name: str) -> str | None:
     if words[-1] in ("no", "num", "number") and role(words[0]) == "code":
         return "code"
     roles = {role(word) for word in words if word not in _ONLY_ALONE}
-    return next((each for each in ("context", "measure") if each in roles), None)
+    found = [each for each in ("context", "measure") if each in roles]
+    return found[0] if found and "count" not in roles else None  # day_count may be counts
 
 
 def is_listed(name: str) -> bool:

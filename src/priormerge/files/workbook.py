@@ -91,10 +91,11 @@ def _errors_in(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[int, int, 
         row, column, value = int(cells.get("r", row + 1)), 0, cells.tag.removesuffix("row") + "v"
         for cell in cells:
             column = _column_number(cell.get("r", "").rstrip(digits)) or column + 1
-            width = max(width, column * bool(len(cell)))
-            is_uncomputed = len(cell) and cell[0].tag.endswith("}f") and not cell.findtext(value)
-            if cell.get("t") == "e" or (is_uncomputed and cell.get("t") != "str"):
-                yield row - 1, column - 1, cell.findtext(value) or "#ERROR!"
+            if len(cell):
+                width, is_formula = max(width, column), cell[0].tag.endswith("}f")
+                kind, shows = cell.get("t"), cell.findtext(value)
+                if kind == "e" or (is_formula and not shows and kind != "str"):  # never computed
+                    yield row - 1, column - 1, shows or "#ERROR!"
         check_size(row * any(map(len, cells)), width)
         cells.clear()
 
