@@ -100,7 +100,7 @@ def _layouts(sheet: Sheet) -> list[str]:
     # For each layout: whether it is possible, and whether it is likely.
     odds = {
         "table": (len(tallies if are_records else whole) > 1 and not (decimal and given), is_wide),
-        "counts": (may_be_counts, tallies),
+        "counts": (may_be_counts, tallies and (text or 2 * len(tallies) > len(numeric[:50]))),
         "labels": (may_be_labels, are_records and (sheet.options.wants or len(decimal) < 2)),
         "values": (True, not is_wide),
         "allocations": (len(whole) > 2 and not (decimal or text), is_wide),
