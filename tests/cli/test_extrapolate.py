@@ -80,7 +80,7 @@ def test_merged_samples_say_how_far_their_new_labels_differ(command):
 
 @pytest.mark.slow
 def test_the_short_table_of_many_samples_says_that_it_compares_means(command):
-    rows = "".join(f"s{site},{20 + site},5,2,1,1,{site % 3}\n" for site in range(21))
+    rows = "".join(f"s{site},{20 + site % 4},5,2,1,1,{site % 3}\n" for site in range(21))
     Path("t.csv").write_text("site,a,b,c,d,e,f\n" + rows, encoding="utf-8")
     priors = "-p", "dp(alpha=1)", "-p", "py(theta=1, sigma=0.5)"
     priors += "--layout", "table", "--samples", "rows"

@@ -133,14 +133,17 @@ class CountClasses:
         whole = self.counts.sizes >= self.cut.whole_from
         return Data(self.counts.sizes[whole], self.counts.multiplicities[whole])
 
-    def entropy(self, labels: Floats, rates: Floats) -> tuple[Floats, Floats]:
+    def entropy(self, labels: Floats, rates: Floats, least: float = 0) -> tuple[Floats, Floats]:
         """The entropy of populations with these `labels` (rows), and its slope in each of them.
 
         It is log N - Σ λ log λ / N. The sum is that of x log x over the counts, less its bias.
+        In the logarithm, no λ counts as below `least`.
         """
         x = np.arange(1, min(self.size if self.survey else math.inf, _LARGEST_COUNT) + 1)
         chances, means = self.chances(x, rates), self.means(rates)
-        bias = (x * np.log(x) * (x >= self.cut.whole_from)) @ chances - means * np.log(means)
+        bias = (x * np.log(x) * (x >= self.cut.whole_from)) @ chances - means * np.log(
+            means.clip(least)
+        )
         bias *= 1 - (x >= self.edges[-1]) @ chances
         sizes = self.kept.sizes.astype(np.float64)
         common = (sizes >= self.edges[-1]) * (1 - sizes / self.size * bool(self.survey)) / 2

@@ -104,19 +104,17 @@ class Estimates:
 
     def entropy(self) -> Ranged:
         """The counts' own entropy, corrected for the labels that they miss."""
-        found = self.found
-        values, slopes = found.classes.entropy(found.labels, found.rates)
+        found, classes, rates = self.found, self.found.classes, self.found.rates
         # Far below the rarest labels seen, a power law would add much that nothing confirms. The
         # estimate takes such labels as no rarer than this, and only the upper end does not.
-        floor = min(found.classes.typical_log_rate, 0) - _ENTROPY_REACH
-        total = self._total().value
-        unsure = found.rates * np.maximum(floor - np.log(found.rates), 0) / total
-        values = np.array([values - found.labels @ unsure, values])
-        slopes = np.array([slopes - unsure, slopes]) * found.labels
-        value, draws = self._spread(values, found.deviations(slopes))
+        floor = math.exp(min(classes.typical_log_rate, 0) - _ENTROPY_REACH)
+        both = (classes.entropy(found.labels, rates, least) for least in (floor, 0.0))
+        values, slopes = map(np.array, zip(*both, strict=True))
+        value, draws = self._spread(values, found.deviations(slopes * found.labels))
         # More singletons raise the counts' entropy and the correction alike.
         noise = _CORRELATION * self.parameter + math.sqrt(1 - _CORRELATION**2) * self.noise
-        band = np.maximum(self._band(value, draws + found.classes.entropy_error(total) * noise), 0)
+        error = classes.entropy_error(self._total().value)
+        band = np.maximum(self._band(value, draws + error * noise), 0)
         return Ranged(*band[[0, 1, 2], [0, 0, 1]].tolist())
 
     def simpson(self) -> Ranged:

@@ -204,8 +204,8 @@ class Extrapolation(Tabular):
         return (*cut.notes, *notes)
 
     def rows(self) -> list[Row]:
-        columns = (self.more, self.new_values, self.low, self.high)
-        columns += (self.range.new_values.low, self.range.new_values.high)
+        every = self.range.new_values
+        columns = (self.more, self.new_values, self.low, self.high, every.low, every.high)
         names = ("more", "new_values", "low", "high", "any_prior_low", "any_prior_high")
         shared: Row = {}
         for name in ("unseen_share", "entropy", "simpson", "hill_shannon", "hill_simpson"):
@@ -249,12 +249,17 @@ def extrapolate(
     (300.0, 0.36)
     """
     if isinstance(data, Pooled):
-        data, more = data.survey, None if more is None else data.units_in(checked_sizes(more))
+        more = None if more is None else data.units_in(checked_sizes(more))
+        data = data.survey
     classes, level = CountClasses.of(data), checked_level(level)
     asked = classes.checked_more(more)
     every = PriorRange(classes, asked, level)
     ends, shares = every.new_values, every.unseen_share
-    model, share, (value, low, high) = None, _UNKNOWN_SHARE, (asked * math.nan, ends.low, ends.high)
+    model, share, (value, low, high) = (
+        None,
+        _UNKNOWN_SHARE,
+        (ends.low * math.nan, ends.low, ends.high),
+    )
     if classes.is_estimable:
         model = Estimates.of(infer_abundances(classes), level, rng)
         value, low, high = model.new_labels(asked)
@@ -270,18 +275,8 @@ def extrapolate(
         inside = share.within(shares.low, shares.high)
         least, most = min(share.low, inside.value), max(share.high, inside.value)
         share = inside if classes.cut.lacks_rare else Ranged(inside.value, least, most)
-    return Extrapolation(
-        classes.data,
-        level,
-        asked,
-        value,
-        low,
-        high,
-        share,
-        every,
-        model,
-        checked_coverage(coverage),
-    )
+    goal = checked_coverage(coverage)
+    return Extrapolation(classes.data, level, asked, value, low, high, share, every, model, goal)
 
 
 def extrapolate_samples(
@@ -306,7 +301,10 @@ def extrapolate_samples(
     ['a', 'b']
     """
     asked = None if more is None else checked_sizes(more)
-    options = {"coverage": checked_coverage(coverage), "level": checked_level(level)}
+    options: dict[str, Any] = {
+        "coverage": checked_coverage(coverage),
+        "level": checked_level(level),
+    }
     work = partial(_extrapolate_each, more=asked, rng=task_seeds(rng, 1)[0], **options)
     return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress, True)
 

@@ -16,12 +16,11 @@ from priormerge.arrays import Floats
 from priormerge.data.observations import Data
 from priormerge.data.survey import Survey
 from priormerge.numerics.special import log_rising
+from priormerge.species.count_classes import FREQUENCY_INFLATION
 
 ORDERS = (0, 1, 2)
 # From this mean on, a count's law is replaced by three points with its mean and variance.
 _LARGE_MEAN = 200
-# Frequencies alone hide that labels occur together. In real surveys that about triples a variance.
-FREQUENCY_INFLATION = 3.0
 
 
 def hypergeometric(counts: Floats, whole: float, kept: float) -> tuple[Floats, Floats]:

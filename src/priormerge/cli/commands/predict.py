@@ -57,7 +57,7 @@ def predict(
             )
         # The short table of many samples shows no interval of a prior, and those take the time.
         is_long = bool(reading and len(reading.parts or ()) > _MOST_SAMPLES_DRAWN)
-        each = options | ({"draws": 0} if is_long and output == Output() else {})
+        each: dict[str, Any] = options | ({"draws": 0} if is_long and output == Output() else {})
         run.ask(
             lambda data: pm.implications(run.priors.given(data), data, **options),
             lambda read: pm.predict_samples(priors_for(read.samples or {}), read, **each),

@@ -104,7 +104,7 @@ class ExtrapolationView(SampleView[Extrapolation]):
 
     @classmethod
     def summary(cls, samples: BySample[Extrapolation], context: Context) -> list[str]:
-        pooled = samples.pooled and samples.pooled.result
+        pooled = samples.pooled.result if samples.pooled else None
         paragraphs = summary(samples.found), of_pooled(pooled), cautions(samples.found)
         return list(map(" ".join, paragraphs))
 
