@@ -66,7 +66,7 @@ def _public_names():
     stub = (SOURCE / "priormerge" / "__init__.pyi").read_text("utf-8")
     names = {}
     for name in re.findall(r" as (\w+)", stub):
-        target = names[name] = package[name].final_target
+        target = names[name] = _resolved(package[name])
         if target.is_module:
             inner = target.exports or target.imports
             names |= {f"{name}.{each}": _resolved(target[str(each)]) for each in inner}

@@ -8,7 +8,7 @@ The colours are safe for colour-blind readers, and no global style is changed.
 from priormerge.merging.views.curves import curves as curves
 from priormerge.merging.views.curves import terms as terms
 from priormerge.merging.views.forecast import forecast as forecast
-from priormerge.merging.views.samples import brackets_by_sample
+from priormerge.merging.views.samples import samples as samples
 from priormerge.merging.views.sweep import sweep as sweep
 from priormerge.mixtures.views.figures import cluster_laws as cluster_laws
 from priormerge.mixtures.views.figures import clusters as clusters
@@ -22,5 +22,3 @@ from priormerge.species.views.diversity import diversity as diversity
 from priormerge.species.views.diversity import diversity_ranking as diversity_ranking
 from priormerge.species.views.predict import new_values as new_values
 from priormerge.species.views.predict import predictive as predictive
-
-samples = brackets_by_sample

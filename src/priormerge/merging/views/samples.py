@@ -79,8 +79,8 @@ class SampleVerdictsView(SampleView[SampleVerdicts]):
         return True
 
     @classmethod
-    def under_table(cls, samples: Any, context: Context) -> Parts:
-        everything, found = samples.everything, _by_pair(samples.everything)
+    def under_table(cls, result: Any, context: Context) -> Parts:
+        everything, found = result.everything, _by_pair(result.everything)
         pairs = [pair for own in found.values() for pair in own.values()]
         blocks: list[Block] = []
         if known := _new_values(pairs):
@@ -94,9 +94,9 @@ class SampleVerdictsView(SampleView[SampleVerdicts]):
             table = Table(["sample", *verdicts.COLUMNS], rows, words=["sample", *verdicts.WORDS])
             blocks.append(Detail(f"The distance for {name}:", table))
         blocks.append(Detail(*verdicts.how_to_read([pair.judgement for pair in pairs])))
-        fits = ((name, _fit_note(each.choice)) for name, each in samples.found.items())
+        fits = ((name, _fit_note(each.choice)) for name, each in result.found.items())
         picture = Picture(
-            partial(brackets_by_sample, samples),
+            partial(samples, result),
             "Each bar runs from the lower bound to the upper bound, which has the marker.",
             canvas.height_for_rows(len(everything)) + 0.17 * len(found),
             is_lead=True,
@@ -172,7 +172,7 @@ def _by_pair(samples: Iterable[SampleResult[SampleVerdicts]]) -> dict[str, dict[
     return dict(found)
 
 
-def brackets_by_sample(result: SampleComparison, ax: Axes | None = None) -> Axes:
+def samples(result: SampleComparison, ax: Axes | None = None) -> Axes:
     """Each sample's bracket for each pair of priors. Past 60 samples, rows are numbered."""
     everything, example = result.everything, result.fullest
     names = Names(example.choice.priors)
