@@ -12,6 +12,7 @@ nav:
   - How to:
       - Use the command: command.md
       - Read a file: files.md
+      - Work from R: r.md
       - Save tables, figures and reports: output.md
       - Choose a prior: priors.md
       - Compare priors: questions.md
