@@ -20,6 +20,8 @@ from priormerge.species.rarefaction import Rarefaction, hypergeometric
 _CURVE_POINTS = 16
 # Draws from so large a population are binomial.
 _ENDLESS = 1e30
+# An interval whose log reaches so far says nothing.
+_BOUNDLESS = 10
 
 
 class HillNumbers(NamedTuple):
@@ -90,14 +92,13 @@ class HillCurve:
         agreed = [hill_2[0], hill_2[int(not found.is_bounded)]]
         return np.array([[entropy, np.add(entropy, [error, -error])], [hill_2, agreed]])
 
-    def _ranged(
-        self, values: Floats, errors: Floats, beyond: Floats | None = None
-    ) -> tuple[Ranged, ...]:
+    def _ranged(self, band: Floats, errors: Floats) -> tuple[Ranged, ...]:
+        """Estimates, or rows of estimates and ends, widened by the standard errors of their logs."""
+        values, low, high = np.broadcast_to(band, (3, len(errors)))
         reach = stdtrit(self.rarefaction.whole - 1, (1 + self.level) / 2) * errors
-        low, high = (values, values) if beyond is None else beyond
-        with np.errstate(over="ignore"):
-            ends = np.clip(low * np.exp(-reach), np.minimum(values, 1), None), high * np.exp(reach)
-        return tuple(map(Ranged, values.tolist(), *np.array(ends).tolist()))
+        factors = np.exp(np.where(reach < _BOUNDLESS, reach, np.inf))
+        ends = np.maximum(low / factors, np.minimum(values, 1)), high * factors
+        return tuple(map(Ranged, *np.array([values, *ends]).tolist()))
 
     def _extrapolated(
         self, more: Floats | None, coverage: float = COVERAGE
@@ -112,14 +113,17 @@ class HillCurve:
         """The doubt about what lies ahead is added in full to that about the sample in hand."""
         within, (found, model) = self.rarefaction, self._extrapolated(more)
         now, errors = within.hill(within.whole), within.errors(within.whole)
-        unseen, points = model.unseen_shares(more)[0], []
-        for at, size in enumerate(within.whole + more):
+        unseen, points = model.unseen_shares(more)[0].tolist(), []
+        for at, size in enumerate((within.whole + more).tolist()):
             new = np.array([found.new_values[at], found.low[at], found.high[at]])
             # The entropy gained is known no worse than the labels gained.
-            gained = _entropy_gained(model.found, size) * np.minimum(new / max(new[0], 1e-9), 3)
-            values = np.array([now[0] + new, now[1] * np.exp(gained), [within.hill_2(size)] * 3]).T
-            coverage = 1 - float(unseen[at])
-            points.append(HillNumbers(size, coverage, self._ranged(values[0], errors, values[1:])))
+            gained = _entropy_gained(model.found, size) * new / max(new[0], 1e-9)
+            shannon = now[1] * np.exp(np.minimum(gained, math.log(size / within.whole)))
+            band = np.array([now[0] + new, shannon, [within.hill_2(size)] * 3]).T
+            band[:2] = np.minimum.accumulate(band[:2], axis=1)  # no order exceeds a lower one
+            # The error of order 2 is fixed on the scale of its reciprocal.
+            own = errors * [1, 1, band[0, 2] / now[2]]
+            points.append(HillNumbers(size, 1 - unseen[at], self._ranged(band, own)))
         return points
 
 
@@ -135,7 +139,7 @@ def _entropy_gained(model: Abundances, size: float) -> float:
     )
     is_common = counts.sizes >= classes.edges[-1]
     common = counts.multiplicities @ (is_common * (1 - counts.sizes / whole)) / 2
-    shares = -np.expm1(-rates / whole)
+    shares = np.minimum(-np.expm1(-rates / whole), 0.999)
 
     def bias(m: float) -> float:
         k, chances = hypergeometric(shares * _ENDLESS, _ENDLESS, m)

@@ -123,8 +123,8 @@ def _ranked(result: Diversity, order: int = 1) -> list[SampleDiversity]:
 
 def _figure(figure: Ranged) -> str:
     low, high = figure.low, figure.high
-    if math.isinf(high):
-        return f"{digits.amount(figure.value)} ({digits.interval(low, high)})"
+    if math.isinf(high - low):
+        return f"{digits.amount(figure.value)} (unbounded)"
     # All three are cut at one place, fine enough to show the width and that an end is not 0.
     finest = min(2 * (high - low), 10 * max(low, -high) if low * high > 0 else math.inf)
     places = int(np.clip(1 - np.floor(np.log10(max(finest, 1e-3))), 0, 2))
