@@ -1,5 +1,6 @@
 """The other features. Where no other tool has one, the peer is the plain way to the same answer."""
 
+import shutil
 from functools import partial
 
 import inputs
@@ -65,6 +66,15 @@ def extrapolate_labels():
 
 def extrapolate_many_labels():
     return _extrapolate(10**5)
+
+
+def diversity_sites():
+    sites = {seed: inputs.species(430, seed) for seed in range(50)}
+    return Race(
+        Side("`diversity`, 50 sites, with every verdict", lambda: pm.diversity(sites).exceeded),
+        Side("iNEXT's `estimateD`", partial(peers.inext_diversity, sites.values())),
+        Terms(times_faster=10),
+    )
 
 
 def forecast_line():
@@ -276,6 +286,7 @@ BENCHMARKS = [
     forecast_line,
     extrapolate_labels,
     extrapolate_many_labels,
+    *[diversity_sites] * bool(shutil.which("Rscript")),
     sweep_labels,
     sweep_line,
     fit_small,

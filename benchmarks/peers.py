@@ -1,5 +1,7 @@
 """The same answers without priormerge, as a user would get them from SciPy and POT."""
 
+import subprocess
+
 import numpy as np
 import scipy
 
@@ -17,6 +19,14 @@ def highs_bl(x, y, x_weights, y_weights):
         -gains, constraints=(steps, -gaps, gaps), bounds=scipy.optimize.Bounds(-1, 1)
     )
     return -result.fun / size
+
+
+def inext_diversity(samples):
+    """Hill numbers at equal coverage, with intervals. It needs `Rscript` and iNEXT."""
+    script = """x <- lapply(strsplit(readLines("stdin"), " "), as.numeric)
+        cat(iNEXT::estimateD(setNames(x, seq_along(x)), base = "coverage")$qD)"""
+    counts = "".join(" ".join(map(str, data.counts)) + "\n" for data in samples)
+    return subprocess.check_output(["Rscript", "-e", script], input=counts, text=True).split()
 
 
 def pot_bl(x, y, x_weights, y_weights):

@@ -19,6 +19,7 @@ nav:
       - Forecast how much more data: forecasts.md
       - Compare richness and diversity: conclusions.md
       - Estimate what is unseen: extrapolation.md
+      - Compare sites and surveys: diversity.md
       - Check a mixture model: mixtures.md
       - Choose or write a kernel: kernels.md
       - Use a posterior, and draw from it: posteriors.md

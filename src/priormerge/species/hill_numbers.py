@@ -93,7 +93,7 @@ class HillCurve:
         return np.array([[entropy, np.add(entropy, [error, -error])], [hill_2, agreed]])
 
     def _ranged(self, band: Floats, errors: Floats) -> tuple[Ranged, ...]:
-        """Estimates, or rows of estimates and ends, widened by the standard errors of their logs."""
+        """Estimates, or rows of estimates and ends, widened by standard errors of their logs."""
         values, low, high = np.broadcast_to(band, (3, len(errors)))
         reach = stdtrit(self.rarefaction.whole - 1, (1 + self.level) / 2) * errors
         factors = np.exp(np.where(reach < _BOUNDLESS, reach, np.inf))

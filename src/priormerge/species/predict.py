@@ -322,6 +322,8 @@ class _Request:
         has_labels = data.n > 0 and data.points is None
         rare = extrapolate(data, sizes, level=self.level, rng=rng) if has_labels else None
         predictions = tuple(prediction for prediction, _ in found)
+        if rare and rare.is_estimable and isinstance(data, Pooled) and not cut.lacks_rare:
+            predictions = tuple(_reaching(each, rare) for each in predictions)
         if choice.shortfalls:
             misfits = tuple(at for at, each in enumerate(predictions) if each.is_rejected)
             choice = replace(choice, misfits=misfits)
@@ -405,6 +407,13 @@ class _Request:
             shift_error=float(error / spread) if spread else 0.0,
             is_negligible=bool(gap + 2 * error < quantity.negligible(more)),
         )
+
+
+def _reaching(prediction: Prediction, rare: Extrapolation) -> Prediction:
+    """Clumps mislead a prior about new labels, so its interval takes in the survey's."""
+    ahead = zip(prediction.ahead, rare.low.tolist(), rare.high.tolist(), strict=True)
+    wider = [Ranged(own.value, min(own.low, low), max(own.high, high)) for own, low, high in ahead]
+    return replace(prediction, figures={**prediction.figures, "new_values": wider})
 
 
 def _widened(figure: Ranged, quantity: Quantity, data: Data) -> Ranged:

@@ -147,7 +147,12 @@ class Rarefaction:
         elif self.sample.table is None:
             squares = FREQUENCY_INFLATION * effects**2 @ (labels * y * (1 - y / whole))
         else:
-            squares = whole * self.sample.sum_by_unit(effects.T).var(axis=0)
+            by_unit = self.sample.sum_by_unit(effects.T)
+            gaps = (by_unit - by_unit.mean(axis=0)) ** 2
+            squares = gaps.sum(axis=0)
+            # A variance that rests on a few odd units has fewer degrees of freedom. This factor
+            # makes up Student's t for those that the kurtosis takes (Satterthwaite).
+            squares *= 1 + np.maximum((gaps**2).sum(axis=0) / (squares**2 + 1e-300) - 3 / whole, 0)
         return squares
 
     def _terms(self, k: Floats) -> Floats:

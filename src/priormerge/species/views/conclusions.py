@@ -34,7 +34,7 @@ _TAKEN_AS_EXACT = (
     "diversity above all, can be further off than their intervals allow."
 )
 _CLUMPED = (
-    "The priors take the pooled individuals as independent, and so can expect too few new labels. "
+    "The priors take the pooled individuals as independent, which can mislead them on new labels. "
     "Their intervals were widened for the differences between the samples."
 )
 _ANY = "any that fits"
