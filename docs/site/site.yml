@@ -74,5 +74,5 @@ plugins:
               - "!^_"
               # What the layers give each other, and users have no need of.
               - "!^(array|batch|batched_density|by_rows|cluster_law|draw|draw_jumps|draw_next|edges|fit_each)$"
-              - "!^(gamma_terms|joined|known_range|law|likelihood|log_at_scores|log_ratios|log_size)$"
+              - "!^(joined|known_range|law|likelihood|log_at_scores|log_ratios|log_size)$"
               - "!^(partition_law|position|posteriors|run|selection|shares_rows|with_counts)$"

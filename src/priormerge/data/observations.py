@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from priormerge import limits
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats, Ints, distinct_rows
 from priormerge.columns import Labels, finite_numbers, number_labels, whole_counts
 from priormerge.errors import InputError
 
@@ -64,7 +64,7 @@ class Data:
             raise InputError(f"The values must have shape (n,) or (n, d), not {values.shape}.")
         if counts is None and values.ndim == 1:
             return ValuesOnLine(values)
-        points, order = _distinct_rows(values)
+        points, order = distinct_rows(values)
         if counts is None:
             return cls._counted(np.bincount(order), points=points, order=order)
         counts = _counts_for(counts, len(values), "values")
@@ -217,18 +217,6 @@ def _distinct_on_line(values: Floats) -> tuple[Floats, Ints]:
         return ascending, np.ones(len(values), dtype=np.int64)
     edges = np.flatnonzero(np.concatenate(([True], changes, [True])))
     return ascending[edges[:-1]], np.diff(edges)
-
-
-def _distinct_rows(values: Floats) -> tuple[Floats, Ints]:
-    """np.unique(values, axis=0, return_inverse=True), several times faster."""
-    columns = np.atleast_2d(values.T)
-    ranking = np.lexsort(columns[::-1])
-    ascending = columns[:, ranking]
-    is_first = np.ones(len(values), dtype=bool)
-    is_first[1:] = (ascending[:, 1:] != ascending[:, :-1]).any(axis=0)
-    order = np.empty(len(values), dtype=np.int64)
-    order[ranking] = np.cumsum(is_first) - 1
-    return values[ranking[is_first]], order
 
 
 def _totals(groups: Ints, counts: Ints) -> Ints:

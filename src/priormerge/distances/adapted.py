@@ -106,8 +106,7 @@ def _allow_swaps(
     total.error[is_small] += np.abs(reach[is_small]) / 2
     first, second = given.first, given.second
     for at in zip(*np.nonzero(~is_small), strict=True):
-        solved, jumps[at] = pair.space.two_kinds(
-            given.rows[at[0]],
+        solved, jumps[at] = pair.space.sites[given.rows[at[0]]].two_kinds(
             MeanMeasure(first.new[at], 0.0, first.seen[at]),
             MeanMeasure(0.0, second.new[at], second.seen[at]),
             MeanMeasure(given.surplus[at], 0.0, seen[at])

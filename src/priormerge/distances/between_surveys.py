@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from priormerge.arrays import in_groups
 from priormerge.crm.jumps.areas import tail_gaps, untilted
 from priormerge.crm.jumps.batches import BetaTails
 from priormerge.data.survey import Survey
 from priormerge.distances.result import Distance, Method
-from priormerge.posteriors.conditional import in_groups
 from priormerge.priors.beta_process import BetaProcess
 
 _ROUNDING = 1e-9

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import LAWS_AT_ONCE, Floats, Ints
 from priormerge.crm.intensity import LATTICE_WEIGHTS, POINTS, lattice_places
 from priormerge.crm.jumps.areas import tail_gaps
 from priormerge.crm.jumps.batches import Batch
@@ -25,7 +25,7 @@ from priormerge.distances.posterior_pair import (
     variance_by_rank,
 )
 from priormerge.numerics.estimate import Estimate
-from priormerge.posteriors.conditional import LAWS_AT_ONCE, PosteriorBatch
+from priormerge.posteriors.conditional import PosteriorBatch
 from priormerge.spaces import Space
 from priormerge.transport.metrics import capped_costs
 

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import LAWS_AT_ONCE, Floats, Ints
 from priormerge.crm.gamma.gaps import LEAST_SMOOTH
 from priormerge.crm.jumps.areas import tail_gaps
 from priormerge.crm.jumps.batches import Batch, GammaJumpBatch
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import expectation, is_sharp, normal_rule
-from priormerge.posteriors.conditional import LAWS_AT_ONCE, ChosenJumps, Conditional, PosteriorBatch
+from priormerge.posteriors.conditional import ChosenJumps, Conditional, PosteriorBatch
 from priormerge.spaces import Space
 
 #: Named quantities, each of shape (R, Q) or (R, Q, C); or their means, (R,) or (R, C).

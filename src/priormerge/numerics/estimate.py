@@ -22,10 +22,6 @@ class Estimate:
         """Values from a closed form, whose only error is a relative one."""
         return cls(value, relative_error * np.abs(value))
 
-    @classmethod
-    def stack(cls, parts: "list[Estimate]") -> "Estimate":
-        return cls(np.stack([p.value for p in parts]), np.stack([p.error for p in parts]))
-
     @property
     def low(self) -> Floats:
         return self.value - self.error

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
 
-from priormerge.arrays import BLOCK, Floats, Ints, in_blocks
+from priormerge.arrays import BLOCK, Floats, Ints, in_blocks, in_groups
 from priormerge.errors import SolverError
 from priormerge.numerics import chebyshev
 from priormerge.numerics.chebyshev import Mesh
@@ -177,17 +177,12 @@ def resolve(
     Accuracy is relative to each integrand's peak, or with `everywhere` to its local value.
     """
     if count == 0:
-        return Panels(
-            0, np.zeros(0, np.int64), edges[:0], edges[:0], chebyshev.nodes(edges[:0], edges[:0])
-        )
+        none = np.zeros(0)
+        return Panels(0, none.astype(np.int64), none, none, chebyshev.nodes(none, none))
 
     def sample(rows: Ints, points: Floats) -> Floats:
         _refuse_too_many(len(rows), count)
-        step = BLOCK // points.shape[1] + 1
-        if len(rows) <= step:
-            return log_integrand(rows[:, None], points)
-        blocks = (slice(at, at + step) for at in range(0, len(rows), step))
-        return np.concatenate([log_integrand(rows[at, None], points[at]) for at in blocks])
+        return in_groups(log_integrand, rows[:, None], points, size=BLOCK // points.shape[1] + 1)
 
     def judge(mesh: Mesh) -> tuple[Ints, Floats]:
         top = chebyshev.largest(mesh.values)

@@ -11,15 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from priormerge.arrays import Floats, Ints
-from priormerge.crm.jumps.batches import Batch, Laws
+from priormerge.arrays import Complexes, Floats, Ints, in_groups
+from priormerge.crm.jumps.batches import Batch
 from priormerge.data.histograms import Histograms
 from priormerge.numerics.interpolation import interpolated
-
-Complexes = NDArray[np.complex128]
-
-#: More integrals than this at once would only fall out of the processor's cache.
-LAWS_AT_ONCE = 2000
 
 
 class ChosenJumps(NamedTuple):
@@ -66,7 +61,7 @@ class Conditional(ABC):
         """The Lévy measures at unseen values, with rows (R, Q), or (R, Q, J) at J `places`."""
 
     @abstractmethod
-    def seen_jumps(self, chosen: ChosenJumps | None = None) -> Laws:
+    def seen_jumps(self, chosen: ChosenJumps | None = None) -> Batch:
         """The laws of the chosen jumps; by default of all, with rows (R, Q, C)."""
 
     @abstractmethod
@@ -80,19 +75,6 @@ class Conditional(ABC):
         """(R, Q): roughly the variance of that X, but finite for heavy tails too."""
         logs, _ = self.log_transform(np.ones((len(self.histograms), 1)), seen_sign)
         return -2 * logs.real[..., 0]
-
-    def log_seen_draws(self, states: Ints, classes: Ints, rng: np.random.Generator) -> Floats:
-        """(N, k): the log jumps at k values of these classes, drawn in each of N `states`."""
-        count = self.seen.shape[2]
-        every, draws = self.every_class(), np.empty((len(states), len(classes)))
-        used, places = np.unique(states, return_inverse=True)
-        length = max(1, LAWS_AT_ONCE // count)
-        for start in range(0, len(used) if len(classes) else 0, length):
-            rows = (count * used[start : start + length, None] + np.arange(count)).ravel()
-            laws = self.seen_jumps(every.only(rows))
-            here = np.flatnonzero((start <= places) & (places < start + length))
-            draws[here] = laws.log_draws(count * (places[here, None] - start) + classes, rng)
-        return draws
 
     def every_class(self) -> ChosenJumps:
         """All the jumps at observed values, in the order (R, Q, C)."""
@@ -178,11 +160,3 @@ class PosteriorBatch(ABC):
 
         Past the last u it must fall in log u no slower than over the last step.
         """
-
-
-def in_groups(function: Callable[..., Floats], *columns: np.ndarray) -> Floats:
-    """A function of rows that costs an integral for each, applied to so many at a time."""
-    starts = range(0, len(columns[0]), LAWS_AT_ONCE)
-    return np.concatenate(
-        [function(*(x[at : at + LAWS_AT_ONCE] for x in columns)) for at in starts]
-    )

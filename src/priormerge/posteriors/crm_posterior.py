@@ -3,25 +3,24 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from priormerge import limits
-from priormerge.arrays import Floats, Ints, Seed
-from priormerge.checks import number_of_draws, whole_number
+from priormerge.arrays import Floats, Ints, in_groups
+from priormerge.checks import whole_number
 from priormerge.crm.draws import Draws
 from priormerge.crm.intensity import Intensity
 from priormerge.crm.jumps import Jumps
 from priormerge.crm.jumps.tilted import discovered
-from priormerge.crm.sampling import FEWEST_JUMPS, CrmBatch, FixedAtoms, Method, sample_total_masses
+from priormerge.crm.sampling import CrmBatch, FixedAtoms, sample_total_masses
 from priormerge.data.histograms import Histograms
 from priormerge.data.observations import Data
 from priormerge.errors import SolverError
 from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.numerics.interpolation import interpolated
-from priormerge.posteriors.conditional import in_groups
 from priormerge.posteriors.crm_diversity import draw_crm, mean_crm_diversity
 from priormerge.posteriors.crm_futures import Stream, count_new_values
 from priormerge.posteriors.functionals import DrawnJumps
@@ -54,14 +53,12 @@ class QuadraturePosterior(Posterior):
     @cached_property
     def batch(self) -> QuadraturePosteriors:
         """This posterior as a function of U, in a batch of one."""
-        tilted_intensity = TiltedIntensity(self.intensity, self.data)
-        return QuadraturePosteriors(
-            tilted_intensity, Histograms.of([self.data], tilted_intensity.varies)
-        )
+        tilted = TiltedIntensity(self.intensity, self.data)
+        return QuadraturePosteriors(tilted, Histograms.of([self.data], tilted.varies))
 
     def psi(self, u: ArrayLike) -> Floats:
         """ψ(u) = ∫∫ (1 - e^(-us)) ρ_x(ds) P₀(dx)."""
-        jumps, shares = self.batch.tilted_intensity.unseen
+        jumps, shares = self.batch.tilted.unseen
         return np.tensordot(shares, [kind.laplace_exponent(u) for kind in jumps.kinds], 1)[()]
 
     @property
@@ -73,27 +70,16 @@ class QuadraturePosterior(Posterior):
     def new_value_probability(self) -> float:
         return float(self.batch.predictive.new[0])
 
-    def sample(
-        self,
-        size: int,
-        rng: Seed = None,
-        *,
-        tolerance: float | None = None,
-        method: Method = "ferguson-klass",
-    ) -> Draws:
-        size = number_of_draws(size, self.data.k + FEWEST_JUMPS)
-        generator, atoms = np.random.default_rng(rng), self._seen_atoms()
-        given = self._given(_draw_scores(size, generator))
+    def _sample(self, size: int, rng: np.random.Generator, **options: Any) -> Draws:
+        atoms, given = self._seen_atoms(), self._given(_draw_scores(size, rng))
 
         @cache  # drawn only once the sampler has accepted the request
         def weights() -> Floats:
-            return np.exp(given.log_seen_draws(np.arange(size), self._seen_classes(), generator))
+            return np.exp(given.log_seen_draws(np.arange(size), self._seen_classes(), rng))
 
         seen = FixedAtoms(self.data.k, lambda rows: (weights()[rows], atoms))
         tilts, divisors = _tilts_and_divisors(given.log_u[0], given.log_totals[0])
-        return self.intensity.draw(
-            tilts, divisors, generator, tolerance=tolerance, method=method, fixed=seen
-        )
+        return self.intensity.draw(tilts, divisors, rng, fixed=seen, **options)
 
     def _given(self, scores: Floats) -> QuadratureConditional:
         return self.batch.at_scores(np.zeros(1, np.int64), scores)
@@ -126,12 +112,8 @@ class CRMPosterior(QuadraturePosterior):
     def draw_jumps(self, size: int, rng: np.random.Generator) -> DrawnJumps:
         return draw_crm(self.jumps, self.latent, self.data, size, rng)
 
-    def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
-        """Draws of the share of all values not yet seen. Its mean is `new_value_probability`."""
-        size = number_of_draws(size)
-        if self.data.n == 0:
-            return np.ones(size)
-        masses = self._masses(size, np.random.default_rng(rng))
+    def _unseen_masses(self, size: int, rng: np.random.Generator) -> Floats:
+        masses = self._masses(size, rng)
         return masses.unseen / (masses.unseen + masses.seen)
 
     def expected_new_values(self, more: int) -> float:

@@ -12,18 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Complexes, Floats, Ints
 from priormerge.crm.gamma.tails import Discount, pick
 from priormerge.crm.jumps.batches import GammaJumpBatch, GammaLawBatch
 from priormerge.data.histograms import Histograms
 from priormerge.numerics.special import nonzero, total_seen_shape
-from priormerge.posteriors.conditional import (
-    ChosenJumps,
-    Complexes,
-    Conditional,
-    PosteriorBatch,
-    Weights,
-)
+from priormerge.posteriors.conditional import ChosenJumps, Conditional, PosteriorBatch, Weights
 from priormerge.posteriors.latent import LatentLaw
 
 #: With no data c = V, and below this its square is no longer a 64-bit number.

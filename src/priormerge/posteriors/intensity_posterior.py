@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from priormerge.arrays import Floats, Seed
+from priormerge.arrays import Floats
 from priormerge.crm.intensity import Intensity
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
@@ -54,7 +54,7 @@ class IntensityPosterior(QuadraturePosterior):
             "Read repeat_probabilities."
         )
 
-    def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
+    def _unseen_masses(self, size: int, rng: np.random.Generator) -> Floats:
         draws = self.sample(size, rng).normalized()
         return 1 - draws.weights[draws.offsets[:-1, None] + np.arange(self.data.k)].sum(axis=1)
 

@@ -71,10 +71,6 @@ class LatentU:
         """The quantiles Φ(z) of log U, for |z| <= 7."""
         return self.log_mode + self._law.at_scores(np.zeros(1, dtype=np.int64), z)[0]
 
-    def expect(self, function: Callable[[Floats], Floats]) -> float:
-        """E function(log U), for a smooth, vectorised function."""
-        return float(self._law.expect(lambda _, t: function(self.log_mode + t))[0])
-
     def density(self, u: Any) -> Floats:
         """The density of U."""
         u = np.asarray(u, dtype=np.float64)
@@ -152,14 +148,6 @@ class _Modes(NamedTuple):
 
     def only(self, which: np.ndarray) -> "_Modes":
         return _Modes(*(column[which] for column in self))
-
-
-class _Brackets(NamedTuple):
-    """Intervals (B, 2) of log u that hold a mode, with the density and slope at each end."""
-
-    rows: Ints
-    ends: Floats
-    at_ends: Floats
 
 
 def tabulate(terms: Terms, starts: Floats, n: Floats, k: Floats) -> LatentTable:
@@ -256,11 +244,11 @@ def _on_grid(terms: Terms, rows: Ints, grid: Floats) -> Floats:
     return np.clip(found, -1e200, 1e200).reshape(*grid.shape, 2)
 
 
-def _falls(rows: Ints, grid: Floats, found: Floats) -> _Brackets:
-    """The cells of the grid in which the slope falls through 0."""
+def _falls(rows: Ints, grid: Floats, found: Floats) -> tuple[Ints, Floats, Floats]:
+    """The cells in which the slope falls through 0: their rows, ends, and `found` at those."""
     lines, cells = np.nonzero((found[:, :-1, SLOPE] > 0) & (found[:, 1:, SLOPE] <= 0))
     ends = lines[:, None], cells[:, None] + np.arange(2)
-    return _Brackets(rows[lines], grid[ends], found[ends])
+    return rows[lines], grid[ends], found[ends]
 
 
 def _ends(terms: Terms, modes: Floats, spreads: Floats, peaks: Floats) -> Floats:

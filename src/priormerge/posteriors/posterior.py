@@ -28,6 +28,7 @@ from priormerge.data.observations import Data
 from priormerge.errors import InputError
 from priormerge.numerics.special import total_seen_shape
 from priormerge.posteriors.functionals import DrawnJumps, draw_gamma_form
+from priormerge.posteriors.gamma_form import DiscountAndLaw
 from priormerge.posteriors.gamma_futures import LabelTally, Totals, ValueTally
 from priormerge.posteriors.gamma_means import mean_diversity, mean_unseen_labels
 from priormerge.posteriors.latent import LatentLaw
@@ -44,7 +45,7 @@ class HasBase(Protocol):
     def base(self) -> Base | None: ...
 
 
-class GammaForm(HasBase, Protocol):
+class GammaForm(HasBase, DiscountAndLaw, Protocol):
     """What `GammaFormPosterior` needs of its prior. `GammaFormPrior` explains each part."""
 
     @property
@@ -53,11 +54,7 @@ class GammaForm(HasBase, Protocol):
     @property
     def first_n(self) -> int: ...
 
-    def latent_law(self, n: Floats, k: Floats) -> LatentLaw: ...
-
     def latent_u(self, n: int, k: int) -> LatentU: ...
-
-    def new_value_odds(self, n: Floats, k: Floats) -> Floats: ...
 
     def expected_new_values(self, n: int, k: int, more: int) -> float: ...
 
@@ -82,7 +79,6 @@ class Posterior(ABC):
     def predictive_weights(self) -> Floats:
         """The chance that the next observation repeats one given value, for each `data.sizes`."""
 
-    @abstractmethod
     def sample(
         self,
         size: int,
@@ -102,14 +98,25 @@ class Posterior(ABC):
         A finite prior's jumps are by default all listed, if they are no more than that.
         `method` is "ferguson-klass" or "compound-poisson".
         """
+        size = number_of_draws(size, self.data.k + FEWEST_JUMPS)
+        return self._sample(size, np.random.default_rng(rng), tolerance=tolerance, method=method)
 
     @abstractmethod
     def expected_new_values(self, more: int) -> float:
         """The expected number of new values in `more` further observations."""
 
-    @abstractmethod
     def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
         """Draws of the share of all values not yet seen. Its mean is `new_value_probability`."""
+        size, rng = number_of_draws(size), np.random.default_rng(rng)
+        return self._unseen_masses(size, rng) if self.data.n else np.ones(size)
+
+    @abstractmethod
+    def _sample(self, size: int, rng: np.random.Generator, **options: Any) -> Draws:
+        """The options are those of `sample_crm`."""
+
+    @abstractmethod
+    def _unseen_masses(self, size: int, rng: np.random.Generator) -> Floats:
+        """For n >= 1."""
 
     @abstractmethod
     def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
@@ -135,9 +142,8 @@ class Posterior(ABC):
         if (base := self.prior.base) is not None and base.has_atoms:
             raise InputError(f"Diversity needs a base without atoms, which {base} is not.")
         # One observation teaches nothing about the weights.
-        return (
-            self if self.data.n else replace(self, data=Data.from_counts([1]))
-        )._mean_diversity()
+        informed = self if self.data.n else replace(self, data=Data.from_counts([1]))
+        return informed._mean_diversity()
 
     def _mean_diversity(self) -> tuple[float, float]:
         """The entropy and Σ p², for n >= 1."""
@@ -270,43 +276,31 @@ class GammaFormPosterior(Posterior):
             next(tally.grow([more], v, self.prior.sigma, rng))
             yield tally.k, tally.simulated
 
-    def sample_unseen_mass(self, size: int, rng: Seed = None) -> Floats:
-        rng, size = np.random.default_rng(rng), number_of_draws(size)
-        if self.data.n == 0:
-            return np.ones(size)
+    def _unseen_masses(self, size: int, rng: np.random.Generator) -> Floats:
         v = self._law_of_v.sample(size, rng)
         unseen = sample_total_masses(CrmBatch(self._unit_jumps, v, np.ones(size)), rng)
         return unseen / (unseen + rng.standard_gamma(self._seen_shape, size))
 
-    def sample(
-        self,
-        size: int,
-        rng: Seed = None,
-        *,
-        tolerance: float | None = None,
-        method: Method = "ferguson-klass",
-    ) -> Draws:
-        size = number_of_draws(size, self.data.k + FEWEST_JUMPS)
-        generator = np.random.default_rng(rng)
+    def _sample(self, size: int, rng: np.random.Generator, **options: Any) -> Draws:
         base, sigma = self.prior.base, self.prior.sigma
         # A prior with no scaled form is the average of its posteriors after one observation.
         imagines_one = self.data.n < self.prior.first_n
         shapes = np.array([1 - sigma]) if imagines_one else self._seen_counts() - sigma
         seen = self._seen_atoms()
         law = self._law_of_v if len(shapes) else self.prior.latent_law(np.zeros(1), np.zeros(1))
-        v = law.sample(size, generator)
+        v = law.sample(size, rng)
         rates = v + shapes.sum()
 
         def draw_seen(rows: Ints) -> tuple[Floats, NDArray[Any]]:
-            weights = generator.standard_gamma(shapes, (len(rows), len(shapes))) / rates[rows, None]
+            weights = rng.standard_gamma(shapes, (len(rows), len(shapes))) / rates[rows, None]
             if not imagines_one:
                 return weights, seen
             if base is None:
                 return weights, np.array([FILLER - 1])
-            return weights, base.sample(len(rows), generator)[:, None]
+            return weights, base.sample(len(rows), rng)[:, None]
 
         batch, fixed = CrmBatch(self._unit_jumps, v, rates), FixedAtoms(len(shapes), draw_seen)
-        return sample_crm(batch, base, generator, tolerance=tolerance, method=method, fixed=fixed)
+        return sample_crm(batch, base, rng, fixed=fixed, **options)
 
     def _futures(self, steps: Iterable[int], rng: np.random.Generator) -> Iterator[Data]:
         base = self.prior.base

@@ -11,20 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import LAWS_AT_ONCE, Complexes, Floats, Ints, in_groups
 from priormerge.crm.jumps.batches import QuadratureBatch
 from priormerge.crm.jumps.tilted import JumpsByRow, TiltedLaws
 from priormerge.data.histograms import Histograms
 from priormerge.errors import InputError
 from priormerge.numerics.expectation import WIDEST_SCORE, normal_rule
 from priormerge.numerics.numeric_law import NumericLaw, ladder_edges
-from priormerge.posteriors.conditional import (
-    ChosenJumps,
-    Complexes,
-    Conditional,
-    PosteriorBatch,
-    Weights,
-)
+from priormerge.posteriors.conditional import ChosenJumps, Conditional, PosteriorBatch, Weights
 from priormerge.posteriors.latent_u import LatentTable, LatentU, tabulate
 from priormerge.posteriors.tilted_intensity import TiltedIntensity, log_exponents, log_moments
 
@@ -38,7 +32,7 @@ class QuadratureConditional(Conditional):
     `log_weights` (R, Q, 1 + C) are the logarithms of `new` and `seen`.
     """
 
-    tilted_intensity: TiltedIntensity
+    tilted: TiltedIntensity
     histograms: Histograms
     log_u: Floats
     log_totals: Floats
@@ -46,7 +40,7 @@ class QuadratureConditional(Conditional):
 
     @property
     def varies(self) -> bool:  # type: ignore[override]
-        return self.tilted_intensity.varies
+        return self.tilted.varies
 
     @cached_property
     def new(self) -> Floats:
@@ -57,17 +51,17 @@ class QuadratureConditional(Conditional):
         return np.exp(self.log_weights[..., 1:])
 
     def unseen_jumps(self, places: Floats | None = None) -> QuadratureBatch:
-        return self._unseen(self.tilted_intensity.at(places))
+        return self._unseen(self.tilted.at(places))
 
     def seen_jumps(self, chosen: ChosenJumps | None = None) -> QuadratureBatch:
         states, counts, classes = self.every_class() if chosen is None else chosen
-        laws = TiltedLaws(self.tilted_intensity.seen(classes), counts, self.log_u.ravel()[states])
+        laws = TiltedLaws(self.tilted.seen(classes), counts, self.log_u.ravel()[states])
         return QuadratureBatch(laws.checked(), self.log_totals.ravel()[states])
 
     def log_transform(self, frequency: Floats, seen_sign: int) -> tuple[Complexes, Floats]:
         shape = (*self.new.shape, frequency.shape[1])
         by_state = np.repeat(frequency, shape[1], axis=0)
-        jumps, shares = self.tilted_intensity.unseen
+        jumps, shares = self.tilted.unseen
         found = self._unseen(jumps).cumulants(np.repeat(by_state, len(shares), axis=0))
         logs, errors = (shares @ part.reshape(*shape[:2], len(shares), -1) for part in found)
 
@@ -86,6 +80,19 @@ class QuadratureConditional(Conditional):
         means = self.new + seen_sign * (1 - self.new)
         return np.asarray(logs + 1j * means[..., None] * frequency[:, None]), errors
 
+    def log_seen_draws(self, states: Ints, classes: Ints, rng: np.random.Generator) -> Floats:
+        """(N, k): the log jumps at k values of these classes, drawn in each of N `states`."""
+        count = self.seen.shape[2]
+        every, draws = self.every_class(), np.empty((len(states), len(classes)))
+        used, places = np.unique(states, return_inverse=True)
+        length = max(1, LAWS_AT_ONCE // count)
+        for start in range(0, len(used) if len(classes) else 0, length):
+            rows = (count * used[start : start + length, None] + np.arange(count)).ravel()
+            laws = self.seen_jumps(every.only(rows))
+            here = np.flatnonzero((start <= places) & (places < start + length))
+            draws[here] = laws.log_draws(count * (places[here, None] - start) + classes, rng)
+        return draws
+
     def _unseen(self, jumps: JumpsByRow) -> QuadratureBatch:
         states, places = np.divmod(np.arange(self.log_u.size * len(jumps.index)), len(jumps.index))
         log_u = self.log_u.ravel()[states]
@@ -98,12 +105,8 @@ class QuadraturePosteriors(PosteriorBatch):
 
     predictive_error = 1e-6
 
-    def __init__(self, tilted_intensity: TiltedIntensity, histograms: Histograms) -> None:
-        self.tilted_intensity, self.histograms, self.varies = (
-            tilted_intensity,
-            histograms,
-            tilted_intensity.varies,
-        )
+    def __init__(self, tilted: TiltedIntensity, histograms: Histograms) -> None:
+        self.tilted, self.histograms, self.varies = tilted, histograms, tilted.varies
         self._rows, self._has_data = np.arange(len(histograms)), bool(histograms.n.any())
 
     @property
@@ -114,21 +117,15 @@ class QuadraturePosteriors(PosteriorBatch):
         histograms = self.histograms[rows]
         if not self._has_data:
             log_u = np.full((len(rows), np.shape(scores)[-1]), -np.inf)
-            log_totals = np.full(log_u.shape, np.log(self.tilted_intensity.mean))
+            log_totals = np.full(log_u.shape, np.log(self.tilted.mean))
             log_weights = np.dstack([np.zeros(log_u.shape), log_u])
-            return QuadratureConditional(
-                self.tilted_intensity, histograms, log_u, log_totals, log_weights
-            )
+            return QuadratureConditional(self.tilted, histograms, log_u, log_totals, log_weights)
         offsets = self._law.at_scores(rows, self._directions[rows, None] * scores)
-        log_u, log_rates = (
-            self._table.log_modes[rows, None] + offsets,
-            self._log_rates(rows, offsets),
-        )
+        log_u = self._table.log_modes[rows, None] + offsets
+        log_rates = self._log_rates(rows, offsets)
         log_sums = self._log_sums(rows, log_rates)
         log_weights = log_rates - log_sums[..., None]
-        return QuadratureConditional(
-            self.tilted_intensity, histograms, log_u, log_sums - log_u, log_weights
-        )
+        return QuadratureConditional(self.tilted, histograms, log_u, log_sums - log_u, log_weights)
 
     @cached_property
     def rounding(self) -> Floats | float:
@@ -140,7 +137,7 @@ class QuadraturePosteriors(PosteriorBatch):
 
     @property
     def base_error(self) -> float:
-        return self.tilted_intensity.mean_error
+        return self.tilted.mean_error
 
     @cached_property
     def latent(self) -> LatentU:
@@ -153,35 +150,32 @@ class QuadraturePosteriors(PosteriorBatch):
     def predictive(self) -> Weights:
         if not self._has_data:
             return Weights(np.ones(len(self._rows)), np.zeros(self.histograms.sizes.shape))
-        if self.tilted_intensity.is_guessed:
+        if self.tilted.is_guessed:
             # `seen_jumps` raises if a jump lies where the density could only be extrapolated.
             given = self.at_scores(self._rows, np.array([-5.0, 5.0]))
             given.by_class(
                 lambda chosen: given.seen_jumps(chosen).means[:, None], 1, 1e-3, self.varies
             )
         scores, weights = normal_rule(WIDEST_SCORE, 281)
-        chances = weights @ np.exp(
-            self._log_rates(self._rows, self._law.at_scores(self._rows, scores))
-        )
+        offsets = self._law.at_scores(self._rows, scores)
+        chances = weights @ np.exp(self._log_rates(self._rows, offsets))
         chances /= np.exp(self._log_sums(self._rows, np.log(chances[:, None] + 1e-300)))
         return Weights(chances[:, 0], chances[:, 1:])
 
     def new_value_density(self, places: Floats) -> Floats:
         if not self.varies:
             return super().new_value_density(places)
-        jumps = self.tilted_intensity.at(places)
+        jumps = self.tilted.at(places)
         if not self._has_data:
             means = np.array([kind.mean for kind in jumps.kinds])[jumps.index]
-            return means[None] / self.tilted_intensity.mean
+            return means[None] / self.tilted.mean
         scores, weights = normal_rule(WIDEST_SCORE, 141)
         log_u = self.at_scores(self._rows, scores).log_u[0]
         return (weights @ np.exp(_log_unseen_rates(jumps, log_u)))[None] / self.histograms.n
 
     def log_laplace(self, scores: Floats, u: Floats) -> Floats:
         if not self._has_data:
-            exponents = log_exponents(
-                *self.tilted_intensity.unseen, np.log(u / self.tilted_intensity.mean)
-            )
+            exponents = log_exponents(*self.tilted.unseen, np.log(u / self.tilted.mean))
             return np.broadcast_to(-np.exp(exponents), (len(self._rows), len(scores), len(u)))
         # With f the density of log U and m the unscaled mean mass, the transform at u is
         # f(U + u/m) / f(U) divided by (1 + u/mU)^n. So the table gives it with no new integral.
@@ -189,8 +183,8 @@ class QuadraturePosteriors(PosteriorBatch):
         offsets = self._law.at_scores(rows, self._directions[:, None] * scores)
         log_sums = self._log_sums(rows, self._log_rates(rows, offsets))
         steps = np.logaddexp(0, np.log(u) - log_sums[..., None])
-        tilted = table.log_density(rows, (offsets[..., None] + steps).reshape(len(rows), -1))
-        rise = tilted.reshape(steps.shape) - table.log_density(rows, offsets)[..., None]
+        later = table.log_density(rows, (offsets[..., None] + steps).reshape(len(rows), -1))
+        rise = later.reshape(steps.shape) - table.log_density(rows, offsets)[..., None]
         return np.minimum(rise - self.histograms.n[:, None, None] * steps, 0.0)
 
     def _log_rates(self, rows: Ints, offsets: Floats) -> Floats:
@@ -220,24 +214,20 @@ class QuadraturePosteriors(PosteriorBatch):
     @cached_property
     def _table(self) -> LatentTable:
         n, k = self.histograms.n, self.histograms.k
-        length = max(1, _TERMS_AT_ONCE // self.histograms.sizes.shape[1])
-
-        def terms(rows: Ints, log_u: Floats) -> Floats:
-            parts = (slice(at, at + length) for at in range(0, len(rows), length))
-            return np.vstack([self._terms(rows[part], log_u[part]) for part in parts])
-
-        return tabulate(terms, np.log(n / self.tilted_intensity.mean), n, k)
+        size = max(1, _TERMS_AT_ONCE // self.histograms.sizes.shape[1])
+        terms = partial(in_groups, self._terms, size=size)
+        return tabulate(terms, np.log(n / self.tilted.mean), n, k)
 
     def _terms(self, rows: Ints, log_u: Floats) -> Floats:
         """The log density of log U and its slope; then log U·τ₁(U) over the base, and for each
         class of count m the logarithm of U/m times its mean jump.
         """
-        histograms, (jumps, shares) = self.histograms[rows], self.tilted_intensity.unseen
+        histograms, (jumps, shares) = self.histograms[rows], self.tilted.unseen
         points, classes = np.nonzero(histograms.multiplicities)
         if self.varies:
             log_new = logsumexp(_log_unseen_rates(jumps, log_u), b=shares, axis=1)
             found = log_moments(
-                self.tilted_intensity.seen(classes), histograms.sizes[0, classes], log_u[points]
+                self.tilted.seen(classes), histograms.sizes[0, classes], log_u[points]
             )
         else:  # the unseen mass is τ₁, so one call gives it along with the seen jumps
             counts = np.append(histograms.sizes[points, classes], np.ones(len(rows)))

@@ -1,13 +1,13 @@
 """The jumps over the base and at the observed values, and their integrals under many tilts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats, Ints, in_groups
 from priormerge.crm.intensity import (
     LATTICE_WEIGHTS,
     Intensity,
@@ -24,7 +24,6 @@ from priormerge.numerics import chebyshev
 from priormerge.numerics.chebyshev import Mesh
 from priormerge.numerics.expectation import WIDEST_SCORE
 from priormerge.numerics.interpolation import interpolated
-from priormerge.posteriors.conditional import in_groups
 
 _ROUNDING = 3e-13  # of an integral's logarithm
 _MOST_INTERVALS = 1000
@@ -37,6 +36,7 @@ class TiltedIntensity:
 
     intensity: Intensity
     data: Data
+    _known: dict[bytes, JumpsByRow] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def varies(self) -> bool:
@@ -45,9 +45,8 @@ class TiltedIntensity:
     @property
     def is_guessed(self) -> bool:
         """Whether some density at the observed values is only a guess for extreme sizes."""
-        return bool(
-            np.isfinite([kind.known_range for kind in self.at(self.data.points).kinds]).any()
-        )
+        kinds = self.at(self.data.points).kinds
+        return bool(np.isfinite([kind.known_range for kind in kinds]).any())
 
     def at(self, places: Floats | None) -> JumpsByRow:
         """A row for each place; one row for None, if the jumps do not vary."""
@@ -88,10 +87,6 @@ class TiltedIntensity:
     def mean_error(self) -> float:
         """How far the sums over the base are off, relatively, judged by the intensity's mean."""
         return 1e-6 + abs(self.mean / self.intensity.mean - 1) if self.varies else 0.0
-
-    @cached_property
-    def _known(self) -> dict[bytes, JumpsByRow]:
-        return {}
 
     def _rule_on_line(self) -> tuple[Floats, Floats]:
         """Gauss rules in the base's normal score, on intervals adapted to ψ_x at likely u."""
@@ -160,14 +155,11 @@ def log_moments(
         laws = TiltedLaws(JumpsByRow(by_row.kinds, kinds)[np.arange(len(kinds))], counts, log_u)
         return np.column_stack([laws.panels.log_totals, laws.log_means + log_u - np.log(counts)])
 
+    def at_log_counts(kinds: Ints, log_counts: Floats, log_u: Floats) -> Floats:
+        return in_groups(integrated, kinds, np.exp(log_counts), log_u)
+
     def along_tilts(kinds: Ints, log_u: Floats, log_counts: Floats) -> Floats:
-        return _along(
-            lambda kinds, logs, log_u: in_groups(integrated, kinds, np.exp(logs), log_u),
-            kinds,
-            log_counts,
-            log_u,
-            atol,
-        )
+        return _along(at_log_counts, kinds, log_counts, log_u, atol)
 
     return _along(along_tilts, by_row.index, log_u, np.log(counts), atol)
 

@@ -97,7 +97,8 @@ class NormalizedCRM(Prior):
         histograms = Histograms.of(datasets, by_value or self.varies)
         return QuadraturePosteriors(TiltedIntensity(self.intensity, datasets[0]), histograms)
 
-    def _posterior(self, data: Data) -> Posterior:
+    def posterior(self, data: Data | None = None) -> Posterior:
+        data = self._checked(data)
         if self.varies:
             return IntensityPosterior(self.intensity, data, self)
         general, named = CRMPosterior(self, data, self.intensity), self.gamma_form()

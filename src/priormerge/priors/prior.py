@@ -78,9 +78,9 @@ class Prior(ABC):
         """
         return self.posterior().expected_new_values(whole_number("n", n))
 
+    @abstractmethod
     def posterior(self, data: Data | None = None) -> Posterior:
         """The posterior given `data`; without data, the prior in the same form."""
-        return self._posterior(self._checked(data))
 
     @abstractmethod
     def posteriors(self, datasets: Sequence[Data], by_value: bool = False) -> PosteriorBatch:
@@ -119,9 +119,6 @@ class Prior(ABC):
         first_seen = np.full(data.k, n)
         np.minimum.at(first_seen, order, np.arange(n))
         return Data.from_order(np.arange(data.k), np.argsort(np.argsort(first_seen))[order])
-
-    @abstractmethod
-    def _posterior(self, data: Data) -> Posterior: ...
 
     @abstractmethod
     def __str__(self) -> str:
@@ -252,10 +249,7 @@ class GammaFormPrior(Prior):
         return GibbsLaw(self.sigma, self.log_partition_weight, self.new_value_odds)
 
     def posterior(self, data: Data | None = None) -> GammaFormPosterior:
-        return self._posterior(self._checked(data))
+        return GammaFormPosterior(self, self._checked(data))
 
     def posteriors(self, datasets: Sequence[Data], by_value: bool = False) -> GammaPosteriors:
         return GammaPosteriors(self, Histograms.of(datasets, by_value))
-
-    def _posterior(self, data: Data) -> GammaFormPosterior:
-        return GammaFormPosterior(self, data)

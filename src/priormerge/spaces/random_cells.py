@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special
 from scipy.spatial.distance import cdist
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats, Ints, distinct_rows
 from priormerge.data.bases import Base, ContinuousBase, WeightedPoints
 from priormerge.data.observations import Data
 from priormerge.spaces.line_space import LineSpace
@@ -232,9 +232,5 @@ def _by_mass(masses: np.ndarray) -> Floats:
 
 def _cubes(points: Floats) -> tuple[Floats, Ints]:
     """The corners of the unit cubes that hold some of the points, and which one holds each."""
-    corners = np.floor(points)
-    order = np.lexsort(corners.T)
-    is_first = np.append(True, (np.diff(corners[order], axis=0) != 0).any(axis=1))
-    cubes = np.empty(len(points), np.int64)
-    cubes[order] = np.cumsum(is_first) - 1
-    return corners[order[is_first]], cubes
+    corners, cubes = distinct_rows(np.floor(points)[:, ::-1])
+    return corners[:, ::-1], cubes

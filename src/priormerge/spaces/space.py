@@ -40,6 +40,8 @@ class Space(ABC):
     #: Whether some values are nearer to each other than others. Labels are not.
     has_geometry: bool
     histograms: Histograms
+    #: For each row, if the space has a geometry.
+    sites: Sequence["Sites"]
 
     def __init__(self, scale: float, same_base: bool, metric: Metric | None = None) -> None:
         self.scale, self.same_base, self.metric = scale, same_base, metric
@@ -75,31 +77,6 @@ class Space(ABC):
         `other_new` (R, Q) is the second one's weight on its base, and `seen_difference` (R, Q, C)
         the first one's weight less the second one's at an atom of each count class.
         """
-
-    def two_kinds(
-        self,
-        row: int,
-        source: MeanMeasure,
-        target: MeanMeasure,
-        difference: MeanMeasure,
-        kind_cost: Floats,
-        rtol: float,
-    ) -> tuple[Estimate, float]:
-        """The least cost of d∧2 + kind_cost[new or seen, new or seen], and its second part.
-
-        The error leaves out that of the base measures, which `bounded_lipschitz` reports.
-        Only a space with a geometry has this problem.
-        """
-        raise NotImplementedError(f"On {self.name}, a seen value is far from every other.")
-
-    def fluctuation(self, row: int, variance: MeanMeasure, variation: MeanMeasure) -> float:
-        """A bound on E BL(ξ), for a centred ξ that is independent on disjoint sets.
-
-        Var ξ(A) ≤ variance(A), and E|∫ f dξ| ≤ ∫ |f| d variation, uniformly over f.
-        Without a geometry nothing cancels, and the bound is the whole variation.
-        """
-        multiplicities = self.histograms.multiplicities[row]
-        return float(variation.new + variation.other_new + variation.seen @ multiplicities)
 
 
 class LabelSpace(Space):
@@ -141,18 +118,23 @@ class Sites(ABC):
         kind_cost: Floats,
         rtol: float,
     ) -> tuple[Estimate, float]:
-        """As `Space.two_kinds`."""
+        """The least cost of d∧2 + kind_cost[new or seen, new or seen], and its second part.
+
+        The error leaves out that of the base measures, which `bounded_lipschitz` reports.
+        """
 
     @abstractmethod
     def fluctuation(self, variance: MeanMeasure, variation: MeanMeasure) -> float:
-        """As `Space.fluctuation`."""
+        """A bound on E BL(ξ), for a centred ξ that is independent on disjoint sets.
+
+        Var ξ(A) ≤ variance(A), and E|∫ f dξ| ≤ ∫ |f| d variation, uniformly over f.
+        """
 
 
 class MetricSpace(Space):
     """A space with a geometry, where each data set has `Sites` of its own and is solved alone."""
 
     has_geometry = True
-    sites: Sequence[Sites]
 
     def __init__(
         self, base: Base, other_base: Base, scale: float, metric: Metric | None = None
@@ -193,20 +175,6 @@ class MetricSpace(Space):
         distinct = np.unique(rows).tolist()
         map_in_threads(solve_row, distinct, sum(self.sites[row].is_large for row in distinct) > 1)
         return Estimate(found[..., 0], found[..., 1])
-
-    def two_kinds(
-        self,
-        row: int,
-        source: MeanMeasure,
-        target: MeanMeasure,
-        difference: MeanMeasure,
-        kind_cost: Floats,
-        rtol: float,
-    ) -> tuple[Estimate, float]:
-        return self.sites[row].two_kinds(source, target, difference, kind_cost, rtol)
-
-    def fluctuation(self, row: int, variance: MeanMeasure, variation: MeanMeasure) -> float:
-        return self.sites[row].fluctuation(variance, variation)
 
 
 def count_classes(data: Data) -> Ints:

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Floats, Ints, distinct_rows
 from priormerge.numerics.compiled import compiled, map_in_threads
 from priormerge.transport.flows import flow_among, in_units
 from priormerge.transport.general import Solution, solve
@@ -37,11 +37,8 @@ class PointMeasures:
     def __init__(self, points: Floats, weights: Floats, offsets: Ints, scale: float) -> None:
         points, self._unit = in_units(points, scale)
         # Equal points get one code, so that what two measures have in common cancels.
-        order = np.lexsort(points.T)
-        is_first = np.append(True, np.diff(points[order], axis=0).any(axis=1))[: len(order)]
-        codes = np.empty(len(order), np.int64)
-        codes[order] = np.cumsum(is_first) - 1
-        self._table = points[order[is_first]], *coded_rows(codes, weights, offsets)
+        distinct, codes = distinct_rows(points[:, ::-1])
+        self._table = distinct[:, ::-1].copy(), *coded_rows(codes, weights, offsets)
 
     def first_bounds(self, index: int, others: range) -> Floats:
         """Lower bounds on BL from one measure to a range of others."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, expit, expm1, gammainc, gammaincc, gammainccinv, log1p, ndtr
+from scipy.special import betainc, expit, gammainc, gammaincc, gammainccinv, log1p, ndtr
 
 from priormerge.arrays import Floats, Ints
 from priormerge.crm.gamma import tails as gamma_tails
@@ -37,23 +37,8 @@ class Batch(Tails):
     """Laws of random masses: one jump each, or the sum of all the jumps of a Lévy measure."""
 
     @abstractmethod
-    def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
-        """log E exp(it(mass - mean)) at `frequencies` (rows, K), and its exponential's error."""
-
-    @abstractmethod
     def inverse_tails(self, levels: Floats) -> Floats:
         """(rows, L): the sizes at which the tails have these levels."""
-
-
-class Laws(Batch):
-    """Probability laws, of one jump each."""
-
-    @abstractmethod
-    def variances(self) -> Floats: ...
-
-    @abstractmethod
-    def log_draws(self, rows: Ints, rng: np.random.Generator) -> Floats:
-        """The logarithm of one independent draw from each of the laws `rows`."""
 
 
 @dataclass(eq=False)
@@ -84,7 +69,7 @@ class Averaged(Tails):
 
 
 @dataclass(eq=False)
-class QuadratureBatch(Laws):
+class QuadratureBatch(Batch):
     """The tilted laws, with sizes divided by e^`log_divisors`.
 
     If the laws are `divisible` (and of order 1), it is the Lévy measures e^(-us) ρ(ds) instead.
@@ -117,6 +102,7 @@ class QuadratureBatch(Laws):
         return np.repeat(rows, len(columns)), log_sizes.ravel()
 
     def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
+        """log E exp(it(mass - mean)) at `frequencies` (rows, K), and its exponential's error."""
         laws, panels = self.laws, self.laws.panels
         ends = _sizes(laws.log_sizes[:, [0, -1]] - self.log_divisors[panels.rows, None])
         radians = frequencies.max(axis=1)[panels.rows] * (ends[:, 1] - ends[:, 0])
@@ -148,6 +134,7 @@ class QuadratureBatch(Laws):
         return self.means**2 * laws.panels.average(deviations**2)
 
     def log_draws(self, rows: Ints, rng: np.random.Generator) -> Floats:
+        """The logarithm of one independent draw from each of the laws `rows`."""
         return self._log_sizes(rows, self.laws.panels.draw(rows, rng))
 
     def _log_sizes(self, rows: Ints, positions: Floats) -> Floats:
@@ -169,7 +156,7 @@ class QuadratureBatch(Laws):
 
 
 @dataclass(eq=False)
-class GammaLawBatch(Laws):
+class GammaLawBatch(Batch):
     """Gamma laws."""
 
     shapes: Floats
@@ -200,21 +187,9 @@ class GammaLawBatch(Laws):
         log_sizes = np.log((self.shapes + 1) / self.rates)[:, None] + spread * scores
         return np.repeat(np.arange(len(self.shapes)), len(scores)), log_sizes.ravel()
 
-    def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
-        x = 1j * frequencies / self.rates[:, None]
-        return -self.shapes[:, None] * (log1p(-x) + x), np.zeros(x.shape)
-
     def inverse_tails(self, levels: Floats) -> Floats:
         shapes, index = np.unique(self.shapes, return_inverse=True)
         return gammainccinv(shapes[:, None], levels)[index] / self.rates[:, None]
-
-    def variances(self) -> Floats:
-        return self.means / self.rates
-
-    def log_draws(self, rows: Ints, rng: np.random.Generator) -> Floats:
-        # Gamma(a) is Gamma(a + 1) times Uniform^(1/a), whose logarithm cannot underflow.
-        larger = np.log(rng.standard_gamma(self.shapes[rows] + 1) / self.rates[rows])
-        return larger - rng.standard_exponential(rows.shape) / self.shapes[rows]
 
 
 @dataclass(eq=False)
@@ -270,11 +245,6 @@ class GammaJumpBatch(Batch):
             standard = np.append(standard, np.log(1 - self.sigma) + bulk)
         log_sizes = standard - np.log(self.rates)[:, None]
         return np.repeat(np.arange(len(self.rates)), len(standard)), log_sizes.ravel()
-
-    def cumulants(self, frequencies: Floats) -> tuple[np.ndarray, Floats]:
-        x = 1j * frequencies / self.rates[:, None]
-        exponent = expm1(self.sigma * log1p(-x)) / self.sigma if self.sigma else log1p(-x)
-        return -(self.means * self.rates)[:, None] * (exponent + x), np.zeros(x.shape)
 
     def inverse_tails(self, levels: Floats) -> Floats:
         masses, index = np.unique(self.means * self.rates, return_inverse=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Context, Decimal, localcontext
@@ -16,13 +17,16 @@ from scipy.special import exprel, gammaln
 from priormerge.arrays import Floats
 from priormerge.checks import discount, positive_number
 from priormerge.crm.gamma import tails as gamma_tails
-from priormerge.crm.jumps.density import LevyDensity, moment_arguments, non_negative
 from priormerge.crm.jumps.tilted import TiltedLaws, discovered
-from priormerge.crm.jumps.user_density import TypedDensity
+from priormerge.errors import InputError
 from priormerge.numerics.panels import LOG_TINY, Panels, resolve
+from priormerge.numerics.special import log_logistic
+
+# Wide enough for a power like s^-1.99999 to decay, and for the log U of a concentration of 1e-8.
+_EDGES = np.concatenate([-(4.0 ** np.arange(17, 0, -1)), [0.0], 4.0 ** np.arange(1, 13)])
 
 
-class Jumps(LevyDensity):
+class Jumps(ABC):
     """A Lévy measure ρ(ds) on s > 0 with a finite mean.
 
     Methods take a number or an array. The quadrature is good to about 1e-9, relative.
@@ -45,33 +49,78 @@ class Jumps(LevyDensity):
         0.8% elsewhere (a quarter as often if it takes no arrays). Give in `breakpoints` the sizes
         of any spikes that could fall between those probes.
         """
-        return TypedJumps.read(density, largest, np.ravel(breakpoints).tolist())
+        from priormerge.crm.jumps.user_density import UserJumps
+
+        return UserJumps.read(density, largest, np.ravel(breakpoints).tolist())
+
+    @abstractmethod
+    def log_weight(self, positions: Floats) -> Floats:
+        """log(ρ(s) ds/dt) at the positions t."""
+
+    @property
+    def largest(self) -> float:
+        """The upper end of the support."""
+        return math.inf
+
+    @property
+    def has_infinite_mass(self) -> bool:
+        """Whether there are infinitely many jumps, as normalising the random measure requires."""
+        far, near = self.log_weight(np.array([-2e4, -1e4]))
+        return bool(far > near - 1e-2)
+
+    @property
+    def edges(self) -> Floats:
+        """Positions between which the density has no narrow feature."""
+        return _EDGES
+
+    @property
+    def known_range(self) -> tuple[float, float]:
+        """The positions outside which `log_weight` is only a guess."""
+        return -math.inf, math.inf
+
+    def log_size(self, positions: Floats) -> Floats:
+        """log s at the positions."""
+        if self.largest == math.inf:
+            return positions
+        return math.log(self.largest) + log_logistic(positions)
+
+    def position(self, log_sizes: Floats) -> Floats:
+        """The inverse of `log_size`; inf from `largest` on."""
+        if self.largest == math.inf:
+            return log_sizes
+        log_share = np.minimum(log_sizes - math.log(self.largest), 0)
+        with np.errstate(divide="ignore"):
+            return log_share - np.log(-np.expm1(log_share))
 
     def gamma_form(self) -> GeneralizedGammaJumps | None:
         """The same jumps as a generalized gamma, if they are one."""
         return None
 
-    @property
-    def gamma_terms(self) -> tuple[float, float, float] | None:
-        form = self.gamma_form()
-        return (form.log_constant, form.sigma, form.rate) if form else None
+    def density(self, s: ArrayLike) -> Floats:
+        """The Lévy density ρ(s); 0 outside the support."""
+        s = _non_negative(s, "a jump size")
+        inside = (s > 0) & (s < self.largest)
+        s = np.where(inside, s, min(1, self.largest / 2))
+        log_density = self.log_weight(self.position(np.log(s))) - np.log(s)
+        with np.errstate(over="ignore"):
+            return np.where(inside, np.exp(log_density) / (1 - s / self.largest), 0)[()]
 
     def tail(self, s: ArrayLike) -> Floats:
         """ρ(s, ∞): the expected number of jumps above s."""
-        s = non_negative(s, "a jump size")
+        s = _non_negative(s, "a jump size")
         tail = self._above(self._tail_panels, s)
         return np.where((s == 0) & self.has_infinite_mass, np.inf, tail)[()]
 
     def inverse_tail(self, u: ArrayLike) -> Floats:
         """The size above which u jumps are expected; 0 if there are fewer than u in all."""
-        u = non_negative(u, "a number of jumps")
+        u = _non_negative(u, "a number of jumps")
         with np.errstate(divide="ignore", over="ignore"):
             positions = self._tail_panels.invert(np.zeros(u.shape, np.int64), np.log(u))
             return np.where(u == 0, self.largest, np.exp(self.log_size(positions)))[()]
 
     def integrated_tail(self, s: ArrayLike) -> Floats:
         """The integral of the tail above s, which is ∫ max(x - s, 0) ρ(dx); the mean at 0."""
-        s = np.minimum(non_negative(s, "a jump size"), 1e300)
+        s = np.minimum(_non_negative(s, "a jump size"), 1e300)
         panels = self._tail_panels
         moment = self._above(panels.times(self.log_size(panels.nodes)), s)
         excess = np.maximum(moment - s * self.tail(np.where(s > 0, s, 1)), 0)
@@ -84,7 +133,7 @@ class Jumps(LevyDensity):
 
     def laplace_exponent(self, u: ArrayLike) -> Floats:
         """ψ(u) = ∫ (1 - e^(-us)) ρ(ds), so that E exp(-u · total mass) = exp(-ψ(u))."""
-        u = non_negative(u, "u", finite=True)
+        u = _non_negative(u, "u", finite=True)
         values = self.laplace_exponent_at_log(np.log(np.where(u > 0, u, 1)).ravel())
         return np.where(u > 0, values.reshape(u.shape), 0)[()]
 
@@ -95,7 +144,7 @@ class Jumps(LevyDensity):
 
     def log_tau(self, m: ArrayLike, u: ArrayLike = 0.0) -> Floats:
         """The logarithm of `tau`, for counts at which that overflows."""
-        m, u = moment_arguments(m, u)
+        m, u = _moment_arguments(m, u)
         with np.errstate(divide="ignore"):
             laws = TiltedLaws(self, m.ravel(), np.log(u).ravel())
         return laws.checked().log_tau.reshape(m.shape)[()]
@@ -169,13 +218,6 @@ class TransformedJumps(Jumps):
         return self.original.position(log_sizes + math.log(self.divisor))
 
 
-class TypedJumps(TypedDensity, Jumps):
-    """The result of `Jumps.from_density`."""
-
-    def gamma_form(self) -> GeneralizedGammaJumps | None:
-        return GeneralizedGammaJumps(**self.gamma_fit) if self.gamma_fit else None
-
-
 @dataclass(frozen=True, kw_only=True)
 class GeneralizedGammaJumps(Jumps):
     """The Lévy density α s^(-1-σ) e^(-rate·s) / Γ(1-σ), for 0 <= σ < 1.
@@ -214,15 +256,15 @@ class GeneralizedGammaJumps(Jumps):
         return self.concentration / self.rate
 
     def tail(self, s: ArrayLike) -> Floats:
-        x = self.rate * non_negative(s, "a jump size")
+        x = self.rate * _non_negative(s, "a jump size")
         return self.concentration * gamma_tails.tail(self.sigma, x)
 
     def inverse_tail(self, u: ArrayLike) -> Floats:
-        level = non_negative(u, "a number of jumps") / self.concentration
+        level = _non_negative(u, "a number of jumps") / self.concentration
         return gamma_tails.inverse_tail(self.sigma, level) / self.rate
 
     def integrated_tail(self, s: ArrayLike) -> Floats:
-        x = self.rate * non_negative(s, "a jump size")
+        x = self.rate * _non_negative(s, "a jump size")
         return self.mean * gamma_tails.integrated_tail(self.sigma, x)
 
     def laplace_exponent_at_log(self, log_u: Floats) -> Floats:
@@ -230,7 +272,7 @@ class GeneralizedGammaJumps(Jumps):
         return self.concentration * log_growth * exprel(self.sigma * log_growth)
 
     def log_tau(self, m: ArrayLike, u: ArrayLike = 0.0) -> Floats:
-        m, u = moment_arguments(m, u)
+        m, u = _moment_arguments(m, u)
         shape = m - self.sigma
         return self.log_constant + gammaln(shape) - shape * np.log(self.rate + u)
 
@@ -295,3 +337,21 @@ def _checked(tilt: float, divisor: float, mass: float) -> tuple[float, float, fl
     """The arguments of `Jumps.transformed`, once checked."""
     tilt = positive_number("the tilt", tilt, or_zero=True)
     return tilt, positive_number("the divisor", divisor), positive_number("the mass", mass)
+
+
+def _non_negative(values: ArrayLike, name: str, *, finite: bool = False) -> Floats:
+    """An argument as an array of floats, once checked."""
+    array = np.asarray(values, dtype=np.float64)
+    if not (array >= 0).all():
+        raise InputError(f"{name} cannot be negative or NaN")
+    if finite and np.isinf(array).any():
+        raise InputError(f"{name} must be finite")
+    return array
+
+
+def _moment_arguments(m: ArrayLike, u: ArrayLike) -> tuple[Floats, ...]:
+    """The arguments of τ, checked and broadcast."""
+    orders = _non_negative(m, "the order m", finite=True)
+    if (orders < 1).any():
+        raise InputError("the order m must be at least 1")
+    return tuple(np.broadcast_arrays(orders, _non_negative(u, "u", finite=True)))

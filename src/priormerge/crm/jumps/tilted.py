@@ -5,28 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from priormerge.arrays import Floats, Ints
-from priormerge.crm.jumps.density import LevyDensity
 from priormerge.errors import SolverError
 from priormerge.numerics.panels import Panels, resolve
 
-Kind = TypeVar("Kind", bound=LevyDensity)
+if TYPE_CHECKING:
+    from priormerge.crm.jumps.measure import Jumps
 
 
 @dataclass(frozen=True, eq=False)
-class JumpsByRow(Generic[Kind]):
+class JumpsByRow:
     """Row r has the jumps `kinds[index[r]]`. The methods are those of `Jumps`, for many rows."""
 
-    kinds: Sequence[Kind]
+    kinds: Sequence[Jumps]
     index: Ints
 
     @classmethod
-    def of(cls, jumps: Iterable[Kind]) -> JumpsByRow:
-        numbers: dict[Kind, int] = {}
+    def of(cls, jumps: Iterable[Jumps]) -> JumpsByRow:
+        numbers: dict[Jumps, int] = {}
         index = np.array([numbers.setdefault(each, len(numbers)) for each in jumps], np.int64)
         return cls(list(numbers), index)
 
@@ -64,10 +64,12 @@ class JumpsByRow(Generic[Kind]):
     @cached_property
     def _gamma_parameters(self) -> Floats | None:
         """(3, rows), if there are several kinds and one formula serves them all."""
-        forms = [terms for kind in self.kinds if (terms := kind.gamma_terms)]
+        forms = [form for kind in self.kinds if (form := kind.gamma_form())]
         if len(forms) < max(len(self.kinds), 2):
             return None
-        return np.array(forms).T[:, self.index]
+        return np.array([(form.log_constant, form.sigma, form.rate) for form in forms]).T[
+            :, self.index
+        ]
 
     def _each(self, method: str, rows: Ints, x: Floats) -> Floats:
         if len(self.kinds) == 1:
@@ -89,7 +91,7 @@ class TiltedLaws:
     With `divisible`, the panels are narrow enough for the laws to be divided by s as well.
     """
 
-    jumps: LevyDensity | JumpsByRow
+    jumps: Jumps | JumpsByRow
     orders: Floats
     log_u: Floats
     divisible: bool = False
@@ -155,7 +157,7 @@ class TiltedLaws:
         return np.where(np.isfinite(self.log_u), np.log(self.orders) - self.log_u, 0)
 
 
-def discovered(jumps: LevyDensity, log_u: Floats, log_wait: Floats) -> Panels:
+def discovered(jumps: Jumps, log_u: Floats, log_wait: Floats) -> Panels:
     """The measures (1 - e^(-wait·s)) e^(-us) ρ(ds), whose totals are ψ(u + wait) - ψ(u).
 
     If a jump s is observed at rate s, these are the jumps first seen between u and u + wait.

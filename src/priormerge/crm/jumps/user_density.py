@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 
 from priormerge.arrays import Floats, Ints
 from priormerge.checks import positive_number
-from priormerge.crm.jumps.density import LevyDensity
+from priormerge.crm.jumps.measure import GeneralizedGammaJumps, Jumps
 from priormerge.errors import InputError
 from priormerge.numerics import chebyshev
 from priormerge.numerics.chebyshev import Mesh
@@ -168,8 +168,8 @@ def _polynomials(count: int) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True, repr=False)
-class TypedDensity(LevyDensity):
-    """A user's formula, between its two asymptotes."""
+class UserJumps(Jumps):
+    """The result of `Jumps.from_density`: a user's formula, between its two asymptotes."""
 
     formula: Formula
     low: Asymptote = field(compare=False)
@@ -286,9 +286,12 @@ class TypedDensity(LevyDensity):
         chebyshev.refine(lambda _, at: self.log_weight(at), judge, rows, cuts[:-1], cuts[1:])
         return np.unique(np.concatenate(edges))
 
+    def gamma_form(self) -> GeneralizedGammaJumps | None:
+        return self._gamma_fit
+
     @cached_property
-    def gamma_fit(self) -> dict[str, float] | None:
-        """The parameters of the generalized gamma jumps that these equal to rounding, if any."""
+    def _gamma_fit(self) -> GeneralizedGammaJumps | None:
+        """The generalized gamma jumps that these equal to rounding, if any."""
         if self.largest < math.inf or self.high.bend == 0:
             return None
         positions = chebyshev.nodes(self._scan_edges[:-1], self._scan_edges[1:]).ravel()
@@ -308,7 +311,7 @@ class TypedDensity(LevyDensity):
             return None
         alpha = _as_typed(math.exp(log_constant) * math.gamma(1 - sigma))
         rate = _as_typed(float(decay) * math.exp(-self.high.position))
-        return {"alpha": alpha, "sigma": sigma, "rate": rate}
+        return GeneralizedGammaJumps(alpha=alpha, sigma=sigma, rate=rate)
 
     @property
     def _scan_edges(self) -> Floats:
@@ -348,7 +351,7 @@ def _turning_points(positions: Floats, log_weights: Floats) -> Floats:
     return positions[:, 1:-1][steps[:, 1:] * steps[:, :-1] < -1e-12]
 
 
-def _require_finite_mean(jumps: TypedDensity) -> None:
+def _require_finite_mean(jumps: UserJumps) -> None:
     low, high = jumps.low, jumps.high
     if low.value > -np.inf and low.slope < -1 + SLOPE_ERROR:
         cause = f"grows like s^{low.slope - 1:.4g} near 0"

@@ -10,13 +10,12 @@ kernel: so it stays within ±1, and cutting the series off costs sharpness but n
 
 import numpy as np
 
-from priormerge.arrays import Floats, Ints
+from priormerge.arrays import Complexes, Floats, Ints
 from priormerge.crm.gamma.laws import gamma_w1
 from priormerge.distances.gamma_pair import GammaConditionalPair, GammaPair
 from priormerge.distances.posterior_pair import ConditionalPair, PosteriorPair, Quantities
 from priormerge.numerics.estimate import Estimate
 from priormerge.numerics.expectation import is_sharp, normal_rule
-from priormerge.posteriors.conditional import Complexes
 
 _PERIOD_IN_SPREADS = 8.0
 _LONGEST_PERIOD = 12.0

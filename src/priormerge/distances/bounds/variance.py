@@ -64,12 +64,10 @@ def variance_bound(pair: PosteriorPair, rows: Ints, moved: Floats, rtol: float) 
     costs, spreads = [], []
     for way in _WAYS:
         spread = means[f"{way} spread"]
-        variances, variations = (
-            means[f"{way} variance"] * spread[:, None],
-            means[f"{way} variation"],
-        )
+        variances = means[f"{way} variance"] * spread[:, None]
+        variations = means[f"{way} variation"]
         centred = [
-            pair.space.fluctuation(row, _mean_measure(variance, way), _mean_measure(variation, way))
+            pair.space.sites[row].fluctuation(_measure(variance, way), _measure(variation, way))
             for row, variance, variation in zip(rows, variances, variations, strict=True)
         ]
         costs.append(moved + means[f"{way} moved"] + centred)
@@ -120,5 +118,5 @@ def _under_matched(pair: PosteriorPair, given: ConditionalPair, rtol: float) -> 
     return splits
 
 
-def _mean_measure(table: Floats, way: str) -> MeanMeasure:
+def _measure(table: Floats, way: str) -> MeanMeasure:
     return MeanMeasure(table[0] * (way == "first"), table[0] * (way == "second"), table[1:])
