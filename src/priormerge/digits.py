@@ -22,8 +22,8 @@ def up(value: float, digits: int = DIGITS) -> str:
     return _rounded(value, digits, ROUND_CEILING)
 
 
-def known(value: float, error: float, least: float = 0.0, most: float = math.inf) -> str:
-    """A value within `error` of the truth, which lies between `least` and `most`.
+def known(value: float, error: float) -> str:
+    """A value within `error` of the truth, which is not negative.
 
     It gets the two or three digits that are good to one unit in the last place, or else becomes
     an interval: '0.146', '0.15' or '0 to 0.30'.
@@ -33,8 +33,7 @@ def known(value: float, error: float, least: float = 0.0, most: float = math.inf
     for digits in (DIGITS, DIGITS - 1):
         if value and error <= 10.0 ** (_magnitude(value) - digits + 1) / 2:
             return nearest(value, digits)
-    low, high = max(value - error, least), min(value + error, most)
-    return f"{down(low, DIGITS - 1)} to {up(high, DIGITS - 1)}"
+    return f"{down(max(value - error, 0.0), DIGITS - 1)} to {up(value + error, DIGITS - 1)}"
 
 
 def plus_minus(value: float, error: float) -> str:

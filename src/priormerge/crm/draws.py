@@ -44,7 +44,7 @@ class Draws:
     `truncation_error` estimates the error that truncating a draw leaves in the integral of an f
     with |f| ≤ 1. It is no bound. For another sampler's draws it is 0 unless given.
 
-    The treatment of the remainder is this project's own; docs/posteriors.md gives it.
+    docs/posteriors.md gives the treatment of the remainder.
     """
 
     weights: Floats

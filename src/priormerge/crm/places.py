@@ -71,9 +71,8 @@ class BasePlaces(AtomPlaces):
             points, weights = points[order], weights[order]
         elif len(points) == pool and np.ptp(weights) == 0:
             # An aligned block of a Sobol sequence is evenly spread; every k-th point is not.
-            return points.reshape(-1, count, points.shape[1])[
-                rng.integers(pool // count, size=draws)
-            ]
+            blocks = points.reshape(-1, count, points.shape[1])
+            return blocks[rng.integers(pool // count, size=draws)]
         points = points if points.dtype.kind == "f" else points.astype(object)
         return points[np.searchsorted(np.cumsum(weights)[:-1], _even_levels(draws, count, rng))]
 

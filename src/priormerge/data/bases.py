@@ -146,11 +146,9 @@ class DiscreteBase(WeightedPoints):
 
     def __init__(self, distribution: Univariate) -> None:
         self.distribution = distribution
-        centred = distribution.centred()
-        family = getattr(centred.distribution, "dist", None)
-        points, weights = _listed_atoms(centred, family)
+        points, weights = distribution.listed or _likely_atoms(distribution)
         self.misplaced_mass = abs(1 - float(weights.sum()))
-        super().__init__(points + distribution.location, weights)
+        super().__init__(points, weights)
 
     def sample(self, size: int, rng: Seed) -> Floats:
         if self.misplaced_mass < 1e-12:
@@ -158,20 +156,18 @@ class DiscreteBase(WeightedPoints):
         return self.distribution.sample(size, rng)
 
     def __str__(self) -> str:
-        listed = hasattr(getattr(self.distribution.distribution, "dist", None), "xk")
-        return super().__str__() if listed else str(self.distribution)
+        return super().__str__() if self.distribution.listed else str(self.distribution)
 
 
-def _listed_atoms(law: Univariate, family: Any) -> tuple[Floats, Floats]:
-    if hasattr(family, "xk"):
-        return family.xk, family.pk
+def _likely_atoms(distribution: Univariate) -> tuple[Floats, Floats]:
+    law = distribution.centred()
     low, high = law.support
     median = float(np.round(law.ppf(0.5)))
     for reach, allowed in _WINDOWS:
         points = np.arange(max(low, median - reach), min(high, median + reach) + 1)
         weights = np.exp(law.logpdf(points))
         if 1 - weights.sum() <= allowed:
-            return points[weights > 1e-20], weights[weights > 1e-20]
+            return points[weights > 1e-20] + distribution.location, weights[weights > 1e-20]
     raise LimitError(
         f"The discrete base {law} has over 1% of its mass more than {reach:,} from its median, "
         "which is past the limit. Use a continuous base."
@@ -190,7 +186,7 @@ def as_base(base: Any) -> Base | None:
         law = Univariate(base)
         return DiscreteBase(law) if law.is_discrete else ContinuousBase(law)
     if type(base).__name__.endswith("_frozen") and hasattr(base, "rvs"):
-        return _multivariate(base)
+        return MultivariateBase(base)
     if isinstance(base, list | tuple) and base and all(map(is_univariate, base)):
         return ProductBase(base) if len(base) > 1 else as_base(base[0])
     if isinstance(base, tuple) and len(base) == 2 and all(map(np.ndim, base)):
@@ -199,13 +195,6 @@ def as_base(base: Any) -> Base | None:
         "base must be a SciPy distribution with its parameters, such as stats.norm(0, 1), "
         f"WeightedPoints, or None for labels; not {base!r}."
     )
-
-
-def _multivariate(distribution: Any) -> Base:
-    base = MultivariateBase(distribution)
-    if base.dimension == 1:
-        raise InputError(f"The base {base} has one coordinate: use a univariate distribution.")
-    return base
 
 
 def sobol_points(size: int, dimension: int, rng: Seed) -> Floats:
@@ -228,10 +217,10 @@ class MultivariateBase(Base):
         if trial.ndim > 2 or not np.isfinite(trial).all():
             raise InputError(f"The base {self.family} does not give finite vectors.")
         self.dimension = trial.size // 2
+        if self.dimension == 1:
+            raise InputError(f"The base {self} has one coordinate: use a univariate distribution.")
         # Two draws of a sparse Dirichlet law may both be rounded to one corner.
-        point_mass = np.array_equal(trial[0], trial[1]) and not (
-            self.family == "dirichlet" and self.dimension > 1
-        )
+        point_mass = np.array_equal(trial[0], trial[1]) and self.family != "dirichlet"
         self.has_atoms = hasattr(distribution, "pmf") or point_mass
 
     def sample(self, size: int, rng: Seed) -> Floats:

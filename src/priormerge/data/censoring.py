@@ -1,7 +1,7 @@
 """Whether counts look cut off at either end: the rarest labels removed, or the last bin lumped.
 
-Both tests are this project's own. They rest on one fact: in a random sample of any community, each
-count is Poisson about its label's abundance, so a histogram cannot begin or end abruptly.
+Both tests rest on one fact: in a random sample of any community, each count is Poisson about
+its label's abundance, so a histogram cannot begin or end abruptly.
 """
 
 import math

@@ -88,6 +88,12 @@ class Univariate:
         low, high = self.distribution.support()
         return float(low), float(high)
 
+    @property
+    def listed(self) -> tuple[Floats, Floats] | None:
+        """The values and their chances, if the law was given as such a list."""
+        family: Any = getattr(self.distribution, "dist", None)
+        return (family.xk + self.location, family.pk) if hasattr(family, "xk") else None
+
     def cdf(self, x: ArrayLike) -> Floats:
         return self._call("cdf", "cdf", self._on_lattice(x))
 
@@ -112,7 +118,7 @@ class Univariate:
         from scipy import stats
 
         family = self.distribution.dist
-        if hasattr(family, "xk"):  # SciPy would round the values of a listed law to integers
+        if self.listed:  # SciPy would round the values of a listed law to integers
             return self.ppf(1 - generator.random(size))
         if self.is_discrete and self.location:  # and it would round the shift too
             return self.location + self.centred().sample(size, generator)

@@ -49,9 +49,8 @@ def interpolated(
         at_nodes = values[len(alone) :].reshape(len(left), _NODES, values.shape[1]).swapaxes(1, 2)
         with np.errstate(invalid="ignore"):  # infinite values are never smooth
             allowed = atol + rtol * np.abs(at_nodes).max(axis=2)
-            is_smooth = ((chebyshev.roughness(at_nodes) <= allowed) & (allowed < np.inf)).all(
-                axis=1
-            )
+            is_close = (chebyshev.roughness(at_nodes) <= allowed) & (allowed < np.inf)
+        is_smooth = is_close.all(axis=1)
         order = np.argsort(owners, kind="stable")
         by_cell = np.split(waiting[order], np.cumsum(members[is_crowded])[:-1])
         places.append(alone)

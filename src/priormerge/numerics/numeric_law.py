@@ -128,10 +128,8 @@ class NumericLaw:
         is_first = np.diff(rows, prepend=-1) > 0
         keep[is_first, 0] = keep[np.roll(is_first, -1), -1] = True
         knots = np.stack([z, self._nodes, slope, bend])
-        (z0, t0, slope0, bend0), (z1, t1, slope1, bend1) = (
-            knots[:, :, :-1][:, keep],
-            knots[:, :, 1:][:, keep],
-        )
+        z0, t0, slope0, bend0 = knots[:, :, :-1][:, keep]
+        z1, t1, slope1, bend1 = knots[:, :, 1:][:, keep]
         step, rise = np.maximum(z1 - z0, 1e-300), t1 - t0
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             slope0, slope1 = slope0 * step / rise, slope1 * step / rise

@@ -31,7 +31,7 @@ _SCORES, _CHANCES = normal_rule(3.8, 39)
 def mean_crm_diversity(jumps: Jumps, latent: LatentU, data: Data) -> tuple[float, float]:
     """The expected entropy, ψ(n + 1) - E Σ x log x / n, and Σ p², which is E Σ x² / n(n + 1).
 
-    These are the project's own derivations, for n >= 1; docs/conclusions.md gives them.
+    They need n >= 1; docs/derivations.md gives them.
     """
 
     def integrand(_: Ints, scores: Floats) -> Estimate:

@@ -1,8 +1,8 @@
 """Draws of richness and diversity, at a cost that grows with neither n nor k.
 
 The largest jumps, seen and unseen, are drawn one by one. Each of the two bulks that remain is a sum
-of many small terms, and is drawn from its exact means and covariances. This is the project's own
-construction; docs/conclusions.md describes it.
+of many small terms, and is drawn from its exact means and covariances. docs/derivations.md
+describes it.
 """
 
 from collections.abc import Callable

@@ -1,8 +1,7 @@
 """Posterior means of richness and diversity, for the form that the named priors share.
 
 Given V, the posterior is a CRM of rate 1 with total mass T. Writing 1/T as the integral of e^(-uT)
-turns each mean into one integral over log u, by the trapezoid rule. These are the project's own
-derivations; docs/conclusions.md gives them.
+turns each mean into one integral over log u, by the trapezoid rule. docs/derivations.md gives them.
 """
 
 from functools import lru_cache
@@ -111,10 +110,8 @@ def mean_diversity(law: LatentLaw, sigma: float, data: Data) -> tuple[float, flo
     masses = shapes * data.multiplicities
     seen_logs = masses @ special.digamma(shapes + 1) + seen_shape * log_scale
     unseen_logs = tilt * (special.digamma(1 - sigma) + log_scale)
-    seen_squares, unseen_squares = (
-        masses @ (shapes + 1) * np.exp(log_scale),
-        (1 - sigma) * tilt * np.exp(log_scale),
-    )
+    seen_squares = masses @ (shapes + 1) * np.exp(log_scale)
+    unseen_squares = (1 - sigma) * tilt * np.exp(log_scale)
 
     def given_v(v: Floats) -> Floats:
         kernel = np.exp(-v[:, None] * exponent) * weights

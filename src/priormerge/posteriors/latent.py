@@ -19,8 +19,7 @@ SMALLEST = 1e-300
 class LatentLaw(ABC):
     """The law of V in each of S states (n, k).
 
-    V sets the posterior of a `GammaFormPrior`. That form is this project's own; docs/posteriors.md
-    gives it.
+    V sets the posterior of a `GammaFormPrior`. docs/posteriors.md gives that form.
     """
 
     @property

@@ -24,8 +24,8 @@ from priormerge.priors.prior import GammaFormPrior
 class DirichletProcess(GammaFormPrior):
     """The Dirichlet process: the next value is new with probability α / (α + n).
 
-    Its posterior is as in Catalano and Lavenant (2026). That under a hyperprior is this project's
-    own derivation.
+    Its posterior is as in Catalano and Lavenant (2026). docs/posteriors.md gives that under a
+    hyperprior.
 
     Args:
         alpha: The concentration, a positive number; or a SciPy distribution on the positive

@@ -155,9 +155,7 @@ class ContinuousHyperprior(Hyperprior):
         """What rounding v does to the log density beside a pole at an end of the support."""
         ends = self.value(self.grid[[0, -1]])[self.log_end_masses > -25]
         with np.errstate(all="ignore"):
-            changes = self.distribution.logpdf(np.nextafter(ends, 0)) - self.distribution.logpdf(
-                ends
-            )
+            changes = np.diff(self.distribution.logpdf([ends, np.nextafter(ends, 0)]), axis=0)
         return float(np.abs(changes[np.isfinite(changes)]).max(initial=0))
 
     def _position(self, v: Floats) -> Floats:
@@ -242,10 +240,9 @@ class DiscreteHyperprior(Hyperprior):
 
     def _atoms(self, n: float, k: float) -> tuple[Floats, Floats]:
         """The values that hold the posterior, and the log of the prior mass each stands for."""
-        family = getattr(self._centred.distribution, "dist", None)
-        if family is not None and hasattr(family, "xk"):
-            listed = family.pk > 0
-            return family.xk[listed] + self.distribution.location, np.log(family.pk[listed])
+        if self.distribution.listed:
+            values, chances = self.distribution.listed
+            return values[chances > 0], np.log(chances[chances > 0])
         low, high = self._centred.support
         first, last = 1.0, min(high - low + 1, _LARGEST)
         while last - first > self._PROBES:

@@ -28,7 +28,7 @@ _NODES, _WEIGHTS = leggauss(16)
 class PitmanYor(GammaFormPrior):
     """The Pitman-Yor process: the next value is new with probability (θ + kσ) / (θ + n).
 
-    Source: Pitman and Yor (1997). Its form as a scaled measure is this project's own derivation.
+    Source: Pitman and Yor (1997). docs/posteriors.md gives its form as a scaled measure.
 
     Args:
         theta: The concentration, above -σ. For θ <= 0 distances start at one observation.

@@ -27,7 +27,7 @@ def parse_prior(text: str, data: Data | None = None) -> Prior:
     Examples: `dp(alpha=10)`, `py(theta=1, sigma=0.25, base=norm(20, 5))`,
     `dp(alpha=gamma(2, scale=3))`, `dp(clusters=200, n=5000)`, `ngg(fit)`. Only `fit` uses `data`.
 
-    Returns a `Prior`. The notation is this project's own; docs/priors.md lists every string.
+    Returns a `Prior`. docs/priors.md lists every string.
 
     >>> import priormerge as pm
     >>> pm.parse_prior("py(theta=1, sigma=0.25)") == pm.PitmanYor(theta=1, sigma=0.25)
@@ -78,10 +78,8 @@ def as_request(prior: object) -> Prior | FitRequest:
 
 def names_beta_jumps(prior: object) -> bool:
     """Whether this is a prior for surveys: beta or stable-beta jumps, or a string for them."""
-    key = Call(
-        prior.partition("(")[0].strip() if isinstance(prior, str) else type(prior).__name__
-    ).key
-    return key.replace("-", "").removeprefix("stable").removesuffix("jumps") == "beta"
+    name = prior.partition("(")[0].strip() if isinstance(prior, str) else type(prior).__name__
+    return Call(name).key.replace("-", "").removeprefix("stable").removesuffix("jumps") == "beta"
 
 
 def asks_for_fit(call: Call) -> bool:

@@ -109,34 +109,30 @@ class LineSites(Sites):
         from priormerge.transport.ladder import ladder_transport
 
         supply, demand, surplus = (
-            np.stack([self._unseen(mean_measure), self.grid.seen(mean_measure.seen)])
-            for mean_measure in (source, target, difference)
+            np.stack([self._unseen(measure), self.grid.seen(measure.seen)])
+            for measure in (source, target, difference)
         )
         # The table of a base measure is not monotone in its last digits.
         supply, demand = np.maximum(supply, 0.0), np.maximum(demand, 0.0)
         solution = ladder_transport(self.grid.gaps, supply, demand, kind_cost, rtol, surplus)
-        middle, radius = (
-            (solution.upper + solution.lower) / 2,
-            (solution.upper - solution.lower) / 2,
-        )
+        middle = (solution.upper + solution.lower) / 2
+        radius = (solution.upper - solution.lower) / 2
         return Estimate(np.asarray(middle), np.asarray(radius)), solution.kind_term
 
     def fluctuation(self, variance: MeanMeasure, variation: MeanMeasure) -> float:
         running, upto = self._running(variance)
         return least_cell_bound(self.grid.gaps, upto, running[:-1], self._running(variation)[1])
 
-    def _unseen(self, mean_measure: MeanMeasure) -> Floats:
+    def _unseen(self, measure: MeanMeasure) -> Floats:
         first, last = self.grid.gridded[0], self.grid.gridded[-1]
         if last is first:
-            return (mean_measure.new + mean_measure.other_new) * first.masses
-        return mean_measure.new * first.masses + mean_measure.other_new * last.masses
+            return (measure.new + measure.other_new) * first.masses
+        return measure.new * first.masses + measure.other_new * last.masses
 
-    def _running(self, mean_measure: MeanMeasure) -> tuple[Floats, Floats]:
+    def _running(self, measure: MeanMeasure) -> tuple[Floats, Floats]:
         """The distribution function: its mean over each cell, and its value at each node."""
         first, last = self.grid.gridded[0], self.grid.gridded[-1]
-        means = np.cumsum(self._unseen(mean_measure) + self.grid.seen(mean_measure.seen))
+        means = np.cumsum(self._unseen(measure) + self.grid.seen(measure.seen))
         at_nodes = means.copy()
-        at_nodes[:-1] -= (
-            mean_measure.new * first.shares[0] + mean_measure.other_new * last.shares[0]
-        )
+        at_nodes[:-1] -= measure.new * first.shares[0] + measure.other_new * last.shares[0]
         return means, at_nodes

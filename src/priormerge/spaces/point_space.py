@@ -119,34 +119,31 @@ class PointSites(Sites):
             some = self.points[:: 1 + len(self.points) // _CHECKED_POINTS]
             check_metric(space.costs(some, some))
 
-    def masses(self, mean_measure: MeanMeasure, bases: BasePoints | None = None) -> Floats:
-        """The weight of `mean_measure` at each site, or with other points for the `bases`."""
+    def masses(self, measure: MeanMeasure, bases: BasePoints | None = None) -> Floats:
+        """The weight of `measure` at each site, or with other points for the `bases`."""
         first, second = (bases or self.bases).weights
         return np.append(
-            mean_measure.seen[self.classes],
-            mean_measure.new * first + mean_measure.other_new * second,
+            measure.seen[self.classes],
+            measure.new * first + measure.other_new * second,
         )
 
     def bounded_lipschitz(
         self, surplus: float, other_new: float, seen: Floats, rtol: float
     ) -> tuple[float, float]:
-        mean_measure = MeanMeasure(surplus + other_new, -other_new, seen)
-        masses = self.masses(mean_measure)
+        measure = MeanMeasure(surplus + other_new, -other_new, seen)
+        masses = self.masses(measure)
         # One sign for either order of the priors, since the optimal function is seldom unique.
         if masses[np.argmax(masses != 0)] < 0:
-            mean_measure, masses = (
-                MeanMeasure(-mean_measure.new, -mean_measure.other_new, -seen),
-                -masses,
-            )
+            measure, masses = MeanMeasure(-measure.new, -measure.other_new, -seen), -masses
         flow = self._flow(masses)
-        sides = zip(self.space.bases, (mean_measure.new, mean_measure.other_new), strict=False)
+        sides = zip(self.space.bases, (measure.new, measure.other_new), strict=False)
         error = sum(2 * abs(mass) * base.misplaced_mass for base, mass in sides)
         sampled = np.abs(masses[len(self.observed) :]) @ self.bases.is_sampled
         value = flow.cost  # any excess is rounding
         if sampled and value:
             # The error grows with the masses, and is measured anew only if their shape changes.
             if np.abs(masses / sampled - self._validated[0]).sum() > _ALIKE:
-                interval = self._sampling_error(mean_measure, masses, flow)
+                interval = self._sampling_error(measure, masses, flow)
                 self._validated = masses / sampled, interval / sampled
             shift, radius = sampled * self._validated[1]
             value, error = max(value + shift, 0.0), error + radius
@@ -161,7 +158,7 @@ class PointSites(Sites):
             self._known_costs = signs, costs
         return flow_for_costs(masses, self._known_costs[1])
 
-    def _sampling_error(self, mean_measure: MeanMeasure, masses: Floats, flow: Flow) -> Floats:
+    def _sampling_error(self, measure: MeanMeasure, masses: Floats, flow: Flow) -> Floats:
         """The centre and radius of the interval for (true BL − BL with the bases sampled).
 
         By convexity, the sampled value is too large on average. The optimal function, extended to
@@ -172,7 +169,7 @@ class PointSites(Sites):
         fresh = [space.base_points(self.size, rng=1 + repeat) for repeat in range(repeats)]
         points = np.concatenate([bases.points[bases.is_sampled] for bases in fresh])
         weights = np.array(
-            [self.masses(mean_measure, bases)[first:][bases.is_sampled] for bases in fresh]
+            [self.masses(measure, bases)[first:][bases.is_sampled] for bases in fresh]
         )
         # Positive mass is best served by the largest extension and negative mass by the smallest.
         extensions = []
@@ -214,13 +211,10 @@ class PointSites(Sites):
 
     def fluctuation(self, variance: MeanMeasure, variation: MeanMeasure) -> float:
         leaves, tree = self._tree
-        mean_measures = variance, variation
+        measures = variance, variation
         is_sampled = leaves.weights @ leaves.is_sampled > 0
-        grains = (
-            np.array([[mean_measure.new, mean_measure.other_new] for mean_measure in mean_measures])
-            @ is_sampled
-        )
-        masses = np.array([self.masses(mean_measure, leaves) for mean_measure in mean_measures])
+        grains = np.array([[measure.new, measure.other_new] for measure in measures]) @ is_sampled
+        masses = np.array([self.masses(measure, leaves) for measure in measures])
         return tree.bound(masses, grains / (_LEAVES_PER_POINT * self.size))
 
     @cached_property

@@ -50,7 +50,8 @@ class PointTree:
         centres, levels = [], []
         for count in range(1, _CENTRE_COUNTS[-1] + 1):
             centres.append(centre)
-            _claim(costs_from(centre), count - 1, nearest, distances)
+            costs = costs_from(centre)
+            nearest[costs < distances], distances = count - 1, np.minimum(costs, distances)
             centre = int(distances[:first_leaf].argmax())
             # Cells of a few leaves each gain nothing from cancellation.
             is_last = not distances[centre] or count * 16 > len(leaves)
@@ -94,14 +95,6 @@ def _costs_from(by_axis: Floats, unit: float, centre: int) -> Floats:
     for point in range(len(costs)):
         costs[point] = min(np.sqrt(costs[point]) / unit, CAP)
     return costs
-
-
-@compiled
-def _claim(costs: Floats, centre: int, nearest: Ints, distances: Floats) -> None:
-    """Give a new centre the points that are nearer to it than to any other."""
-    for point in range(len(costs)):
-        nearest[point] = centre if costs[point] < distances[point] else nearest[point]
-        distances[point] = min(costs[point], distances[point])
 
 
 @compiled

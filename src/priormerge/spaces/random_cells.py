@@ -56,13 +56,13 @@ class RandomCells:
 class CellSampler(ABC):
     """Draws random cells for one data set."""
 
-    #: About how many sites a tiling has, and how many nanoseconds BL takes for each.
+    #: About how many sites the cells make, and how many nanoseconds BL takes for each.
     sites: int
     work = 6000.0
 
     @abstractmethod
     def draw(self, rng: np.random.Generator) -> RandomCells:
-        """A tiling that is independent of all others."""
+        """Cells that are independent of all others."""
 
 
 def cell_sampler_for(space: MetricSpace, data: Data) -> CellSampler:

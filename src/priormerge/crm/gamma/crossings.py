@@ -165,9 +165,8 @@ class TailPairs:
         if np.any(difference):
             step = _CLOSE_SIGMAS * (1 - sigma) * log_spread(sigma) / 2
             up, down = sigma + step, sigma - step
-            change += (profile(up, middle)[0] - profile(down, middle)[0]) * (
-                difference / (up - down)
-            )
+            rise = profile(up, middle)[0] - profile(down, middle)[0]
+            change += rise * (difference / (up - down))
         return value + change / 2, change
 
 

@@ -108,12 +108,9 @@ def _oriented(
         if rows.size:
             swapped = bool(group % 2)
             first, second, sign = (other_sigma, sigma, -1) if swapped else (sigma, other_sigma, 1)
+            sigmas = pick(first, rows), pick(second, rows)
             rates, masses = sign * log_rate[rows], sign * log_mass[rows]
-            yield (
-                rows,
-                swapped,
-                TailPairs(pick(first, rows), pick(second, rows), rates, masses, close=group >= 2),
-            )
+            yield rows, swapped, TailPairs(*sigmas, rates, masses, close=group >= 2)
 
 
 @lru_cache(maxsize=128)

@@ -14,11 +14,13 @@ import math
 from functools import cache
 
 import numpy as np
+from numpy.polynomial.polynomial import polyder, polyval
 from numpy.typing import ArrayLike
 from scipy import special
 
 from priormerge.arrays import Floats, Ints, in_blocks
 from priormerge.numerics.roots import Derivatives, rising_roots
+from priormerge.numerics.special import stirling_remainder
 
 _CLOSE = 5e-5  # laws closer than this, relatively, lose more by subtraction than by rescaling
 
@@ -100,7 +102,7 @@ def _small_shape_w1(shape: Floats, difference: Floats, log_rate: Floats) -> Floa
     spread = 1 / np.sqrt(1 + other_shape)
     shapes = np.array([shape, other_shape])
     offsets = np.array([log_shape_ratio - log_rate, np.zeros(shape.size)])
-    log_peaks = _log_peak(shapes)
+    log_peaks = np.log(shapes / (2 * np.pi)) / 2 - stirling_remainder(shapes)  # of a^a e^−a / Γ(a)
 
     def logit_gap(score: Floats, rows: Ints) -> Derivatives:
         a, width = shapes[:, rows], spread[rows]
@@ -139,16 +141,6 @@ def _law(shape: Floats, log_x: Floats, log_peak: Floats) -> tuple[Floats, Floats
     return x, np.where(is_upper, rest, side), np.where(is_upper, side, rest), density
 
 
-def _log_peak(shape: Floats) -> Floats:
-    """log(a^a e^(−a) / Γ(a)), by Stirling's series where its terms would cancel."""
-    inverse = 1 / np.maximum(shape, 30)
-    square = inverse**2
-    series = inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680)))
-    log_shape = np.log(shape)
-    direct = shape * (log_shape - 1) - special.gammaln(shape)
-    return np.where(shape < 30, direct, 0.5 * (log_shape - np.log(2 * np.pi)) - series)
-
-
 def _large_shape_w1(
     shape: Floats, difference: Floats, log_rate: Floats, mean_gap: Floats
 ) -> Floats:
@@ -163,8 +155,11 @@ def _large_shape_w1(
     excess = -polynomials.T @ changes  # the first quantile less the second, which rises with z
     excess[0] -= mean_gap
 
+    derivatives = excess, polyder(excess), polyder(excess, 2)
+
     def quantile_gap(score: Floats, rows: Ints) -> Derivatives:
-        return _horner(excess if rows.size == shape.size else excess[:, rows], score)
+        value, slope, curvature = (polyval(score, x[:, rows], tensor=False) for x in derivatives)
+        return value, slope, curvature
 
     limit = np.full(shape.size, _FARTHEST_SCORE)
     score = rising_roots(quantile_gap, -excess[0] / excess[1], -limit, limit, 1e-2)
@@ -172,15 +167,6 @@ def _large_shape_w1(
     density = np.exp(-0.5 * score**2) / math.sqrt(2 * math.pi)
     beyond = density * np.einsum("ij,ij->j", tail_integrals.T @ changes, powers)
     return mean_gap * special.erf(score / math.sqrt(2)) - 2 * beyond
-
-
-def _horner(coefficients: Floats, z: Floats) -> Derivatives:
-    value, slope, half_curvature = coefficients[-1].copy(), np.zeros(z.size), np.zeros(z.size)
-    for coefficient in coefficients[-2::-1]:
-        half_curvature = half_curvature * z + slope
-        slope = slope * z + value
-        value = value * z + coefficient
-    return value, slope, 2 * half_curvature
 
 
 @cache
@@ -199,9 +185,8 @@ def _expansion() -> tuple[Floats, Floats]:
     operator = drift - 2 * times_z @ derive - np.eye(size)
 
     def product(first: Floats, second: Floats, order: int) -> Floats:
-        return np.sum([np.convolve(first[i], second[order - i]) for i in range(order + 1)], 0)[
-            :size
-        ]
+        terms = [np.convolve(first[i], second[order - i])[:size] for i in range(order + 1)]
+        return np.sum(terms, axis=0)
 
     v, squared_slope = np.zeros((_TERMS, size)), np.zeros((_TERMS, size))
     v[0, 1] = squared_slope[0, 0] = 1

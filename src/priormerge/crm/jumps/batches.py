@@ -234,9 +234,8 @@ class GammaJumpBatch(Batch):
 
     def excess(self, rows: Ints, log_sizes: Floats) -> Floats:
         x, fall = self._standard(rows, log_sizes)
-        return self.means[rows] * (
-            1 - (1 - gamma_tails.integrated_tail(gamma_tails.pick(self.sigma, rows), x)) * fall
-        )
+        above = gamma_tails.integrated_tail(gamma_tails.pick(self.sigma, rows), x)
+        return self.means[rows] * (1 - (1 - above) * fall)
 
     def knots(self) -> tuple[Ints, Floats]:
         standard = 3.5 - np.expm1(np.linspace(0, np.log(35 / min(1 - self.sigma, 1)), 40))
@@ -254,9 +253,8 @@ class GammaJumpBatch(Batch):
     def _standard(self, rows: Ints, log_sizes: Floats) -> tuple[Floats, Floats]:
         """The sizes at rate 1, kept from underflow, and the power law that leads on from there."""
         log_x = np.log(self.rates[rows]) + log_sizes
-        return _sizes(np.maximum(log_x, -600)), np.exp(
-            (1 - gamma_tails.pick(self.sigma, rows)) * np.minimum(log_x + 600, 0)
-        )
+        fall = np.exp((1 - gamma_tails.pick(self.sigma, rows)) * np.minimum(log_x + 600, 0))
+        return _sizes(np.maximum(log_x, -600)), fall
 
 
 def _sizes(log_sizes: Floats) -> Floats:

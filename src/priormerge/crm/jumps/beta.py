@@ -17,7 +17,7 @@ class StableBetaJumps(Jumps):
 
     Its mean is α. It needs 0 <= σ < 1 and c > -σ.
 
-    Its integrals come from this project's own quadrature; see `Jumps`.
+    Its integrals come from quadrature; see `Jumps`.
     """
 
     alpha: float
@@ -52,7 +52,7 @@ class StableBetaJumps(Jumps):
 class BetaJumps(StableBetaJumps):
     """The Lévy density α c (1-s)^(c-1) / s, with c the concentration. Its mean is α.
 
-    Its integrals come from this project's own quadrature; see `Jumps`.
+    Its integrals come from quadrature; see `Jumps`.
     """
 
     sigma: float = field(default=0.0, init=False, repr=False)

@@ -34,7 +34,7 @@ class Jumps(ABC):
     A family need only give `log_weight`, its log density in the *position* t: log s, or
     logit(s / largest) if jumps are bounded. Powers at either end are straight lines there.
 
-    ψ and τ are those of James, Lijoi and Prünster (2009). The quadrature is this project's own.
+    ψ and τ are those of James, Lijoi and Prünster (2009).
     """
 
     @staticmethod

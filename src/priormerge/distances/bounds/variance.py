@@ -105,10 +105,8 @@ def _under_matched(pair: PosteriorPair, given: ConditionalPair, rtol: float) -> 
     What is left of μ − μ′ is its mean, which is moved too, and the centred part.
     """
     unseen, seen = given.paired_variances()
-    variance, variation = (
-        np.dstack([unseen, seen]),
-        np.dstack([2 * given.unseen_gap, np.sqrt(seen)]),
-    )
+    variance = np.dstack([unseen, seen])
+    variation = np.dstack([2 * given.unseen_gap, np.sqrt(seen)])
     base_distance, splits = float(pair.space.base_distance(rtol / 10).high), []
     for carried, weight_on_other_base in ((given.second, 0.0), (given.first, -1.0)):
         mean = pair.space.bounded_lipschitz(

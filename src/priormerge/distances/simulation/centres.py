@@ -25,7 +25,7 @@ class PairedCells(Paired):
     """Draws sent to the N nodes of `support`, if there is one.
 
     `masses` (2, D, N) are each side's. `means` (2, 2, N) are the two predictives, as their seen and
-    their unseen part. `bands` (N,) are those of the mosaic.
+    their unseen part. `bands` (N,) are those of the `RandomCells`.
     """
 
     support: SupportPoints | None

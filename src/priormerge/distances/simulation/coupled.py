@@ -114,18 +114,18 @@ class Simulation:
         self, a: Prior, b: Prior, data: Data, space: Space, known: Distance, normalized: bool
     ) -> None:
         self.computed = _computed(known, normalized)
-        self._scheme: Couplings
+        self._couplings: Couplings
         if isinstance(space, MetricSpace):
             from priormerge.distances.simulation.on_cells import OnCells
 
-            self._scheme = OnCells(a, b, data, normalized, space, known)
+            self._couplings = OnCells(a, b, data, normalized, space, known)
         else:
-            self._scheme = OnLabels(a, b, data, normalized)
+            self._couplings = OnLabels(a, b, data, normalized)
 
     @property
     def least_seconds(self) -> float:
         """About how long the shortest run takes."""
-        return 2e-9 * _FIRST_BATCHES * _SMALLEST_BATCH * self._scheme.work
+        return 2e-9 * _FIRST_BATCHES * _SMALLEST_BATCH * self._couplings.work
 
     def run(
         self,
@@ -139,10 +139,10 @@ class Simulation:
         With a `tolerance`, drawing stops as soon as the bracket lies on one side of it. With
         `is_upper_only` it goes on instead until the upper end is about as low as a verdict's gets.
         """
-        scheme = self._scheme
-        affordable = scheme.budget / scheme.work / (1 if tolerance is None else 2)
-        size = int(np.clip(2 * affordable / _FIRST_BATCHES, _SMALLEST_BATCH, scheme.batch))
-        atoms = (draws or _FIRST_BATCHES * size) * scheme.atoms
+        couplings = self._couplings
+        affordable = couplings.budget / couplings.work / (1 if tolerance is None else 2)
+        size = int(np.clip(2 * affordable / _FIRST_BATCHES, _SMALLEST_BATCH, couplings.batch))
+        atoms = (draws or _FIRST_BATCHES * size) * couplings.atoms
         limits.refuse_above(limits.DRAWN_ATOMS, atoms, "atoms", "Use fewer draws.")
         pilots = _PILOT_SHARE * (draws or affordable) / size / (1 if tolerance is None else 8)
         pilot = np.full(int(np.clip(pilots, _FEWEST_PILOTS, _MOST_PILOTS)), size)
@@ -152,10 +152,10 @@ class Simulation:
 
         averages = CouplingAverages(witnesses)
         for batches in _rounds(size, draws):
-            for drawn in scheme.draw(coupling, batches, rng):
+            for drawn in couplings.draw(coupling, batches, rng):
                 averages.add(drawn)
             bracket = self._within(
-                *averages.bracket(RISK if draws else RISK / _LOOKS, scheme.unmet)
+                *averages.bracket(RISK if draws else RISK / _LOOKS, couplings.unmet)
             )
             best = self._within(*averages.best_bracket())
             is_settled = _is_settled(bracket, best, tolerance)
@@ -174,12 +174,12 @@ class Simulation:
         self, batches: Ints, tolerance: float | None, rng: np.random.Generator, is_upper_only: bool
     ) -> tuple[Coupling, list[Callable[[Any], Floats]]]:
         """The best coupling on a pilot, and witnesses; but no more of either than is needed."""
-        scheme, seed = self._scheme, rng.integers(2**63)
+        couplings, seed = self._couplings, rng.integers(2**63)
         enough = max(_NARROW * self.computed.lower, (tolerance or 0.0) / _CLEAR)
 
         @cache
         def pilot(coupling: Coupling) -> list[Paired]:
-            return list(scheme.draw(coupling, batches, np.random.default_rng(seed)))
+            return list(couplings.draw(coupling, batches, np.random.default_rng(seed)))
 
         def cost(coupling: Coupling) -> float:
             found = Average(attrgetter("costs"), pilot(coupling)).estimate()
@@ -189,12 +189,14 @@ class Simulation:
         if cost(best) <= enough:
             return best, []
         if tolerance is not None and cost(best) > _CLEAR**2 * tolerance:
-            witnesses = scheme.witnesses(pilot(best))
+            witnesses = couplings.witnesses(pilot(best))
             gains = (Average(witness, pilot(best)).estimate().value for witness in witnesses)
             if max(gains, default=0.0) > _CLEAR**2 * tolerance:
                 return best, witnesses
-        best = min([best, *scheme.alternatives(rng)], key=cost)
-        return best, [] if is_upper_only or cost(best) <= enough else scheme.witnesses(pilot(best))
+        best = min([best, *couplings.alternatives(rng)], key=cost)
+        return best, [] if is_upper_only or cost(best) <= enough else couplings.witnesses(
+            pilot(best)
+        )
 
     def _within(self, lower: float, upper: float) -> tuple[float, float]:
         """A simulated bracket, cut down to the computed one, which stands if the two conflict."""

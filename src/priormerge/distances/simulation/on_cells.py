@@ -101,20 +101,13 @@ class OnCells(Couplings[PairedCells]):
         self, a: Prior, b: Prior, data: Data, normalized: bool, space: MetricSpace, known: Distance
     ) -> None:
         super().__init__(a, b, data, normalized)
-        self._cell_sampler, self._classes, self._known = (
-            cell_sampler_for(space, data),
-            count_classes(data),
-            known,
-        )
+        self._cells, self._classes = cell_sampler_for(space, data), count_classes(data)
+        self._known = known
         self._as_labels = OnLabels(a, b, data, normalized)
-        self.atoms = self._cell_sampler.sites + _AMPLE_SINGLES
-        self.work += (
-            self.atoms * _DRAWING_WORK + 2 * self._cell_sampler.sites * self._cell_sampler.work
-        )
+        self.atoms = self._cells.sites + _AMPLE_SINGLES
+        self.work += self.atoms * _DRAWING_WORK + 2 * self._cells.sites * self._cells.work
         self.batch, self._bands, self._steps = 32, 12, 16
-        if not isinstance(
-            self._cell_sampler, LineCellSampler
-        ):  # where each BL costs a hundred times more
+        if not isinstance(self._cells, LineCellSampler):  # each BL costs a hundred times more
             self.batch, self._bands, self._steps, self.budget = 16, 3, 6, 5 * self.budget
 
     def draw(
@@ -135,7 +128,7 @@ class OnCells(Couplings[PairedCells]):
         return [Centre.fitted(pilot, self._bands, self._steps).gains]
 
     def _batch(self, coupling: Coupling, noise: Noise, rng: np.random.Generator) -> PairedCells:
-        tiling, given, k = self._cell_sampler.draw(rng), self.given(noise), self.data.k
+        tiling, given, k = self._cells.draw(rng), self.given(noise), self.data.k
         means = np.zeros((2, 2, len(tiling.nodes)))
         for own, side, base in zip(means, self.sides, tiling.bases, strict=True):
             own[0, :k], own[1, k:] = side.seen[self._classes], side.new * base
@@ -216,7 +209,7 @@ class OnCells(Couplings[PairedCells]):
                 own, factors = draw_leads(times, 2, self.is_alone, rng)
                 leads, weights = np.array([own, own]), weights * factors
                 typical = max(side.typical_times.max() for side in sides)
-            most = _AMPLE_SINGLES + self._cell_sampler.sites // 4
+            most = _AMPLE_SINGLES + self._cells.sites // 4
             singles = int(np.clip(_TYPICAL_TIMES * typical, _FEWEST_SINGLES, most))
             lasts = np.concatenate([side.last_times for side in sides])
             counts = block_counts(singles, _WIDTH, typical, lasts)
@@ -225,7 +218,7 @@ class OnCells(Couplings[PairedCells]):
 
     def _stake(self, tiling: RandomCells, variation: Floats) -> float:
         """A cube may hold a little mass from far away. On the line, far mass has its own cells."""
-        if tiling.outer is None or isinstance(self._cell_sampler, LineCellSampler):
+        if tiling.outer is None or isinstance(self._cells, LineCellSampler):
             return 0.0
         return float(2 * variation @ variation / (variation.sum() or 1.0))
 
@@ -251,6 +244,5 @@ def _from_above(tiling: RandomCells, difference: Floats, variation: Floats) -> F
 def _on_nodes(tiling: RandomCells, measures: Floats) -> Floats:
     rows, nodes = measures.reshape(-1, len(tiling.nodes)), len(tiling.bands)
     places = nodes * np.arange(len(rows))[:, None] + tiling.nodes
-    return np.reshape(
-        np.bincount(places.ravel(), rows.ravel(), nodes * len(rows)), (*measures.shape[:-1], nodes)
-    )
+    sums = np.bincount(places.ravel(), rows.ravel(), nodes * len(rows))
+    return np.reshape(sums, (*measures.shape[:-1], nodes))
