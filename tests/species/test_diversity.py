@@ -51,6 +51,8 @@ def test_a_filter_does_not_make_the_deeper_sample_more_diverse():
     assert false_shares(pairs).max() <= 0.16
     found = pm.diversity(dict(enumerate(pairs[0])))
     assert (found.counted_from, found.coverage, found.size) == (2, None, pairs[0][0].n)
+    curve = np.array([each.hill for each in found.samples["0"].curve.up_to(800)])
+    assert (np.diff(curve[:, 0, 0]) > 0).all()
     with pytest.raises(pm.InputError, match="coverage is unknown"):
         pm.diversity(dict(enumerate(pairs[0])), coverage=0.9)
 
@@ -62,7 +64,9 @@ def test_intervals_cover_the_population_within_and_beyond_the_sample(size, runs)
     found = [pm.diversity({"a": sample(rng, 300)}, size=size).samples["a"] for _ in range(runs)]
     value, low, high = np.array([each.hill for each in found]).transpose(2, 0, 1)
     assert ((low <= truth) & (truth <= high)).mean(axis=0).min() >= 0.85
-    assert value.mean(axis=0) == pytest.approx(truth, rel=0.06)
+    # Beyond the sample, richness is that of `extrapolate`, which cannot tell that this law ends.
+    orders, rel = (slice(None), 0.02) if size <= 300 else (slice(1, None), 0.06)
+    assert value.mean(axis=0)[orders] == pytest.approx(truth[orders], rel=rel)
 
 
 def test_the_default_is_the_coverage_that_every_sample_reaches():

@@ -101,8 +101,8 @@ class Run:
     @property
     def only_survey(self) -> Survey | None:
         """What was read, if it is nothing but one survey."""
-        first, *rest = [*(self.reading.parts.values() if self.reading else ()), None]
-        return first if isinstance(first, Survey) and rest == [None] else None
+        parts = list(self.reading.parts.values()) if self.reading else []
+        return parts[0] if len(parts) == 1 and isinstance(parts[0], Survey) else None
 
     @property
     def measuring(self) -> dict[str, Any]:

@@ -320,7 +320,7 @@ class Sheet:
 
     def account(self, what: str, used: Sequence[int | None]) -> tuple[str, ...]:
         """The notes of a finished reading: `what` was read, then the columns not `used`."""
-        read = {*used, *self.find_all({self.options.by, self.options.group} - {None})}
+        read = {*used, *self.find_all([*{self.options.by, self.options.group} - {None}])}
         rest = [at for at, kind in enumerate(self.kinds) if at not in read and kind != "empty"]
         return (what, *([f"{self.listed(rest)} left out"] if rest else []), *self.notes)
 

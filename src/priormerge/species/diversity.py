@@ -156,7 +156,7 @@ class Diversity(Tabular):
 def diversity(
     samples: Mapping[Any, Data | Survey],
     *,
-    size: int | None = None,
+    size: float | None = None,
     coverage: float | None = None,
     level: float = 0.9,
     rng: Seed = 0,
@@ -178,11 +178,11 @@ def diversity(
     >>> even, uneven = pm.Data.from_counts([9] * 8 + [1]), pm.Data.from_counts([60, 5, 4, 2, 1])
     >>> found = pm.diversity({"even": even, "uneven": uneven}, size=50)
     >>> round(found.samples["even"].hill[1].value, 1), found.pairs[0].verdicts[1]
-    (8.2, 'higher')
+    (8.1, 'higher')
     """
     if size is not None and coverage is not None:
         raise InputError("Give a size or a coverage, not both.")
-    size = None if size is None else whole_number("size", size, least=1)
+    common = None if size is None else whole_number("size", size, least=1)
     coverage = None if coverage is None else checked_coverage(coverage)
     level, given = checked_level(level), _checked_samples(samples)
     problems = {name: why for name, each in given.items() if (why := _problem(each))}
@@ -191,16 +191,16 @@ def diversity(
     subsamples = {name: Rarefaction(each, least) for name, each in usable.items()}
     set_by, found = None, {}
     if subsamples and size is None and coverage is None:
-        set_by, size, coverage = _equal_footing(subsamples, least)
+        set_by, common, coverage = _equal_footing(subsamples, least)
     for name, each in subsamples.items():
         curve = HillCurve(each, level, rng)
         try:
-            found[name] = SampleDiversity(name, *_at(curve, size, coverage), curve)
+            found[name] = SampleDiversity(name, *_at(curve, common, coverage), curve)
         except InputError as error:
             problems[name] = str(error)
     if len(found) < min(len(given), 2):
         raise InputError("{}: {}".format(*next(iter(problems.items()))))
-    return Diversity(found, problems, size, coverage, set_by, least, level)
+    return Diversity(found, problems, common, coverage, set_by, least, level)
 
 
 def _checked_samples(samples: Any) -> dict[str, Data | Survey]:
@@ -228,7 +228,10 @@ def _problem(sample: Data | Survey) -> str | None:
 
 def _counted_from(samples: list[Data]) -> int:
     """A filter takes more from a small sample than from a large one, so all get the strictest."""
-    own = [censoring(each).whole_from for each in samples]
+    cuts = [cut for each in samples if (cut := censoring(each)).lacks_rare]
+    # Among many filtered samples, one may look like a list of the commonest labels by luck.
+    are_top_lists = 2 * sum(cut.is_top_list for cut in cuts) >= len(cuts)
+    own = [cut.whole_from if are_top_lists else cut.counted_from for cut in cuts]
     return max([*own, least_kept(samples)]) if samples else 1
 
 

@@ -70,7 +70,9 @@ class HillCurve:
     def up_to(self, last: float) -> list[HillNumbers]:
         """A curve from one observation or unit to the whole sample, and on to `last`."""
         whole, steps = self.rarefaction.whole, np.linspace(0, 1, _CURVE_POINTS + 1)
-        sizes = np.append(whole**steps, whole * steps[1:]).round().clip(1, whole)
+        sizes = (
+            np.append(whole**steps, whole * steps[1:]).round().clip(self.rarefaction.least, whole)
+        )
         seen = list(map(self.at_size, np.unique(sizes)))
         ahead = np.unique(
             (max(last - whole, 0) * (self.rarefaction.least == 1) * steps[2::2] ** 2).round()

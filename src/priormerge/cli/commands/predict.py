@@ -48,9 +48,7 @@ def predict(
         options |= {"more": more or None, "progress": run.stage("Predictions")}
         priors_for, reading = run.priors.for_samples, run.reading
         if reading and not priors and (run.only_survey or reading.surveys):
-            run.account += (
-                " The usual priors do not take presences, so the rare counts answer alone."
-            )
+            run.account += " The usual priors do not take surveys, so the rare counts answer alone."
             return run.ask(
                 partial(pm.extrapolate, more=more or None, level=level, rng=seed),
                 partial(pm.extrapolate_samples, more=more or None, level=level, rng=seed),

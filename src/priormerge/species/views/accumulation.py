@@ -93,7 +93,7 @@ def _each_sample(result: BySample[Any], ax: Axes | None) -> Axes:
     found = {name: getattr(x, "extrapolation", x) for name, x in result.found.items()}
     if not found or not all(isinstance(each, Extrapolation) for each in found.values()):
         raise InputError("Only a result on labels has an accumulation curve.")
-    lines = {name: curves.Line(*vars(x.curve).values(), x.size) for name, x in found.items()}
+    lines = {name: curves.Line(x.size, *vars(x.curve).values()) for name, x in found.items()}
     first = next(iter(found.values()))
     across = "units" if first.range.classes.survey else "observations"
     bands = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -21,11 +21,11 @@ _MOST_FOLD_ON_PLAIN_AXES = 30
 class Line(NamedTuple):
     """A figure and its band at each of `sizes`, of which `whole` is that of the sample in hand."""
 
+    whole: int
     sizes: Floats
     values: Floats
     low: Floats
     high: Floats
-    whole: int
 
 
 def height(count: int) -> float:
@@ -38,17 +38,18 @@ def draw(lines: Mapping[str, Line], ax: Axes | None, across: str, up: str) -> Ax
     ax = canvas.axes_or_new(ax, height(len(lines)))
     named, least = list(lines), min(each.whole for each in lines.values())
     if len(lines) > _MOST_NAMED:
-        named.sort(key=lambda name: -np.interp(least, *lines[name][:2]))
+        named.sort(key=lambda name: -np.interp(least, lines[name].sizes, lines[name].values))
         named = named[:3] + named[-3:]
-    for name, (sizes, values, low, high, whole) in lines.items():
+    for name, (whole, sizes, values, low, high) in lines.items():
         seen, ahead = sizes <= whole, sizes >= whole
-        style = {"color": "0.6", "linewidth": 0.6, "markersize": 2, "zorder": 1}
+        style: dict[str, Any] = {"color": "0.6", "linewidth": 0.6, "markersize": 2, "zorder": 1}
         if name in named:
             style = {"color": canvas.colour(named.index(name)), "markersize": 5, "zorder": 2}
             style["label"] = " " + canvas.short_label(name)  # a legend skips names such as _a
         marker = canvas.marker(named.index(name) if name in named else 0)
         ax.plot(sizes[seen], values[seen], marker=marker, markevery=[-1], **style)
-        ax.plot(sizes[ahead], values[ahead], "--", **style | {"label": None})
+        style.pop("label", None)
+        ax.plot(sizes[ahead], values[ahead], "--", **style)
         shade = 0.18 if name in named else 0.5 / len(lines)
         ax.fill_between(sizes, low, high, color=style["color"], alpha=shade, linewidth=0)
     if others := len(lines) - len(named):

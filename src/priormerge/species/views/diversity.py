@@ -18,7 +18,7 @@ from priormerge.report import canvas, text
 from priormerge.report import samples as by_sample
 from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.view import Context, Record, View
-from priormerge.species.diversity import Diversity, DiversityPair, SampleDiversity
+from priormerge.species.diversity import Diversity, DiversityPair, Reach, SampleDiversity
 from priormerge.species.extrapolate import Ranged
 from priormerge.species.rarefaction import ORDERS
 from priormerge.species.views import curves
@@ -31,7 +31,7 @@ _HILL = (
     "Richness and the Shannon and Simpson diversities are the Hill numbers of orders 0, 1 and 2: "
     "the effective numbers of all, of common and of dominant labels."
 )
-_IN_POPULATIONS = {
+_IN_POPULATIONS: dict[Reach, str] = {
     "holds": "holds under every prior that fits",
     "reverses": "reverses under every prior that fits",
     "rests on the prior": "rests on the prior",
@@ -249,7 +249,7 @@ def diversity(result: Diversity, ax: Axes | None = None, order: int = 0) -> Axes
 def _line(sample: SampleDiversity, order: int) -> curves.Line:
     points = sample.curve.up_to(max(sample.size, 2 * sample.whole))
     values = np.array([each.hill[order] for each in points]).T
-    return curves.Line(np.array([each.size for each in points]), *values, sample.whole)
+    return curves.Line(sample.whole, np.array([each.size for each in points]), *values)
 
 
 def diversity_ranking(result: Diversity, ax: Axes | None = None, order: int = 1) -> Axes:

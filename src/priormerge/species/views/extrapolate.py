@@ -147,7 +147,7 @@ def of_pooled(result: Extrapolation | None) -> list[str]:
     if result is None:
         return []
     if not isinstance(result.data, Survey):
-        return [f"Pooled individuals are taken as independent too, with under {LEAST_UNITS} matched samples."]
+        return [f"With under {LEAST_UNITS} samples, pooled individuals are taken as independent."]
     first, *rest = findings(result)
     opening = f"Pooled, with the {result.size:,} samples as the units, {text.lowered(first)}"
     return [opening, *rest, *effort(result), *result.notes]

@@ -147,8 +147,8 @@ class PredictionsView(SampleView[Implications]):
             sentences.append(f"The data reject {text.listed(parts)} of {total}.")
         cautions = extrapolate_view.cautions(rare)
         cautions += [species.LEFT_OUT] * any(each.censoring.lacks_rare for each in found.values())
-        pooled = samples.pooled and samples.pooled.result
-        together = extrapolate_view.of_pooled(pooled and pooled.extrapolation)
+        pooled = samples.pooled.result if samples.pooled else None
+        together = extrapolate_view.of_pooled(pooled.extrapolation if pooled else None)
         if pooled and species.is_pooled(pooled) and not pooled.censoring.lacks_rare:
             together += species.cautions(pooled)
         return [" ".join(sentences), " ".join(together), " ".join(cautions)]
