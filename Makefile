@@ -42,7 +42,7 @@ benchmark: .venv/.installed
 
 figures: .venv/.installed
 	$(BIN)/python examples/reproduce.py docs/figures
-	$(BIN)/priormerge compare --example naegleria --plot docs/figures/naegleria.png
+	$(BIN)/priormerge predict --example naegleria --plot docs/figures/naegleria.png
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
