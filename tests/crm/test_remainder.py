@@ -88,7 +88,7 @@ def test_equal_atoms_are_one_value():
 
 
 def test_filler_alone_has_no_entropy():
-    with pytest.raises(pm.InputError, match="filler"):
+    with pytest.raises(pm.InputError, match="remainder, labelled -1"):
         pm.PitmanYor(theta=1, sigma=0.5).sample(2, rng=0).with_filler().entropy()
     with pytest.raises(pm.InputError, match="q must be positive"):
         pm.Draws([1], [0]).power_sum(-1)

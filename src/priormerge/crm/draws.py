@@ -34,8 +34,8 @@ class Draws:
     `normalized()` rescales them.
 
     With `labels=True`, or when they are text, atoms are names with no geometry. A negative integer
-    then stands for a label never seen, which is like no other atom; -1 is for filler, which stands
-    for many of them.
+    then stands for a label never seen, which is like no other atom; -1 is for the remainder, which
+    stands for many of them.
 
     A prior's or posterior's draws list only true atoms. The jumps too small to list are in
     `remainder`, which every method here counts. It is None for another sampler's draws, and where
@@ -189,9 +189,9 @@ class Draws:
         return listed + self.remainder.power_sum(q) if self.remainder else listed
 
     def with_filler(self) -> "Draws":
-        """The draws with the remainder's filler listed after the atoms, for code that needs arrays.
+        """The draws with the remainder listed after the atoms, for code that needs arrays.
 
-        Integrals are unchanged, but the filler's weights are not those of single values.
+        Integrals are unchanged, but the remainder's weights are not those of single values.
         """
         if not self.remainder:
             return self
@@ -217,7 +217,7 @@ class Draws:
         codes = codes.ravel()
         if self.labels and self.atoms.dtype.kind in "if":
             if self.weights[self.atoms == FILLER].any():
-                raise InputError("filler, labelled -1, stands for labels whose weights are unknown")
+                raise InputError("the remainder, labelled -1, has labels of unknown weights")
             codes = np.where(self.atoms < 0, len(values) + np.arange(len(codes)), codes)
         owners = np.repeat(np.arange(len(self)), self.sizes)
         keys = owners * (len(values) + len(codes)) + codes

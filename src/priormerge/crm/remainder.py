@@ -107,7 +107,7 @@ class SmallJumps:
 class Remainder:
     """What each draw holds besides its listed atoms: infinitely many jumps, all below `limits`.
 
-    For integrals, its `mass` is spread over the base as filler: `weights` of shape (draws, F) at
+    For integrals, its `mass` is spread over the base: `weights` of shape (draws, F) at
     the places `atoms`. These are no atoms of the measure, and their sizes mean nothing.
     """
 

@@ -41,7 +41,7 @@ class DrawsDistance:
     draws.
     `truncation_error` is the sum of the two sets' own estimates, and no bound.
 
-    It is the result of `wasserstein_bl`. The noise floor is this project's own.
+    It is the result of `wasserstein_bl`.
     """
 
     value: float
@@ -59,11 +59,17 @@ def wasserstein_bl(
     one, every pair is solved, and the two sets may hold 200,000 atoms in all.
 
     Labels never seen have no names of their own, so they are paired as W_BL pairs them: from the
-    largest weight down, and past the thousandth in pools of 0.5% of the rank. Filler is never
-    paired, so its mass is part of both `value` and `noise_floor`; `distance` has no such bias.
+    largest weight down, and past the thousandth in pools of 0.5% of the rank. The remainder is
+    never paired, so it is part of both `value` and `noise_floor`; `distance` has no such bias.
 
     Returns a `DrawsDistance`: read `value` beside `noise_floor`. It estimates the W_BL of Catalano
     and Lavenant (2026).
+
+    >>> import priormerge as pm
+    >>> draws = pm.Draws([[0.5, 0.5], [0.9, 0.1]], [[0.0, 1.0], [0.0, 1.0]])
+    >>> other = pm.Draws([[0.8, 0.2], [0.5, 0.5]], [[0.0, 1.0], [0.0, 1.0]])
+    >>> round(pm.wasserstein_bl(draws, other).value, 6)
+    0.05
     """
     scale = positive_number("scale", scale)
     _check_comparable(draws, other)

@@ -73,6 +73,12 @@ def adapted_distance(
     Args:
         scale, metric: As for `distance`.
         points: How many stand for a continuous base: in the plan, and in the value if jumps vary.
+
+    >>> import priormerge as pm
+    >>> a, b = (pm.Intensity(pm.GammaJumps(alpha=2), pm.WeightedPoints([x])) for x in (0, 0.5))
+    >>> found = pm.adapted_distance(a, b)  # the same jumps, half a unit apart
+    >>> round(found.jumps, 6), round(found.atoms, 6)
+    (0.0, 0.5)
     """
     metric = as_metric(metric)
 

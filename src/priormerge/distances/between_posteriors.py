@@ -44,14 +44,19 @@ def distance(
     Read `lower` and `upper`: W_BL, the least expected BL distance between the two scaled random
     measures, lies between them. Priors without a base measure treat the data as labels.
 
-    Returns a `Distance`. W_BL and W_AD are from Catalano and Lavenant (2026). The sharper bounds
-    are this project's own; docs/bounds.md proves them.
+    Returns a `Distance`. W_BL and W_AD are from Catalano and Lavenant (2026). docs/bounds.md
+    proves the sharper bounds.
 
     Args:
         scale: The unit of distance. Values more than 2 × scale apart count as fully different.
         rtol: The relative error sought in `adapted`; `error` is the one reached. It is 0.5% at
             best where both intensities are random, and a continuous base in R^d limits it too.
         metric: A function of two points, or a `DistanceMatrix`. Euclidean by default.
+
+    >>> import priormerge as pm
+    >>> found = pm.distance("dp(alpha=10)", "py(theta=1, sigma=0.25)", pm.example("naegleria").data)
+    >>> round(found.lower, 2), round(found.upper, 2)
+    (0.23, 0.23)
 
     A `Survey` takes beta or stable-beta jumps, or "beta(fit)", and its distance is exact.
 
@@ -79,6 +84,11 @@ def distance_batch(
     From rtol = 0.01 on, the searches for sharp bounds are shorter too. The bounds remain valid.
 
     Returns a `Distance` for each, in order. W_BL and W_AD are from Catalano and Lavenant (2026).
+
+    >>> import priormerge as pm
+    >>> datasets = [pm.Data.from_counts([n, n]) for n in (5, 50, 500)]
+    >>> [round(each.upper, 3) for each in pm.distance_batch("dp(alpha=1)", "dp(alpha=5)", datasets)]
+    [0.485, 0.075, 0.008]
     """
     a, b = as_prior(a), as_prior(b)
     _check_rtol(rtol)

@@ -133,6 +133,12 @@ def merging_curve(
         replicates: How many random orders: by default 8, 5 or 2, by the cost of a distance.
         jobs: How many joblib workers. The numbers do not depend on it.
         progress: Called with (done, total) as the work advances.
+
+    >>> import priormerge as pm
+    >>> data = pm.example("naegleria").data
+    >>> curve = pm.merging_curve("dp(alpha=1)", "dp(alpha=5)", data, n=[10, 100, 959])
+    >>> curve.upper.round(2).tolist()
+    [0.49, 0.08, 0.01]
     """
     if isinstance(data, Survey):
         pair = BetaProcess.of(a, data), BetaProcess.of(b, data)

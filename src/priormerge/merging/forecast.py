@@ -216,8 +216,8 @@ def forecast(
 ) -> Forecast:
     """How many more observations until `compare` finds the posteriors merged.
 
-    Returns a `Forecast`. The method is this project's own; on labels its futures follow an
-    extension of Engen's model (1974), as `extrapolate` does.
+    Returns a `Forecast`. On labels its futures follow an extension of Engen's model (1974), as
+    `extrapolate` does.
 
     Args:
         level: The chance that the interval holds the wait.
@@ -227,6 +227,11 @@ def forecast(
             a future is followed while its distances are quick to compute.
 
     The other arguments are those of `merging_curve`.
+
+    >>> import priormerge as pm
+    >>> found = pm.forecast("dp(alpha=1)", "dp(alpha=50)", pm.example("naegleria").data)
+    >>> round(found.additional, -2), found.outcome
+    (3900.0, 'simulated')
     """
     a, b = checked_priors([a, b], data=data)
     pair, data = (a, b), as_data(data)

@@ -142,7 +142,7 @@ def waits_for_verdict(
             break
         grown = next(source.futures([more], own_seed))
         distance = settings.rough().distance(pair, grown)
-        lower, upper = distance.normalized_lower, distance.normalized_upper
+        lower, upper = _floor(distance), distance.normalized_upper
         turn = judge(pair, grown, distance, tolerance, settings, is_upper_only=True).upper
         places[data.n + more] = (turn - lower) / (upper - lower) if upper > lower else 1.0
         found = futures(places, _PLACE_DOUBT)
@@ -199,18 +199,25 @@ def _stops(path: list[Distance], tolerance: float, horizon: Horizon) -> Iterator
 def _future(
     path: list[Distance], places: dict[int, float], doubt: float, slope: float, tolerance: float
 ) -> Future:
-    """`places` are where the verdict turns at some n, from 0 (the lower bound) to 1 (the upper)."""
+    """`places` are where the verdict turns at some n, from 0 (the floor) to 1 (the upper bound)."""
     n = np.array([each.n for each in path])
     lower, upper = np.array([(each.normalized_lower, each.normalized_upper) for each in path]).T
+    floor = np.array(list(map(_floor, path)))
     sizes, known = np.array(sorted(places.items())).T
     place = np.interp(np.log1p(n), np.log1p(sizes), known)
     found = []
     for shift in (0, -doubt, doubt):
-        turn = lower + np.clip(place + shift, 0, 1) * (upper - lower)
+        turn = floor + np.clip(place + shift, 0, 1) * (upper - floor)
         turn[0] = max(turn[0], min(upper[0], tolerance * (1 + ROUGH_RTOL)))  # not merged yet
         found.append(_crossing(n, lower, turn, slope, tolerance))
     least, most = min(each.least for each in found), max(each.most for each in found)
     return replace(found[0], least=least, most=most)
+
+
+def _floor(distance: Distance) -> float:
+    """How low W_P may plausibly be. Normalising can lower W_BL about as much as it can raise it."""
+    gain = distance.normalized_upper - distance.upper
+    return max(distance.normalized_lower, distance.lower - gain if gain >= 0 else 0.0)
 
 
 def _crossing(n: Ints, lower: Floats, turn: Floats, slope: float, tolerance: float) -> Future:

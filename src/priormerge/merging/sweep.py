@@ -145,6 +145,11 @@ def sweep(
             own, or "ngg" if that has no sigma to sweep.
 
     The other arguments are those of `merging_curve`.
+
+    >>> import priormerge as pm
+    >>> found = pm.sweep("dp(alpha=10)", pm.example("naegleria").data, alpha=[5, 15, 50])
+    >>> found.verdicts.ravel().tolist()
+    ['merged', 'merged', 'apart']
     """
     (reference,) = checked_priors([reference], 1, data)
     data, tolerance = as_data(data), checked_tolerance(tolerance)

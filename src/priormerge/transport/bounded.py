@@ -39,6 +39,10 @@ def bounded_lipschitz(
     `limits.SEARCHED_PAIRS` pairs of distinct points, and a metric `limits.DENSE_COSTS`.
 
     Returns that number: the bounded Lipschitz distance, as Catalano and Lavenant (2026) define it.
+
+    >>> import priormerge as pm
+    >>> pm.bounded_lipschitz([0, 10], [10, 20])  # half stays, and half costs 2
+    1.0
     """
     scale, metric = positive_number("scale", scale), as_metric(metric)
     x, y = _points(x, "x values", metric), _points(y, "y values", metric)

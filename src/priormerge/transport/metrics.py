@@ -82,6 +82,11 @@ class DistanceMatrix:
 
     The places are named by `labels`, by the columns of a data frame, or else 0, 1, 2 and so on.
     Data and bases (`WeightedPoints`) then refer to them by those names.
+
+    >>> import priormerge as pm
+    >>> metric = pm.DistanceMatrix([[0, 0.5], [0.5, 0]], ["oak", "beech"])
+    >>> pm.bounded_lipschitz(["oak"], ["beech"], metric=metric)
+    0.5
     """
 
     def __init__(self, matrix: ArrayLike, labels: Iterable[Hashable] | None = None) -> None:

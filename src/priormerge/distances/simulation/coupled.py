@@ -81,7 +81,6 @@ def coupled_distance(
 
     The mean BL distance under any coupling is an upper bound. The mean difference of any function
     that is 1-Lipschitz for BL is a lower bound. A pilot chooses both, and fresh draws measure them.
-    The method is this project's own.
 
     Returns a `CoupledDistance`: read `lower` and `upper`.
 
@@ -93,6 +92,11 @@ def coupled_distance(
         normalized: Bracket W_P, the distance between the random probability measures μ/μ(X), and
             not W_BL, that between the scaled measures μ/E μ(X).
         scale, metric: As for `distance`.
+
+    >>> import priormerge as pm
+    >>> found = pm.coupled_distance("dp(alpha=1)", "dp(alpha=10)", rng=0, normalized=True)
+    >>> round(found.lower, 1), round(found.upper, 1)
+    (1.1, 1.1)
     """
     a, b = as_prior(a, data), as_prior(b, data)
     data = checked_data(data, a, b)
