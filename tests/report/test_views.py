@@ -18,10 +18,10 @@ from priormerge.species.fit import ClusterCounts
 
 CONCLUSIONS = {
     "new_values": Conclusion(0.6171, 0.0, 9.1, 0.2, title="the number of new labels"),
-    "entropy": Conclusion(0.05004),
+    "entropy": Conclusion(0.05004, title="entropy"),
     "simpson": Conclusion(1e-7, title="Simpson's index"),
-    "clusters": Conclusion(0.052, 0.011),
-    "unheard_of": Conclusion(math.nan),
+    "clusters": Conclusion(0.052, 0.011, title="the number of clusters"),
+    "unheard_of": Conclusion(math.nan, title="unheard of"),
 }
 
 

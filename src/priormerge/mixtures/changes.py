@@ -23,8 +23,8 @@ from priormerge.mixtures.sampler.partitions import DrawnPartitions
 from priormerge.numerics.estimate import Simulated
 
 _PAIRS, _FEWEST_TURNS, _REMEMBERED = 151_000, 16, 8
-_LABEL_COMPARISONS, _DENSITIES = 2e8, 3e6  # for one posterior
-_POINTS_ON_A_LINE, _DRAWS_A_POINT, _POINTS_IN_SPACE = 256, 32, 1024
+_LABEL_COMPARISONS, _DENSITIES = 1e8, 3e6  # for one posterior
+_POINTS_ON_A_LINE, _DRAWS_A_POINT, _POINTS_IN_SPACE = 256, 32, 512
 
 
 class Change(NamedTuple):
@@ -81,8 +81,8 @@ class Probes:
         return posterior.batched_density(self._points, self._selection(posterior))
 
     def _selection(self, posterior: MixturePosterior) -> EvenDraws:
-        cost = self._count * (posterior.clusters.value + 1) * posterior.y.shape[1]
-        return posterior.selection(max(256, _DENSITIES / cost))
+        cost = self._count * (posterior.clusters.value + 1)
+        return posterior.selection(max(500, _DENSITIES / cost))
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ class Contrast:
     def coclustering(self) -> tuple[Change, Simulated[float], SimulatedArray]:
         """Σ|a - b| / Σ max(a, b); the largest |a - b|; and the first for each observation."""
         n, every = self.both[0].n, self.probes.turns
-        unmixed = [not each.run.has_mixed(*each.run.member_traces) for each in self.both]
+        unmixed = [not each.run.have_members_mixed for each in self.both]
         sums, largest, disagreement = np.zeros((2, BATCHES + 2, n)), Simulated(0.0, 0.0), 0.0
         for start in range(0, len(every), step := max(1, _PAIRS // n)):
             turns = every[start : start + step]
@@ -173,7 +173,7 @@ class _Gaps:
     """Estimates of |a - b|, for two means over draws.
 
     Noise pushes the plain estimate up. Taking the sign from some batches and the difference from
-    another pushes it down. The truth lies between, so half their gap is part of the error.
+    another pushes it down. The truth lies between, anywhere alike, which adds to the error.
 
     Attributes:
         versions: The plain estimate, the crossed one, and the plain one without each batch.
@@ -191,7 +191,7 @@ class _Gaps:
     def estimate(self) -> tuple[Any, Any]:
         """The values and their standard errors."""
         plain, crossed = self.versions[0], np.clip(self.versions[1], 0, self.versions[0])
-        variance = jackknife_variance(self.versions[2:]) + (plain - crossed) ** 2 / 4
+        variance = jackknife_variance(self.versions[2:]) + (plain - crossed) ** 2 / 12
         return (plain + crossed) / 2, np.sqrt(variance)
 
 

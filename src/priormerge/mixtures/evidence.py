@@ -13,7 +13,6 @@ from priormerge.mixtures.conclusions import NO_ESTIMATE
 from priormerge.mixtures.model import Mixture
 from priormerge.mixtures.reweight import Densities, Pool, Target
 from priormerge.mixtures.sampler.chains import Schedule, sample
-from priormerge.mixtures.sampler.diagnostics import mean_of
 from priormerge.numerics.estimate import Simulated
 
 #: A Bayes factor of this size against a model rules it out. Jeffreys calls it decisive.
@@ -89,6 +88,8 @@ class Evidence:
         (own, own_stand_in), (other, other_stand_in) = (
             self._stand_ins.get(self._kernel(at), (at, at)) for at in (first, second)
         )
+        if self._are_tuned and first == 0 and not self._are_pooled(own_stand_in, second):
+            return NO_ESTIMATE, _at_most(self._posteriors[second], self._posteriors[0].fixed_kernel)
         links = (first, own), (own_stand_in, other_stand_in), (other, second)
         steps = [self._within(a, b)[1] for a, b in links if a != b]
         for at, sign in [(own, 1), (other, -1)] * (not self._are_tuned):
@@ -174,13 +175,16 @@ def targets_of(priors: Sequence[Any], kernels: Sequence[Any]) -> list[Target]:
     ]
 
 
+def _at_most(fit: Any, kernel: Any) -> LogFactor:
+    """Jensen's upper bound for a fit against another kernel, from the fit's draws alone."""
+    logs = (
+        fit.run.partitions.log_marginals(each.likelihood(fit.y)) for each in (fit.kernel, kernel)
+    )
+    return LogFactor(high=LogFactor.of(**vars(fit.run.mean(np.subtract(*logs)))).high)
+
+
 def _jensen(pool: Pool, first: int, second: int) -> LogFactor:
     """A log Bayes factor lies between the means of the log density ratio under the two runs."""
-    runs = pool.runs[first], pool.runs[second]
-    low, high = (
-        LogFactor.of(
-            **vars(mean_of(x.reshape(run.chains, -1), run.weights.reshape(run.chains, -1)))
-        )
-        for run, x in zip(runs, pool.log_ratios(first, second), strict=True)
-    )
+    both = zip((first, second), pool.log_ratios(first, second), strict=True)
+    low, high = (LogFactor.of(**vars(pool.runs[at].mean(ratios))) for at, ratios in both)
     return LogFactor(low=low.low, high=high.high)

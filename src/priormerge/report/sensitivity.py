@@ -65,6 +65,8 @@ def blocks(pairs: Mapping[str, Concluded], is_brief: bool = False) -> list[Block
         f"Robust means a change of at most {_thresholds(named.values())}, or one that is "
         "small beside the posterior's own uncertainty, or too small to matter."
     )
+    if any("~" in each for row in grid for each in row):
+        note += " ~ marks a standard error of over one point."
     numbers = [
         [
             label,
@@ -122,14 +124,15 @@ def _thresholds(conclusions: Iterable[Conclusion]) -> str:
 
 
 def cell(conclusion: Conclusion | None, is_brief: bool = False) -> str:
-    """The verdict with its change; if brief, in whole percent where that hides the error."""
+    """The verdict with its change; if brief, in whole percent, with ~ for an error over 1."""
     if conclusion is None:
         return digits.MISSING
     if math.isnan(conclusion.change):
         return conclusion.verdict
     change = _change(conclusion)
-    if is_brief and "±" in change and conclusion.change_error < 0.01:
-        change = "<1%" if conclusion.change < 0.01 else f"{conclusion.change:.0%}"
+    if is_brief and "±" in change:
+        whole = "~" * (conclusion.change_error >= 0.01) + f"{conclusion.change:.0%}"
+        change = "<1%" if whole == "0%" else whole
     return f"{conclusion.verdict} {change}"
 
 

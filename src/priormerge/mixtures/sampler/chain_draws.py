@@ -89,9 +89,20 @@ class ChainDraws:
         pulls = (BATCHES - 1) * (laws.mean(axis=0) - laws)
         return Batched((law.mean + pulls) / BATCHES, np.full(BATCHES, 1 / BATCHES))
 
-    def has_mixed(self, *traces: NDArray[Any]) -> bool:
-        """Whether these figures have mixed, even if others have not."""
-        return self.diagnostics.is_reliable or diagnosed(traces, self.chains).is_reliable
+    def has_mixed(self, values: NDArray[Any]) -> bool:
+        """Whether this figure has mixed, even if others have not."""
+        if not self.diagnostics.is_reliable and (key := values.tobytes()) not in self._mixed:
+            self._mixed[key] = diagnosed([values], self.chains).is_reliable
+        return self.diagnostics.is_reliable or self._mixed[key]
+
+    @property
+    def have_members_mixed(self) -> bool:
+        """Whether who clusters with whom has."""
+        return all(map(self.has_mixed, self.member_traces))
+
+    @cached_property
+    def _mixed(self) -> dict[bytes, bool]:
+        return {}
 
     def widened(self, error: Any, unit: Any = 1.0) -> Any:
         """An error that allows for states too rare to be drawn; infinite if none can be given."""

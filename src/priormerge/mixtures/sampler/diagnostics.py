@@ -16,7 +16,7 @@ LARGEST_RHAT, FEWEST_EFFECTIVE = 1.05, 100.0
 BATCHES = 32
 _STRETCHES = 8  # the halves of four chains
 _FEWEST_DRAWS = 8
-_APART_RHAT = 1.5  # beyond it, R-hat no longer says how soon the chains would meet
+APART_RHAT = 1.5  # beyond it, R-hat no longer says how soon the chains would meet
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Diagnostics:
     def lengthening(self) -> int:
         """How many times as long the chains should run to be reliable, with a margin of two."""
         # R-hat² - 1 and 1 / (effective draws) both fall like 1 / length.
-        by_rhat = (min(self.rhat, _APART_RHAT) ** 2 - 1) / (LARGEST_RHAT**2 - 1)
+        by_rhat = (min(self.rhat, APART_RHAT) ** 2 - 1) / (LARGEST_RHAT**2 - 1)
         factor = max(1, by_rhat, FEWEST_EFFECTIVE / max(self.effective_draws, 1))
         return 2 ** math.ceil(math.log2(2 * factor))
 
@@ -81,7 +81,7 @@ class Diagnostics:
         remedy = f"a run {self.lengthening} times as long"
         if self.thin:
             remedy = f"--thin {self.thin * self.lengthening}"
-        if self.rhat > _APART_RHAT:
+        if self.rhat > APART_RHAT:
             return f"The chains have not mixed: they keep to different clusterings. Try {remedy}."
         found = f"R-hat {self.rhat:.2f}, {effective}"
         return f"The chains have not mixed ({found}); {remedy} should do."
@@ -180,12 +180,18 @@ class Batched:
     def unmixed(self) -> "Batched":
         """The same mean, with the errors that suit chains that have not mixed.
 
-        Each batch takes the deviation of its whole half chain. That gives twice the standard
-        error between half chains, since a chain's halves may be alike, and the chains are few.
+        They come from the spread between half chains. The more that exceeds the spread between
+        batches, the more a chain's two halves are alike, and the error rises to twice its size.
         """
         even = np.multiply.outer(self.shares, self.mean).astype(self.sums.dtype)
-        halves = (self.sums - even).reshape(_STRETCHES, -1, *self.mean.shape).sum(axis=1)
-        return Batched(even + np.repeat(halves, BATCHES // _STRETCHES, axis=0), self.shares)
+        pulls, length = self.sums - even, BATCHES // _STRETCHES
+        halves = pulls.reshape(_STRETCHES, length, *self.mean.shape).sum(axis=1)
+        # This is 1 for independent batches, and `length` for chains that never move.
+        likeness = float((halves**2).sum() / ((pulls**2).sum() or 1))
+        factor = min(max(2.5 * likeness / length, 1), 2) * math.sqrt(
+            _STRETCHES / (_STRETCHES - 1) / length
+        )
+        return Batched(even + np.repeat(factor * halves, length, axis=0), self.shares)
 
 
 def jackknife_variance(replicates: Floats) -> Any:

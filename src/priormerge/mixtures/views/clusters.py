@@ -7,14 +7,15 @@ import numpy as np
 
 from priormerge import digits
 from priormerge.files.words import counted
-from priormerge.mixtures.clustering import PartitionPosterior
+from priormerge.mixtures.clustering import LARGE_SHARE, PartitionPosterior
 from priormerge.mixtures.compare import MixtureComparison
+from priormerge.mixtures.sampler.diagnostics import APART_RHAT
 from priormerge.mixtures.views.models import model_labels
 from priormerge.report import text
 from priormerge.report.document import Block, Detail, Table
 
 _MOST_SIZES, _MOST_COLUMNS, _MOST_COUNTS = 6, 4, 9
-_SURE = 0.9
+_SURE, _WIDEST_NAMES = 0.9, 46
 
 
 def summary(result: MixtureComparison) -> str:
@@ -24,13 +25,18 @@ def summary(result: MixtureComparison) -> str:
         return ""
     sizes, sure = result.clusters().sizes, int((first.certainty.value >= _SURE).sum())
     opening = f"Under {model_labels(result)[0]}, the best partition has"
+    if first.diagnostics.rhat > APART_RHAT:
+        opening = opening.replace(", the best", ", whose chains disagree, the best")
     if len(sizes) == 1:
         return f"{opening} one cluster, of all {result.n:,} observations."
     held = text.listed([f"{size:,}" for size in sizes])
+    rest = ""
     if len(sizes) > _MOST_SIZES:
         held = f"{sizes[-1]:,} to {sizes[0]:,}" if np.ptp(sizes) else f"{sizes[0]:,}"
+        if 0 < (large := int((sizes / result.n >= LARGE_SHARE).sum())) < len(sizes):
+            rest = f"; {sizes[:large].sum():,} are in the {counted(large, 'large one')}"
     return (
-        f"{opening} {counted(len(sizes), 'cluster')}, of {held} observations. Of the "
+        f"{opening} {counted(len(sizes), 'cluster')}, of {held} observations{rest}. Of the "
         f"{result.n:,}, {sure:,} {'is' if sure == 1 else 'are'} in their cluster with a chance of "
         f"{_SURE:.0%} or more."
     )
@@ -48,7 +54,10 @@ def blocks(result: MixtureComparison) -> list[Block]:
         -1, len(numbers)
     )
     scores = found.standardized(found.centres, y)
-    shown = np.sort(np.argsort(-found.sizes @ scores**2, kind="stable")[:_MOST_COLUMNS])
+    ranking = np.argsort(-found.sizes @ scores**2, kind="stable")
+    shown = np.sort(ranking[:_MOST_COLUMNS])
+    if sum(map(len, columns[shown])) > _WIDEST_NAMES:
+        shown = np.sort(ranking[:2])
     parts = zip(numbers, found.sizes, found.certainty, centres[shown].T, strict=True)
     rows = [[number, f"{size:,}", f"{sure:.0%}", *centre] for number, size, sure, centre in parts]
     note = "Certainty is its members' mean chance of being in it."

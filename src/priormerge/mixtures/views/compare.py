@@ -226,10 +226,8 @@ def _verdicts(result: MixtureComparison) -> list[str]:
         if least >= _ALIKE and any(
             p.conclusions["coclustering"].verdict == "sensitive" for p in pairs
         ):
-            sentences.append(
-                f"Their best partitions are alike, with a Rand index of {digits.down(least, 2)} or "
-                "more: what changes is how sure they are."
-            )
+            index = digits.down(least, 2)
+            sentences.append(f"Their best partitions are alike (Rand index {index} or more).")
         paragraphs.append(" ".join(sentences))
     return paragraphs
 

@@ -97,9 +97,10 @@ def warnings(posteriors: Sequence[Any]) -> list[str]:
             unmixed[place] = each.diagnostics
     found = [f"There is no verdict on {letters(at)}. {why}" for why, at in unusable.items()]
     if unmixed:
-        worst = max(unmixed.values(), key=lambda each: (each.thin or 1) * each.lengthening)
+        worst = max(unmixed.values(), key=lambda d: ((d.thin or 1) * d.lengthening, d.rhat))
+        advice = text.lowered(worst.advice).replace("(", "(at worst, " if len(unmixed) > 1 else "(")
         found.append(
-            f"Under {letters(list(unmixed))}, {text.lowered(worst.advice)} Errors count how far "
+            f"Under {letters(list(unmixed))}, {advice} Errors count how far "
             "the chains disagree, and a conclusion on which they disagree much is undecided."
         )
     return found
