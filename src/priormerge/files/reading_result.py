@@ -158,6 +158,10 @@ def example(name: str) -> Reading:
 
     Returns a `Reading`. The counts of "naegleria" are from Susko and Roger (2004). The 82
     velocities of "galaxies" are those of Roeder (1990), from Postman, Huchra and Geller (1986).
+
+    Examples:
+        >>> pm.example("galaxies").data
+        Data(n=82, k=82, values)
     """
     build = EXAMPLES.get(name.strip().lower())
     if build is None:

@@ -55,7 +55,6 @@ def compare_allocations(
         rng: Picks the points and pairs at which the posteriors are compared.
 
     Examples:
-        >>> import priormerge as pm
         >>> fit = pm.Mixture("dp(alpha=1)").posterior(pm.example("galaxies").data, 1000, rng=0)
         >>> result = pm.compare_allocations(["dp(alpha=1)", "dp(alpha=1.02)"], fit.allocations)
         >>> result.pairs[0].conclusions["clusters"].verdict

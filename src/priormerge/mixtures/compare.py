@@ -177,7 +177,6 @@ def compare_mixtures(
             cluster, numbered from 0 in no set order, and gives a number.
 
     Examples:
-        >>> import priormerge as pm
         >>> models, galaxies = ["dp(alpha=1)", "dp(alpha=3)"], pm.example("galaxies")
         >>> (pair,) = pm.compare_mixtures(models, galaxies, draws=1000, rng=0).pairs
         >>> pair.conclusions["clusters"].verdict
@@ -212,8 +211,8 @@ def named_observations(y: object) -> tuple[Floats, tuple[str, ...]]:
     """The observations, and the names of their columns: 'column 1' and so on if they have none."""
     names, y = column_names(y), as_observations(y.data if isinstance(y, Reading) else y)
     if not names or len(names) != y.shape[1]:
-        names = [f"column {at + 1}" for at in range(y.shape[1])]
-    return y, tuple(names)
+        names = [f"{at + 1}" for at in range(y.shape[1])]
+    return y, tuple(f"column {name}" if name.isdigit() else name for name in names)
 
 
 def with_kernels(named: Sequence[Mixture], y: Floats, columns: Sequence[str]) -> list[Mixture]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from priormerge.numerics.estimate import Simulated
 #: A Bayes factor of this size against a model rules it out. Jeffreys calls it decisive.
 DECISIVE = 100
 _STANDARD_ERRORS = 2
+_BRIDGE_RHAT = 1.2  # a slow bridge may tie nothing, and still tighten the bounds
 
 
 class LogFactor(NamedTuple):
@@ -130,30 +131,33 @@ class Evidence:
         drawn = [at for at, each in enumerate(fits) if each.run.log_weights is None]
         sources, runs = tuple(targets[at] for at in drawn), tuple(fits[at].run for at in drawn)
         pool = Pool(sources, runs, Densities(getattr(fits[0], "y", None)))
-        for at in range(1, len(sources) if self._bridging else 0):
-            if not (self._are_tuned and _jensen(pool, 0, at).high < -math.log(DECISIVE)):
-                pool = self._bridged(pool, sources[0], sources[at], fits[0])
+        for at in reversed(range(1, len(sources) if self._bridging else 0)):
+            pool = self._bridged(pool, at, fits[0])
         for at, place in enumerate(group if drawn else ()):
             self._places[place] = pool, targets[at], drawn.index(at) if at in drawn else None
 
-    def _bridged(self, pool: Pool, first: Target, second: Target, fit: Any) -> Pool:
-        """The pool, with runs between two of its sources until those are tied."""
+    def _bridged(self, pool: Pool, at: int, fit: Any) -> Pool:
+        """The pool, with runs between its first source and another until those are tied."""
         assert self._bridging is not None
+        first, second = pool.sources[0], pool.sources[at]
         path, schedule = {0.0: first, 1.0: second}, self._bridging.schedule
         short = replace(
             schedule, draws=schedule.kept(*fit.y.shape), chains=2, thin=2 * schedule.thin
         )
         while self._bridges < self._bridging.most and not pool.are_tied(first, second):
+            if self._are_tuned and _jensen(pool, 0, at).high < -math.log(DECISIVE):
+                break
             steps = pairwise(sorted(path))
             gaps = [(a + b) / 2 for a, b in steps if not pool.are_tied(path[a], path[b])]
-            if not gaps or not (bridge := first.toward(second, gaps[0], fit.y.shape[1])):
+            share = max(gaps, key=lambda gap: min(abs(gap - end) for end in path), default=0)
+            if not share or not (bridge := first.toward(second, share, fit.y.shape[1])):
                 break
             likelihood = (bridge.kernel or fit.kernel).likelihood(fit.y)
             run = sample(bridge.law, likelihood, short, self._bridging.rng)
             self._bridges += 1
-            if not run.diagnostics.is_reliable:
+            if not (run.diagnostics.is_usable and run.diagnostics.rhat <= _BRIDGE_RHAT):
                 break
-            path[gaps[0]], pool = bridge, pool.joined(bridge, run)
+            path[share], pool = bridge, pool.joined(bridge, run)
         return pool
 
     def _contrast(self, first: int, second: int) -> tuple[Simulated[float], LogFactor]:
@@ -184,7 +188,13 @@ def _at_most(fit: Any, kernel: Any) -> LogFactor:
 
 
 def _jensen(pool: Pool, first: int, second: int) -> LogFactor:
-    """A log Bayes factor lies between the means of the log density ratio under the two runs."""
-    both = zip((first, second), pool.log_ratios(first, second), strict=True)
-    low, high = (LogFactor.of(**vars(pool.runs[at].mean(ratios))) for at, ratios in both)
-    return LogFactor(low=low.low, high=high.high)
+    """A log Bayes factor lies between the means of the log density ratio under the two runs.
+
+    Those bounds add up along any path through the pool's runs, and the best path is taken.
+    """
+    highs = np.zeros((len(pool.runs),) * 2)
+    for i, j in permutations(range(len(highs)), 2):
+        highs[i, j] = LogFactor.of(**vars(pool.runs[j].mean(pool.log_ratios(i, j)[1]))).high
+    for via in range(len(highs)):
+        highs = np.minimum(highs, highs[:, via, None] + highs[via])
+    return LogFactor(low=-float(highs[second, first]), high=float(highs[first, second]))

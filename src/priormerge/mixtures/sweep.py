@@ -149,7 +149,6 @@ def mixture_sweep(
             reference's own, or else "py".
 
     Examples:
-        >>> import priormerge as pm
         >>> grid = {"alpha": [1, 4], "sigma": [0], "draws": 1000, "rng": 0}
         >>> sweep = pm.mixture_sweep("dp(alpha=1)", pm.example("galaxies"), **grid)
         >>> sweep.verdicts("clusters").tolist()
@@ -237,7 +236,6 @@ def mixture_curve(
         keep_order: Take the observations as they come, not in a random order.
 
     Examples:
-        >>> import priormerge as pm
         >>> models, galaxies = ["dp(alpha=1)", "dp(alpha=4)"], pm.example("galaxies")
         >>> curve = pm.mixture_curve(models, galaxies, n=[10, 82], draws=1000, rng=0)
         >>> [pair.conclusions["clusters"].verdict for pair in curve.along(0)]

@@ -29,16 +29,18 @@ def summary(result: MixtureComparison) -> str:
         opening = opening.replace(", the best", ", whose chains disagree, the best")
     if len(sizes) == 1:
         return f"{opening} one cluster, of all {result.n:,} observations."
-    held = text.listed([f"{size:,}" for size in sizes])
-    rest = ""
-    if len(sizes) > _MOST_SIZES:
-        held = f"{sizes[-1]:,} to {sizes[0]:,}" if np.ptp(sizes) else f"{sizes[0]:,}"
-        if 0 < (large := int((sizes / result.n >= LARGE_SHARE).sum())) < len(sizes):
-            rest = f"; {sizes[:large].sum():,} are in the {counted(large, 'large one')}"
+    held = f"{text.listed([f'{size:,}' for size in sizes])} observations"
+    if not np.ptp(sizes):
+        held = f"{counted(sizes[0], 'observation')} each"
+    elif len(sizes) > _MOST_SIZES:
+        held, large = f"{sizes[-1]:,} to {sizes[0]:,} observations", sizes / result.n >= LARGE_SHARE
+        if 0 < large.sum() < len(sizes):
+            held += f"; {sizes[large].sum():,} are in the {counted(large.sum(), 'large one')}"
+    some = "All" if sure == result.n else f"Of the {result.n:,}, {sure:,}"
     return (
-        f"{opening} {counted(len(sizes), 'cluster')}, of {held} observations{rest}. Of the "
-        f"{result.n:,}, {sure:,} {'is' if sure == 1 else 'are'} in their cluster with a chance of "
-        f"{_SURE:.0%} or more."
+        f"{opening} {counted(len(sizes), 'cluster')}, of {held}. {some} "
+        f"{'is in its' if sure == 1 else 'are in their'} cluster with a chance of {_SURE:.0%} or "
+        "more."
     )
 
 
