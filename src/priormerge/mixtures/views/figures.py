@@ -72,7 +72,7 @@ def clusters(result: MixtureComparison, ax: Axes | None = None) -> Axes:
     some = slice(None, None, 1 + result.n // _MOST_DOTS)
     labels, points, certainty = first.partition[some], points[some], first.certainty[some]
     for cluster in np.unique(labels):
-        own, key = labels == cluster, f"{cluster + 1} ({found.sizes[cluster]:,})"
+        own, key = labels == cluster, f"cluster {cluster + 1} ({found.sizes[cluster]:,})"
         style = {"color": canvas.colour(cluster), "marker": canvas.marker(cluster), "linewidths": 0}
         size, key = 16 if result.n < 1000 else 5, key if cluster < _MOST_KEYED else ""
         ax.scatter(*points[own].T, size, alpha=0.2 + 0.8 * certainty[own], **style)
