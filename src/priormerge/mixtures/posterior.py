@@ -78,10 +78,12 @@ class MixturePosterior(PartitionPosterior):
         if not (is_signless and self.diagnostics.has_overlap):
             return []
         drawn = self.draw_next(_NEXT_DRAWS, self.selection(_FEWEST_DRAWS), np.random.default_rng(0))
-        if (share := (drawn < 0).any(axis=1).mean()) < _NOTABLE_SHARE:
+        least = -self.kernel.parameters.get("rounding", 0) / 2  # of what is recorded as 0
+        if (share := (drawn < least).any(axis=1).mean()) < _NOTABLE_SHARE:
             return []
-        remedy = " If none can be, use the log scale: the kernel 'lognormal'." * bool(self.y.all())
-        return [f"About {share:.0%} of the density lies below 0, but no value does.{remedy}"]
+        note = f"About {share:.0%} of the density lies below 0, but no value does."
+        note += " For the log scale, use the kernel 'lognormal'." * bool(self.y.all())
+        return [note + " For counts, use the kernel 'poisson'." * (not (self.y % 1).any())]
 
     def to_arviz(self) -> Any:
         """An xarray DataTree for ArviZ, with `allocations`, `clusters` and `hyperparameters`."""

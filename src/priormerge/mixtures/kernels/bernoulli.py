@@ -26,6 +26,7 @@ class BernoulliKernel(Kernel):
     """
 
     support = "binary"
+    _work_a_statistic = 2.5
     a: float = 1.0
     b: float = 1.0
 

@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, fields, replace
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -51,6 +52,7 @@ class Kernel:
 
     name: ClassVar[str]
     support: ClassVar[str] = "real"
+    _work_a_statistic: ClassVar[float] = 20.0  # rough nanoseconds, in `log_marginal`
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__.lower().removesuffix("kernel"))
@@ -133,6 +135,10 @@ class Kernel:
         return f"{self.name}({', '.join(parts)})"
 
     def __str__(self) -> str:
+        return self._spelling
+
+    @cached_property
+    def _spelling(self) -> str:
         parts = (f"{name}={spelled(value)}" for name, value in self.parameters.items())
         return f"{self.name}({', '.join(parts)})"
 
@@ -168,7 +174,7 @@ class Kernel:
         self.require_possible(y)
         points = self.standardized(y)[0]
         arithmetic = MarginalArithmetic.of(self.log_marginal, self.constants(*y.shape), points)
-        work = 20.0 + 10 * points.shape[1]
+        work = 12 + self._work_a_statistic * points.shape[1]
         return Likelihood(arithmetic, points, y, points.shape[1] + 2, work, work)
 
     def standardized(self, x: Floats) -> tuple[Floats, Floats]:

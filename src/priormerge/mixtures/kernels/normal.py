@@ -29,6 +29,7 @@ from priormerge.mixtures.kernels.kernel import (
 )
 from priormerge.mixtures.kernels.normal_arithmetic import NormalArithmetic
 from priormerge.mixtures.kernels.normal_defaults import (
+    has_repeats,
     learnable_covariance,
     named_columns,
     rounding_steps,
@@ -44,6 +45,9 @@ from priormerge.report.text import listed
 # Sums of squares lose the unit of the scatter to rounding beyond this many of those units.
 _FARTHEST = 1e6
 _LARGEST_DF = 1e9
+# Beyond this, C / 2d pulls so hard on the directions that hold only noise that it splits clusters.
+_MANY_COLUMNS = 13
+_NARROW_START = 1e-3  # a learned scale grows far faster than it shrinks
 _UNROLLED = 2  # up to this dimension, each has a compilation of its own, with unrolled loops
 
 
@@ -106,8 +110,8 @@ class NormalKernel(Kernel):
         log(df - d - 1) ~ N(log(d + 1), 1) and scatter / df ~ Wishart(d, C / 2d). Gross outliers
         are left out of the mean and of C. It has the `rounding` of each column whose ties matter.
 
-        With a fixed scatter, or under d + 3 observations, nothing is learned: kappa = 0.05,
-        df = 2d + 2, and a cluster's expected variance is ∛d / 8 of each column's.
+        With a fixed scatter, under d + 3 observations, or many repeated rows, nothing is learned:
+        kappa = 0.05, df = 2d + 2, and a cluster's expected variance is ∛d / 8 of each column's.
         """
         from scipy import stats
 
@@ -116,11 +120,12 @@ class NormalKernel(Kernel):
         (n, d), usual = y.shape, usual_values(cls._forward(y), names)
         found = {"mean": np.asarray(usual.mean(axis=0)), "kappa": 0.05, "df": 2 * d + 2}
         found["scatter"] = np.asarray(usual.var(axis=0, ddof=1)) * (d + 1) * d ** (1 / 3) / 8
-        if n > d + 2 and ("scatter" not in given or is_hyperprior(given["scatter"])):
+        can_learn = n > 6 * d - 3 and not has_repeats(y)
+        if is_hyperprior(given["scatter"]) if "scatter" in given else can_learn:
             found["kappa"] = stats.gamma(0.5, scale=0.5)
             if "scatter" not in given:
                 found["df"] = df = given.get("df", stats.lognorm(1, loc=d + 1, scale=d + 1))
-                scale = learnable_covariance(usual, names) / (2 * d)
+                scale = learnable_covariance(usual, names) / (2 * d) * max(1, d / _MANY_COLUMNS) ** 3
                 scale *= 1 if is_hyperprior(df) else positive_number("df", df)
                 is_line = d == 1
                 found["scatter"] = (
@@ -136,8 +141,12 @@ class NormalKernel(Kernel):
     def notes(self, y: Floats, names: Names = None) -> list[str]:
         notes = []
         if learned := [name for name, value in self.parameters.items() if is_hyperprior(value)]:
-            notes.append(f"The kernel's {listed(learned)} are learned along with the clusters.")
-            notes[0] = notes[0].replace(" are ", " is ") if len(learned) == 1 else notes[0]
+            notes.append(f"The kernel learns its {listed(learned)} along with the clusters.")
+        elif has_repeats(y):
+            notes.append(
+                "Many rows repeat another exactly, more than rounding explains, so the clusters' "
+                "scale cannot be learned from them. If they are copies, remove them."
+            )
         if (is_rounded := np.broadcast_to(self.rounding, y.shape[1]) > 0).any():
             where = "" if is_rounded.all() else f" in {named_columns(is_rounded, names)}"
             notes.append(
@@ -188,8 +197,12 @@ class NormalKernel(Kernel):
         lows, highs = (self._placed(self._end(rounded, side)) for side in (-0.5, 0.5))
         root = self._frame(d)[1] / self._units(d)[1][:, None]
         base = np.r_[self._typical["kappa"], self._typical["df"], np.zeros(d), *(root @ root.T)]
+        base[0] *= _NARROW_START if is_hyperprior(self.kappa) else 1
+        base[2 + d :] *= _NARROW_START if is_hyperprior(self.scatter) else 1
         by_size, scratch = np.zeros((n + 1, 2)), np.zeros((4, d + 2, d // 4 * 4 + 4))
-        steps, offsets = (highs - lows) / OFFSETS, np.full(lows.size, OFFSETS // 2, np.uint16)
+        # True values that started tied would hold a learned scale near 0.
+        offsets = (np.random.default_rng(0).random(lows.size) * OFFSETS).astype(np.uint16)
+        steps = (highs - lows) / OFFSETS
         learning = NormalLearning(*self._hyperprior(d), lows, steps, base, by_size, scratch)
         learner, (points, log_jacobians) = Learner(learning=learning), self.standardized(y)
         restore(*(shared := (learning, offsets, points)))
@@ -202,7 +215,14 @@ class NormalKernel(Kernel):
         arithmetic = NormalArithmetic(axes, base, by_size, scratch[3])
         work = 1.5 * d if d <= _UNROLLED else 10 + d * d / 14, 30 + 5 * d * d + d**3 / 7
         return Likelihood(
-            arithmetic, points, places, row_width(d), *work, log_jacobians.sum(), _drift, learner
+            arithmetic,
+            points,
+            points[:, :d],
+            row_width(d),
+            *work,
+            log_jacobians.sum(),
+            _drift,
+            learner,
         )
 
     def standardized(self, x: Floats) -> tuple[Floats, Floats]:

@@ -77,11 +77,26 @@ def rounding_steps(y: Floats) -> Floats:
         values, counts = np.unique(column, return_counts=True)
         is_tied = counts.max() >= 4 or len(y) - len(values) >= max(3, len(y) / 5)
         if is_tied and len(values) > 1 and counts.max() > (len(values) / 30) ** 2:
-            gaps = np.diff(values)
-            usual = np.quantile(gaps, 0.5, method="lower")
-            # On a grid, every gap is a multiple of the least.
-            is_grid = np.isclose(gaps / gaps.min(), np.round(gaps / gaps.min()), atol=0.01).all()
-            steps[at] = float(f"{gaps.min() if is_grid else usual:.9g}")
-            if len(values) < _FEWEST_ON_A_GRID and y.shape[1] == 1:
-                steps[at] /= 10
+            is_grouped = len(values) < _FEWEST_ON_A_GRID and y.shape[1] == 1
+            steps[at] = _grid(column)[0] / (10 if is_grouped else 1)
     return steps
+
+
+def has_repeats(y: Floats) -> bool:
+    """Whether many rows are copies of others, though some column lies on no grid.
+
+    A learned scale would then shrink to nothing, with a cluster for each row and its copies.
+    """
+    counts = np.unique(y, axis=0, return_counts=True)[1]
+    if (counts > 1).sum() < max(_FEWEST_ON_A_GRID, len(counts) / 5):
+        return False
+    return any(np.ptp(column) > 0 and _grid(column)[1] < 0.5 for column in y.T)
+
+
+def _grid(column: Floats) -> tuple[float, float]:
+    """The usual step between neighbouring values, and the share of rows that have one so near."""
+    values, counts = np.unique(column, return_counts=True)
+    gaps = np.diff(values)
+    nearest = np.repeat(np.minimum(np.r_[gaps, np.inf], np.r_[np.inf, gaps]), counts)
+    step = min(np.quantile(each, 0.5, method="lower") for each in (gaps, nearest))
+    return float(f"{step:.9g}"), np.isclose(nearest, step, rtol=0.1, atol=0).mean()

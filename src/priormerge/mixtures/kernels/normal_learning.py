@@ -48,7 +48,7 @@ class NormalLearning(NamedTuple):
 def restore(learning: NormalLearning, offsets: Any, points: Floats) -> float:
     """Bring the points up to date with the offsets, and the table by size with the base."""
     base, work, d = learning.base, learning.scratch[0], learning.lows.shape[1]
-    for i in range(len(learning.lows)):
+    for i in range(len(offsets) // d):
         point, at = points[i], d
         for a in range(d):
             point[a] = learning.lows[i, a] + learning.steps[i, a] * offsets[i * d + a]
@@ -102,7 +102,7 @@ def learn(
             row[b] = w
             squares += (w - expected) * (w - expected)
             log_determinant += 2 * math.log(factor[b, b])
-    for i in range(len(learning.lows)):
+    for i in range(len(offsets) // d):
         drawn, steps = rows[labels[i]], learning.steps[i]
         _draw_true_values(drawn, points[i], steps, offsets[i * d :], factor[0], seed)
 

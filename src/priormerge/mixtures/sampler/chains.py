@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,17 @@ from priormerge.mixtures.sampler.likelihood import Likelihood
 from priormerge.mixtures.sampler.moves import SPARE_ROWS, Chain, Record, advance
 from priormerge.mixtures.sampler.partition_table import PartitionTable, tabulated
 from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
-from priormerge.mixtures.sampler.starts import starts
+from priormerge.mixtures.sampler.starts import leaders, log_weight, starts
 from priormerge.priors.partitions import PartitionLaw
 
 Progress = Callable[[int, int], None]
 
 _PROPOSALS = 32  # of splits and merges, for each sweep on the line
 _REPEATED_VALUES = 200
-_SETTLING, _FOLLOWING = 60, 10  # steps in which a kernel learns from a partition that stays
+_SETTLING, _FOLLOWING = 30, 10  # steps in which a kernel learns from a partition that stays
 _PRECISE_RHAT, _PRECISE_SHARE = 1.01, 0.25  # the latter: effective draws over those kept
 # Work is counted in rough nanoseconds, never read off a clock, so that a seed fixes the result.
-_WORK_A_CALL, _WORK, _MOST_SHARES = 2e8, 6.5e9, 6
+_WORK_A_CALL, _WORK, _MOST_SHARES = 2e8, 6e9, 7
 _MOST_THIN, _SETTLED_RHAT = 1024, 1.15
 _LEAST_WEIGHT = 15  # times d + 2: the smallest cluster that drifts
 _WATCHED, _LAG, _SLOW = 12, 8, 0.25  # slow: the fit's correlation at this lag is above 1 - _SLOW
@@ -66,12 +67,12 @@ class Schedule:
 
     def work(self, n: int, d: int) -> float:
         """What one model may spend for each `thin`, unless `draws` is set."""
-        size = np.clip(max(n / 300, (d / 13) ** 2), 1, 6) * max(1, n / 1e4)
+        size = np.clip(max(n / 300, (d / 13) ** 2), 1, 6.5) * max(1, n / 1e4)
         return _WORK * size / min(self.models, _MOST_SHARES)
 
     def _sweeps(self, n: int, d: int) -> float:
         """About how many that buys for each of four chains."""
-        return self.work(n, d) / (4 * n * (100 + 110 * d))
+        return self.work(n, d) / (4 * (n * (100 + 110 * d) + 30 * d**3))
 
     @property
     def threads(self) -> int:
@@ -186,13 +187,14 @@ class _Chains:
         self.work = 0.0
         self.n, self.d = likelihood.places.shape
         # In many dimensions a proposal costs far more than a sweep, and is seldom accepted.
-        proposals = _PROPOSALS / max(1, self.d / 2)
+        dearness = min(self.d / 2, likelihood.work_a_refresh / likelihood.work_a_density)
+        proposals = _PROPOSALS / max(1, dearness)
         # Few observations leave a learned scale a long way to walk, in steps that cost little.
         is_learned = len(likelihood.learner.state) > 0
         self.repeats = int(np.clip(_REPEATED_VALUES / self.n / self.d * is_learned, 1, 8))
         self.proposals = math.ceil(proposals / self.repeats)
         self.tally = len(likelihood.points) * np.array([50.0, 1.0])  # a guess, for the first call
-        self.labels = starts(likelihood, count, rng)
+        self.labels = [np.zeros(self.n, np.int16) for _ in range(count)]
         self.copies = [likelihood.private() for _ in range(count)]
         # Each seed has a cache line to itself, or the threads would fight over it.
         self.seeds = rng.integers(2**64, size=(count, 32), dtype=np.uint64)
@@ -200,9 +202,32 @@ class _Chains:
         fits = self.n * (self.d + 1) ** 2 <= _DRIFT_FLOATS
         self.can_drift = likelihood.drift is not None and self.n >= _DRIFT_FROM and fits
         self._make_room(256)
-        for chain, own in zip(self.chains, self.copies, strict=True):
-            steps = _SETTLING if own.learner.learn else 1
-            advance(chain, self.table, own.arithmetic, own.learner, -1, steps, _record(own, 1))
+        # Until half of the warm-up is over, the true values of rounded data stay evenly spread.
+        # Around clusters that are too narrow they would close in, and hold those narrow.
+        self.learners = [
+            own.learner._replace(offsets=own.learner.offsets[:0]) for own in self.copies
+        ]
+        for place, labels in enumerate(starts(likelihood, count, self._score, rng)):
+            self._settle(place, labels)
+
+    def _settle(self, place: int, labels: Allocations) -> None:
+        """Put a chain at a partition, and let its kernel learn from that."""
+        self.labels[place][:], own = labels, self.copies[place]
+        if own.learner.learn:
+            own.learner.state[:] = self.likelihood.learner.state
+            fixed = self.chains[place], self.table, own.arithmetic, self.learners[place]
+            advance(*fixed, -1, _SETTLING, _record(own, 1))
+
+    def _score(self, labels: Allocations) -> float:
+        self._settle(0, labels)
+        return log_weight(labels, self.copies[0], self.table)
+
+    def _leave_poor_modes(self) -> None:
+        """No move goes between modes of very different scale, so a chain may need to be put."""
+        logs = np.array(list(map(log_weight, self.labels, self.copies, repeat(self.table))))
+        for place, leader in enumerate(leaders(logs, np.max(self.labels, axis=1) + 1, self.d)):
+            self.labels[place][:] = self.labels[leader]
+            self.learners[place].state[:] = self.learners[leader].state
 
     @property
     def work_an_iteration(self) -> float:
@@ -226,7 +251,11 @@ class _Chains:
         """Run without keeping draws, and start to drift if the fit to the data moves slowly."""
         watched = _WATCHED * _LAG
         is_watched = self.can_drift and iterations >= 2 * watched
-        self._skip(iterations - is_watched * watched)
+        if iterations:
+            self._skip(iterations // 2)
+            self._leave_poor_modes()
+        self.learners = [own.learner for own in self.copies]
+        self._skip(iterations - iterations // 2 - is_watched * watched)
         if is_watched:
             logs = np.asarray(self.run(_WATCHED, _LAG).log_marginals).reshape(-1, _WATCHED)
             if (np.diff(logs) ** 2).mean() / 2 < _SLOW * logs.var():
@@ -278,8 +307,8 @@ class _Chains:
 
     def _advance(self, place: int, thin: int, outputs: list[Any]) -> int:
         """Fill in one chain's next draws. Returns the most clusters that it reached."""
-        own = self.copies[place]
-        fixed = self.chains[place], self.table, own.arithmetic, own.learner, self.proposals
+        arithmetic, learner = self.copies[place].arithmetic, self.learners[place]
+        fixed = self.chains[place], self.table, arithmetic, learner, self.proposals
         if not self.period:
             return advance(*fixed, thin * self.repeats, Record(*outputs))
         most, done = 0, self.done
@@ -295,9 +324,7 @@ class _Chains:
     def _drift(self, place: int) -> None:
         """Move the heavy clusters as under a Dirichlet process, then correct for the true prior."""
         labels, rng, likelihood = self.labels[place], self.generators[place], self.copies[place]
-        before = DrawnPartitions(
-            labels[None].copy(),
-        )
+        before = DrawnPartitions(labels[None].copy())
         weights = rng.standard_gamma(before.sizes)
         least = _LEAST_WEIGHT * (2 + self.d)
         heavy = np.flatnonzero(weights > least)

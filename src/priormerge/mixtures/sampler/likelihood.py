@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple, Protocol
 
-import numba
 import numpy as np
 from numba.core.errors import NumbaError
 
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError
 from priormerge.mixtures.sampler.inlining import address_of, call_at, teach_methods
+from priormerge.numerics.compiled import compiled
 
 #: A true value's place within its rounding is one of this many.
 OFFSETS = 2**16
@@ -155,7 +155,6 @@ class MarginalArithmetic(NamedTuple):
 @cache
 def _compiled(log_marginal: Any) -> Any:
     """The cache keeps its address alive."""
-    signature = "float64(float64, float64[::1], float64[::1])"
-    return numba.njit(signature, error_model="numpy")(
-        getattr(log_marginal, "py_func", log_marginal)
-    )
+    dispatcher: Any = compiled(getattr(log_marginal, "py_func", log_marginal))
+    dispatcher.compile("float64(float64, float64[::1], float64[::1])")
+    return dispatcher

@@ -82,6 +82,7 @@ def advance(
     for step in range(-1, len(record.labels) * thin):
         if is_learning and step >= 0:
             call_at(learner.learn, (*learning, labels, rows[:k], chain.seed))
+        if is_learning:
             call_at(learner.restore, learning)
         # Statistics are summed afresh, also so that rounding cannot build up.
         if is_learning or step < 0 or step % thin == 0:
