@@ -124,7 +124,9 @@ class NormalKernel(Kernel):
         if is_hyperprior(given["scatter"]) if "scatter" in given else can_learn:
             found["kappa"] = stats.gamma(0.5, scale=0.5)
             if "scatter" not in given:
-                found["df"] = df = given.get("df", stats.lognorm(1, loc=d + 1, scale=d + 1))
+                # In many columns df would run to thousands, where the scatter can hardly move.
+                usual_df = stats.lognorm(min(1, 4 / d), loc=d + 1, scale=d + 1)
+                found["df"] = df = given.get("df", usual_df)
                 scale = learnable_covariance(usual, names) / (2 * d) * max(1, d / _MANY_COLUMNS) ** 3
                 scale *= 1 if is_hyperprior(df) else positive_number("df", df)
                 is_line = d == 1

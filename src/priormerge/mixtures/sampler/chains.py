@@ -225,7 +225,8 @@ class _Chains:
     def _leave_poor_modes(self) -> None:
         """No move goes between modes of very different scale, so a chain may need to be put."""
         logs = np.array(list(map(log_weight, self.labels, self.copies, repeat(self.table))))
-        for place, leader in enumerate(leaders(logs, np.max(self.labels, axis=1) + 1, self.d)):
+        clusters = np.max(self.labels, axis=1) + 1
+        for place, leader in enumerate(leaders(logs, clusters, self.n, self.d)):
             self.labels[place][:] = self.labels[leader]
             self.learners[place].state[:] = self.learners[leader].state
 

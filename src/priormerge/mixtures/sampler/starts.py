@@ -61,12 +61,12 @@ def log_weight(labels: Allocations, likelihood: Likelihood, table: PartitionTabl
     return float(prior + partition.log_marginals(likelihood)[0] + entropy)
 
 
-def leaders(log_weights: Floats, clusters: Ints, d: int) -> Ints:
+def leaders(log_weights: Floats, clusters: Ints, n: int, d: int) -> Ints:
     """For each chain, itself, or one to copy if its own mode is outweighed beyond doubt.
 
-    The margin allows for what `log_weight` leaves out, which grows with the parameters.
+    The margin allows for what `log_weight` leaves out, and for its noise.
     """
-    margin = _DECISIVE + d * (d + 3) / 2 + 2 * d * clusters[log_weights.argmax()]
+    margin = _DECISIVE + d * clusters[log_weights.argmax()] + n / 10
     is_kept = ~(log_weights < log_weights.max() - margin)
     return np.where(
         is_kept, np.arange(len(is_kept)), np.resize(np.flatnonzero(is_kept), len(is_kept))
