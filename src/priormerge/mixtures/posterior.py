@@ -29,7 +29,7 @@ from priormerge.priors.partitions import GibbsLaw
 _DENSITIES = 1e8  # of one cluster at one point, in one call
 _FEWEST_DRAWS = 256
 _BAND_TOLERANCE = 0.02
-_NEXT_DRAWS, _NOTABLE_SHARE = 20_000, 0.02
+_NEXT_DRAWS, _NOTABLE_SHARE = 20_000, 0.03
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,13 +71,14 @@ class MixturePosterior(PartitionPosterior):
         """The log evidence of `fixed_kernel`, less this model's; NaN if the draws cannot tell."""
         return log_hindsight(self) if self.kernel.is_learned else Simulated(0.0, 0.0)
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         """What a reader should know about this fit."""
         is_signless = (self.y >= 0).all() and self.kernel.support == "real"
         if not (is_signless and self.diagnostics.has_overlap):
             return []
-        drawn = self.draw_next(_NEXT_DRAWS, self.selection(_FEWEST_DRAWS), np.random.default_rng(0))
+        size = max(1000, _NEXT_DRAWS // self.y.shape[1] ** 2)
+        drawn = self.draw_next(size, self.selection(_FEWEST_DRAWS), np.random.default_rng(0))
         least = -self.kernel.parameters.get("rounding", 0) / 2  # of what is recorded as 0
         if (share := (drawn < least).any(axis=1).mean()) < _NOTABLE_SHARE:
             return []

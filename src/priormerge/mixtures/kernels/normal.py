@@ -45,6 +45,7 @@ from priormerge.report.text import listed
 # Sums of squares lose the unit of the scatter to rounding beyond this many of those units.
 _FARTHEST = 1e6
 _LARGEST_DF = 1e9
+_FINE = 0.15  # a step of rounding, over its column's standard deviation
 # Beyond this, C / 2d pulls so hard on the directions that hold only noise that it splits clusters.
 _MANY_COLUMNS = 13
 _NARROW_START = 1e-3  # a learned scale grows far faster than it shrinks
@@ -212,7 +213,9 @@ class NormalKernel(Kernel):
             others = np.zeros(1, np.int16), np.zeros((1, 1)), np.zeros(1, np.uint64)
             addresses = address_of(learn, *shared, *others), address_of(restore, *shared)
             state = base if self.is_learned else np.zeros(0)
-            learner = Learner(state, offsets, learning, *addresses)
+            # Finely rounded values hardly matter, and in many columns are dear to redraw.
+            is_fine = d > _UNROLLED and (steps * OFFSETS < _FINE * places.std(axis=0)).all()
+            learner = Learner(state, offsets, learning, *addresses, 0.2 if is_fine else 1.0)
         axes = (0,) * d if d <= _UNROLLED else np.zeros(d)
         arithmetic = NormalArithmetic(axes, base, by_size, scratch[3])
         work = 1.5 * d if d <= _UNROLLED else 10 + d * d / 14, 30 + 5 * d * d + d**3 / 7

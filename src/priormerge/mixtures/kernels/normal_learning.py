@@ -15,7 +15,7 @@ from priormerge.mixtures.sampler.inlining import bare, inlined
 from priormerge.mixtures.sampler.likelihood import OFFSETS
 from priormerge.mixtures.sampler.variates import gamma, normal, uniform
 
-_DF_STEPS = 4
+_DF_STEPS = 3
 
 
 class NormalLearning(NamedTuple):

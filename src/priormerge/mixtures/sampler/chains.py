@@ -25,7 +25,7 @@ Progress = Callable[[int, int], None]
 
 _PROPOSALS = 32  # of splits and merges, for each sweep on the line
 _REPEATED_VALUES = 200
-_SETTLING, _FOLLOWING = 30, 10  # steps in which a kernel learns from a partition that stays
+_SETTLING, _FOLLOWING = 15, 10  # steps in which a kernel learns from a partition that stays
 _PRECISE_RHAT, _PRECISE_SHARE = 1.01, 0.25  # the latter: effective draws over those kept
 # Work is counted in rough nanoseconds, never read off a clock, so that a seed fixes the result.
 _WORK_A_CALL, _WORK, _MOST_SHARES = 2e8, 6e9, 7
@@ -238,7 +238,7 @@ class _Chains:
         work = 60 * self.n + each.work_a_density * densities + each.work_a_refresh * refreshes
         if each.learner.learn:
             work += self.n * (50 + 2 * each.work_a_density)
-            work += (15 + self.d) * len(each.learner.offsets)
+            work += (15 + self.d) * len(each.learner.offsets) * each.learner.eagerness
             work += (k + 2) * (400 + 6 * each.work_a_refresh)
         return float(work * self.repeats + (self.period and self.work_a_drift / self.period))
 

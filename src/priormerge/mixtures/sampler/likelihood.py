@@ -54,6 +54,7 @@ class Learner(NamedTuple):
         learn: Of (learning, offsets, points, labels, rows, seed), which redraws those two, given
             the partition. It may spoil the rows.
         restore: Of (learning, offsets, points), which brings all else up to date with them.
+        eagerness: The chance that an iteration redraws the offsets.
     """
 
     state: Floats = np.zeros(0)
@@ -61,6 +62,7 @@ class Learner(NamedTuple):
     learning: Any = 0
     learn: int = 0
     restore: int = 0
+    eagerness: float = 1.0
 
 
 #: drift(arithmetic, points, rows, weights, least_weight, rng) moves some clusters' parameters and

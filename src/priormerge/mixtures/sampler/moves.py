@@ -75,11 +75,12 @@ def advance(
     """
     labels, points, rows, alone = chain.labels, chain.points, chain.rows, chain.alone
     is_learning = learner.learn != 0
-    learning = learner.learning, learner.offsets, points
     k = most = np.int64(0)  # a literal 0 would have Numba compile each callee twice
     for label in labels:
         k = max(k, label + 1)
     for step in range(-1, len(record.labels) * thin):
+        is_redrawn = step < 0 or uniform(chain.seed) < learner.eagerness
+        learning = learner.learning, learner.offsets[: is_redrawn * len(learner.offsets)], points
         if is_learning and step >= 0:
             call_at(learner.learn, (*learning, labels, rows[:k], chain.seed))
         if is_learning:
