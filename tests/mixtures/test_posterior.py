@@ -109,7 +109,10 @@ def test_whole_numbers_give_the_fit_of_the_values_before_rounding():
     assert (exact.kernel.rounding, rounded.kernel.rounding) == (0, 1)
     assert np.bincount(rounded.partition)[0] > 390
     assert rounded.density([0, 0.5]) == pytest.approx(exact.density([0, 0.5]), rel=0.1)
-    assert pm.NormalKernel.from_data([0, 8] * 20).rounding == 0
+    assert pm.Mixture(DP).posterior([0, 8] * 20, 200, 0).partition.tolist() in (
+        [0, 1] * 20,
+        [1, 0] * 20,
+    )
 
 
 def test_one_observation():
@@ -129,7 +132,7 @@ def test_a_kernel_string_takes_what_it_lacks_from_the_data():
 @pytest.mark.parametrize(
     ("kernel", "y", "message"),
     [
-        (None, [1.0], "One observation"),
+        (None, [1.5], "One observation"),
         (None, [[1, 2], [3, 2]], "Column 2 is constant"),
         (None, [*Y, 1e12], "Observation 41"),
         (None, [1, np.nan], "missing value"),
@@ -141,7 +144,14 @@ def test_a_kernel_string_takes_what_it_lacks_from_the_data():
         ("normal(scatter=[[1, 2], [2, 1]])", np.eye(2), "positive definite"),
         ("normal(scatter=[[1, 0.5], [0, 1]])", np.eye(2), "symmetric"),
         ("normal(sd=1)", Y, "takes, by name"),
-        ("poisson()", Y, "Unknown kernel"),
+        ("student()", Y, "Unknown kernel"),
+        ("poisson", [1, 2.5], "whole numbers, 0 or more, but observation 2 is 2.5"),
+        ("poisson(shape=1, rate=[1, 2])", [1, 2], "does not fit dimension 1"),
+        ("bernoulli", [0, 2], "0 or 1, but observation 2"),
+        ("lognormal", [1, 0], "above 0, but observation 2"),
+        ("normal(kappa=uniform(0, 1))", Y, "must be a gamma"),
+        ("normal(kappa=gamma(2, 4))", Y, "must be a gamma, with loc 0"),
+        ("normal(scatter=gamma(2))", np.eye(2), "give a wishart"),
     ],
 )
 def test_bad_input_is_refused_by_name(kernel, y, message):

@@ -9,8 +9,7 @@ import priormerge as pm
 from priormerge.mixtures.kernels import normal_drift
 from priormerge.mixtures.sampler import chains
 from priormerge.mixtures.sampler.diagnostics import mean_of
-from priormerge.mixtures.sampler.inlining import teach_methods
-from priormerge.mixtures.sampler.moves import SPARE_ROWS, Chain, advance
+from priormerge.mixtures.sampler.moves import Chain, Record, advance
 from priormerge.mixtures.sampler.partition_table import tabulated
 from priormerge.mixtures.sampler.partitions import DrawnPartitions
 
@@ -44,18 +43,16 @@ def test_every_figure_matches_the_exact_posterior(case, side):
 def test_alternating_with_fresh_data_keeps_the_prior(text):
     """A test of the joint distribution of the partition and the data."""
     n, steps, prior, rng = 12, 6000, pm.parse_prior(text), np.random.default_rng(0)
-    likelihood = pm.NormalKernel(mean=0, kappa=0.5, df=5, scatter=1).likelihood(np.zeros((n, 1)))
-    teach_methods(likelihood.arithmetic)
-    table = tabulated(prior.partition_law, n, n)
-    labels, rows = np.zeros(n, np.int16), np.zeros((n + SPARE_ROWS, likelihood.width))
-    scratch = np.zeros(n + len(table.joining)), np.zeros(n, np.int32)
-    chain = Chain(labels, rows, np.ones(1, np.uint64), *scratch)
-    drawn, log, peak = np.zeros((steps, n), np.int16), np.zeros(1), stats.t.pdf(0, 5, 0, 0.6**0.5)
+    own = pm.NormalKernel(mean=0, kappa=0.5, df=5, scatter=1).likelihood(np.zeros((n, 1))).private()
+    table, labels = tabulated(prior.partition_law, n, n), np.zeros(n, np.int16)
+    chain, record = Chain.at(labels, own, table, n, np.ones(1, np.uint64)), Record.empty(own, 1)
+    drawn = np.zeros((steps, n), np.int16)
     for step in range(steps):
         sds = rng.chisquare(5, n) ** -0.5
         y = rng.normal(rng.normal(0, sds / 0.5**0.5)[labels], sds[labels])
-        alone, out = peak * (1 + y**2 / 3) ** -3, drawn[step : step + 1]
-        advance(chain, table, likelihood.arithmetic, y[:, None].copy(), alone, 8, 1, out, log)
+        chain.points[:] = np.column_stack([y, y**2])
+        advance(chain, table, own.arithmetic, own.learner, 8, 1, record)
+        drawn[step] = labels
     weights, clusters = np.full((1, steps), 1 / steps), drawn.max(axis=1)[None] + 1
     assert_within_error(mean_of(clusters, weights), prior.expected_clusters(n))
     tie = prior.cluster_probabilities(2)[0]

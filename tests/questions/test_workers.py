@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from scipy import stats
 
 import priormerge as pm
-from priormerge.mixtures.sampler.chains import Schedule
+from priormerge.mixtures.sampler.schedule import Schedule
 from priormerge.numerics.compiled import map_in_threads
 from priormerge.questions.workers import run_tasks
 

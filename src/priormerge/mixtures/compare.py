@@ -20,7 +20,7 @@ from priormerge.mixtures.evidence import DECISIVE, Bridging, Evidence
 from priormerge.mixtures.kernels.kernel import as_observations, column_names
 from priormerge.mixtures.model import Mixture, as_mixture
 from priormerge.mixtures.point_partition import rand_index
-from priormerge.mixtures.sampler.chains import Schedule
+from priormerge.mixtures.sampler.schedule import Schedule
 from priormerge.numerics.estimate import Simulated
 from priormerge.questions.arguments import Pair
 from priormerge.questions.conclusions import THRESHOLD

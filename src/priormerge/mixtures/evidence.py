@@ -12,7 +12,8 @@ import numpy as np
 from priormerge.mixtures.conclusions import NO_ESTIMATE
 from priormerge.mixtures.model import Mixture
 from priormerge.mixtures.reweight import Densities, Pool, Target
-from priormerge.mixtures.sampler.chains import Schedule, sample
+from priormerge.mixtures.sampler.chains import sample
+from priormerge.mixtures.sampler.schedule import Schedule
 from priormerge.numerics.estimate import Simulated
 
 #: A Bayes factor of this size against a model rules it out. Jeffreys calls it decisive.

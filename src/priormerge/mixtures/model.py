@@ -17,7 +17,8 @@ from priormerge.mixtures.kernels.kernel import (
     kernel_named,
 )
 from priormerge.mixtures.posterior import MixturePosterior
-from priormerge.mixtures.sampler.chains import Progress, Schedule, sample
+from priormerge.mixtures.sampler.chains import Progress, sample
+from priormerge.mixtures.sampler.schedule import Schedule
 from priormerge.priors.calls import parse_call, scipy_value
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import as_request

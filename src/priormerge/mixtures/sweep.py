@@ -31,7 +31,7 @@ from priormerge.mixtures.model import Mixture, as_mixture
 from priormerge.mixtures.posterior import MixturePosterior
 from priormerge.mixtures.reweight import Densities, Pool, Target
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
-from priormerge.mixtures.sampler.chains import Schedule
+from priormerge.mixtures.sampler.schedule import Schedule
 from priormerge.numerics.estimate import Simulated
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.families import family_named, family_of

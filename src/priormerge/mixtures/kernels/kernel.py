@@ -258,7 +258,8 @@ def as_observations(y: object) -> Floats:
             raise InputError("A mixture needs measurements, but these data are labels or counts.")
         limits.refuse_above(limits.MIXTURE_OBSERVATIONS, y.n, "observations in a mixture")
         y = np.repeat(y.points, y.counts, axis=0) if y.order is None else y.points[y.order]
-    values = finite_numbers(y, "observations")
+    is_boolean = hasattr(y, "__array__") and np.asarray(y).dtype == bool and not np.ma.is_masked(y)
+    values = finite_numbers(np.asarray(y, float) if is_boolean else y, "observations")
     if values.ndim > 2 or values.size == 0:
         raise InputError(
             f"A mixture needs observations of shape (n,) or (n, d), not {values.shape}."

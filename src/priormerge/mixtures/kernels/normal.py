@@ -119,6 +119,7 @@ class NormalKernel(Kernel):
         names, y = names or column_names(y), as_observations(y)
         cls.require_possible(y)
         (n, d), usual = y.shape, usual_values(cls._forward(y), names)
+        require_dimension("mean", given.get("mean"), d)
         found = {"mean": np.asarray(usual.mean(axis=0)), "kappa": 0.05, "df": 2 * d + 2}
         found["scatter"] = np.asarray(usual.var(axis=0, ddof=1)) * (d + 1) * d ** (1 / 3) / 8
         can_learn = n > 6 * d - 3 and not has_repeats(y)
@@ -128,7 +129,9 @@ class NormalKernel(Kernel):
                 # In many columns df would run to thousands, where the scatter can hardly move.
                 usual_df = stats.lognorm(min(1, 4 / d), loc=d + 1, scale=d + 1)
                 found["df"] = df = given.get("df", usual_df)
-                scale = learnable_covariance(usual, names) / (2 * d) * max(1, d / _MANY_COLUMNS) ** 3
+                scale = (
+                    learnable_covariance(usual, names) / (2 * d) * max(1, d / _MANY_COLUMNS) ** 3
+                )
                 scale *= 1 if is_hyperprior(df) else positive_number("df", df)
                 is_line = d == 1
                 found["scatter"] = (
@@ -312,6 +315,8 @@ class NormalKernel(Kernel):
     def _frame(self, d: int) -> tuple[Floats, Floats]:
         """A usual mean, and the Cholesky factor of a usual scatter, in d dimensions."""
         mean, _, df, scatter = self._typical.values()
+        if is_hyperprior(self.scatter) and len(scatter) == 1 < d:
+            raise InputError(f"For a hyperprior on the scatter in {d} dimensions, give a wishart.")
         for name, value in {"mean": mean, "scatter": scatter, "rounding": self.rounding}.items():
             require_dimension(name, value, d)
         if is_hyperprior(self.df) and self.df.support()[0] < d - 1:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
@@ -11,13 +10,13 @@ import numpy as np
 from scipy.special import gammaln, logsumexp
 
 from priormerge import limits
-from priormerge.checks import whole_number
-from priormerge.errors import InputError, SolverError
+from priormerge.errors import SolverError
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
 from priormerge.mixtures.sampler.likelihood import Likelihood
-from priormerge.mixtures.sampler.moves import SPARE_ROWS, Chain, Record, advance
-from priormerge.mixtures.sampler.partition_table import PartitionTable, tabulated
+from priormerge.mixtures.sampler.moves import Chain, Record, advance
+from priormerge.mixtures.sampler.partition_table import tabulated
 from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
+from priormerge.mixtures.sampler.schedule import Schedule
 from priormerge.mixtures.sampler.starts import leaders, log_weight, starts
 from priormerge.priors.partitions import PartitionLaw
 
@@ -25,60 +24,13 @@ Progress = Callable[[int, int], None]
 
 _PROPOSALS = 32  # of splits and merges, for each sweep on the line
 _REPEATED_VALUES = 200
-_SETTLING, _FOLLOWING = 15, 10  # steps in which a kernel learns from a partition that stays
+_SETTLING = 15  # steps in which a kernel learns from a partition that stays
 _PRECISE_RHAT, _PRECISE_SHARE = 1.01, 0.25  # the latter: effective draws over those kept
-# Work is counted in rough nanoseconds, never read off a clock, so that a seed fixes the result.
-_WORK_A_CALL, _WORK, _MOST_SHARES = 2e8, 6e9, 7
+_WORK_A_CALL = 2e8
 _MOST_THIN, _SETTLED_RHAT = 1024, 1.15
 _LEAST_WEIGHT = 15  # times d + 2: the smallest cluster that drifts
 _WATCHED, _LAG, _SLOW = 12, 8, 0.25  # slow: the fit's correlation at this lag is above 1 - _SLOW
 _DRIFT_FROM, _DRIFT_FLOATS = 500, 5e7  # observations; and their products, which it keeps
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """How long to sample: see `Mixture.posterior`. So many `models` share the default work."""
-
-    draws: int | None = None
-    chains: int = 4
-    thin: int = 1
-    warmup: int | None = None
-    jobs: int | None = None
-    models: int = 1
-
-    def __post_init__(self) -> None:
-        for name, least in {"draws": 1, "chains": 1, "thin": 1, "warmup": 0}.items():
-            if (value := getattr(self, name)) is not None or name in ("chains", "thin"):
-                object.__setattr__(self, name, whole_number(name, value, least))
-        if self.jobs is not None and (not isinstance(self.jobs, int | np.integer) or not self.jobs):
-            raise InputError(
-                f"jobs must be a number of threads, or -1 for every core, not {self.jobs!r}."
-            )
-
-    def kept(self, n: int, d: int = 1) -> int:
-        """The draws that each chain keeps: by default, fewer where each costs more."""
-        return self.draws or 2 * int(np.clip(min(self._sweeps(n, d) / 8, 4e6 / n), 64, 1250))
-
-    def dropped(self, n: int, d: int) -> int:
-        """The sweeps of the warm-up."""
-        least = min(np.clip(4 * math.sqrt(n), 200, 600), max(self._sweeps(n, d) / 3, 120))
-        usual = max(int(least), self.kept(n, d) * self.thin // 10)
-        return usual if self.warmup is None else self.warmup
-
-    def work(self, n: int, d: int) -> float:
-        """What one model may spend for each `thin`, unless `draws` is set."""
-        size = np.clip(max(n / 300, (d / 13) ** 2), 1, 6.5) * max(1, n / 1e4)
-        return _WORK * size / min(self.models, _MOST_SHARES)
-
-    def _sweeps(self, n: int, d: int) -> float:
-        """About how many that buys for each of four chains."""
-        return self.work(n, d) / (4 * (n * (100 + 110 * d) + 30 * d**3))
-
-    @property
-    def threads(self) -> int:
-        from joblib import cpu_count
-
-        return min(self.chains, self.jobs if self.jobs and self.jobs > 0 else cpu_count())
 
 
 def sample(
@@ -138,35 +90,15 @@ def with_states(
     """The same partitions, each with a draw of what the kernel learns. The seed is fixed."""
     likelihood = likelihood.private()
     table = tabulated(law, partitions.n, most := int(partitions.clusters.max()))
-    chain = _chain(partitions.labels[0].copy(), likelihood, table, most, np.ones(1, np.uint64))
-    record = _record(likelihood, len(partitions))
+    chain = Chain.at(partitions.labels[0].copy(), likelihood, table, most, np.ones(1, np.uint64))
+    record = Record.empty(likelihood, len(partitions))
+    # Enough to forget the partition before. With few observations that takes longer.
+    steps = 2 * _SETTLING + 1000 // likelihood.places.size
     for draw, labels in enumerate(partitions.labels):
         chain.labels[:] = labels
         part = Record(*(each[draw : draw + 1] for each in record))
-        steps = _FOLLOWING if draw else _SETTLING
         advance(chain, table, likelihood.arithmetic, likelihood.learner, -1, steps, part)
     return DrawnPartitions(*record[:-1])
-
-
-def _chain(
-    labels: Allocations, likelihood: Likelihood, table: PartitionTable, most: int, seed: Any
-) -> Chain:
-    n, rows = len(labels), np.zeros((most + SPARE_ROWS, likelihood.width))
-    # The padding keeps each chain's scratch off the others' cache lines.
-    scratch = np.zeros(max(most, len(table.joining)) + 16), np.zeros(n + 32, np.int32)
-    return Chain(
-        labels, likelihood.points, rows, seed, np.zeros(n), *scratch, np.zeros(16, np.int64)
-    )
-
-
-def _record(likelihood: Likelihood, *shape: int) -> Record:
-    learner = likelihood.learner
-    return Record(
-        np.empty((*shape, len(likelihood.points)), np.int16),
-        np.empty((*shape, len(learner.state))),
-        np.empty((*shape, len(learner.offsets)), np.uint16),
-        np.empty(shape),
-    )
 
 
 class _Chains:
@@ -216,7 +148,7 @@ class _Chains:
         if own.learner.learn:
             own.learner.state[:] = self.likelihood.learner.state
             fixed = self.chains[place], self.table, own.arithmetic, self.learners[place]
-            advance(*fixed, -1, _SETTLING, _record(own, 1))
+            advance(*fixed, -1, _SETTLING, Record.empty(own, 1))
 
     def _score(self, labels: Allocations) -> float:
         self._settle(0, labels)
@@ -275,7 +207,7 @@ class _Chains:
             self.period = math.ceil(self.work_a_drift / self.work_an_iteration)
 
     def run(self, draws: int, thin: int) -> ChainDraws:
-        record, start = _record(self.likelihood, len(self.labels), draws), 0
+        record, start = Record.empty(self.likelihood, len(self.labels), draws), 0
         while start < draws:
             cost = thin * self.work_an_iteration
             stop = min(draws, start + math.ceil(_WORK_A_CALL / cost))
@@ -349,6 +281,6 @@ class _Chains:
         self.most = min(most, self.n, limits.MIXTURE_CLUSTERS)
         self.table = tabulated(self.law, self.n, self.most)
         self.chains = [
-            _chain(labels, own, self.table, self.most, seed)
+            Chain.at(labels, own, self.table, self.most, seed)
             for labels, own, seed in zip(self.labels, self.copies, self.seeds, strict=True)
         ]

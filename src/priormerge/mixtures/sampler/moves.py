@@ -5,19 +5,18 @@ docs/kernels.md derives the acceptance ratio.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from priormerge.arrays import Floats
 from priormerge.mixtures.sampler.inlining import bare, call_at, inlined
-from priormerge.mixtures.sampler.likelihood import Arithmetic, Learner
+from priormerge.mixtures.sampler.likelihood import Arithmetic, Learner, Likelihood
 from priormerge.mixtures.sampler.partition_table import PartitionTable
 from priormerge.mixtures.sampler.partitions import clear, copy, gather
 from priormerge.mixtures.sampler.variates import uniform
 
-#: Rows past the last cluster that the moves use as scratch.
-SPARE_ROWS = 3
+_SPARE_ROWS = 3  # past the last cluster, as scratch
 _DEALING = 8  # a member that is dealt costs about this many densities
 # Most merges are turned down at a glance, so more of them than of splits are proposed.
 _MERGE_ODDS = 3.0
@@ -48,6 +47,14 @@ class Chain(NamedTuple):
     members: Any
     tally: Any
 
+    @classmethod
+    def at(cls, labels: Any, own: Likelihood, table: PartitionTable, most: int, seed: Any) -> Self:
+        """A chain that moves these labels, with room for `most` clusters."""
+        n, rows = len(labels), np.zeros((most + _SPARE_ROWS, own.width))
+        # The padding keeps each chain's scratch off the others' cache lines.
+        weights, members = np.zeros(max(most, len(table.joining)) + 16), np.zeros(n + 32, np.int32)
+        return cls(labels, own.points, rows, seed, np.zeros(n), weights, members, np.zeros(16))
+
 
 class Record(NamedTuple):
     """Where a chain's draws go, a row for each. The middle two are the `Learner`'s."""
@@ -56,6 +63,15 @@ class Record(NamedTuple):
     states: Floats
     offsets: Any
     log_marginals: Floats
+
+    @classmethod
+    def empty(cls, likelihood: Likelihood, *shape: int) -> Self:
+        return cls(
+            np.empty((*shape, len(likelihood.points)), np.int16),
+            np.empty((*shape, len(likelihood.learner.state))),
+            np.empty((*shape, len(likelihood.learner.offsets)), np.uint16),
+            np.empty(shape),
+        )
 
 
 @bare
