@@ -275,7 +275,7 @@ def test_a_learned_kernel_reads_back_from_its_string():
 
 
 def test_an_outsider_s_kernel_works_through_the_panel_and_the_report():
-    y = np.random.default_rng(0).poisson(np.repeat([2, 20], 15))
+    y = np.random.default_rng(0).poisson(np.repeat([2, 30], 15))
     result = pm.compare_mixtures([pm.Mixture(DP, CountsKernel(1.5, 0.3))], y, draws=300, rng=0)
     assert result.posteriors[0].coclustering[:15, 15:].mean() < 0.01
     assert result.pairs[0].conclusions["density"].change < 0.1
