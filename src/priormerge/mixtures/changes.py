@@ -105,14 +105,14 @@ class Contrast:
         spreads = np.sqrt(np.abs(chances * (support - means[..., None]) ** 2).sum(2)).mean(axis=0)
         steps = [run.unseen_step(drawn) for run, drawn in zip(runs, values, strict=True)]
         pull = math.hypot(*(run.unseen_share * step for run, step in zip(runs, steps, strict=True)))
-        figures = []
+        figures: list[float] = []
         # The draws may all have one value, and that value may be 0.
         for unit in (sizes, np.maximum(spreads, math.sqrt(self._unseen) * min(steps))):
             unit = np.where(unit > 0, unit, 1.0)
             value, error = _Gaps(gap / unit).estimate()
             figures += [float(value), math.hypot(error, pull / unit[0])]
         unmixed = [not run.has_mixed(drawn) for run, drawn in zip(runs, values, strict=True)]
-        return Change(*figures, _disagreement(areas, unmixed) / (sizes[0] or 1.0))
+        return Change._make([*figures, _disagreement(areas, unmixed) / (sizes[0] or 1.0)])
 
     @property
     def cluster_count_distance(self) -> Simulated[float]:
@@ -140,10 +140,10 @@ class Contrast:
                 largest = Simulated(float(top[0]), math.sqrt(jackknife_variance(top[2:])))
             disagreement += 2 * _disagreement([first, second], unmixed)
         unsampled = max(0.0, 1 - 2 * len(every) / max(n - 1, 1)) * (n > 1)
-        change, error = _share(*sums.sum(axis=2) / 2, unsampled)
+        change, error = _share(sums.sum(axis=2) / 2, unsampled)
         disagreement /= sums[1, 0].sum() or 1.0
         whole = Change(float(change), math.hypot(error, self._unseen), disagreement=disagreement)
-        changes, errors = np.array(_share(*sums, unsampled))[:, np.argsort(self.probes.shuffle)]
+        changes, errors = np.array(_share(sums, unsampled))[:, np.argsort(self.probes.shuffle)]
         return whole, largest, SimulatedArray(changes, np.hypot(errors, self._unseen))
 
     @property
@@ -200,8 +200,9 @@ def _versions(found: Batched) -> Floats:
     return np.concatenate([[found.mean] * 2, found.without_each])
 
 
-def _share(gaps: Floats, totals: Floats, unsampled: float) -> tuple[Any, Any]:
-    """The gaps over the totals, with an error that counts the share of pairs left `unsampled`."""
+def _share(sums: Floats, unsampled: float) -> tuple[Any, Any]:
+    """Gaps over totals, with an error that counts the share of pairs left `unsampled`."""
+    gaps, totals = sums
     share, error = _Gaps(gaps / np.maximum(totals, 1e-9).clip(min=totals[0] / 2)).estimate()
     share, pairs = np.minimum(share, 1), totals[0] + 1
     return share, np.sqrt(error**2 + unsampled * (share * (1 - share) + 1 / pairs) / pairs)

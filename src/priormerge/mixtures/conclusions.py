@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from operator import attrgetter, methodcaller
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Definition:
         threshold = float(f"{self.allowance * threshold:.12g}")
         if found.disagreement > max(threshold, found.change / 3):
             found = Change()
-        words = {"title": self.title, "heading": self.heading, "meaning": self.meaning}
+        words: Any = {"title": self.title, "heading": self.heading, "meaning": self.meaning}
         return Conclusion(*found[:4], threshold, **words)
 
 

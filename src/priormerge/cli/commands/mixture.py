@@ -84,7 +84,7 @@ def mixture(
         run.deliver(compare(models, data, **settings))
 
 
-def _named_models(run: "Run", kernels: list[str] | None) -> list[Any]:
+def _named_models(run: "Run", kernels: list[Any] | None) -> list[Any]:
     from priormerge.mixtures.panel import PRIORS
 
     return [

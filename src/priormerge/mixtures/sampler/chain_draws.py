@@ -81,7 +81,8 @@ class ChainDraws:
         """The probability of each value in an ascending `support` that holds them all."""
         cells, size = np.searchsorted(support, values), len(support)
         sums = np.bincount(self.batches * size + cells, self.weights, BATCHES * size)
-        law = Batched(sums.reshape(BATCHES, size), np.bincount(self.batches, self.weights, BATCHES))
+        sums = sums.reshape(BATCHES, size)
+        law = Batched(sums, sums.sum(axis=1))
         if self.tilts is None:
             return law if self.has_mixed(values) else law.unmixed()
         laws = np.array([np.bincount(cells, self.weights * row, size) for row in self.tilts])

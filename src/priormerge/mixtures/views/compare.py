@@ -110,7 +110,7 @@ class MixturesView(View[MixtureComparison]):
         most = changed.pop(figures.most_changed(result), "")
         conclusions = [*sensitivity.blocks(judged, is_brief=True), most, Detail(*changed.values())]
         lead, *others = _pictures(result)
-        fitted = [
+        fitted: list[Block] = [
             " ".join(_origins(result)),
             Table(["model", *fits.columns], rows, ["model"]),
             note,

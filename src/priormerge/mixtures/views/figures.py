@@ -73,9 +73,9 @@ def clusters(result: MixtureComparison, ax: Axes | None = None) -> Axes:
     labels, points, certainty = first.partition[some], points[some], first.certainty[some]
     for cluster in np.unique(labels):
         own, key = labels == cluster, f"cluster {cluster + 1} ({found.sizes[cluster]:,})"
-        style = {"color": canvas.colour(cluster), "marker": canvas.marker(cluster), "linewidths": 0}
+        style: Any = {"color": canvas.colour(cluster), "marker": canvas.marker(cluster), "lw": 0}
         size, key = 16 if result.n < 1000 else 5, key if cluster < _MOST_KEYED else ""
-        ax.scatter(*points[own].T, size, alpha=0.2 + 0.8 * certainty[own], **style)
+        ax.scatter(points[own, 0], points[own, 1], size, alpha=0.2 + 0.8 * certainty[own], **style)
         ax.scatter([], [], 16, label=key, **style)
     ax.set_xlabel(axes[0], fontsize="small")
     ax.set_ylabel(axes[1], fontsize="small")
@@ -202,7 +202,7 @@ def _draw_on_line(ax: Axes, y: Any, shown: Shown) -> str | None:
             level = -top * (0.04 + 0.04 * (cluster % 3))
             ax.plot(own, np.full(len(own), level), "|", color=canvas.GREY, markersize=5)
             if cluster < _MOST_KEYED and len(own):
-                place_of = {"xytext": (3, -3), "textcoords": "offset points", "fontsize": 7}
+                place_of: Any = {"xytext": (3, -3), "textcoords": "offset points", "fontsize": 7}
                 ax.annotate(f"{cluster + 1}", (own.max(), level), **place_of)
         ax.set(ylim=(-0.15 * top, top), yticks=[at for at in ax.get_yticks() if 0 <= at <= top])
         note += (
