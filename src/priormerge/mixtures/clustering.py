@@ -28,7 +28,7 @@ from priormerge.priors.prior import Prior
 LARGE_SHARE = 0.05
 _COMPARISONS = 1e10  # of two labels, in one co-clustering matrix
 _FEWEST_DRAWS = 1000  # to which a costly figure is thinned
-_PAIRS_AT_ONCE = 50_000
+_PAIRS_AT_ONCE, _MEMBERSHIPS = 50_000, 5e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,8 +167,8 @@ class PartitionPosterior:
 
         In a draw it is so if no other of those clusters gives more of its companions.
         """
-        count = affordable_draws(self.n, int(self.run.partitions.clusters.max()))
-        draws = self.selection(min(count, 2 * _FEWEST_DRAWS))
+        cells = self.n + self.clusters.value * self.partition.max()
+        draws = self.selection(np.clip(_MEMBERSHIPS / cells, BATCHES, 4 * _FEWEST_DRAWS))
         found = draws.together(memberships(self.partition, draws.partitions), np.ones((1, 1), bool))
         return SimulatedArray(found.mean.clip(0, 1).astype(float), self.run.widened(found.error))
 

@@ -69,8 +69,8 @@ class Evidence:
         self._bridges = 0
         self._stand_ins: dict[Any, tuple[int, int]] = {}  # the place of a model, and of its own
         mixed = [at for at, each in enumerate(posteriors) if each.diagnostics.is_reliable]
-        if bridging and {self._kernel(at) for at in mixed} - {self._kernel(0)}:
-            for at in [0] if are_tuned else mixed:
+        if bridging and len({self._kernel(at) for at in mixed}) > 1:
+            for at in {0}.intersection(mixed) if are_tuned else mixed:
                 self._add_stand_in(at, bridging)
         groups: list[list[int]] = []
         for at in [place for _, place in self._stand_ins.values()] + mixed:

@@ -13,7 +13,7 @@ from priormerge.mixtures.sampler.inlining import bare
 from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
 
 _STARTS, _FINALISTS, _FIRST_DRAWS, _SPARE_CLUSTERS = 8, 3, 128, 4
-_WORK_A_PASS, _LARGEST_TABLE = 2e7, 2e7
+_WORK_A_PASS, _LARGEST_TABLE, _SETTLED = 2e7, 2e7, 1000
 
 
 def affordable_draws(n: int, clusters: int) -> int:
@@ -26,11 +26,15 @@ def central_partition(draws: DrawnPartitions) -> Ints:
 
     Every start descends on a few of the draws, and the best ends go on with all of them.
     """
-    few = draws[:: 1 + len(draws) // _FIRST_DRAWS]
-    picks = np.argsort(draws.clusters)[np.linspace(0, len(draws) - 1, _STARTS).astype(int)]
-    room = int(draws.clusters.max()) + _SPARE_CLUSTERS
-    ends = _minima([np.zeros(draws.n), *draws.labels[np.unique(picks)]], few, room)
-    labels = _minima(ends[:_FINALISTS], draws, room)[0]
+    few, most = draws[:: 1 + len(draws) // _FIRST_DRAWS], int(draws.clusters.max())
+    count = int(np.clip(_WORK_A_PASS / (draws.n * most * len(few)), 2, _STARTS))
+    picks = np.argsort(draws.clusters)[((np.arange(count) + 0.5) * len(draws) / count).astype(int)]
+    ends = _minima(
+        [np.zeros(draws.n), *draws.labels[np.unique(picks)]], few, most + _SPARE_CLUSTERS
+    )
+    if len(few) < len(draws):
+        ends = _minima(ends[:_FINALISTS], draws, most + _SPARE_CLUSTERS)
+    labels = ends[0]
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
@@ -100,7 +104,7 @@ def _descend(
     steps: Floats,
     costs: Floats,
 ) -> None:
-    """Move one observation at a time to its best cluster, until none moves.
+    """Move one observation at a time to its best cluster, until under one in 1,000 moves.
 
     `table` counts the members that each drawn cluster shares with each of ours, and steps[m] is
     the rise of m log m from m to m + 1.
@@ -109,9 +113,9 @@ def _descend(
     for i in range(n):
         for draw in range(draws):
             table[starts[draw] + by_observation[i, draw], labels[i]] += 1
-    has_moved = True
-    while has_moved:
-        has_moved = False
+    moves = n
+    while moves > n // _SETTLED:
+        moves = 0
         for i in range(n):
             own = best = labels[i]
             sizes[own] -= 1
@@ -129,7 +133,7 @@ def _descend(
                     best = cluster
             sizes[best] += 1
             if best != own:
-                labels[i], has_moved = best, True
+                labels[i], moves = best, moves + 1
                 for draw in range(draws):
                     shared = table[starts[draw] + by_observation[i, draw]]
                     shared[own] -= 1
