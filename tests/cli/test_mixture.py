@@ -105,6 +105,7 @@ def test_allocations_are_reweighted_or_refitted(command):
     assert "only compare" in command("fit", "a.csv", "--layout", "allocations").err
 
 
+@pytest.mark.slow
 def test_each_row_of_the_file_gets_its_cluster(command):
     cells = [*Y[:3], "NA", *Y[3:]]
     lines = ["bird,wing", *(f"b{at},{cell}" for at, cell in enumerate(cells))]
@@ -118,6 +119,7 @@ def test_each_row_of_the_file_gets_its_cluster(command):
     assert first["best_clusters"][int(long) - 1]["mean_wing"] == pytest.approx(Y[:10].mean())
 
 
+@pytest.mark.slow
 def test_the_galaxies(command):
     words = command("mixture", "--example", "galaxies", *PRIORS, "--draws", "300").words
     assert "Roeder (1990)" in words

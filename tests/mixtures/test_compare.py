@@ -195,6 +195,7 @@ def test_along_n_the_density_merges_and_the_clusters_do_not():
     assert verdicts == [["sensitive", "robust"], ["sensitive", "sensitive"]]
 
 
+@pytest.mark.slow
 def test_any_function_of_the_partition_is_compared_by_its_whole_law(posterior):
     summaries = {"largest": lambda z: np.bincount(z).max() / 7, "tied": lambda z: z[0] == z[1]}
     result = pm.compare_allocations(NEAR, posterior.allocations, summaries=summaries)

@@ -51,6 +51,7 @@ def test_a_frozen_chain_is_not_reliable(moves):
     assert set(verdicts(result.pairs[0]).values()) == {"undecided"}
 
 
+@pytest.mark.slow
 def test_our_own_chains_may_all_be_sure_of_one_partition():
     kernel = pm.NormalKernel(mean=0, kappa=1e-6, df=4, scatter=2)
     found = pm.Mixture("dp(alpha=1e-6)", kernel).posterior([0, 0.1, 0.2, 500, 500.1], 200, 0)

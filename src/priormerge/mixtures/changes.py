@@ -24,7 +24,7 @@ from priormerge.numerics.estimate import Simulated
 
 _PAIRS, _FEWEST_TURNS, _REMEMBERED = 151_000, 16, 8
 _LABEL_COMPARISONS, _DENSITIES = 1e8, 3e6  # for one posterior
-_POINTS_ON_A_LINE, _DRAWS_A_POINT, _POINTS_IN_SPACE = 256, 32, 512
+_POINTS_ON_A_LINE, _DRAWS_A_POINT, _POINTS_IN_SPACE = 256, 32, 300
 
 
 class Change(NamedTuple):
@@ -82,7 +82,7 @@ class Probes:
 
     def _selection(self, posterior: MixturePosterior) -> EvenDraws:
         cost = self._count * (posterior.clusters.value + 1)
-        return posterior.selection(max(500, _DENSITIES / cost))
+        return posterior.selection(max(1000, _DENSITIES / cost))
 
 
 @dataclass(frozen=True, eq=False)

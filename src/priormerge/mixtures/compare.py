@@ -112,15 +112,20 @@ class MixtureComparison(Tabular):
     def ruled_out(self) -> dict[int, int]:
         """For the place of each model with a Bayes factor of over 100 against it, its rival's.
 
-        In the standard panel, a kernel's rivals are the other kernels under the same prior.
+        The standard panel's narrower and wider kernels are held against the first model alone,
+        and cannot rule it out if they were tuned to what it learned.
         """
         rivals: dict[int, int] = {}
+        is_scaled = [factor != 1 for factor in self.panel_factors or [1] * len(self.posteriors)]
         for pair in self.pairs:
             (first, second), (low, high) = pair.places, pair.log_bayes_bounds
-            if self.is_panel and self.panel_factors[second] != 1 and len(set(pair.priors)) > 1:
+            if is_scaled[second] and first:
                 continue
-            if max(low, -high) > math.log(DECISIVE):
-                rivals.setdefault(*((first, second) if low > 0 else (second, first)))
+            has_hindsight = is_scaled[second] and self.posteriors[0].kernel.is_learned
+            if high < -math.log(DECISIVE):
+                rivals.setdefault(second, first)
+            elif low > math.log(DECISIVE) and not has_hindsight:
+                rivals.setdefault(first, second)
         return dict(sorted(rivals.items()))
 
     def clusters(self, place: int = 0) -> Clusters:

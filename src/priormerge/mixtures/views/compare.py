@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
@@ -234,14 +235,15 @@ def _verdicts(result: MixtureComparison) -> list[str]:
 
 def _cautions(result: MixtureComparison) -> list[str]:
     """Models that the data rule out, and draws that cannot be trusted."""
-    labels = models.model_labels(result)
-    found = [
-        " ".join(
-            f"The data rule out {labels[at]}: the Bayes factor for {text.letter(rival)} against it "
-            f"is over {DECISIVE}."
-            for at, rival in result.ruled_out.items()
-        )
+    labels, losers = models.model_labels(result), defaultdict(list)
+    for at, rival in result.ruled_out.items():
+        losers[rival].append(labels[at])
+    sentences = [
+        f"The data rule out {text.listed(names)}: the Bayes factor for {text.letter(rival)} "
+        f"against {'each' if names[1:] else 'it'} is over {DECISIVE}."
+        for rival, names in losers.items()
     ]
+    found = [" ".join(sentences)]
     if clashes := [pair_label(pair, "and") for pair in result.pairs if pair.is_contradictory]:
         cause = (
             "Check that each set of draws was made under its own prior, with one kernel, and mixed."
