@@ -79,11 +79,14 @@ def test_merged_samples_say_how_far_their_new_labels_differ(command):
 
 
 @pytest.mark.slow
-def test_the_short_table_of_many_samples_says_that_it_compares_means(command):
+def test_the_summary_of_many_samples_is_the_same_whatever_is_written(command):
     rows = "".join(f"s{site},{20 + site % 4},5,2,1,1,{site % 3}\n" for site in range(21))
     Path("t.csv").write_text("site,a,b,c,d,e,f\n" + rows, encoding="utf-8")
-    priors = "-p", "dp(alpha=1)", "-p", "py(theta=1, sigma=0.5)"
-    priors += "--layout", "table", "--samples", "rows"
-    assert (
-        "The means of these priors differ by over 5%" in command("predict", "t.csv", *priors).words
-    )
+    options = "predict", "t.csv", "-p", "dp(alpha=9)", "-p", "py(theta=1, sigma=0.5)"
+    options += "--layout", "table", "--samples", "rows"
+    words = command(*options).words
+    assert "The means of these priors differ by over 5%" in words
+    assert command(*options, "--csv", "out.csv").words == words
+    details = command(*options, "--details").words
+    assert "nan" not in details
+    assert command(*options, "--details", "--csv", "out.csv").words == details

@@ -6,6 +6,7 @@ import pytest
 from scipy import special, stats
 
 import priormerge as pm
+from priormerge.priors.prior_batch import PriorBatch
 
 SCORES = np.array([-6.0, -2.5, -0.3, 1.0, 3.0, 6.0])
 
@@ -187,3 +188,20 @@ def test_a_density_that_scipy_underflows_is_refused():
 
     with pytest.raises(pm.SolverError, match="tail"):
         odds(pm.DirichletProcess(alpha=Exponential(a=0)()), 1e6, 1e5)
+
+
+@pytest.mark.parametrize(("n", "k"), [(30, 12), (500, 85), (10**9, 10**6)])
+@pytest.mark.parametrize("is_finite", [False, True])
+def test_the_grid_behind_the_draws_agrees_with_the_exact_law(n, k, is_finite):
+    priors = [
+        pm.Finite(expected=2 * k, gamma=x)
+        if is_finite
+        else pm.NormalizedGeneralizedGamma(alpha=k / 3, sigma=x)
+        for x in (0.01, 0.3, 0.9)
+    ]
+    state, rows = (np.full(3, float(n)), np.full(3, float(k))), np.arange(3)
+    batches = PriorBatch(priors), PriorBatch(priors, is_rough=True)
+    exact, rough = (each.latent_law(*state).at_scores(rows, np.arange(-2.0, 3)) for each in batches)
+    assert 0 < np.max(np.abs(rough - exact).max(axis=1) / np.ptp(exact, axis=1)) < 0.01
+    exact, rough = (each.log_partition_weight(*state) for each in batches)
+    assert rough == pytest.approx(exact, abs=1e-3, rel=0)

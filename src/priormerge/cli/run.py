@@ -122,6 +122,16 @@ class Run:
         else:
             self.deliver(of_one(self.required_data))
 
+    def workers(self, useful: int) -> int | None:
+        """Those asked for with --jobs or else, as far as there are cores, so many."""
+        if self.jobs is not None or useful < 2:
+            return self.jobs
+        from joblib import cpu_count
+
+        if (jobs := min(useful, cpu_count())) > 1:
+            start_workers(jobs)
+        return jobs
+
     def stage(self, label: str) -> Progress | None:
         """Name the work that follows on the progress bar. Returns the library's `progress`."""
         return self._bar.stage(label)

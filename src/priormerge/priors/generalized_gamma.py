@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -59,7 +59,14 @@ class GeneralizedGammaForm(GammaFormPrior):
 
     def _log_u(self, n: Floats | int, k: Floats | int) -> LogU:
         n, k = np.atleast_1d(n) + 0.0, np.atleast_1d(k) + 0.0
+        if len(n) == 1:
+            return _one_log_u(self.alpha, self.sigma, n.item(), k.item())
         return LogU.of(np.full(len(n), self.alpha), np.full(len(n), self.sigma), n, k)
+
+
+@lru_cache(maxsize=4)  # each of a posterior's means needs the same law
+def _one_log_u(*state: float) -> LogU:
+    return LogU.of(*np.array(state, dtype=np.float64)[:, None])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,13 +5,15 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from priormerge.arrays import Floats, Ints
+from priormerge.numerics.grid_law import GridLaw
 from priormerge.numerics.numeric_law import DEPTH, NumericLaw, ladder_edges
 from priormerge.numerics.roots import Derivatives, Functions, rising_roots, roots_between
 from priormerge.numerics.special import expm1_excess, nonzero, softplus_step, total_seen_shape
-from priormerge.posteriors.latent import FallingLaw, InvertedLaw
+from priormerge.posteriors.latent import SMALLEST, FallingLaw, InvertedLaw, LatentLaw
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,14 @@ class LogU:
         edges = ladder_edges(self.log_density, len(self.n))
         return NumericLaw(self.log_density, edges, noise=noise)
 
+    @cached_property
+    def grid(self) -> GridLaw | None:
+        """The same law to two or three digits, if it is near enough to a bell."""
+        rise, v = special.expit(self.modes), self.value(np.arange(len(self.n)), 0.0)[:, 0]
+        curvature = (self.n + v - self.k * self.sigma) * rise * special.expit(-self.modes)
+        curvature += self.sigma * v * rise**2
+        return GridLaw.of(self.log_density, curvature**-0.5) if curvature.min() > 0.1 else None
+
     def log_density(self, rows: Ints, t: Floats) -> Floats:
         modes, n, k = self.modes[rows, None], self.n[rows, None], self.k[rows, None]
         sigma, step = self.sigma[rows, None], softplus_step(modes, t)
@@ -81,9 +91,9 @@ class LogU:
         new = self.offsets.expect(lambda rows, t: self.value(rows, t) * share(rows, t))
         return new / self.offsets.expect(share) / total_seen_shape(self.n, self.k, self.sigma)
 
-    def log_partition_weight(self) -> Floats:
+    def log_partition_weight(self, offsets: GridLaw | None = None) -> Floats:
         constant = self.k * np.log(self.alpha) - special.gammaln(self.n)
-        return constant + self._log_height(self.modes) + self.offsets.log_total
+        return constant + self._log_height(self.modes) + (offsets or self.offsets).log_total
 
     def _log_height(self, y: Floats) -> Floats:
         growth = np.logaddexp(0, y)
@@ -131,6 +141,31 @@ class LogU:
         return self.offsets.expect(derivative)
 
 
+@dataclass(frozen=True, eq=False)
+class RoughLogU(LatentLaw):
+    """The law of V and the partition weights from a `grid`: enough for draws, and far quicker."""
+
+    exact: LogU
+    grid: GridLaw
+
+    @property
+    def is_random(self) -> NDArray[np.bool_]:
+        return np.ones(len(self.exact.n), dtype=bool)
+
+    def at_scores(self, rows: Ints, z: Floats) -> Floats:
+        offsets = self.grid.at_scores(rows, z * np.sign(self.exact.sigma[rows, None]))
+        return np.maximum(self.exact.value(rows, offsets), SMALLEST)
+
+    def law_of_v(self) -> LatentLaw:
+        return self
+
+    def new_value_odds(self) -> Floats:
+        return self.exact.new_value_odds()
+
+    def log_partition_weight(self) -> Floats:
+        return self.exact.log_partition_weight(self.grid)
+
+
 class _FiniteLogU(LogU):
     """For σ = -γ < 0, given that the measure has a jump. V then falls as U rises.
 
@@ -154,6 +189,12 @@ class _FiniteLogU(LogU):
         noise = 1e-14 * (np.sqrt(self.n) + (self.n - self.k * self.sigma) * np.abs(gap))
         return NumericLaw(self.log_density, edges, noise=noise)
 
+    @cached_property
+    def grid(self) -> GridLaw | None:
+        first, _, second = self._level_points
+        is_rival = np.abs(self._log_height(first) - self._log_height(second)) < DEPTH
+        return None if (is_rival & (first < second)).any() else super().grid
+
     def _edges_around(self, t: Floats) -> Floats:
         own = ladder_edges(lambda rows, x: self.log_density(rows, t[rows, None] + x), len(t))
         return t[:, None] + own
@@ -166,8 +207,8 @@ class _FiniteLogU(LogU):
             steps[first < second] = beyond[first < second]
         return FallingLaw(self.offsets, self.value, steps)
 
-    def log_partition_weight(self) -> Floats:
-        return super().log_partition_weight() - np.log(-np.expm1(self.alpha / self.sigma))
+    def log_partition_weight(self, offsets: GridLaw | None = None) -> Floats:
+        return super().log_partition_weight(offsets) - np.log(-np.expm1(self.alpha / self.sigma))
 
     def alpha_score(self) -> Floats:
         return super().alpha_score() - self._empty_score / np.minimum(self.k, self.n - self.k)

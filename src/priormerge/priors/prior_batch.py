@@ -12,15 +12,20 @@ from priormerge.arrays import Floats, Ints
 from priormerge.data.histograms import Histograms
 from priormerge.posteriors.gamma_means import LEAST_ROUGH_SHAPE, rough_new_values
 from priormerge.posteriors.latent import LatentLaw
+from priormerge.priors.log_u import LogU, RoughLogU
 from priormerge.priors.partitions import log_count_factors
 from priormerge.priors.prior import GammaFormPrior, Prior, PriorRows
 
 
 @dataclass(frozen=True, eq=False)
 class PriorBatch:
-    """Stands in for a prior: the state (n[r], k[r]) is taken under `priors[r]`."""
+    """Stands in for a prior: the state (n[r], k[r]) is taken under `priors[r]`.
+
+    If it `is_rough`, the laws and the partition weights may have only the digits that draws need.
+    """
 
     priors: Sequence[GammaFormPrior]
+    is_rough: bool = False
 
     @cached_property
     def sigma(self) -> Floats:
@@ -78,15 +83,20 @@ class PriorBatch:
             if isinstance(key, int):
                 groups.append((rows, _OnePrior(priors[0], n[rows], k[rows])))
             else:
-                groups.append((rows, priors[0].by_rows(priors, n[rows], k[rows])))
+                part = priors[0].by_rows(priors, n[rows], k[rows])
+                if self.is_rough and isinstance(part, LogU) and part.grid:
+                    part = RoughLogU(part, part.grid)
+                groups.append((rows, part))
         return groups
 
 
-def log_likelihoods(priors: Sequence[Prior], histograms: Histograms) -> Floats:
+def log_likelihoods(
+    priors: Sequence[Prior], histograms: Histograms, is_rough: bool = False
+) -> Floats:
     """The log-likelihood of each row, of n >= 1, under its own prior of any kind."""
     forms = [form for prior in priors if (form := prior.gamma_form())]
     if len(forms) == len(priors):
-        return PriorBatch(forms).log_probability(histograms)
+        return PriorBatch(forms, is_rough).log_probability(histograms)
     laws = (prior.partition_law for prior in priors)
     return np.concatenate([law.log_probability(histograms[row]) for row, law in enumerate(laws)])
 

@@ -53,7 +53,8 @@ def plausible_members(
             shape /= 2
             continue
         histograms = Histograms.of([data])[np.zeros(len(rows), dtype=np.int64)]
-        logs = log_likelihoods(list(members.values()), histograms) - log_proposal[rows]
+        logs = log_likelihoods(list(members.values()), histograms, is_rough=True)
+        logs -= log_proposal[rows]
         weights = softmax(logs)
         if 1 / (weights @ weights) >= _ENOUGH:
             return list(members.values()), weights

@@ -1,7 +1,7 @@
 """Running one analysis on each of many samples, where a refusal costs only that sample's row."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Generic, TypeVar
 
@@ -51,6 +51,12 @@ class BySample(Tabular, Generic[Table]):
         """The result for the pooled data, or else for the largest sample that has one."""
         found = [(each.n, each.result) for each in self.everything[::-1] if each.result]
         return max(found, key=lambda pair: pair[0])[1]
+
+    def with_fullest(self, result: Table) -> "BySample[Table]":
+        """With this in place of `fullest`."""
+        old, count = self.fullest, len(self.samples)
+        every = [replace(x, result=result) if x.result is old else x for x in self.everything]
+        return BySample(every[:count], self.pooled and every[-1])
 
     def rows(self) -> list[Row]:
         blank = dict.fromkeys(self.fullest.rows()[0])

@@ -13,7 +13,7 @@ from priormerge.checks import finite_number
 from priormerge.data.censoring import Censoring, censoring
 from priormerge.data.observations import Data, as_data
 from priormerge.errors import InputError
-from priormerge.numerics.roots import falling_roots
+from priormerge.numerics.roots import falling_root
 from priormerge.priors.families import fitted_family
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike, as_prior
@@ -201,14 +201,14 @@ def _law_of_counts(prior: Prior, data: Data) -> tuple[Floats, Floats]:
         log_widths = np.append(log_widths, logs + np.log(halves * weights).ravel())
     logs = prior.partition_law.log_count_weights(sizes, data.n / data.k) + log_widths
 
-    def tilted(stretched: Floats) -> Floats:
-        return softmax(logs + np.sinh(stretched) / largest * sizes)
+    def tilted(stretched: float) -> Floats:
+        return softmax(logs + math.sinh(stretched) / largest * sizes)
 
-    def shortfall(_: Ints, stretched: Floats) -> Floats:
+    def shortfall(stretched: float) -> float:
         repeats = tilted(stretched) @ (sizes - 1) + 1e-200
-        return np.log([(data.n - data.k) / data.k / repeats])
+        return math.log((data.n - data.k) / data.k / repeats)
 
-    return sizes, tilted(falling_roots(shortfall, np.zeros(1), 2.0, (-45.0, 45.0), xtol=1e-12))
+    return sizes, tilted(falling_root(shortfall, 0.0, 2.0, (-45.0, 45.0), xtol=1e-12))
 
 
 def _class_ends(sizes: Floats, expected: Floats, largest: int) -> Ints:

@@ -144,7 +144,7 @@ class CountClasses:
         bias = (x * np.log(x) * (x >= self.cut.whole_from)) @ chances - means * np.log(
             means.clip(least)
         )
-        bias *= 1 - (x >= self.edges[-1]) @ chances
+        bias *= np.exp(-rates) + (x < self.edges[-1]) @ chances
         sizes = self.kept.sizes.astype(np.float64)
         common = (sizes >= self.edges[-1]) * (1 - sizes / self.size * bool(self.survey)) / 2
         lost = self.removed(rates)[1]

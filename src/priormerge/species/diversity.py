@@ -1,7 +1,7 @@
 """Which sample is more diverse: Hill numbers on an equal footing, and a verdict on each pair."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal
@@ -37,7 +37,7 @@ class SampleDiversity:
     size: float
     coverage: float
     hill: tuple[Ranged, ...]
-    curve: HillCurve
+    curve: HillCurve = field(repr=False)
 
     @property
     def data(self) -> Data | Survey:

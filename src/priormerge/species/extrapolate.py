@@ -1,7 +1,7 @@
 """What the rare counts say of the labels not yet seen, with no prior named."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -68,8 +68,8 @@ class Extrapolation(Tabular):
     low: Floats
     high: Floats
     unseen_share: Ranged
-    range: PriorRange
-    model: Estimates | None
+    range: PriorRange = field(repr=False)
+    model: Estimates | None = field(repr=False)
     coverage: float = COVERAGE
 
     @property

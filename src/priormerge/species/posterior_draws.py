@@ -84,7 +84,7 @@ def _draw(
             for pick, count in zip(*np.unique(owners, return_counts=True), strict=True)
         ]
     picks, rows = np.unique(_resampled(weights, size, rng), return_inverse=True)
-    prior_batch = PriorBatch([forms[pick] for pick in picks])
+    prior_batch = PriorBatch([forms[pick] for pick in picks], is_rough=True)
     law = prior_batch.latent_law(
         np.full(len(picks), float(data.n)), np.full(len(picks), float(data.k))
     )

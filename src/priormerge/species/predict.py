@@ -38,6 +38,8 @@ from priormerge.species.range import PriorRange
 _UNKNOWN = Ranged(math.nan, math.nan, math.nan)
 _LEVEL, _DRAWS = 0.9, 1000
 _SAMPLES_A_TASK = 25
+#: The summary of more samples than this compares the priors' means, which need no draws.
+MOST_SAMPLES_JUDGED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,10 +126,13 @@ class PairConclusions:
     """Whether each conclusion, such as "new_values" or "entropy", depends on the prior.
 
     "richness" is among them only if one of the two priors has finitely many labels.
+    `means_differ` names those whose two means are over the threshold apart. That is no verdict,
+    since both posteriors may be far wider.
     """
 
     priors: Pair
     conclusions: Mapping[str, Conclusion]
+    means_differ: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,8 +251,8 @@ def predict_samples(
 
     Strings such as `py(fit)` are fitted to each sample. A sample that is refused gets its reason.
 
-    Returns a `BySample`, with the `Implications` of each sample. With `draws=0` it is five times
-    as quick: the priors get no intervals, and a verdict compares only their means.
+    Returns a `BySample`, with the `Implications` of each sample. With `draws=0` it is over twice
+    as quick: the priors get no intervals, and the pairs no verdicts.
 
     >>> import priormerge as pm
     >>> sites = {"a": pm.Data.from_counts([40, 9, 1]), "b": pm.Data.from_counts([5, 2, 1, 1])}
@@ -294,7 +299,10 @@ class _Request:
         self, requests: Sequence[Prior | FitRequest] | None, datasets: list[Data]
     ) -> list[Implications]:
         chosen = zip(choose_for_each(requests, datasets), datasets, strict=True)
-        return [self.answer(choice, data, 1, None) for choice, data in chosen]
+        found = [self.answer(choice, data, 1, None) for choice, data in chosen]
+        for each in found:  # every table shows it, so the worker should pay for it
+            _ = each.extrapolation and each.extrapolation.entropy
+        return found
 
     def answer(
         self, choice: Choice, data: Data, jobs: int | None, progress: Progress | None
@@ -308,19 +316,10 @@ class _Request:
         seeds = zip(choice.priors, task_seeds(rng, len(choice.priors)), strict=True)
         tasks = [(prior, data, sizes, cut, seed) for prior, seed in seeds]
         found = run_tasks(self._predict, tasks, jobs, progress)
-        pairs = tuple(
-            PairConclusions(
-                (a.prediction.prior, b.prediction.prior),
-                {
-                    each.key: self._judge(each, sizes[0], a, b, cut, rng)
-                    for each in QUANTITIES
-                    if min(a.draws[each.key][0], b.draws[each.key][0]) != math.inf
-                },
-            )
-            for a, b in combinations(found, 2)
-        )
+        # The verdicts come last, so that no other figure depends on the number of draws.
         has_labels = data.n > 0 and data.points is None
         rare = extrapolate(data, sizes, level=self.level, rng=rng) if has_labels else None
+        pairs = tuple(self._pair(a, b, sizes[0], cut, rng) for a, b in combinations(found, 2))
         predictions = tuple(prediction for prediction, _ in found)
         if rare and rare.is_estimable and isinstance(data, Pooled) and not cut.lacks_rare:
             predictions = tuple(_reaching(each, rare) for each in predictions)
@@ -333,11 +332,12 @@ class _Request:
         self, prior: Prior, data: Data, sizes: Sequence[int], cut: Censoring, seed: Any
     ) -> _Drawn:
         rng = np.random.default_rng(seed)
+        posterior, has_atoms = prior.posterior(data), bool(prior.base and prior.base.has_atoms)
+        fit = check(prior, data, rng=rng) if data.n and not has_atoms else None
         batches = [
             [np.atleast_2d(each.draws(batch)) for each in QUANTITIES]
             for batch in (draw_batches(prior, data, sizes, self.draws, rng) if self.draws else ())
         ]
-        posterior, has_atoms = prior.posterior(data), bool(prior.base and prior.base.has_atoms)
         figures, hills, first_draws = {}, {}, {}
         for place, each in enumerate(QUANTITIES):
             is_known = not (cut.lacks_rare if each.is_of_unseen else has_atoms)
@@ -355,7 +355,6 @@ class _Request:
                 with np.errstate(over="ignore"):
                     value, *ends = each.hill.of(np.array(found[0])).tolist()
                 hills[each.hill.key] = [Ranged(value, *sorted(ends))] * len(sizes)
-        fit = check(prior, data, rng=rng) if data.n and not has_atoms else None
         is_fitted = allows_for_fit(prior, data)
         if self.draws and is_fitted and math.isfinite((richness := figures["richness"][0]).value):
             # There is no upper end unless the likelihood ratio rejects infinitely many labels.
@@ -370,43 +369,54 @@ class _Request:
         ends = (1 - self.level) / 2, (1 + self.level) / 2
         return Ranged(float(mean), *np.quantile(draws, ends, method="inverted_cdf").tolist())
 
-    def _judge(
-        self, quantity: Quantity, more: int, a: _Drawn, b: _Drawn, cut: Censoring, rng: Any
-    ) -> Conclusion:
-        key, threshold = quantity.key, self.threshold
-        blank = Conclusion(
-            math.nan, threshold=threshold, title=quantity.title, meaning=quantity.meaning
-        )
-        means = np.array([each.prediction.figures[key][0].value for each in (a, b)])
-        # A diversity that lacks the removed labels is not the population's under either prior.
-        if np.isnan(means).any() or cut.lacks_rare:
-            return replace(blank, is_left_out=True)
-        if np.isinf(means).any():
-            return replace(blank, change=1.0)
-        if not self.draws:
-            gap = abs(means[1] - means[0])
-            is_negligible = bool(gap < quantity.negligible(more))
-            return replace(
-                blank, change=float(quantity.change(gap, means)), is_negligible=is_negligible
+    def _pair(self, a: _Drawn, b: _Drawn, more: int, cut: Censoring, rng: Any) -> PairConclusions:
+        conclusions, differing = {}, set()
+        for each in QUANTITIES:
+            means = np.array([x.prediction.figures[each.key][0].value for x in (a, b)])
+            if min(a.draws[each.key][0], b.draws[each.key][0]) == math.inf:
+                continue
+            found = Conclusion(
+                math.nan, threshold=self.threshold, title=each.title, meaning=each.meaning
             )
-        gap, error, spread = gap_between(a.draws[key], b.draws[key], means[1] - means[0], rng)
-        errors = (
-            quantity.mean_error(bool(each.prediction.prior.gamma_form()), each.draws[key])
-            for each in (a, b)
-        )
-        error = math.hypot(error, *errors)
-        if quantity.is_ahead:
-            # A count with a fractional mean varies at least so much, even if no draw shows it.
-            spread = max(spread, np.sqrt(means % 1 * (1 - means % 1)).mean())
-        change, further = (float(quantity.change(x, means)) for x in (gap, gap + error))
-        return replace(
-            blank,
-            change=change,
-            change_error=further - change,
-            shift=float(gap / spread) if spread else math.nan,
-            shift_error=float(error / spread) if spread else 0.0,
-            is_negligible=bool(gap + 2 * error < quantity.negligible(more)),
-        )
+            # A diversity that lacks the removed labels is not the population's under either prior.
+            if np.isnan(means).any() or cut.lacks_rare:
+                found = replace(found, is_left_out=True)
+            elif np.isinf(means).any():
+                found = replace(found, change=1.0)
+                differing.add(each.key)
+            else:
+                gap = abs(means[1] - means[0])
+                if gap >= each.negligible(more) and each.change(gap, means) > self.threshold:
+                    differing.add(each.key)
+                if self.draws:
+                    found = _judged(found, each, means, more, a, b, rng)
+            conclusions[each.key] = found
+        priors = a.prediction.prior, b.prediction.prior
+        return PairConclusions(priors, conclusions, frozenset(differing))
+
+
+def _judged(
+    blank: Conclusion, quantity: Quantity, means: Floats, more: int, a: _Drawn, b: _Drawn, rng: Any
+) -> Conclusion:
+    key = quantity.key
+    gap, error, spread = gap_between(a.draws[key], b.draws[key], means[1] - means[0], rng)
+    errors = (
+        quantity.mean_error(bool(each.prediction.prior.gamma_form()), each.draws[key])
+        for each in (a, b)
+    )
+    error = math.hypot(error, *errors)
+    if quantity.is_ahead:
+        # A count with a fractional mean varies at least so much, even if no draw shows it.
+        spread = max(spread, np.sqrt(means % 1 * (1 - means % 1)).mean())
+    change, further = (float(quantity.change(x, means)) for x in (gap, gap + error))
+    return replace(
+        blank,
+        change=change,
+        change_error=further - change,
+        shift=float(gap / spread) if spread else math.nan,
+        shift_error=float(error / spread) if spread else 0.0,
+        is_negligible=bool(gap + 2 * error < quantity.negligible(more)),
+    )
 
 
 def _reaching(prediction: Prediction, rare: Extrapolation) -> Prediction:

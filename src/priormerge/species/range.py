@@ -5,7 +5,7 @@ abundance. So each end is a convex program: docs/extrapolation.md gives the argu
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
@@ -66,7 +66,7 @@ class PriorRange(Tabular):
         threshold: A range whose ends are within this share of each other is always settled.
     """
 
-    classes: CountClasses
+    classes: CountClasses = field(repr=False)
     more: Ints
     level: float
     threshold: float = THRESHOLD

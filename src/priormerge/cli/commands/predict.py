@@ -16,7 +16,8 @@ from priormerge.cli.options import (
     option,
 )
 
-_MOST_SAMPLES_DRAWN = 20
+# So many samples repay the start of a worker; half as many, if their priors are drawn from.
+_SAMPLES_A_WORKER = 50
 
 
 def predict(
@@ -30,13 +31,14 @@ def predict(
     level: Level = LEVEL,
     threshold: Threshold = 0.05,
     seed: Seed = 0,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
 ) -> None:
     """What is still unseen, how diverse is the population, and do the priors agree?
 
     A table or --by gives a row for each sample.
     """
     from priormerge.cli.run import running
+    from priormerge.species.predict import MOST_SAMPLES_JUDGED
 
     with running(source, output, priors, seed=seed, jobs=jobs, wants="labels") as run:
         options: dict[str, Any] = {
@@ -53,10 +55,21 @@ def predict(
                 partial(pm.extrapolate, more=more or None, level=level, rng=seed),
                 partial(pm.extrapolate_samples, more=more or None, level=level, rng=seed),
             )
-        # The short table of many samples shows no interval of a prior, and those take the time.
-        is_long = bool(reading and len(reading.parts or ()) > _MOST_SAMPLES_DRAWN)
-        each: dict[str, Any] = options | ({"draws": 0} if is_long and output == Output() else {})
-        run.ask(
-            lambda data: pm.implications(run.priors.given(data), data, **options),
-            lambda read: pm.predict_samples(priors_for(read.samples or {}), read, **each),
-        )
+        count = len(reading.parts) if reading else 0
+        # The table of many samples shows no interval of a prior, and those take the time.
+        is_drawn = count <= MOST_SAMPLES_JUDGED or output.json or bool(output.csv)
+        shared = options | {
+            "jobs": run.workers(count * (2 if is_drawn else 1) // _SAMPLES_A_WORKER)
+        }
+
+        def of_each(read: Any) -> Any:
+            chosen = priors_for(read.samples or {})
+            if is_drawn:
+                return pm.predict_samples(chosen, read, **shared)
+            found = pm.predict_samples(chosen, read, draws=0, **shared)
+            if output == Output():
+                return found
+            data = found.fullest.predictions[0].posterior.data
+            return found.with_fullest(pm.implications(chosen, data, **options))
+
+        run.ask(lambda data: pm.implications(run.priors.given(data), data, **options), of_each)

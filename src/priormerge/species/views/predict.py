@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,12 @@ from priormerge.report.text import Names
 from priormerge.report.view import Context, Parts, Record, SampleView
 from priormerge.species.conclusions import QUANTITIES
 from priormerge.species.extrapolate import Extrapolation, Ranged
-from priormerge.species.predict import Implications, Prediction
+from priormerge.species.predict import (
+    MOST_SAMPLES_JUDGED,
+    Implications,
+    PairConclusions,
+    Prediction,
+)
 from priormerge.species.views import accumulation
 from priormerge.species.views import conclusions as species
 from priormerge.species.views import extrapolate as extrapolate_view
@@ -124,19 +130,7 @@ class PredictionsView(SampleView[Implications]):
     def summary(cls, samples: BySample[Implications], context: Context) -> list[str]:
         found, rare = samples.found, _rare_of(samples)
         total, sentences = counted(len(found), "sample"), extrapolate_view.summary(rare)
-        tally = Counter(name for each in found.values() for name in _sensitive(each))
-        titles = [(each.key, each.title) for each in QUANTITIES]
-        if parts := [f"{title} in {tally[name]:,}" for name, title in titles if tally[name]]:
-            opening = "Which of these priors you use matters"
-            if not samples.fullest.draws:
-                first = next(pair for each in found.values() for pair in each.pairs)
-                threshold = digits.percent(first.conclusions["entropy"].threshold)
-                opening = f"The means of these priors differ by over {threshold}"
-            sentences.append(f"{opening} for {text.listed(parts)} of {total}.")
-        elif judged := sum(bool(x.pairs) and not x.censoring.lacks_rare for x in found.values()):
-            among = counted(judged, "sample")
-            whose = "These priors" if samples.fullest.draws else "The means of these priors"
-            sentences.append(f"{whose} differ clearly on no conclusion in {among} compared.")
+        sentences += _differences(list(found.values()))
         rejected = Counter(
             place
             for each in found.values()
@@ -192,9 +186,34 @@ def _starred(prediction: Prediction) -> str:
     return figure + "*" * (prediction.is_rejected and figure != digits.MISSING)
 
 
-def _sensitive(result: Implications) -> set[str]:
-    every = (each for pair in result.pairs for each in pair.conclusions.items())
-    return {name for name, conclusion in every if conclusion.verdict == "sensitive"}
+def _differences(found: list[Implications]) -> list[str]:
+    """In how many samples the prior matters. Of many, only the means are compared."""
+    compared = [each for each in found if each.pairs and not each.censoring.lacks_rare]
+    if not compared:
+        return []
+    by_means = len(found) > MOST_SAMPLES_JUDGED or not compared[0].draws
+    tally: Counter[str] = Counter()
+    for each in compared:
+        tally.update({key for pair in each.pairs for key in _differing(pair, by_means)})
+    parts = [f"{each.title} in {tally[each.key]:,}" for each in QUANTITIES if tally[each.key]]
+    threshold = digits.percent(compared[0].pairs[0].conclusions["entropy"].threshold)
+    if not parts:
+        whose = "The means of these priors" if by_means else "These priors"
+        among = counted(len(compared), "sample")
+        return [f"{whose} differ clearly on no conclusion in {among} compared."]
+    where = f"for {text.listed(parts)} of {counted(len(found), 'sample')}"
+    if not by_means:
+        return [f"Which of these priors you use matters {where}."]
+    return [
+        f"The means of these priors differ by over {threshold} {where}.",
+        "The verdicts, in the JSON, also weigh how wide the posteriors are.",
+    ]
+
+
+def _differing(pair: PairConclusions, by_means: bool) -> Collection[str]:
+    if by_means:
+        return pair.means_differ
+    return [key for key, each in pair.conclusions.items() if each.verdict == "sensitive"]
 
 
 def new_values(result: Implications, ax: Axes | None = None) -> Axes:
