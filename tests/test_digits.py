@@ -49,3 +49,11 @@ def test_an_interval_is_rounded_outward(low, width):
 )
 def test_only_known_digits_are_shown(function, numbers, shown):
     assert function(*numbers) == shown
+
+
+@pytest.mark.parametrize(
+    "figure", [(201_449, 201_300, 201_600), (0.049_849, 0.049_84, 0.049_86), (303.4, 261, 349)]
+)
+def test_a_rounded_estimate_stays_within_its_interval(figure):
+    value, low, high = figure
+    assert low < float(digits.nearest(value, digits.places_within(*figure))) < high

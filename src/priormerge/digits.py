@@ -68,6 +68,13 @@ def interval(low: float, high: float) -> str:
     return f"{_at(low, low_place, ROUND_FLOOR)} to {_at(high, place, ROUND_CEILING)}"
 
 
+def places_within(value: float, low: float, high: float, least: int = DIGITS) -> int:
+    """The digits that an estimate needs, so that rounding leaves it well within its interval."""
+    if not 0 < high - low < value < math.inf:
+        return least
+    return min(max(least, _magnitude(value) - _magnitude((high - low) / 2) + 1), 12)
+
+
 def chance(probability: float) -> str:
     """A probability, with digits enough to tell it from 1."""
     return nearest(probability, DIGITS + leading_nines(probability))

@@ -298,3 +298,9 @@ def test_the_manual_lists_every_name_that_has_a_meaning():
     manual = (Path(__file__).parents[2] / "docs/files.md").read_text("utf-8")
     table = manual[manual.index("| For | Names |") : manual.index("### Tables")]
     assert set(re.findall("`(.+?)`", table)) == {name for names in NAMES.values() for name in names}
+
+
+def test_a_numbered_name_among_several_series_is_a_sample(loaded):
+    header = "otu,CL3,NP2,NP3,TS28,TS29,Even1,Even2\n"
+    reading = loaded(header + "a,3,0,1,2,5,1,0\nb,1,4,1,0,2,2,7\n", "table", samples="columns")
+    assert len(reading.samples) == 7

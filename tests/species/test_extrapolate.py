@@ -256,3 +256,25 @@ def test_only_a_plain_filter_on_prevalence_is_taken_for_one():
     assert 0 < filtered.range.least_removed <= (frequencies == 1).sum() <= filtered.removed.high
     saturated = pm.Survey.from_frequencies([6] * 7 + [7, 7, 8, 9, 20, 30, 30, 30, 30], 30)
     assert pm.extrapolate(saturated).new_values[0] < 1
+
+
+@pytest.mark.slow
+def test_the_unseen_share_covers_the_luck_of_a_nearly_complete_sample():
+    rng, covered = np.random.default_rng(0), []
+    for counts in rng.multinomial(12_000, np.full(2000, 1 / 2000), 25):
+        _, low, high = pm.extrapolate(pm.Data.from_counts(counts), 1).unseen_share
+        covered.append(low <= np.mean(counts == 0) <= high)
+    assert np.mean(covered) >= 0.8
+
+
+def test_a_goal_that_the_unseen_share_rules_out_takes_some_effort():
+    found = pm.extrapolate(pm.Survey.from_frequencies([4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1], 8))
+    assert found.unseen_share.low > 0.05
+    assert found.needed.low > 0
+    assert len(repr(found)) < 1000
+
+
+def test_an_early_lump_leaves_the_range_of_the_entropy_near_that_of_a_late_one():
+    early, late = ({1: 300, 2: 100, 3: 50} | rest for rest in ({4: 300}, {4: 30, 5: 20, 6: 250}))
+    highs = [pm.prior_range(pm.Data.from_histogram(x)).entropy.high for x in (early, late)]
+    assert highs[0] == pytest.approx(highs[1], rel=0.15)

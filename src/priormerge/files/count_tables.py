@@ -127,6 +127,8 @@ def odd_ends(names: list[str]) -> list[int]:
     """The places at either end that break a series of names, as `Year` does `sp1`, `sp2`."""
     alike = _alike(names, len(names) // 2 + 1)
     odd = [at for at in range(len(names)) if alike and not alike[0] <= at <= alike[-1]]
+    if len({template(names[at]) for at in alike}) > 2:  # a numbered name is one more series
+        odd = [at for at in odd if not re.search(r"\d", names[at])]
     # A few numbered names among many others, such as `unknown1`, are no series to break.
     return odd if len(odd) <= 2 * len(alike) else []
 

@@ -17,11 +17,11 @@ from priormerge.priors.strings import FitRequest, as_prior, as_request
 Pair = tuple[Prior, Prior]
 
 
-def checked_level(level: object) -> float:
-    """The probability that an interval is to cover."""
-    chance = finite_number("The level", level)
+def checked_level(level: object, name: str = "level") -> float:
+    """The probability that an interval is to cover, or another share."""
+    chance = finite_number(f"The {name}", level)
     if not 0 < chance < 1:
-        raise InputError(f"The level must lie between 0 and 1, not {chance:g}.")
+        raise InputError(f"The {name} must lie between 0 and 1, such as 0.9, not {chance:g}.")
     return chance
 
 

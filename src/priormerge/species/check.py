@@ -19,7 +19,7 @@ from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike, as_prior
 from priormerge.questions.fields import Field, values
 from priormerge.questions.tables import Row, Tabular
-from priormerge.species.extrapolate import Ranged
+from priormerge.species.estimates import Ranged
 from priormerge.species.posterior_draws import draw_batches
 
 SIGNIFICANCE = 0.05

@@ -74,6 +74,11 @@ class CountClasses:
         return self.survey.units if self.survey else self.counts.n
 
     @property
+    def unit(self) -> str:
+        """What `size` counts."""
+        return "unit" if self.survey else "observation"
+
+    @property
     def is_estimable(self) -> bool:
         """Whether enough of the rare classes remain, and they are counts."""
         most = min(_MOST_REMOVED_CLASSES + 1, (self.cut.lumped_from or math.inf) - 2)

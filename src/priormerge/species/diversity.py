@@ -17,8 +17,7 @@ from priormerge.data.survey import Survey, least_kept
 from priormerge.errors import InputError
 from priormerge.questions.arguments import checked_level
 from priormerge.questions.tables import Row, Tabular
-from priormerge.species.effort import checked_coverage
-from priormerge.species.extrapolate import Ranged
+from priormerge.species.estimates import Ranged
 from priormerge.species.hill_numbers import HillCurve, HillNumbers
 from priormerge.species.rarefaction import ORDERS, Rarefaction
 
@@ -183,7 +182,7 @@ def diversity(
     if size is not None and coverage is not None:
         raise InputError("Give a size or a coverage, not both.")
     common = None if size is None else whole_number("size", size, least=1)
-    coverage = None if coverage is None else checked_coverage(coverage)
+    coverage = None if coverage is None else checked_level(coverage, "coverage")
     level, given = checked_level(level), _checked_samples(samples)
     problems = {name: why for name, each in given.items() if (why := _problem(each))}
     usable = {name: each for name, each in given.items() if name not in problems}

@@ -11,6 +11,7 @@ from priormerge.arrays import Floats, Ints, Seed
 from priormerge.species.rare_counts import CHECKED_FOLD, Abundances
 
 _DRAWS = 4000
+_FOLDS = np.geomspace(1, 1 + CHECKED_FOLD, 24) - 1
 _CORRELATION, _ENTROPY_REACH = 0.5, 3.0
 # Real populations can run out sooner than the model allows, so the lower end stops rising here.
 _LAST_SURE_FOLD = 70
@@ -62,12 +63,33 @@ class Estimates:
         chosen = np.searchsorted(np.cumsum(found.weights)[:-1], shapes)
         return cls(found, level, chosen, ndtri(parameter), ndtri(noise))
 
-    def unseen_shares(self, more: Floats) -> Floats:
-        """A band for the share that is still unseen after each of `more`."""
-        found = self.found
-        hits = self._hits(more)
-        parts = found.labels * found.classes.means(found.rates) * np.exp(-found.rates - hits)
-        return self._band(*self._shares(parts, parts * (1 - hits * (not found.classes.survey))))
+    def unseen_shares(self, more: Floats, is_cautious: bool = False) -> Floats:
+        """A band for the share that is still unseen after each of `more`.
+
+        If it `is_cautious`, the luck of the sample is added in full to the doubt about the fit.
+        """
+        found, classes = self.found, self.found.classes
+        hits, means = self._hits(more), classes.means(found.rates)
+        parts = found.labels * means * np.exp(-found.rates - hits)
+        value, draws = self._shares(parts, parts * (1 - hits * (not classes.survey)))
+        # Which labels are missed is a matter of luck too, and each adds about so much to the share.
+        held = found.weights @ parts + 1e-300
+        step = (held @ means / held.sum(axis=1) / (found.weights @ found.observations))[:, None]
+        missed = _counts(draws / step, draws, 1.0, self.parameter if is_cautious else self.noise)
+        return self._band(value, np.minimum(step * missed, 1))
+
+    def needed(self, coverage: float, now: Ranged) -> Ranged:
+        """The further observations, or units, until the unseen share falls from `now` to its goal.
+
+        Each figure is infinite if it lies past the sizes at which predictions were checked.
+        """
+        size = self.found.classes.size
+        band = self.unseen_shares(size * _FOLDS, is_cautious=True)
+        band[:, 0] = now
+        heights = np.maximum.accumulate(-np.log(np.maximum(band, 1e-30)), axis=1)
+        goal = -math.log1p(-coverage)
+        logs = [np.interp(goal, row, np.log1p(_FOLDS), right=math.inf) for row in heights]
+        return Ranged(*np.ceil(size * np.expm1(logs)).tolist())
 
     def new_labels(self, more: Ints) -> Floats:
         """A band for the new labels in each of `more`, with the noise of the further sample."""
@@ -98,9 +120,8 @@ class Estimates:
 
     def removed(self) -> Ranged:
         """How many labels were removed as too rare."""
-        found, classes = self.found, self.found.classes
-        totals = self._totals(found.labels * classes.removed(found.rates)[0][None, None])
-        return _ranged(np.maximum(self._band(*totals) - (classes.counts.k - classes.kept.k), 0))
+        classes = self.found.classes
+        return _ranged(np.maximum(self._lost(0) - (classes.counts.k - classes.kept.k), 0))
 
     def entropy(self) -> Ranged:
         """The counts' own entropy, corrected for the labels that they miss."""
@@ -126,11 +147,16 @@ class Estimates:
 
     def _total(self) -> Ranged:
         """The sum of the counts before any were removed."""
-        found, classes = self.found, self.found.classes
+        classes = self.found.classes
         if not classes.cut.lacks_rare:
             return Ranged(*[float(classes.counts.n)] * 3)
-        lost = self._totals(found.labels * classes.removed(found.rates)[1][None, None])
-        return _ranged(classes.kept.n + self._band(*lost))
+        return _ranged(classes.kept.n + self._lost(1))
+
+    def _lost(self, power: int) -> Floats:
+        """A band for the sum of this power of the counts that are not to be trusted."""
+        found = self.found
+        each = found.classes.removed(found.rates)[power]
+        return self._band(*self._totals((found.labels * each)[None]))
 
     def _hits(self, more: Floats) -> Floats:
         """The expected count in each of `more`, by shape and rate."""

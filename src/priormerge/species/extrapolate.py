@@ -13,18 +13,17 @@ from priormerge.data.censoring import Censoring
 from priormerge.data.observations import Data
 from priormerge.data.pooling import Pooled
 from priormerge.data.survey import Survey
-from priormerge.numerics.special import log_rising
 from priormerge.questions.arguments import checked_level
 from priormerge.questions.samples import BySample, for_each_sample
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress, task_seeds
 from priormerge.species.count_classes import COMMONEST_RARE, CountClasses, checked_sizes
-from priormerge.species.effort import COVERAGE, checked_coverage, needed_for
-from priormerge.species.estimates import Estimates
-from priormerge.species.estimates import Ranged as Ranged
+from priormerge.species.estimates import Estimates, Ranged
 from priormerge.species.range import PriorRange
 from priormerge.species.rare_counts import CHECKED_FOLD, infer_abundances
+from priormerge.species.rarefaction import missed_chances
 
+COVERAGE = 0.95
 _CURVE_POINTS = 20
 _FEW_RARE_LABELS = 10
 _SAMPLES_A_TASK = 16
@@ -82,6 +81,11 @@ class Extrapolation(Tabular):
         """The observations, or the units, in hand."""
         return self.range.classes.size
 
+    @property
+    def ahead(self) -> list[Ranged]:
+        """`new_values`, `low` and `high`, for each of `more`."""
+        return list(map(Ranged, self.new_values.tolist(), self.low.tolist(), self.high.tolist()))
+
     @cached_property
     def removed(self) -> Ranged | None:
         """How many labels seem to have been removed as too rare; None if none do.
@@ -100,7 +104,7 @@ class Extrapolation(Tabular):
         """
         if not self.model:
             return Ranged(math.nan, 0.0, math.inf)
-        return needed_for(self.coverage, self.unseen_share, self.model)
+        return self.model.needed(self.coverage, self.unseen_share)
 
     @cached_property
     def entropy(self) -> Ranged:
@@ -169,11 +173,9 @@ class Extrapolation(Tabular):
                 "Singletons look removed from each unit, so the figures count only labels that "
                 "would pass the same filter."
             )
-        if not self.is_estimable:
-            notes += ["Too few of the rare classes are whole for an estimate."] * (
-                cut.multiple_of == 1
-            )
-        elif cut.lacks_rare:
+        if not self.is_estimable and cut.multiple_of == 1:
+            notes.append("Too few of the rare classes are whole for an estimate.")
+        if self.is_estimable and cut.lacks_rare:
             notes.append(
                 "The estimates come from the classes that remain, and are for the sample before "
                 "the removal. They hold only if the removed labels were real, and not errors."
@@ -214,7 +216,7 @@ class Extrapolation(Tabular):
             "coverage": self.coverage,
             **self.needed.cells("needed"),
             "level": self.level,
-            "more_counts": "units" if isinstance(self.data, Survey) else "observations",
+            "more_counts": f"{self.range.classes.unit}s",
             "counted_from": self.censoring.counted_from,
             "lumped_from": self.censoring.lumped_from,
             "note": " ".join(self.notes) or None,
@@ -255,11 +257,8 @@ def extrapolate(
     asked = classes.checked_more(more)
     every = PriorRange(classes, asked, level)
     ends, shares = every.new_values, every.unseen_share
-    model, share, (value, low, high) = (
-        None,
-        _UNKNOWN_SHARE,
-        (ends.low * math.nan, ends.low, ends.high),
-    )
+    model, share = None, _UNKNOWN_SHARE
+    value, low, high = ends.low * math.nan, ends.low, ends.high
     if classes.is_estimable:
         model = Estimates.of(infer_abundances(classes), level, rng)
         value, low, high = model.new_labels(asked)
@@ -275,7 +274,7 @@ def extrapolate(
         inside = share.within(shares.low, shares.high)
         least, most = min(share.low, inside.value), max(share.high, inside.value)
         share = inside if classes.cut.lacks_rare else Ranged(inside.value, least, most)
-    goal = checked_coverage(coverage)
+    goal = checked_level(coverage, "coverage")
     return Extrapolation(classes.data, level, asked, value, low, high, share, every, model, goal)
 
 
@@ -301,11 +300,9 @@ def extrapolate_samples(
     ['a', 'b']
     """
     asked = None if more is None else checked_sizes(more)
-    options: dict[str, Any] = {
-        "coverage": checked_coverage(coverage),
-        "level": checked_level(level),
-    }
-    work = partial(_extrapolate_each, more=asked, rng=task_seeds(rng, 1)[0], **options)
+    coverage, level = checked_level(coverage, "coverage"), checked_level(level)
+    (seed,) = task_seeds(rng, 1)
+    work = partial(_extrapolate_each, more=asked, coverage=coverage, level=level, rng=seed)
     return for_each_sample(work, samples, pooled, _SAMPLES_A_TASK, jobs, progress, True)
 
 
@@ -323,20 +320,14 @@ def _sizes_ahead(n: int, most: int) -> Ints:
 def _rarefied(classes: CountClasses, level: float) -> Accumulation:
     data, n, reach = classes.counts, classes.size, ndtri((1 + level) / 2)
     kept = np.unique((n * np.linspace(0, 1, _CURVE_POINTS + 1) ** 2).round().astype(np.int64))
-    lost, spread = np.zeros((2, len(kept)))
-    lost[0] = data.k
-    for at, m in enumerate(kept[1:-1], start=1):
-        # A commoner label is lost with a chance below e^-40.
-        end = np.searchsorted(data.sizes, min(n - m, 40 * (n / m)), side="right")
-        sizes, labels = data.sizes[:end].astype(np.float64), data.multiplicities[:end]
-        missed = np.exp(log_rising(n - m - sizes + 1, sizes) - log_rising(n - sizes + 1, sizes))
-        lost[at] = labels @ missed
-        # The variance if each observation were kept on its own, less the part due to their number.
-        variance = labels @ (missed * (1 - missed))
-        variance -= (labels @ (missed * sizes)) ** 2 * (m / n) / (n - m) * (not classes.survey)
-        variance *= classes.clumping
-        spread[at] = reach * math.sqrt(max(variance, 0))
-    distinct = data.k - lost
+    sizes, labels = data.sizes.astype(np.float64), data.multiplicities
+    missed = missed_chances(sizes, n, kept)
+    # The variance if each observation were kept on its own, less the part due to their number.
+    variance = missed * (1 - missed) @ labels
+    if not classes.survey:
+        variance -= (missed @ (labels * sizes)) ** 2 * (kept / n) / np.maximum(n - kept, 1)
+    distinct = data.k - missed @ labels
+    spread = reach * np.sqrt(np.maximum(classes.clumping * variance, 0))
     least, most = (0, data.k) if classes.survey else (np.sign(kept), np.minimum(kept, data.k))
     return Accumulation(
         kept, distinct, *np.clip([distinct - spread, distinct + spread], least, most)

@@ -10,9 +10,8 @@ from scipy.special import ndtri, stdtrit, xlogy
 
 from priormerge.arrays import Floats, Seed
 from priormerge.errors import InputError
-from priormerge.species.effort import COVERAGE
 from priormerge.species.estimates import Estimates, Ranged
-from priormerge.species.extrapolate import Extrapolation, extrapolate
+from priormerge.species.extrapolate import COVERAGE, Extrapolation, extrapolate
 from priormerge.species.range import prior_range
 from priormerge.species.rare_counts import Abundances
 from priormerge.species.rarefaction import Rarefaction, hypergeometric
@@ -117,7 +116,7 @@ class HillCurve:
         now, errors = within.hill(within.whole), within.errors(within.whole)
         unseen, points = model.unseen_shares(more)[0].tolist(), []
         for at, size in enumerate((within.whole + more).tolist()):
-            new = np.array([found.new_values[at], found.low[at], found.high[at]])
+            new = np.array(found.ahead[at])
             # The entropy gained is known no worse than the labels gained.
             gained = _entropy_gained(model.found, size) * new / max(new[0], 1e-9)
             shannon = now[1] * np.exp(np.minimum(gained, math.log(size / within.whole)))

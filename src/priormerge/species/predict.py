@@ -31,7 +31,8 @@ from priormerge.questions.workers import Progress, run_tasks, task_seeds
 from priormerge.species.check import Check, check
 from priormerge.species.conclusions import QUANTITIES, Quantity
 from priormerge.species.default_priors import choose_for_each, choose_priors
-from priormerge.species.extrapolate import Extrapolation, Ranged, extrapolate
+from priormerge.species.estimates import Ranged
+from priormerge.species.extrapolate import Extrapolation, extrapolate
 from priormerge.species.posterior_draws import allows_for_fit, draw_batches
 from priormerge.species.range import PriorRange
 
@@ -172,19 +173,17 @@ class Implications(Tabular):
         columns = {each.key: each.column for each in QUANTITIES}
         for key, figures in prediction.figures.items():
             row |= {"more": self.sizes[place]} if key == "new_values" else {}
-            row |= _cells(columns.get(key) or key, figures[place])
+            row |= figures[place].cells(columns.get(key) or key)
         check = prediction.check
         row |= {"rejected": prediction.is_rejected, "p_value": check and check.p_value}
-        richness = {key: row.pop(key) for key in _cells("richness", _UNKNOWN)}  # the last columns
+        richness = {key: row.pop(key) for key in _UNKNOWN.cells("richness")}  # the last columns
         return row | self._rare_cells(place) | richness
 
     def _rare_cells(self, place: int) -> Row:
         if (rare := self.extrapolation) is None:
             return {}
-        new_values = Ranged(*(float(x[place]) for x in (rare.new_values, rare.low, rare.high)))
-        cells = _cells("rare_unseen_share", rare.unseen_share) | _cells(
-            "rare_new_values", new_values
-        )
+        cells: Row = {**rare.unseen_share.cells("rare_unseen_share")}
+        cells |= rare.ahead[place].cells("rare_new_values")
         ends = rare.range.new_values
         cells |= {"note": " ".join(rare.notes) or None}
         return cells | {"range_low": float(ends.low[place]), "range_high": float(ends.high[place])}
@@ -421,8 +420,8 @@ def _judged(
 
 def _reaching(prediction: Prediction, rare: Extrapolation) -> Prediction:
     """Clumps mislead a prior about new labels, so its interval takes in the survey's."""
-    ahead = zip(prediction.ahead, rare.low.tolist(), rare.high.tolist(), strict=True)
-    wider = [Ranged(own.value, min(own.low, low), max(own.high, high)) for own, low, high in ahead]
+    ahead = zip(prediction.ahead, rare.ahead, strict=True)
+    wider = [Ranged(a.value, min(a.low, b.low), max(a.high, b.high)) for a, b in ahead]
     return replace(prediction, figures={**prediction.figures, "new_values": wider})
 
 
@@ -434,7 +433,3 @@ def _widened(figure: Ranged, quantity: Quantity, data: Data) -> Ranged:
     with np.errstate(over="ignore"):
         ends = figure.value * (np.array(figure[1:]) / figure.value) ** math.sqrt(effect)
     return Ranged(figure.value, *ends.clip(max=quantity.most).tolist())
-
-
-def _cells(name: str, figure: Ranged) -> Row:
-    return {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import xlogy
 
-from priormerge.arrays import Floats
+from priormerge.arrays import Floats, Ints
 from priormerge.data.observations import Data
 from priormerge.data.survey import Survey
 from priormerge.numerics.special import log_rising
@@ -21,6 +21,16 @@ from priormerge.species.count_classes import FREQUENCY_INFLATION
 ORDERS = (0, 1, 2)
 # From this mean on, a count's law is replaced by three points with its mean and variance.
 _LARGE_MEAN = 200
+
+
+def missed_chances(counts: Floats, whole: float, kept: Floats | Ints) -> Floats:
+    """For each size `kept` (rows), the chance that a subsample misses each of `counts`."""
+    y, left = np.broadcast_arrays(counts, (whole - kept)[:, None].astype(np.float64))
+    # Elsewhere the chance is 0, or below e^-40.
+    can_miss = (y <= left) & (y * (whole - left) <= 40 * whole)
+    y, left, missed = y[can_miss], left[can_miss], np.zeros(y.shape)
+    missed[can_miss] = np.exp(log_rising(left - y + 1, y) - log_rising(whole - y + 1, y))
+    return missed
 
 
 def hypergeometric(counts: Floats, whole: float, kept: float) -> tuple[Floats, Floats]:
@@ -69,14 +79,8 @@ class Rarefaction:
 
     def coverage(self, sizes: Floats) -> Floats:
         """The expected coverage of subsamples of these whole sizes, each below the sample's."""
-        whole, m = self.whole, sizes[:, None]
-        # A commoner label is missed with a chance below e^-40.
-        end = np.searchsorted(self._counts, 40 * whole / sizes.min() + 1)
-        y = self._counts[:end]
-        others = np.minimum(y, whole - m) - 1
-        logs = log_rising(whole - m - others, others) - log_rising(whole - others, others)
-        missed = np.where(y <= whole - m, np.exp(logs), 0)
-        return 1 - missed @ (y * self.data.multiplicities[:end]) / self.data.n
+        missed = missed_chances(self._counts - 1, self.whole - 1, sizes)
+        return 1 - missed @ (self._counts * self.data.multiplicities) / self.data.n
 
     @cached_property
     def reached(self) -> float:

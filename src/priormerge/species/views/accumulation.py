@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
     from priormerge.species.predict import Implications
 
-_MOST_FOLD_ON_PLAIN_AXES = 20
 # Beside priors, the curve runs far enough to show where they part.
 _LEAST_FOLD = 9
 _POINTS_OF_A_PRIOR, _SIMULATED_POINTS = 20, 5
@@ -35,8 +34,8 @@ _HEIGHT = 5.2
 def picture(result: Extrapolation | Implications) -> Picture:
     """The figure that a report on species opens with."""
     caption = (
-        "Distinct labels as the sample grows. The blue band assumes that the rare counts follow a "
-        "smooth law. The grey one holds the mean under every prior that fits."
+        "Distinct labels as the sample grows. The blue band assumes that the rare counts keep "
+        "their pattern. The grey one holds the mean under every prior that fits."
     )
     return Picture(partial(accumulation, result), caption, _HEIGHT, is_lead=True)
 
@@ -66,8 +65,9 @@ def accumulation(result: Any, ax: Axes | None = None) -> Axes:
         reach = min(_LEAST_FOLD * size, OBSERVATIONS - size)
         rare = extrapolate(rare.data, max(int(reach), int(rare.more.max())), level=rare.level)
     curve = rare.curve
-    ahead = curve.n >= size
-    _observed(ax, rare, size)
+    seen, ahead = curve.n <= size, curve.n >= size
+    ax.plot(curve.n[seen], curve.distinct[seen], color="k", label="the data and its subsamples")
+    ax.plot(size, rare.data.k, "o", color="k", zorder=5)
     if ahead.sum() > 1:
         _envelope(ax, rare.range, curve.n[ahead])
         label = f"rare counts, {digits.percent(rare.level)} interval"
@@ -78,14 +78,8 @@ def accumulation(result: Any, ax: Axes | None = None) -> Axes:
     if priors is not rare and not isinstance(priors, Extrapolation):
         names = Names(priors.choice.priors)
         notes = _means(ax, priors, names, curve.n[ahead] - size, size) + notes
-    ax.set(
-        xlabel="units" if rare.range.classes.survey else "observations", ylabel="distinct labels"
-    )
-    if curve.n[-1] > _MOST_FOLD_ON_PLAIN_AXES * size:
-        ax.set(xscale="log", yscale="log", xlim=(curve.n[1], None), ylim=(curve.low[1] / 2, None))
-    else:
-        ax.set(xlim=(0, None), ylim=(0, None))
-        ax.locator_params(axis="x", nbins=5)
+    ax.set(xlabel=f"{rare.range.classes.unit}s", ylabel="distinct labels")
+    curves.fit_axes(ax, [_line(rare)])
     return canvas.finish(ax, names, *notes)
 
 
@@ -93,9 +87,9 @@ def _each_sample(result: BySample[Any], ax: Axes | None) -> Axes:
     found = {name: getattr(x, "extrapolation", x) for name, x in result.found.items()}
     if not found or not all(isinstance(each, Extrapolation) for each in found.values()):
         raise InputError("Only a result on labels has an accumulation curve.")
-    lines = {name: curves.Line(x.size, *vars(x.curve).values()) for name, x in found.items()}
+    lines = {name: _line(x) for name, x in found.items()}
     first = next(iter(found.values()))
-    across = "units" if first.range.classes.survey else "observations"
+    across = f"{first.range.classes.unit}s"
     bands = (
         f"Bands hold {digits.percent(first.level)} of subsamples or of larger samples: they do not "
         "say which population is more diverse."
@@ -103,10 +97,8 @@ def _each_sample(result: BySample[Any], ax: Axes | None) -> Axes:
     return canvas.finish(curves.draw(lines, ax, across, "distinct labels"), None, curves.KEY, bands)
 
 
-def _observed(ax: Axes, rare: Extrapolation, size: int) -> None:
-    curve, seen = rare.curve, rare.curve.n <= size
-    ax.plot(curve.n[seen], curve.distinct[seen], color="k", label="the data and its subsamples")
-    ax.plot(size, rare.data.k, "o", color="k", zorder=5)
+def _line(result: Extrapolation) -> curves.Line:
+    return curves.Line(result.size, *vars(result.curve).values())
 
 
 def _envelope(ax: Axes, limits: PriorRange, sizes: Any) -> None:

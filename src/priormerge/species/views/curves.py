@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 KEY = "Each curve is solid up to the sample in hand, and dashed beyond."
 _MOST_NAMED = 14
-_MOST_FOLD_ON_PLAIN_AXES = 30
+_MOST_FOLD_ON_PLAIN_AXES = 20
 
 
 class Line(NamedTuple):
@@ -55,13 +55,18 @@ def draw(lines: Mapping[str, Line], ax: Axes | None, across: str, up: str) -> Ax
     if others := len(lines) - len(named):
         ax.plot([], [], color="0.6", linewidth=0.6, label=f"{others:,} others")
     ax.set(xlabel=across, ylabel=up)
-    last = max(each.sizes[-1] for each in lines.values())
-    if last > _MOST_FOLD_ON_PLAIN_AXES * least:
+    fit_axes(ax, lines.values())
+    return ax
+
+
+def fit_axes(ax: Axes, lines: Collection[Line]) -> None:
+    """Plain axes from 0 or, if the sizes are far apart, logarithmic ones."""
+    least = min(each.whole for each in lines)
+    if max(each.sizes[-1] for each in lines) > _MOST_FOLD_ON_PLAIN_AXES * least:
         first = max(least / _MOST_FOLD_ON_PLAIN_AXES, 1)
-        lowest = min(np.interp(first, each.sizes, each.values) for each in lines.values())
+        lowest = min(np.interp(first, each.sizes, each.values) for each in lines)
         ax.set_xscale("log", nonpositive="mask")
         ax.set(yscale="log", xlim=(first, None), ylim=(lowest / 2, None))
     else:
         ax.set(xlim=(0, None), ylim=(0, None))
         ax.locator_params(axis="x", nbins=5)
-    return ax

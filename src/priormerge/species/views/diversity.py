@@ -19,7 +19,7 @@ from priormerge.report import samples as by_sample
 from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.view import Context, Record, View
 from priormerge.species.diversity import Diversity, DiversityPair, Reach, SampleDiversity
-from priormerge.species.extrapolate import Ranged
+from priormerge.species.estimates import Ranged
 from priormerge.species.rarefaction import ORDERS
 from priormerge.species.views import curves
 

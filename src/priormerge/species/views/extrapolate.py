@@ -15,7 +15,8 @@ from priormerge.report import samples as by_sample
 from priormerge.report import text
 from priormerge.report.document import Detail, Section, Table
 from priormerge.report.view import Context, Parts, Record, SampleView
-from priormerge.species.extrapolate import Extrapolation, Ranged
+from priormerge.species.estimates import Ranged
+from priormerge.species.extrapolate import Extrapolation
 from priormerge.species.rare_counts import CHECKED_FOLD
 from priormerge.species.views import accumulation
 from priormerge.species.views import range as any_prior
@@ -35,26 +36,21 @@ class ExtrapolationView(SampleView[Extrapolation]):
         result = self.result
         # What looks cut off is said where the data are described.
         notes = [note for note in result.notes if note not in result.censoring.notes]
-        paragraphs = (
-            [*findings(result), *effort(result), *diversity(result)],
-            assumptions(result),
-            notes,
-        )
+        paragraphs = _estimates(result), assumptions(result), notes
         return [" ".join(words) for words in paragraphs if words]
 
     def sections(self, context: Context) -> list[Section]:
         result, curve = self.result, self.result.curve
         interval = f"{digits.percent(result.level)} interval"
-        sizes = "units" if isinstance(result.data, Survey) else "observations"
-        columns = (result.more, result.new_values, result.low, result.high)
+        sizes = f"{result.range.classes.unit}s"
         ahead = [
             [
                 f"{more:,}",
-                _about(value),
-                digits.interval(*ends),
+                _about(x),
+                digits.interval(*x[1:]),
                 any_prior.new_labels(result.range, at),
             ]
-            for at, (more, value, *ends) in enumerate(zip(*columns, strict=True))
+            for at, (more, x) in enumerate(zip(result.more, result.ahead, strict=True))
         ]
         whole = [
             [f"{n:,}", digits.amount(value), digits.interval(low, high)]
@@ -94,13 +90,7 @@ class ExtrapolationView(SampleView[Extrapolation]):
         return own + any_prior.method(self.result.range)
 
     def for_paper(self, context: Context) -> list[str]:
-        return [
-            *findings(self.result),
-            *effort(self.result),
-            *diversity(self.result),
-            *assumptions(self.result),
-            *self.result.notes,
-        ]
+        return [*_estimates(self.result), *assumptions(self.result), *self.result.notes]
 
     @classmethod
     def summary(cls, samples: BySample[Extrapolation], context: Context) -> list[str]:
@@ -191,12 +181,16 @@ def cells(result: Extrapolation) -> dict[str, str]:
         return {}
     bound = "≤" * result.is_at_most
     # A survey's diversity is of presences, and would mislead in the same column.
-    shannon = {"Shannon": bound + _about(result.hill_shannon.value)}
+    shannon = {"Shannon": bound + _about(result.hill_shannon)}
     return {
         "unseen": bound + digits.share(result.unseen_share.value, 2),
-        "new": bound + _about(result.new_values[0]),
+        "new": bound + _about(result.ahead[0]),
         f"{digits.percent(result.level)} interval": digits.interval(result.low[0], result.high[0]),
     } | ({} if isinstance(result.data, Survey) else shannon)
+
+
+def _estimates(result: Extrapolation) -> list[str]:
+    return findings(result) + (effort(result) + diversity(result) if result.is_estimable else [])
 
 
 def findings(result: Extrapolation) -> list[str]:
@@ -207,19 +201,19 @@ def findings(result: Extrapolation) -> list[str]:
     interval = f"{digits.percent(result.level)} interval"
     about = "at most about" if result.is_at_most else "about"
     share, low, high = result.unseen_share
+    part = digits.share(share, digits.places_within(share, low, high))
     opening = "The rare counts suggest"
     whole = "labels in a unit" if isinstance(result.data, Survey) else "population"
     if result.removed:
         opening = (
-            f"The counts that remain suggest that about {_about(result.removed.value)} labels were "
+            f"The counts that remain suggest that about {_about(result.removed)} labels were "
             f"removed ({interval}: {' to '.join(digits.rough_range(*result.removed[1:]))}), and"
         )
     return [
-        f"{opening} that labels not yet seen make up {about} {digits.share(share)} of the "
+        f"{opening} that labels not yet seen make up {about} {part} of the "
         f"{whole} ({interval}: {digits.interval(100 * low, 100 * high)}%).",
         f"{any_prior.further(result.range, result.more[0])} should bring {about} "
-        f"{_about(result.new_values[0])} new labels "
-        f"({digits.interval(result.low[0], result.high[0])}).",
+        f"{_about(result.ahead[0])} new labels ({digits.interval(*result.ahead[0][1:])}).",
     ]
 
 
@@ -228,7 +222,7 @@ def effort(result: Extrapolation) -> list[str]:
     if not result.is_estimable:
         return []
     goal, (value, low, high) = f"{digits.percent(result.coverage)} coverage", result.needed
-    kind = "units" if isinstance(result.data, Survey) else "observations"
+    kind = f"{result.range.classes.unit}s"
     if high == 0:
         return [f"The data are past {goal} already."]
     least, most = digits.rough_range(low, high)
@@ -254,8 +248,6 @@ def _needed(result: Extrapolation, count: float) -> str:
 
 def diversity(result: Extrapolation) -> list[str]:
     """The Hill numbers of order 1 and 2, as a sentence."""
-    if not result.is_estimable:
-        return []
     shannon, simpson = _hill(result.hill_shannon), _hill(result.hill_simpson)
     whose = "presences" if isinstance(result.data, Survey) else "population"
     about = "at most about" if result.is_at_most else "about"
@@ -278,9 +270,9 @@ def assumptions(result: Extrapolation) -> list[str]:
 
 
 def _hill(figure: Ranged) -> str:
-    return f"{_about(figure.value)} ({digits.interval(figure.low, figure.high)})"
+    return f"{_about(figure)} ({digits.interval(figure.low, figure.high)})"
 
 
-def _about(count: float) -> str:
-    """To three digits, with commas."""
-    return digits.amount(float(f"{count:.3g}"))
+def _about(figure: Ranged) -> str:
+    """To three digits or, in a narrow interval, more."""
+    return digits.amount(float(f"{figure.value:.{digits.places_within(*figure)}g}"))

@@ -20,7 +20,7 @@ from priormerge.report.document import Block, Detail, Picture, Section, as_detai
 from priormerge.report.text import Names
 from priormerge.report.view import Context, Parts, Record, SampleView
 from priormerge.species.conclusions import QUANTITIES
-from priormerge.species.extrapolate import Extrapolation, Ranged
+from priormerge.species.extrapolate import Extrapolation
 from priormerge.species.predict import (
     MOST_SAMPLES_JUDGED,
     Implications,
@@ -224,7 +224,7 @@ def new_values(result: Implications, ax: Axes | None = None) -> Axes:
         for place, each in enumerate(result.predictions)
     ]
     if rare and rare.is_estimable:
-        rows.insert(0, ("rare counts", Ranged(rare.new_values[0], rare.low[0], rare.high[0]), "k"))
+        rows.insert(0, ("rare counts", rare.ahead[0], "k"))
     ax = canvas.rows_axes(ax, [label for label, _, _ in rows])
     for row, (_, figure, colour) in enumerate(rows):
         ax.hlines(row, figure.low, figure.high, colour, linewidth=2)

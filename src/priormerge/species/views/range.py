@@ -66,7 +66,7 @@ def findings(result: PriorRange) -> list[str]:
 
 def further(result: PriorRange, more: int) -> str:
     """'959 more observations', or '20 more units'."""
-    return counted(int(more), "more unit" if result.classes.survey else "more observation")
+    return counted(int(more), f"more {result.classes.unit}")
 
 
 def new_labels(result: PriorRange, place: int) -> str:
@@ -82,11 +82,12 @@ def between(ends: Ends[float]) -> str:
 
 def legend(result: PriorRange) -> str:
     """What the ranges are."""
+    lumped = " If the last bin hides observations, less is unseen and the diversity is lower."
     return (
         "Each range runs from the least to the greatest posterior mean under priors that fit the "
         f"counts, with {digits.percent(result.level)} sampling error."
-        + " No prior fits them well, so they were trusted less."
-        * result.is_irregular
+        + " No prior fits them well, so they were trusted less." * result.is_irregular
+        + lumped * bool(result.censoring.lumped_from)
     )
 
 
