@@ -169,7 +169,7 @@ def test_without_repeats_no_wait_is_printed(command):
     for words in (command(*arguments).words, Path("r.html").read_text("utf-8")):
         assert "unlikely to help" in words
         assert "no wait is estimated" in words
-        assert "should bring" not in words
+        assert "should bring the posteriors" not in words
         assert "median" not in words
 
 

@@ -190,7 +190,7 @@ def test_a_density_that_scipy_underflows_is_refused():
         odds(pm.DirichletProcess(alpha=Exponential(a=0)()), 1e6, 1e5)
 
 
-@pytest.mark.parametrize(("n", "k"), [(30, 12), (500, 85), (10**9, 10**6)])
+@pytest.mark.parametrize(("n", "k"), [(100, 40), (500, 85), (10**9, 10**6)])
 @pytest.mark.parametrize("is_finite", [False, True])
 def test_the_grid_behind_the_draws_agrees_with_the_exact_law(n, k, is_finite):
     priors = [

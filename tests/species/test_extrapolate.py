@@ -268,7 +268,7 @@ def test_the_unseen_share_covers_the_luck_of_a_nearly_complete_sample():
 
 
 def test_a_goal_that_the_unseen_share_rules_out_takes_some_effort():
-    found = pm.extrapolate(pm.Survey.from_frequencies([4, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1], 8))
+    found = pm.extrapolate(pm.Survey.from_frequencies([4, 3, 3, 3, 2, 2, 2, 2, *[1] * 7], 8))
     assert found.unseen_share.low > 0.05
     assert found.needed.low > 0
     assert len(repr(found)) < 1000

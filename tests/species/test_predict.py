@@ -145,12 +145,12 @@ def test_noise_alone_makes_no_change():
     assert {each.verdict for each in changes} == {"robust"}
 
 
-def test_without_draws_the_means_are_the_same_and_only_they_are_judged():
-    sites, priors = {"a": pm.example("naegleria").data}, ["dp(fit)", "py(fit)"]
+def test_without_draws_there_is_no_verdict_and_every_other_figure_is_the_same():
+    sites, priors = {"a": pm.example("naegleria").data}, ["dp(alpha=330)", "py(fit)"]
     quick, whole = (pm.predict_samples(priors, sites, draws=d).found["a"] for d in (0, 50))
-    means = [each.new_values for each in whole.predictions]
-    assert [each.new_values for each in quick.predictions] == means
+    for own, other in zip(quick.predictions, whole.predictions, strict=True):
+        assert (own.new_values, own.check.p_value) == (other.new_values, other.check.p_value)
+    assert quick.extrapolation.rows() == whole.extrapolation.rows()
     assert np.isnan(quick.predictions[0].entropy.low)
-    assert quick.pairs[0].conclusions["new_values"].change == pytest.approx(
-        1 - min(means) / max(means)
-    )
+    assert quick.pairs[0].conclusions["new_values"].verdict == "undecided"
+    assert "new_values" in quick.pairs[0].means_differ == whole.pairs[0].means_differ

@@ -21,7 +21,7 @@ def checked_level(level: object, name: str = "level") -> float:
     """The probability that an interval is to cover, or another share."""
     chance = finite_number(f"The {name}", level)
     if not 0 < chance < 1:
-        raise InputError(f"The {name} must lie between 0 and 1, such as 0.9, not {chance:g}.")
+        raise InputError(f"The {name} must lie between 0 and 1, such as 0.95, not {chance:g}.")
     return chance
 
 
