@@ -16,6 +16,7 @@ from priormerge.data.subsampling import histogram_of
 from priormerge.distances.result import Distance
 from priormerge.merging import theory
 from priormerge.merging.asymptotics import dirichlet_alpha, keeps_apart
+from priormerge.merging.columns import PRIORS, SCALE
 from priormerge.merging.futures import (
     Future,
     FuturePlan,
@@ -29,6 +30,7 @@ from priormerge.merging.verdict import Judgement, judge
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import PriorLike
 from priormerge.questions.arguments import Pair, checked_level, checked_priors, is_on_labels
+from priormerge.questions.fields import Field, fields_in, values
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress, run_tasks, task_seeds
 from priormerge.species.population import RareCounts
@@ -39,6 +41,13 @@ _FUTURES_A_TASK, _ON_LABELS_A_TASK = 11, 64
 _MOST_FUTURES = 10**5
 # How large a simulated data set may grow before the rest is extrapolated.
 _MOST_CLASSES, _MOST_ON_LINE, _MOST_DENSE = 3_000, 100_000, 300
+
+#: Each is read from a scenario. A forecast has its own `WAIT`, and the `CAVEATS`.
+UNDER, LEVEL = Field("future_under", "name"), Field("level")
+WAIT = fields_in("", "additional", "interval", "outcome", "horizon")
+CAVEATS = fields_in("", "guarantee", "needs_repeats")
+_ENDS = Field("low", lambda each: each.interval[0]), Field("high", lambda each: each.interval[1])
+_COLUMNS = (UNDER, WAIT[0], *_ENDS, LEVEL, *WAIT[2:])
 
 
 @dataclass(frozen=True)
@@ -170,24 +179,8 @@ class Forecast(Tabular):
         return (self.rare_counts, *self.scenarios) if self.rare_counts else self.scenarios
 
     def rows(self) -> list[Row]:
-        first, second = self.priors
-        return [
-            {
-                "first": str(first),
-                "second": str(second),
-                "future_under": scenario.name,
-                "additional": scenario.additional,
-                "low": scenario.interval[0],
-                "high": scenario.interval[1],
-                "level": scenario.level,
-                "outcome": scenario.outcome,
-                "horizon": scenario.horizon,
-                "guarantee": self.guarantee,
-                "needs_repeats": self.needs_repeats,
-                "scale": self.distance.scale,
-            }
-            for scenario in self.every_scenario
-        ]
+        before, after = values(PRIORS, self), values((*CAVEATS, SCALE), self)
+        return [before | values(_COLUMNS, each) | after for each in self.every_scenario]
 
 
 @dataclass(frozen=True)

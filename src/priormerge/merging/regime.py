@@ -13,10 +13,12 @@ from priormerge.data.bases import Base, ContinuousBase, as_base
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
 from priormerge.limits import OBSERVATIONS, refuse_above
+from priormerge.merging.columns import PRIORS
 from priormerge.merging.curve import Curve, curve_of, curve_sizes
 from priormerge.merging.rate import Rate, rate_of
 from priormerge.merging.settings import TOLERANCE, Settings
 from priormerge.priors.strings import PriorLike
+from priormerge.questions import fields
 from priormerge.questions.arguments import Pair, checked_priors, is_on_labels, pairs_of
 from priormerge.questions.choice import Choice
 from priormerge.questions.tables import Row, Tabular
@@ -47,9 +49,7 @@ class Regimes(Tabular):
 
     def rows(self) -> list[Row]:
         return [
-            dict(zip(("first", "second"), map(str, regime.curve.priors), strict=True))
-            | {"regime": regime.k}
-            | row
+            fields.values(PRIORS, regime.curve) | {"regime": regime.k} | row
             for regime in self.regimes
             for row in regime.curve.rows()
         ]

@@ -13,8 +13,9 @@ import numpy as np
 from priormerge import digits
 from priormerge.distances.result import Distance
 from priormerge.files.words import counted
-from priormerge.merging.forecast import Forecast, NoForecast, Scenario
+from priormerge.merging.forecast import CAVEATS, LEVEL, UNDER, WAIT, Forecast, NoForecast, Scenario
 from priormerge.priors.prior import Prior
+from priormerge.questions.fields import values
 from priormerge.report import canvas, origins, text
 from priormerge.report.document import Block, Detail, Picture, Section, Table
 from priormerge.report.text import Names
@@ -100,18 +101,12 @@ class ForecastView(View[Sequence[Forecast | NoForecast]]):
 def _record(result: Forecast | NoForecast, context: Context) -> Record:
     if isinstance(result, NoForecast):
         return {"priors": result.priors, "problem": result.reason}
-    fields = ("additional", "interval", "outcome", "horizon")
     return {
         "priors": result.priors,
-        **{field: getattr(result, field) for field in (*fields, "guarantee", "needs_repeats")},
-        "level": result.leading.level,
-        "future_under": result.leading.name,
+        **values((*WAIT, *CAVEATS), result),
+        **values((LEVEL, UNDER), result.leading),
         "findings": findings(result, context) + _assumptions([result]),
-        "scenarios": [
-            {"future_under": each.name}
-            | {field: getattr(each, field) for field in (*fields, "level")}
-            for each in result.scenarios
-        ],
+        "scenarios": [values((UNDER, *WAIT, LEVEL), each) for each in result.scenarios],
     }
 
 
