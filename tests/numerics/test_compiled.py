@@ -1,4 +1,3 @@
-import linecache
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -41,16 +40,18 @@ FILES = {
     "@compiled\ndef shifted(x): return x + SHIFT + 10",
     "own.py": "from typing import NamedTuple\n"
     "class Own(NamedTuple):\n    x: int\n    def value(self): return self.x + 100",
+    "emitted.py": "from numba.extending import intrinsic\n"
+    "@intrinsic\ndef plus(_, x): return x(x), lambda _, to, __, x: to.add(x[0], x[0].type(1000))",
     "unrelated.py": "OTHER = 1",
     "caller.py": "from priormerge.mixtures.sampler.inlining import bare\n"
-    "import helper, unrelated\n"
-    "@bare\ndef run(own): return helper.shifted(own.value())",
+    "import emitted, helper, unrelated\n"
+    "@bare\ndef run(own): return emitted.plus(helper.shifted(own.value()))",
 }
 
 
 @pytest.mark.parametrize(
     ("edited", "expected"),
-    [("constants.py", 112), ("helper.py", 121), ("own.py", 211), ("unrelated.py", 111)],
+    list(zip(FILES, [1112, 1121, 1211, 2111, 1111], strict=False)),
 )
 @pytest.mark.slow
 def test_only_an_edit_of_what_was_compiled_in_renews_the_cache(
@@ -60,7 +61,6 @@ def test_only_an_edit_of_what_was_compiled_in_renews_the_cache(
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def run():
-        linecache.clearcache()
         try:
             own, caller = import_module("own").Own(0), import_module("caller").run
             teach_methods(own)
@@ -71,6 +71,6 @@ def test_only_an_edit_of_what_was_compiled_in_renews_the_cache(
 
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
-    assert run() == (111, False)
+    assert run() == (1111, False)
     (tmp_path / edited).write_text(FILES[edited].replace("1", "2"))
     assert run() == (expected, edited == "unrelated.py")

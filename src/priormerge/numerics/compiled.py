@@ -61,7 +61,8 @@ def _sources(items: Iterable[Any], seen: dict[int, Any]) -> Iterator[bytes]:
         elif isinstance(item, type) and hasattr(item, "_fields"):
             yield repr(item._fields).encode()
             yield from _sources([v for k, v in vars(item).items() if not k.startswith("_")], seen)
-        elif inspect.isfunction(item):
+        elif inspect.isfunction(item := inspect.unwrap(item)):  # an intrinsic wraps its own
+            linecache.checkcache(item.__code__.co_filename)  # it may have been edited and reloaded
             yield "".join(linecache.getlines(item.__code__.co_filename)).encode()
             # Constants are frozen into the code, and may have been imported from any file.
             used = sorted(_named_by(item).items())
