@@ -172,3 +172,14 @@ def test_several_surveys_are_compared_one_at_a_time(command, tmp_path):
     path.write_text("species,wet,dry\nplots,20,15\noak,9,4\nash,3,7\nelm,1,2\nfir,1,1\n")
     assert command("distance", str(path), "--column", "dry", "--json").json["pairs"][0]["upper"] > 0
     assert "2 surveys" in str(command("distance", str(path)))
+
+
+def test_a_fit_is_known_in_any_letter_case():
+    assert pm.compare(["BETA(FIT)", "Stable_Beta(Fit)"], SURVEY).choice.fitted == (0, 1)
+
+
+def test_under_one_new_label_is_negligible_as_it_is_for_counts():
+    priors = [pm.BetaJumps(alpha=alpha, concentration=1) for alpha in (0.1, 0.6)]
+    found = pm.compare(priors, SURVEY, more=100)
+    assert np.diff(found.new_values) == pytest.approx(0.5 * sum(1 / np.arange(31, 131)))
+    assert found.pairs[0].conclusions["new_values"].verdict == "robust"

@@ -17,7 +17,10 @@ from priormerge.questions.arguments import listed_priors
 from priormerge.questions.choice import Boundary, Choice
 from priormerge.questions.conclusions import Conclusion, checked_threshold
 from priormerge.questions.tables import Row
+from priormerge.species.conclusions import QUANTITIES
 from priormerge.species.default_priors import PLAUSIBLE_SHORTFALL
+
+_NEW = next(each for each in QUANTITIES if each.key == "new_values")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,8 +46,9 @@ def survey_choice(priors: object, survey: Survey) -> Choice:
     """The priors given or, for None, the fitted beta and stable-beta processes."""
     named = listed_priors(["beta(fit)", "stable_beta(fit)"] if priors is None else priors)
     found = tuple(BetaProcess.of(each, survey) for each in named)
-    fitted = tuple(at for at, each in enumerate(named) if isinstance(each, str) and "fit" in each)
-    is_plain = any("stable" in named[at] and found[at].jumps.sigma == 0 for at in fitted)
+    texts = [each.lower() if isinstance(each, str) else "" for each in named]
+    fitted = tuple(at for at, text in enumerate(texts) if "fit" in text)
+    is_plain = any("stable" in texts[at] and found[at].jumps.sigma == 0 for at in fitted)
     edge = (Boundary("stable-beta", "the beta process"),) * is_plain
     choice = Choice(found, "given", edge, fitted=fitted, likelihood="likelihood")
     if priors is None and is_plain:  # two equal priors would leave nothing to compare
@@ -73,15 +77,13 @@ def survey_comparison(
             change=gap / max(first, second),
             shift=2 * gap / (math.sqrt(first) + math.sqrt(second)),
             threshold=threshold,
-            is_negligible=gap <= min(0.5, more / 100),
-            title="the number of new labels",
+            is_negligible=gap < _NEW.negligible(more),
+            title=_NEW.title,
         )
         judgement = Judgement(curve.last.lower, curve.last.upper, tolerance)
         rate = rate_of(curve, Data.empty(), tolerance)
         pairs.append(
-            PairComparison(
-                curve.priors, curve.last, judgement, curve, rate, {"new_values": conclusion}
-            )
+            PairComparison(curve.priors, curve.last, judgement, curve, rate, {_NEW.key: conclusion})
         )
     return SurveyComparison(
         tuple(pairs), choice, units, survey.k, tolerance, 1.0, more=more, new_values=new
