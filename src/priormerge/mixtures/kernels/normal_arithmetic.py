@@ -83,13 +83,18 @@ def _refresh(row: Floats, axes: Any, base: Floats, by_size: Floats, matrix: Floa
             entry = base[2 + d + a * d + b] + row[at] + pull * base[2 + b] - mean * row[1 + b]
             matrix[1 + a, 1 + b] = matrix[1 + b, 1 + a] = entry
             at += 1
-    root = invert(matrix, 1, d + 1)
-    row[at], linear, at = matrix[0, 0], at + 1, at + 1 + d
-    for a in range(d):
-        row[linear + a] = 2 * matrix[1 + a, 0]
-        for b in range(a + 1):
-            row[at] = matrix[1 + a, 1 + b] * (1 if a == b else 2)
-            at += 1
+    if d == 1:  # the same, twice as fast
+        inverse, at = 1 / entry, 6
+        root = math.sqrt(inverse)
+        row[3], row[4], row[5] = mean * mean * inverse, -2 * mean * inverse, inverse
+    else:
+        root = invert(matrix, 1, d + 1)
+        row[at], linear, at = matrix[0, 0], at + 1, at + 1 + d
+        for a in range(d):
+            row[linear + a] = 2 * matrix[1 + a, 0]
+            for b in range(a + 1):
+                row[at] = matrix[1 + a, 1 + b] * (1 if a == b else 2)
+                at += 1
     shrinkage, exponent = kappa / (kappa + 1), (base[1] + size + 1) / 2
     row[KAPPA], row[SHRINKAGE], row[EXPONENT], row[ROOT] = kappa, shrinkage, exponent, root
     row[PEAK], row[PEAK_WITHOUT] = root * by_size[size, 0], root * by_size[size - 1, 0]
