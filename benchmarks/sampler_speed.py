@@ -19,7 +19,7 @@ import priormerge as pm
 from priormerge.mixtures.sampler.diagnostics import effective_draws
 
 PRIORS = {"dp(alpha=1)": 0.0, "py(theta=1, sigma=0.25)": 0.25}
-TIMES_FASTER = 10
+TIMES_FASTER = 20
 # BNPmix reports its clusters for every observation and draw, so they are counted outside the time.
 BNPMIX = """
 arguments <- commandArgs(TRUE)
