@@ -25,7 +25,7 @@ suppressMessages(library(mclust))
 read <- function(at) as.matrix(read.table(commandArgs(TRUE)[at]))
 set.seed(0)
 seconds <- system.time(fit <- Mclust(read(1), G = 1:20, verbose = FALSE))
-logs <- dens(data = read(2), modelName = fit$modelName, parameters = fit$parameters, logarithm = TRUE)
+logs <- dens(read(2), modelName = fit$modelName, parameters = fit$parameters, logarithm = TRUE)
 cat(sum(seconds[1:2]), sum(logs), fit$classification)
 """
 
