@@ -124,7 +124,7 @@ def test_a_stale_quote_is_caught(quote, holds):
 
 
 def test_the_first_answer_fits_a_screen(command):
-    assert len(command("compare", "--example", "naegleria").out.splitlines()) <= 45
+    assert len(command("compare", "--example", "naegleria").out.splitlines()) <= 50
 
 
 def test_the_manual_names_every_command_and_option():

@@ -58,7 +58,7 @@ def test_a_base_hidden_in_a_closure_reaches_the_workers_unchanged():
     script = """if __name__ == "__main__":
         import joblib
         from scipy import stats
-        from priormerge.analysis.workers import run_tasks
+        from priormerge.questions.workers import run_tasks
 
         def means(base):
             return lambda shift: (lambda: float(base.mean()) + shift)

@@ -51,7 +51,7 @@ def read(path: Any, layout: str | None = None, column: Columns = None, **options
     Use `load` to get each sample, every draw of allocations, or the account of what was read.
 
     >>> import numpy as np
-    >>> read(np.array([2.5, 0.5, 2.5]))
+    >>> pm.read(np.array([2.5, 0.5, 2.5]))
     Data(n=3, k=2, values)
     """
     reading = load(path, layout, column, **options)
@@ -91,7 +91,7 @@ def load(
     group: Column | None = None,
     metadata: Any = None,
 ) -> Reading:
-    """Read a source into a `Reading`, whose `description` says what was counted and what was not.
+    """Returns a `Reading` of a source, whose `description` says what was counted and what was not.
 
     Every option may be left out. Where that leaves a doubt, an `AmbiguousFileError` lists the
     options for up to three readings, the likeliest first, with the n and k that they give.
@@ -119,7 +119,7 @@ def load(
             the file or data frame that holds it, if that is another.
 
     >>> import polars as pl
-    >>> load(pl.DataFrame({"species": ["oak", "elm"], "count": [12, 3]})).size
+    >>> pm.load(pl.DataFrame({"species": ["oak", "elm"], "count": [12, 3]})).size
     'n = 15, k = 2'
     """
     options = Options(

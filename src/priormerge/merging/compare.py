@@ -144,7 +144,7 @@ def compare(
     at most one percentage point.
 
     Returns a `Comparison`: read `verdict` and `conclusions` of each of its `pairs`. The distance
-    and the rates are those of Catalano and Lavenant (2026); the verdicts are this project's own.
+    and the rates are those of Catalano and Lavenant (2026).
 
     Args:
         priors: Two or more, or None to choose them from the data (see `choose_priors`).

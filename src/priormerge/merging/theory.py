@@ -94,7 +94,7 @@ def guaranteed_size(
 ) -> float:
     """The least n from which `dirichlet_guarantee` stays within the tolerance; inf if none does.
 
-    Returns that n. The search rests on this project's own argument, in docs/theorems.md.
+    Returns that n. docs/theorems.md gives the argument behind the search.
     """
     smaller, larger = _ordered(alpha, other_alpha)
     if finite_number("tolerance", tolerance) < 0:
@@ -205,7 +205,7 @@ def distance_limit(sigma: float, base_distance: float) -> float:
 
     So opinions do merge if the base is the truth.
 
-    Returns the limit. This is the project's own derivation.
+    Returns the limit.
     """
     return discount(sigma) * float(_distances("base_distance", base_distance))
 

@@ -128,7 +128,7 @@ def check(
 
     One test asks whether the number of labels is plausible, and one whether their counts are,
     given that number. Both allow for parameters that were fitted to these data, as by `py(fit)`.
-    The tests are the project's own; docs/derivations.md gives them and their calibration.
+    docs/derivations.md gives the tests.
 
     >>> import priormerge as pm
     >>> data = pm.example("naegleria").data

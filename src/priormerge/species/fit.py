@@ -89,7 +89,6 @@ def fit(data: Data) -> Fits:
     """Every registered family at its maximum partition likelihood, ranked and checked.
 
     Returns `Fits`: `best` is the best-supported family, and `best.check` says whether it fits.
-    The check is this project's own.
 
     >>> import priormerge as pm
     >>> pm.fit(pm.example("naegleria").data).best.family
@@ -107,7 +106,7 @@ def fit_samples(
 ) -> BySample[Fits]:
     """`fit` for each of `samples`, a mapping {name: Data}, and for the `pooled` data.
 
-    Returns a `BySample`, with the `Fits` of each sample. The check is this project's own.
+    Returns a `BySample`, with the `Fits` of each sample.
 
     >>> import priormerge as pm
     >>> sites = {"a": pm.Data.from_counts([40, 9, 1]), "b": pm.Data.from_counts([5, 2, 1, 1])}

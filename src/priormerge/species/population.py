@@ -79,9 +79,9 @@ class _Population:
         """How long `more` observations should take, if labels count only from `least` times on."""
         worth = np.where(self.counts >= least, 1, least * (self.counts == least - 1))
         time = more / float((self.rates * worth) @ self.labels)
-        # Under a filter the pace picks up, the more so as the unfiltered sample grows.
+        # Under a filter the pace picks up as the sample grows, so a step stops well short.
         growth = time * float(self.rates @ self.labels) / self.observations(0)
-        return time if least == 1 else time / (1 + growth)
+        return time if least == 1 else time / (1.5 + growth)
 
     def sampled(self, time: float, rng: np.random.Generator) -> "_Population":
         """After each label has been observed at its rate for this long."""

@@ -205,7 +205,7 @@ def implications(
 
     Returns `Implications`: read `predictions` for the figures and `pairs` for the verdicts.
 
-    The formulas are this project's own, from the posterior of James, Lijoi and Prünster (2009).
+    The posterior is that of James, Lijoi and Prünster (2009).
 
     Args:
         priors: One or more, or None to choose them as `compare` would.

@@ -19,6 +19,10 @@ def extended_wasserstein(first: Jumps, second: Jumps) -> float:
     good to about 1e-10 times the sum of the means.
 
     Returns that number. It is the extended Wasserstein distance of Catalano and Lavenant (2026).
+
+    >>> import priormerge as pm
+    >>> round(pm.extended_wasserstein(pm.GammaJumps(alpha=1), pm.GammaJumps(alpha=3)), 6)
+    2.0
     """
     for jumps in (first, second):
         if not isinstance(jumps, Jumps):

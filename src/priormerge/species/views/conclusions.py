@@ -157,10 +157,11 @@ def overview(result: Implications, names: Names) -> list[Block]:
         if not result.censoring.lacks_rare
     ]
     threshold = digits.percent(result.pairs[0].conclusions["entropy"].threshold)
-    note = f" A pair is robust if it differs by at most {threshold}, or too little to notice."
+    note = " Ranges are of posterior means." * bool(result.range)
+    note += f" Robust is within {threshold}, or too little to notice." * bool(rows)
     return [
         Table(means.columns, [*means.rows, *rows], means.columns),
-        legend(result) + note * bool(rows),
+        legend(result, is_brief=True) + note,
     ]
 
 
@@ -172,10 +173,10 @@ def _known(result: Implications, columns: Columns) -> Columns:
     }
 
 
-def legend(result: Implications) -> str:
+def legend(result: Implications, is_brief: bool = False) -> str:
     """What the main columns mean."""
     new = f"New labels are those in {counted(result.more, 'more observation')}. "
-    limits = f" {range_view.legend(result.range)}" if result.range else ""
+    limits = f" {range_view.legend(result.range)}" if result.range and not is_brief else ""
     total = " Richness counts all the labels, seen or not." * bool(richness(result))
     return new * (not result.censoring.lacks_rare) + "Entropy is in nats." + total + limits
 
