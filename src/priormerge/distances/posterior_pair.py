@@ -226,7 +226,7 @@ class PosteriorPair:
             integrand,
             self.is_random[chosen],
             rtol,
-            atol=np.maximum(atol, self.noise[chosen]),
+            atol=np.maximum(atol, np.maximum(self.noise, self.unresolved / 10)[chosen]),
             judged=len(judged) or None,
             steps=lambda problem: self.steps(chosen[problem]),
             is_per_call=is_sharp(rtol) and self._is_small(len(chosen)),
