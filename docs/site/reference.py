@@ -25,6 +25,12 @@ PAGES = {
 class SharedEntries(griffe.Extension):
     """Keeps `low, high: ...` in a docstring as two names. Griffe would read a name and a type."""
 
+    def on_instance(self, *, obj, **_):
+        """An example becomes a block of code."""
+        if obj.docstring:
+            example = r"(?m)^>>> .*(\n.+)*"
+            obj.docstring.value = re.sub(example, r"```pycon\n\g<0>\n```", obj.docstring.value)
+
     def on_class_instance(self, *, cls, **_):
         if cls.docstring:
             cls.docstring.value = re.sub(

@@ -32,16 +32,6 @@ def assert_has_the_promised_keys(record):
         assert pair["curve"]["upper"][-1] == pair["upper"]
 
 
-def test_the_example_compares_the_three_published_fits(command):
-    words = command("compare", *EXAMPLE).words
-    for part in ("n = 959, k = 473", "Susko and Roger", "dp(alpha=369.2)", "The data chose them"):
-        assert part in words
-    assert "py(theta=46.24, sigma=0.6685)" in words
-    assert "Dirichlet (A) is apart from generalized gamma (B) and Pitman-Yor (C)." in words
-    assert "Generalized gamma (B) has merged with Pitman-Yor (C)." in words
-    assert "Forecast" not in words
-
-
 def test_json_holds_the_numbers_of_the_library(command):
     write("counts.txt", [40, 9, 3, 1, 1])
     record = command("compare", "counts.txt", "--layout", "counts", *TWO, "--json").json

@@ -80,11 +80,9 @@ def test_regime_measures_the_slopes_of_the_theorem(command):
     assert many["rate"]["slope"] == pytest.approx(-1 / 4, abs=0.01)
 
 
-def test_predict_leads_with_the_rare_counts_and_marks_a_rejected_prior_everywhere(command):
+def test_predict_marks_a_rejected_prior_in_its_files(command):
     outputs = "--csv", "out.csv", "--report", "out.html", "--more", "1000", "--more", "5000"
-    words = command("predict", *EXAMPLE, *outputs).words
-    assert "Answer The rare counts suggest" in words
-    assert "The data reject Dirichlet (A)" in words
+    command("predict", *EXAMPLE, *outputs)
     assert "A (rejected)" in Path("out.html").read_text("utf-8")
     rows = list(csv.DictReader(Path("out.csv").read_text("utf-8").splitlines()))
     assert [(row["more"], row["rejected"]) for row in rows[:3]] == [

@@ -46,7 +46,7 @@ _APPLIES_TO = {
 
 
 def read(path: Any, layout: str | None = None, column: Columns = None, **options: Any) -> Data:
-    """The data in a file, pooled over its samples. The arguments are those of `load`.
+    """Returns the data in a file, pooled over its samples. The arguments are those of `load`.
 
     Use `load` to get each sample, every draw of allocations, or the account of what was read.
 
