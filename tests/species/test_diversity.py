@@ -170,3 +170,8 @@ def test_the_result_is_a_table_of_samples_and_one_of_pairs():
     assert json.dumps(found.rows())
     clear = np.sum([np.array(pair.verdicts) != "unclear" for pair in found.pairs], axis=0)
     assert (found.exceeded.sum(axis=0) == clear).all()
+
+
+def test_two_units_that_happen_to_be_alike_give_no_verdict():
+    first, second = pm.Survey([[1, 1, 0], [1, 0, 1]]), pm.Survey([[1, 1, 0, 0], [0, 0, 1, 1]])
+    assert pm.diversity({"a": first, "b": second}, size=2).pairs[0].verdicts == ("unclear",) * 3

@@ -136,3 +136,7 @@ def test_the_report_words_the_range_and_the_horizon():
     page = pm.html_report(pm.prior_range(NAEGLERIA))
     assert "959 more observations should bring 269 to 336 new labels" in page
     assert "Beyond about 2,400 more, the answer rests on the prior." in page
+
+
+def test_one_label_alone_fits_a_sample_of_one_label():
+    assert pm.prior_range(pm.Data.from_counts([50])).entropy.low == pytest.approx(0, abs=1e-4)

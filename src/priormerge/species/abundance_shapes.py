@@ -107,10 +107,16 @@ Model = Smooth | Levels
 class Fit(NamedTuple):
     """A normal approximation to the posterior of z under one shape: its precision is I + RᵀR."""
 
-    model: Model
+    shapes: Model
+    row: int
     mode: Floats
     root: Floats
     deviance: float
+
+    @property
+    def model(self) -> Model:
+        """This shape alone. It is not kept, since thousands of samples may share the `shapes`."""
+        return _rows(self.shapes, [self.row])
 
     @property
     def log_evidence(self) -> float:
@@ -124,6 +130,7 @@ def fit_shapes(
     """Fisher scoring for each shape's posterior mode. One too unlike the counts is left out."""
     z = np.zeros(model.basis.shape[::2]) if start is None else start[None]
     fits: list[Fit] = []
+    shapes, rows = model, np.arange(len(z))
     for _ in range(_MOST_STEPS):
         _, labels, basis, kernel = model.linearized(z)
         expected = (kernel @ labels[..., None])[..., 0] + 1e-100
@@ -139,7 +146,8 @@ def fit_shapes(
         # A fit that stays far from the counts will get no weight, so it need not be sharp.
         done = gain < 1e-2 * np.maximum(deviances - _FAR_DEVIANCE, 1)
         fits += [
-            Fit(_rows(model, [at]), z[at], root[at], deviances[at]) for at in np.flatnonzero(done)
+            Fit(shapes, rows[at], z[at], root[at].copy(), deviances[at])
+            for at in np.flatnonzero(done)
         ]
         if done.all():
             break
@@ -150,7 +158,8 @@ def fit_shapes(
         best = losses.argmin(axis=1)
         if not len(going := np.flatnonzero(~done & (best > 0))):
             break
-        z, model = tried[going, best[going]], model if len(going) == len(z) else _rows(model, going)
+        model = model if len(going) == len(z) else _rows(model, going)
+        z, rows = tried[going, best[going]], rows[going]
     return fits
 
 

@@ -154,9 +154,9 @@ class CountClasses:
         common = (sizes >= self.edges[-1]) * (1 - sizes / self.size * bool(self.survey)) / 2
         lost = self.removed(rates)[1]
         total = (self.kept.n + labels @ lost)[:, None]
-        sums = (self.kept.multiplicities @ (sizes * np.log(sizes) - common) - labels @ bias)[
-            :, None
-        ]
+        # A sample's size is fixed, so of k common labels only k - 1 are free to vary.
+        seen = self.kept.multiplicities @ (sizes * np.log(sizes) - common) + (not self.survey) / 2
+        sums = (seen - labels @ bias)[:, None]
         return (np.log(total) - sums / total)[:, 0], (bias + (1 + sums / total) * lost) / total
 
     def entropy_error(self, total: float) -> float:

@@ -17,7 +17,7 @@ from priormerge.questions.arguments import checked_level
 from priormerge.questions.samples import BySample, for_each_sample
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress, task_seeds
-from priormerge.species.count_classes import COMMONEST_RARE, CountClasses, checked_sizes
+from priormerge.species.count_classes import CountClasses, checked_sizes
 from priormerge.species.estimates import Estimates, Ranged
 from priormerge.species.range import PriorRange
 from priormerge.species.rare_counts import CHECKED_FOLD, infer_abundances
@@ -167,7 +167,7 @@ class Extrapolation(Tabular):
     def notes(self) -> tuple[str, ...]:
         """Sentences that must go with the figures."""
         cut, notes = self.censoring, []
-        survey, counts = self.range.classes.survey, self.range.classes.counts
+        survey = self.range.classes.survey
         if survey and survey.lacks_singletons:
             notes.append(
                 "Singletons look removed from each unit, so the figures count only labels that "
@@ -185,11 +185,10 @@ class Extrapolation(Tabular):
                 f'The figures are upper estimates, since the last bin may mean "at least '
                 f'{cut.lumped_from:,}" and so hide observations.'
             )
-        rare = counts.multiplicities[counts.sizes <= COMMONEST_RARE].sum()
-        if self.is_estimable and rare < _FEW_RARE_LABELS:
+        if self.is_estimable and self.range.classes.observed.sum() < _FEW_RARE_LABELS:
             notes.append(
-                f"Fewer than {_FEW_RARE_LABELS} labels were seen up to {COMMONEST_RARE} times, so "
-                "the figures rest largely on the model's assumptions."
+                f"Fewer than {_FEW_RARE_LABELS} labels are rare, so the figures rest largely on "
+                "the model's assumptions."
             )
         if self.is_irregular:
             notes.append(

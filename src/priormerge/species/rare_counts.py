@@ -73,8 +73,8 @@ class Abundances:
         trust = self.classes.trust(_SLACK, self.dispersion)
         for _ in range(_MOST_REFITS):
             fit = self.fits[rng.choice(len(self.fits), p=self.weights)]
-            noise = rng.standard_normal(len(fit.mode))
-            model = replace(fit.model, centre=fit.model.centre + fit.model.basis @ noise)
+            model, noise = fit.model, rng.standard_normal(len(fit.mode))
+            model = replace(model, centre=model.centre + model.basis @ noise)
             observed = rng.gamma(self.classes.observed * trust) / trust
             for refit in fit_shapes(model, observed, trust, fit.mode - noise):
                 rates, labels, *_ = model.linearized(refit.mode[None])

@@ -128,19 +128,21 @@ class Rarefaction:
         """
         size = min(round(size), self.whole - 1)
         labels, total, logs, squares, _ = self.sums(size)
-        slopes = [
-            [1 / labels, 0, 0, 0, 0],
-            [0, (1 + logs / total) / total, -1 / total, 0, 0],
-            [0, 2 / total, 0, -1 / squares, 0],
-        ]
-        effects = np.array(slopes) @ self._effects(size)
+        slopes = np.array(
+            [
+                [1 / labels, 0, 0, 0, 0],
+                [0, (1 + logs / total) / total, -1 / total, 0, 0],
+                [0, 2 / total, 0, -1 / squares, 0],
+            ]
+        )
+        effects = slopes @ self._effects(size)
         if is_at_coverage:
             # The share that a subsample misses is the share of singletons in one a step larger.
             _, total, _, _, singletons = self.sums(larger := min(size + 1, self.whole - 1))
             missed = np.array([0, -singletons / total, 0, 0, 1]) @ self._effects(larger) / total
             effects += self._gains(size, math.sqrt(self._variances(missed)))[:, None] * missed
-        # Even a sample with no singleton might have held one.
-        least = np.array([size / self.whole / labels, 1e-10, 1e-10])
+        # Even a sample whose observations, or units, are all alike might have held one label more.
+        least = slopes @ self._terms(np.full(1, self.least))[:, 0] * size / self.whole
         return np.sqrt(self._variances(effects) + least**2)
 
     def _variances(self, effects: Floats) -> Floats:

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from priormerge import digits
+from priormerge.data.censoring import censoring
+from priormerge.data.observations import Data
 from priormerge.data.survey import Survey
 from priormerge.errors import InputError
 from priormerge.files.words import counted
@@ -210,6 +212,10 @@ def _assumptions(result: Diversity) -> list[str]:
     if result.set_by and len(every) > 1:
         what = "size" if result.size else "coverage"
         sentences.append(f"The {what} is the most that {result.set_by} allows.")
+    lumped = [x.name for x in every if isinstance(x.data, Data) and censoring(x.data).lumped_from]
+    sentences += by_sample.where(
+        lumped, "the last bin looks lumped, so the figures may be too high."
+    )
     beyond = [each.name for each in every if each.size > each.whole]
     return sentences + by_sample.where(beyond, "the figures are extrapolated from the rare counts.")
 
