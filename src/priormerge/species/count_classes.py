@@ -144,7 +144,7 @@ class CountClasses:
         It is log N - Σ λ log λ / N. The sum is that of x log x over the counts, less its bias.
         In the logarithm, no λ counts as below `least`.
         """
-        x = np.arange(1, min(self.size if self.survey else math.inf, _LARGEST_COUNT) + 1)
+        x = np.arange(1, (min(self.size, _LARGEST_COUNT) if self.survey else _LARGEST_COUNT) + 1)
         chances, means = self.chances(x, rates), self.means(rates)
         bias = (x * np.log(x) * (x >= self.cut.whole_from)) @ chances - means * np.log(
             means.clip(least)

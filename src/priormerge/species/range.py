@@ -293,7 +293,7 @@ class PriorRange(Tabular):
         return gains
 
     def _most_new(self, more: Floats | Ints) -> Floats:
-        return np.where(more > 0, math.inf, 0) if self.classes.survey else 1.0 * more
+        return np.where(more > 0, math.inf, 0) if self.classes.survey else more.astype(np.float64)
 
     def _new_labels(self, more: Floats) -> Ends[Floats]:
         low, high = np.zeros(len(more)), self._most_new(more)

@@ -58,7 +58,7 @@ def predict(
         count = len(reading.parts) if reading else 0
         # The table of many samples shows no interval of a prior, and those take the time.
         is_drawn = count <= MOST_SAMPLES_JUDGED or output.json or bool(output.csv)
-        shared = options | {
+        shared: dict[str, Any] = options | {
             "jobs": run.workers(count * (2 if is_drawn else 1) // _SAMPLES_A_WORKER)
         }
 

@@ -124,9 +124,8 @@ def _means(ax: Axes, result: Implications, names: Names, more: Any, whole: int) 
         data = each.posterior.data
         observations = (sizes * (data.n / whole)).round()  # the sizes may count units
         means = np.array([each.posterior.expected_new_values(int(x)) for x in observations])
-        style = canvas.line_style(place, len(shown), len(sizes)) | {
-            "color": canvas.colour(place + 1)
-        }
+        style = canvas.line_style(place, len(shown), len(sizes))
+        style["color"] = canvas.colour(place + 1)
         label = canvas.literal(names.label(each.prior)) + "*" * each.is_rejected
         ax.plot(whole + sizes, data.k + means, label=label, **style)
     return ["* Rejected by the data."] * any(each.is_rejected for each in shown)
