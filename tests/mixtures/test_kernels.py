@@ -1,6 +1,9 @@
 """Every kernel keeps to one contract, and gives the exact posterior of a few observations."""
 
 import math
+import pickle
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -298,6 +301,14 @@ def test_draws_from_elsewhere_get_a_learned_kernel_s_density():
     own = model.posterior(LINE, 600, 0)
     result = pm.compare_allocations([model, model], own.to_arviz(), y=LINE, rng=0)
     assert result.posteriors[0].density(LINE).value == pytest.approx(own.density(LINE), rel=0.05)
+
+
+def test_a_pickled_posterior_works_in_another_process():
+    found = pm.Mixture(DP).posterior(LINE, 20, 0)
+    density = float(found.density(0.0))
+    script = "import pickle, sys; print(float(pickle.load(sys.stdin.buffer).density(0.0)))"
+    printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(found))
+    assert float(printed) == pytest.approx(density)
 
 
 def test_a_file_of_the_first_release_opens_whole():

@@ -80,9 +80,9 @@ class Mixture:
         Args:
             draws: How many draws each chain keeps. By default the chains double in length until
                 R-hat is at most 1.01 and a quarter of the draws kept are effective, or until a
-                fixed amount of work is done.
+                fixed amount of work, in proportion to `thin`, is done.
             thin: The sweeps for each draw kept.
-            warmup: The sweeps dropped first: by default a tenth as many as follow, or 200 to 600
+            warmup: The sweeps dropped first: by default a tenth as many as follow, or 120 to 600
                 if that is more.
             jobs: The threads that run the chains; by default, one a core. No number depends on it.
         """

@@ -45,6 +45,10 @@ class MixturePosterior(PartitionPosterior):
     kernel: Kernel
     y: Floats
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A likelihood holds addresses of compiled code, which mean nothing in another process.
+        return {name: value for name, value in vars(self).items() if name != "likelihood"}
+
     @cached_property
     def likelihood(self) -> Likelihood:
         return self.kernel.likelihood(self.y)

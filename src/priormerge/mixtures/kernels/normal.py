@@ -108,10 +108,11 @@ class NormalKernel(Kernel):
         """The default kernel, which learns the clusters' scale and shape, with any `given` parts.
 
         With C the data's covariance, it has their mean, kappa ~ Gamma(1/2, rate 2),
-        log(df - d - 1) ~ N(log(d + 1), 1) and scatter / df ~ Wishart(d, C / 2d). Gross outliers
-        are left out of the mean and of C. It has the `rounding` of each column whose ties matter.
+        log(df - d - 1) ~ N(log(d + 1), 1) and scatter / df ~ Wishart(d, C / 2d); docs/kernels.md
+        says how the last two change in many dimensions. Gross outliers are left out of the mean
+        and of C. It has the `rounding` of each column whose ties matter.
 
-        With a fixed scatter, under d + 3 observations, or many repeated rows, nothing is learned:
+        With a fixed scatter, under 6d - 2 rows, or many repeated rows, nothing is learned:
         kappa = 0.05, df = 2d + 2, and a cluster's expected variance is ∛d / 8 of each column's.
         """
         from scipy import stats
@@ -122,16 +123,16 @@ class NormalKernel(Kernel):
         require_dimension("mean", given.get("mean"), d)
         found = {"mean": np.asarray(usual.mean(axis=0)), "kappa": 0.05, "df": 2 * d + 2}
         found["scatter"] = np.asarray(usual.var(axis=0, ddof=1)) * (d + 1) * d ** (1 / 3) / 8
-        can_learn = n > 6 * d - 3 and not has_repeats(y)
+        can_learn = n >= _fewest_rows(d) and not has_repeats(y)
+        if "scatter" not in given and n > 2 * d + 1:
+            covariance = learnable_covariance(usual, names)
         if is_hyperprior(given["scatter"]) if "scatter" in given else can_learn:
             found["kappa"] = stats.gamma(0.5, scale=0.5)
             if "scatter" not in given:
                 # In many columns df would run to thousands, where the scatter can hardly move.
                 usual_df = stats.lognorm(min(1, 4 / d), loc=d + 1, scale=d + 1)
                 found["df"] = df = given.get("df", usual_df)
-                scale = (
-                    learnable_covariance(usual, names) / (2 * d) * max(1, d / _MANY_COLUMNS) ** 3
-                )
+                scale = covariance / (2 * d) * max(1, d / _MANY_COLUMNS) ** 3
                 scale *= 1 if is_hyperprior(df) else positive_number("df", df)
                 is_line = d == 1
                 found["scatter"] = (
@@ -148,6 +149,8 @@ class NormalKernel(Kernel):
         notes = []
         if learned := [name for name, value in self.parameters.items() if is_hyperprior(value)]:
             notes.append(f"The kernel learns its {listed(learned)} along with the clusters.")
+        elif len(y) < _fewest_rows(y.shape[1]):
+            notes.append("The kernel is fixed, and there are too few rows to learn its scale.")
         elif has_repeats(y):
             notes.append(
                 "Many rows repeat another exactly, more than rounding explains, so the clusters' "
@@ -332,6 +335,11 @@ class NormalKernel(Kernel):
         if (np.abs(scatter - scatter.T) > 1e-8 * np.outer(spreads, spreads)).any():
             raise InputError("The kernel's scatter must be symmetric.")
         return np.broadcast_to(mean, d), root
+
+
+def _fewest_rows(d: int) -> int:
+    """With fewer, a learned shape takes up the differences between the clusters."""
+    return 6 * d - 2
 
 
 def _drawn(rows: Floats, d: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
