@@ -134,9 +134,9 @@ class Sheet:
         if self.roles[column] or len(self.columns) == 1:
             return self.roles[column] in KEYS
         are_dates = all(re.fullmatch(r"(19|20)\d\d([01]\d[0-3]\d)?", cell) for cell in cells)
-        steps = np.diff(self.peek([0], _SAMPLED_CELLS)[:, 0]) if column == 0 else []
+        steps = np.diff(self.peek([0], _SAMPLED_CELLS)[:, 0]) if column == 0 else np.zeros(0)
         are_ids = is_run(cells) or (len(steps) > 10 and np.min(steps) > 0 and np.median(steps) < 5)
-        return (len(cells) > 1 and are_dates) or (len(cells) > 4 and are_ids)
+        return bool((len(cells) > 1 and are_dates) or (len(cells) > 4 and are_ids))
 
     def measured(self) -> list[int]:
         """The columns of numbers that may be measurements."""

@@ -158,7 +158,9 @@ def _large_shape_w1(
     derivatives = excess, polyder(excess), polyder(excess, 2)
 
     def quantile_gap(score: Floats, rows: Ints) -> Derivatives:
-        value, slope, curvature = (polyval(score, x[:, rows], tensor=False) for x in derivatives)
+        value, slope, curvature = (
+            np.asarray(polyval(score, x[:, rows], tensor=False), float) for x in derivatives
+        )
         return value, slope, curvature
 
     limit = np.full(shape.size, _FARTHEST_SCORE)
