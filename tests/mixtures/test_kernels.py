@@ -243,6 +243,12 @@ def test_columns_that_leave_no_spread_are_refused_by_name():
         pm.Mixture(DP).posterior(frame.with_columns(flag=np.eye(60)[0]))
 
 
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_the_scale_is_learned_in_extreme_units(unit):
+    first, second = (pm.Mixture(DP).posterior(np.multiply(LINE, u), 300, 0) for u in (1, unit))
+    assert second.density(unit) * unit == pytest.approx(float(first.density(1)), rel=0.1)
+
+
 def test_copied_rows_do_not_shrink_the_scale_to_nothing():
     y = np.repeat(np.random.default_rng(0).normal(np.repeat([[0, 0], [9, 9]], 20, axis=0)), 2, 0)
     found = pm.Mixture(DP).posterior(y, 200, 0)

@@ -29,7 +29,9 @@ def as_gamma(name: str, law: Any, or_else: str = "") -> tuple[float, float]:
     """The shape and the scale."""
     if _family(law) not in _GAMMAS or Univariate(law).support[0] != 0:
         raise InputError(f"A hyperprior on {name} must be a gamma, with loc 0{or_else}.")
-    return law.mean() ** 2 / law.var(), law.var() / law.mean()
+    with np.errstate(all="ignore"):  # the variance may leave the range of floats; these do not
+        shape = float(4 / law.stats("s") ** 2)
+        return shape, float(law.mean()) / shape
 
 
 def as_wishart(name: str, law: Any) -> tuple[float, Floats]:
