@@ -83,12 +83,12 @@ def gap_between(first: Floats, second: Floats, gap: float, rng: np.random.Genera
     unit = max(np.abs(first).max(), np.abs(second).max()) or 1.0  # squares must not overflow
     picks = np.vstack([np.arange(half), rng.integers(half, size=(_RESAMPLES, half))])
     halves = [rng.permutation(x / unit)[: 2 * half].reshape(2, half) for x in (first, second)]
-    own, other = (np.sort(each[:, picks]) for each in halves)
+    own, other = (np.sort(each.take(picks, axis=1)) for each in halves)
     # The draws miss the known gap mostly where they are large: for a rare count, not at its zeros.
     miss, sizes = gap / unit - (other - own).mean(axis=2, keepdims=True), abs(own + other) + 1e-300
     moves = other - own + miss * (sizes / sizes.mean(axis=2, keepdims=True))
     backward = -math.copysign(1, gap) * moves
-    excess = 2 * (backward * (backward[::-1] > 0)).mean(axis=(0, 2))
+    excess = np.einsum("hrq,hrq->r", backward, backward[::-1] > 0) / half
     error, spread = excess[1:].std(ddof=1), (halves[0].std() + halves[1].std()) / 2
     return LawGap(abs(gap) + unit * max(excess[0], 0), unit * error, unit * spread)
 
