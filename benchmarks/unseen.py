@@ -114,7 +114,7 @@ def inext_entropy(data):
 
 
 def entropy(sets, repeats, rng, least=1):
-    names, sizes, scores = [], [], []
+    names, sizes, scores, variances = [], [], [], []
     for name, histogram in sets.items():
         whole = pm.Data.from_histogram({int(size): k for size, k in histogram.items()})
         shares = np.repeat(whole.sizes, whole.multiplicities) / whole.n
@@ -130,6 +130,7 @@ def entropy(sets, repeats, rng, least=1):
             scores.append([e.entropy.value - truth, inext_entropy(data) - truth, *covers])
             names.append(name)
             sizes.append(f"n = {n:,}")
+            variances.append(shares @ (np.log(shares) + truth) ** 2 / n)
     scores = np.array(scores)
 
     def errors(rows):
@@ -146,7 +147,8 @@ def entropy(sets, repeats, rng, least=1):
     ratio, covered = math.prod(errors(slice(None)) ** [1, -1]), scores[:, 2].mean()
     if least > 1:
         return covered >= 0.85
-    print(f"\nError over iNEXT's: {ratio:.2f}. Targets: 0.5, and coverage of 85 to 95%.")
+    print(f"\nSampling alone gives an error of {np.mean(variances) ** 0.5:.3f}.")
+    print(f"Error over iNEXT's: {ratio:.2f}. Targets: 0.5, and coverage of 85 to 95%.")
     return ratio <= 0.5 and 0.85 <= covered <= 0.95
 
 
