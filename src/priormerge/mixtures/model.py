@@ -103,14 +103,24 @@ class Mixture:
         """The kernel, with what was left out taken from these observations."""
         if isinstance(self.kernel, Kernel):
             return self.kernel
-        default = "bernoulli" if BernoulliKernel.is_possible(y).all() else "normal"
-        family, given = _parsed(self.kernel or default)
+        family, given = _parsed(self.kernel or _default_kernel(y))
         return family.from_data(y, names, **given) if family.lacking(given) else family(**given)
 
 
 def as_mixture(model: object) -> Mixture:
     """A `Mixture` as it is; a prior, or a prior string, with the default kernel."""
     return model if isinstance(model, Mixture) else Mixture(model)
+
+
+def _default_kernel(y: Floats) -> str:
+    if BernoulliKernel.is_possible(y).all():
+        return "bernoulli"
+    if min(y.shape) > 2 and all(len(np.unique(column)) == 2 for column in y.T):
+        raise InputError(
+            "Every column has just two values, and normal clusters would miss the classes. Code "
+            "them as 0 and 1, which get the Bernoulli kernel, or else name the kernel 'normal'."
+        )
+    return "normal"
 
 
 def _weights_prior(given: object) -> Prior:

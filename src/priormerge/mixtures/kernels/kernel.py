@@ -1,7 +1,7 @@
 """What a kernel must say, and what the rest of the package may ask of any kernel."""
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from functools import cached_property
 from importlib import import_module
@@ -16,6 +16,7 @@ from priormerge.columns import check_squarable, finite_numbers
 from priormerge.data.observations import Data
 from priormerge.data.univariate import number_text
 from priormerge.errors import InputError
+from priormerge.files.reading_result import Reading
 from priormerge.mixtures.kernels.hyperpriors import is_hyperprior, spelled
 from priormerge.mixtures.sampler.likelihood import Likelihood, MarginalArithmetic
 from priormerge.report.text import parameter
@@ -23,7 +24,7 @@ from priormerge.report.text import parameter
 Names = Sequence[str] | None
 
 _REGISTER: dict[str, type["Kernel"]] = {}
-_SUPPORTS = {
+_SUPPORTS: dict[str, tuple[str, Callable[[Floats], Any]]] = {
     "real": ("numbers", np.isfinite),
     "positive": ("numbers above 0", lambda x: x > 0),
     "counts": ("whole numbers, 0 or more", lambda x: (x >= 0) & (x == np.floor(x))),
@@ -252,7 +253,8 @@ def column_names(y: object) -> list[str] | None:
 
 
 def as_observations(y: object) -> Floats:
-    """(n, d): numbers given as an array, a data frame or `Data`."""
+    """(n, d): numbers given as an array, a data frame, `Data`, or what `load` gives."""
+    y = y.data if isinstance(y, Reading) else y
     if isinstance(y, Data):
         if y.points is None or y.counts is None:
             raise InputError("A mixture needs measurements, but these data are labels or counts.")

@@ -34,6 +34,7 @@ from priormerge.mixtures.kernels.normal_defaults import (
     named_columns,
     rounding_steps,
     usual_values,
+    within_shares,
 )
 from priormerge.mixtures.kernels.normal_drift import NormalDrift
 from priormerge.mixtures.kernels.normal_learning import NormalLearning, learn, restore
@@ -48,6 +49,7 @@ _LARGEST_DF = 1e9
 _FINE = 0.15  # a step of rounding, over its column's standard deviation
 # Beyond this, C / 2d pulls so hard on the directions that hold only noise that it splits clusters.
 _MANY_COLUMNS = 13
+_FEWEST_TO_CUT = 8  # rows, from which two clusters can show their spread
 _NARROW_START = 1e-3  # a learned scale grows far faster than it shrinks
 _UNROLLED = 2  # up to this dimension, each has a compilation of its own, with unrolled loops
 
@@ -112,8 +114,9 @@ class NormalKernel(Kernel):
         says how the last two change in many dimensions. Gross outliers are left out of the mean
         and of C. It has the `rounding` of each column whose ties matter.
 
-        With a fixed scatter, under 6d - 2 rows, or many repeated rows, nothing is learned:
-        kappa = 0.05, df = 2d + 2, and a cluster's expected variance is ∛d / 8 of each column's.
+        Under 6d - 2 rows nothing is learned: from 8 rows on, the scatter is set by the best cut of
+        Ward's tree. With fewer still, many repeated rows or a fixed scatter, kappa = 0.05,
+        df = 2d + 2, and a cluster's expected variance is ∛d / 8 of each column's.
         """
         from scipy import stats
 
@@ -121,23 +124,20 @@ class NormalKernel(Kernel):
         cls.require_possible(y)
         (n, d), usual = y.shape, usual_values(cls._forward(y), names)
         require_dimension("mean", given.get("mean"), d)
+        variances = np.asarray(usual.var(axis=0, ddof=1))
         found = {"mean": np.asarray(usual.mean(axis=0)), "kappa": 0.05, "df": 2 * d + 2}
-        found["scatter"] = np.asarray(usual.var(axis=0, ddof=1)) * (d + 1) * d ** (1 / 3) / 8
-        can_learn = n >= _fewest_rows(d) and not has_repeats(y)
+        found["scatter"] = variances * (d + 1) * d ** (1 / 3) / 8
         if "scatter" not in given and n > 2 * d + 1:
             covariance = learnable_covariance(usual, names)
-        if is_hyperprior(given["scatter"]) if "scatter" in given else can_learn:
+        is_free = "scatter" not in given and not has_repeats(y)
+        if is_hyperprior(given.get("scatter")):
             found["kappa"] = stats.gamma(0.5, scale=0.5)
-            if "scatter" not in given:
-                # In many columns df would run to thousands, where the scatter can hardly move.
-                usual_df = stats.lognorm(min(1, 4 / d), loc=d + 1, scale=d + 1)
-                found["df"] = df = given.get("df", usual_df)
-                scale = covariance / (2 * d) * max(1, d / _MANY_COLUMNS) ** 3
-                scale *= 1 if is_hyperprior(df) else positive_number("df", df)
-                is_line = d == 1
-                found["scatter"] = (
-                    stats.gamma(0.5, scale=2 * scale.item()) if is_line else stats.wishart(d, scale)
-                )
+        elif is_free and n >= _fewest_rows(d):
+            found |= _hyperpriors(covariance, given.get("df"))
+        elif is_free and n >= _FEWEST_TO_CUT:
+            shares = within_shares(usual)
+            found["kappa"] = min(found["kappa"], stats.gmean(shares) / 2)
+            found |= {"df": 4 * d + 4, "scatter": variances * shares * (3 * d + 3)}
         return cls(**found | {"rounding": rounding_steps(y)} | given)
 
     @property
@@ -212,7 +212,7 @@ class NormalKernel(Kernel):
         # True values that started tied would hold a learned scale near 0.
         offsets = (np.random.default_rng(0).random(lows.size) * OFFSETS).astype(np.uint16)
         steps = (highs - lows) / OFFSETS
-        learning = NormalLearning(*self._hyperprior(d), lows, steps, base, by_size, scratch)
+        learning = NormalLearning._make([*self._hyperprior(d), lows, steps, base, by_size, scratch])
         learner, (points, log_jacobians) = Learner(learning=learning), self.standardized(y)
         restore(*(shared := (learning, offsets, points)))
         if self.is_learned or len(offsets):
@@ -295,7 +295,7 @@ class NormalKernel(Kernel):
         """The first fields of a `NormalLearning`."""
         units = self._units(d)[1]
         squares, kappa, df = np.outer(units, units), (0.0, 0.0), (0.0, 0.0, 0.0)
-        scatter_df, scatter_rate, mean_precision = 0.0, np.zeros((d, d)), np.zeros((d, d))
+        scatter_df, (scatter_rate, mean_precision) = 0.0, np.zeros((2, d, d))
         if is_hyperprior(self.kappa):
             shape, scale = as_gamma("kappa", self.kappa)
             kappa = shape, 1 / scale
@@ -335,6 +335,20 @@ class NormalKernel(Kernel):
         if (np.abs(scatter - scatter.T) > 1e-8 * np.outer(spreads, spreads)).any():
             raise InputError("The kernel's scatter must be symmetric.")
         return np.broadcast_to(mean, d), root
+
+
+def _hyperpriors(covariance: Floats, df: Any) -> dict[str, Any]:
+    """The defaults of a kernel that learns, for data of this covariance. `df` may be None."""
+    from scipy import stats
+
+    d = len(covariance)
+    if df is None:
+        # In many columns df would run to thousands, where the scatter can hardly move.
+        df = stats.lognorm(min(1, 4 / d), loc=d + 1, scale=d + 1)
+    scale = covariance / (2 * d) * max(1, d / _MANY_COLUMNS) ** 3
+    scale *= 1 if is_hyperprior(df) else positive_number("df", df)
+    scatter = stats.gamma(0.5, scale=2 * scale.item()) if d == 1 else stats.wishart(d, scale)
+    return {"kappa": stats.gamma(0.5, scale=0.5), "df": df, "scatter": scatter}
 
 
 def _fewest_rows(d: int) -> int:

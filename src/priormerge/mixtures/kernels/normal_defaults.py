@@ -1,6 +1,11 @@
 """What the default normal kernel takes from the data: their frame, and how they were rounded."""
 
+from itertools import compress, count
+from typing import Any
+
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.special import gammaln
 
 from priormerge.arrays import Floats
 from priormerge.errors import InputError
@@ -9,12 +14,13 @@ from priormerge.report.text import listed
 
 _FEWEST_ON_A_GRID = 5  # fewer distinct values on the line are more likely groups than rounding
 _NEARLY_ALL = 0.95
+_ROWS_A_CLUSTER, _LEAST_SHARE = 4, 1e-8
 _SINGULAR, _NEARLY_SINGULAR = 1e-10, 1e-2  # the least variance of a mix of standardized columns
 
 
-def named_columns(columns: Floats, names: Names) -> str:
+def named_columns(columns: Any, names: Names) -> str:
     """'column 2', or 'columns head, tail and whole', from a mask."""
-    shown = [names[at] if names else str(at + 1) for at in np.flatnonzero(columns)]
+    shown = list(compress(names or map(str, count(1)), columns))
     return f"column{'s' * (len(shown) > 1)} {listed(shown)}"
 
 
@@ -49,6 +55,28 @@ def learnable_covariance(usual: Floats, names: Names) -> Floats:
     _refuse_collinear(y, np.array([np.diff(values).min() for values, _ in ties]), names)
     centred = np.ma.filled(usual - usual.mean(axis=0), 0)
     return centred.T @ centred / (len(y) - 1)
+
+
+def within_shares(usual: Floats) -> Floats:
+    """The share of each column's variance within clusters, at the best cut of Ward's tree.
+
+    A cut is scored by its probability under Dirichlet(1), with independent columns and with centres
+    that spread as the data do.
+    """
+    scores = np.ma.filled((usual - usual.mean(axis=0)) / usual.std(axis=0, ddof=1), 0)
+    n, tree, found = len(scores), ward(scores), {}
+    # Ties are no sign of a spread finer than the values' own steps.
+    least = np.maximum([np.diff(np.unique(x)).min() ** 2 / 12 for x in scores.T], _LEAST_SHARE)
+    for cells in range(1, n // _ROWS_A_CLUSTER + 1):
+        labels = fcluster(tree, cells, "maxclust") - 1
+        sizes = np.bincount(labels)[:, None]
+        centres = np.column_stack([np.bincount(labels, x) for x in scores.T]) / sizes
+        squares, freedom = ((scores - centres[labels]) ** 2).sum(axis=0), n - len(sizes)
+        shares = np.maximum(squares / freedom, least)
+        within = freedom * np.log(shares) + squares / shares
+        between = np.log(shares + sizes) + sizes * centres**2 / (shares + sizes)
+        found[gammaln(sizes).sum() - (within.sum() + between.sum()) / 2] = shares
+    return found[max(found)]
 
 
 def _refuse_collinear(y: Floats, resolutions: Floats, names: Names) -> None:
