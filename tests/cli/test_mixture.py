@@ -107,16 +107,20 @@ def test_allocations_are_reweighted_or_refitted(command):
 
 @pytest.mark.slow
 def test_each_row_of_the_file_gets_its_cluster(command):
-    cells = [*Y[:3], "NA", *Y[3:]]
+    cells = [*Y[:3], "NA", *Y[3:], "NA"]
     lines = ["bird,wing", *(f"b{at},{cell}" for at, cell in enumerate(cells))]
     Path("birds.csv").write_text("\n".join(lines))
     options = "--draws", "300", "--assignments", "out.csv", "--json"
     (first, _) = command("mixture", "birds.csv", *PRIORS, *options).json["posteriors"]
     rows = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
-    assert [row["row"] for row in rows] == [str(at) for at in range(1, 22)]
+    assert [row["row"] for row in rows] == [str(at) for at in range(1, 23)]
+    assert rows.pop()["cluster"] == ""
     long, short = rows[0]["cluster"], rows[-1]["cluster"]
     assert [row["cluster"] for row in rows] == [long] * 3 + [""] + [long] * 7 + [short] * 10
     assert first["best_clusters"][int(long) - 1]["mean_wing"] == pytest.approx(Y[:10].mean())
+    Path("line.csv").write_text(",".join(map(str, Y)))
+    command("mixture", "line.csv", *PRIORS, *options)
+    assert len(Path("out.csv").read_text().splitlines()) == 1 + len(Y)
 
 
 @pytest.mark.slow

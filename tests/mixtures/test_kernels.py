@@ -221,6 +221,15 @@ def test_the_default_kernel_finds_plain_groups(centres, size):
     assert np.array_equal(found[:, None] == found, groups[:, None] == groups)
 
 
+@pytest.mark.parametrize("centres", [[0], [0, 8, 100, 108]])
+@pytest.mark.parametrize(("n", "d"), [(24, 8), (60, 13)])
+def test_few_rows_in_many_columns_get_their_groups(centres, n, d):
+    truth = np.resize(centres, n)
+    y = np.random.default_rng(0).normal(truth[:, None], size=(n, d)) * np.geomspace(1, 1e4, d)
+    found = pm.Mixture(DP).posterior(y, 100, 0).partition
+    assert np.array_equal(found[:, None] == found, truth[:, None] == truth)
+
+
 def test_a_linear_change_of_the_columns_does_not_matter():
     y = np.random.default_rng(0).normal(np.repeat([[0, 0], [3, 1]], 15, axis=0))
     matrix, x = np.array([[1, 30], [-2, -59]]), np.array([[0, 0], [2, 1.0]])
@@ -263,6 +272,8 @@ def test_zeros_and_ones_get_the_bernoulli_kernel():
         found = pm.Mixture(DP).posterior(given, 200, 0)
         assert found.kernel == pm.BernoulliKernel()
         assert np.array_equal(found.partition == found.partition[0], classes == 0)
+    with pytest.raises(pm.InputError, match="Code them as 0 and 1"):
+        pm.Mixture(DP).posterior(y + 1)
 
 
 def test_the_log_scale_is_offered_and_keeps_the_data_s_units():
@@ -307,6 +318,18 @@ def test_draws_from_elsewhere_get_a_learned_kernel_s_density():
     own = model.posterior(LINE, 600, 0)
     result = pm.compare_allocations([model, model], own.to_arviz(), y=LINE, rng=0)
     assert result.posteriors[0].density(LINE).value == pytest.approx(own.density(LINE), rel=0.05)
+
+
+def test_draws_from_elsewhere_get_the_true_values_of_rounded_data():
+    y, kernel = np.round(LINE), pm.NormalKernel(mean=0, kappa=0.1, df=4, scatter=0.1, rounding=1)
+    models, x = [pm.Mixture(DP, each) for each in (kernel, kernel.scaled(1.5))], [-2.4, 0.4, 3]
+    own = pm.compare_mixtures(models, y, draws=1500, rng=0)
+    draws, density = own.posteriors[0].allocations, own.posteriors[0].density(x).value
+    alone = pm.compare_allocations(models[:1] * 2, draws, y=y)
+    assert alone.posteriors[0].density(x).value == pytest.approx(density, rel=0.04)
+    found, right = pm.compare_allocations(models, draws, y=y).pairs[0], own.pairs[0]
+    assert found.log_bayes_factor.value == pytest.approx(right.log_bayes_factor.value, abs=0.03)
+    assert "upper bound" in pm.html_report(own)
 
 
 def test_a_pickled_posterior_works_in_another_process():

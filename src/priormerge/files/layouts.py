@@ -52,6 +52,7 @@ def read_values(sheet: Sheet) -> Reading:
         columns=names,
         rows=sheet.places(kept),
         sample_rows={name: sheet.places(rows) for name, rows in groups.items()} or None,
+        last_row=int(sheet.places(slice(None))[-1]),
     )
 
 

@@ -35,6 +35,7 @@ class Reading:
         rows: For values, the row of the table that each observation of `data` is in, counted from
             1 below the header. None for several files.
         sample_rows: The same for each of the `samples`.
+        last_row: The number of that table's last row, which may have been skipped.
     """
 
     data: Data
@@ -48,6 +49,7 @@ class Reading:
     columns: tuple[str, ...] = ()
     rows: Sequence[int] | Ints | None = None
     sample_rows: dict[str, Ints] | None = None
+    last_row: int = 0
 
     @property
     def pooled(self) -> Data | None:

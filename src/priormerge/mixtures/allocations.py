@@ -22,6 +22,7 @@ from priormerge.mixtures.evidence import Evidence, targets_of
 from priormerge.mixtures.posterior import MixturePosterior
 from priormerge.mixtures.reweight import Densities, Pool
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
+from priormerge.mixtures.sampler.chains import with_states
 from priormerge.questions.conclusions import THRESHOLD
 
 
@@ -77,6 +78,11 @@ def compare_allocations(
     others = set(kernels) - {kernels[0]}
     if others and y is None:
         raise InputError("The kernels differ, so the observations are needed too: give y.")
+    # Between kernels, the weights of rounded data depend on the true values.
+    for at, run in enumerate(runs):
+        if any(kernels[at].is_comparable(each) for each in set(kernels) - {kernels[at]}):
+            drawn = with_states(run.partitions, priors[at].partition_law, kernels[at].likelihood(y))
+            runs[at] = replace(run, partitions=drawn)
     if len(runs) == 1:
         if not all(kernels[0].is_comparable(each) for each in others):
             raise InputError(

@@ -73,11 +73,12 @@ class Clusters(Tabular):
 class Assignments(Tabular):
     """Each row's `cluster`, from 1, and its `certainty`; then the same under B, C and so on.
 
-    Rows count from 1. One that was skipped between two that were read has empty cells.
+    Rows count from 1 to at least `last_row`. One that was skipped has empty cells.
     """
 
     posteriors: Sequence[PartitionPosterior]
     row_numbers: Any
+    last_row: int
 
     def rows(self) -> list[Row]:
         columns = {}
@@ -95,5 +96,5 @@ class Assignments(Tabular):
                 name: cells[places[row]] if row in places else None
                 for name, cells in columns.items()
             }
-            for row in range(1, max(places) + 1)
+            for row in range(1, max(*places, self.last_row) + 1)
         ]

@@ -87,6 +87,7 @@ class MixtureComparison(Tabular):
         is_sampled_here: False for another sampler's draws.
         columns, row_numbers: The names of the data's columns, and the row that each observation
             was read from, if they are known.
+        last_row: That of the file's table, which may have been skipped.
     """
 
     posteriors: tuple[Any, ...]
@@ -97,11 +98,18 @@ class MixtureComparison(Tabular):
     is_sampled_here: bool = True
     columns: tuple[str, ...] = ()
     row_numbers: Any = None
+    last_row: int = 0
 
     @property
     def n(self) -> int:
         """The number of observations."""
         return self.posteriors[0].n
+
+    @property
+    def observation_rows(self) -> Any:
+        """Each observation's row; or its position from 1, if they have no rows of their own."""
+        is_lacking = self.row_numbers is None or self.last_row == 1
+        return range(1, self.n + 1) if is_lacking else self.row_numbers
 
     @property
     def is_panel(self) -> bool:
@@ -134,8 +142,7 @@ class MixtureComparison(Tabular):
 
     def assignments(self) -> Assignments:
         """A table of each row's cluster under each model, and how sure it is."""
-        rows = range(1, self.n + 1) if self.row_numbers is None else self.row_numbers
-        return Assignments(self.posteriors, rows)
+        return Assignments(self.posteriors, self.observation_rows, self.last_row)
 
     def rows(self) -> list[Row]:
         rows = []
@@ -189,7 +196,7 @@ def compare_mixtures(
     """
     criteria = Criteria.checked(threshold, summaries)
     named = checked_mixtures(panel.PRIORS[:1] if models is None else models, least=1)
-    rows = y.rows if isinstance(y, Reading) else None
+    rows, last_row = (y.rows, y.last_row) if isinstance(y, Reading) else (None, 0)
     y, columns = named_observations(y)
     mixtures, generator = with_kernels(named, y, columns), np.random.default_rng(rng)
     is_panel = len(named) == 1
@@ -209,12 +216,13 @@ def compare_mixtures(
         data_set_kernel=any(mixture.needs_data for mixture in named),
         columns=columns,
         row_numbers=rows,
+        last_row=last_row,
     )
 
 
 def named_observations(y: object) -> tuple[Floats, tuple[str, ...]]:
     """The observations, and the names of their columns: 'column 1' and so on if they have none."""
-    names, y = column_names(y), as_observations(y.data if isinstance(y, Reading) else y)
+    names, y = column_names(y), as_observations(y)
     if not names or len(names) != y.shape[1]:
         names = [f"{at + 1}" for at in range(y.shape[1])]
     return y, tuple(f"column {name}" if name.isdigit() else name for name in names)

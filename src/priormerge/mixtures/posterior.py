@@ -200,21 +200,14 @@ class MixturePosterior(PartitionPosterior):
         return self._with_states(partitions).rows(self.likelihood)
 
     def _with_states(self, partitions: DrawnPartitions) -> DrawnPartitions:
-        """Another sampler's partitions come without the hyperparameters."""
-        is_lacking = self.kernel.is_learned and not partitions.states.size
-        return (
-            with_states(partitions, self.prior.partition_law, self.likelihood)
-            if is_lacking
-            else partitions
-        )
+        return with_states(partitions, self.prior.partition_law, self.likelihood)
 
     def _points(self, x: Any) -> tuple[Floats, tuple[int, ...]]:
         """(m, d), and the shape that a value for each should have."""
         points, d = finite_numbers(np.atleast_1d(x), "points"), self.y.shape[1]
         if d == 1:
-            return points.reshape(-1, 1), np.shape(x)[:1] if np.shape(x)[1:] == (1,) else np.shape(
-                x
-            )
+            shape = np.shape(x)
+            return points.reshape(-1, 1), shape[:1] if shape[1:] == (1,) else shape
         if points.shape[-1] != d:
             raise InputError(f"The points need a last axis of length {d}, not {points.shape[-1]}.")
         return points.reshape(-1, d), points.shape[:-1]

@@ -58,7 +58,7 @@ def _short_table(console: Console, table: Table) -> None:
     _table(console, replace(table, rows=[table.rows[place] for place in places]))
     if len(places) < len(table.rows):
         shown = f"{len(places)} of {len(table.rows):,} rows are shown"
-        _paragraph(console, f"{shown}. --details and --csv give them all.")
+        _paragraph(console, f"{shown}. --details gives them all.")
 
 
 def _paragraph(console: Console, words: str, indent: str = "") -> None:

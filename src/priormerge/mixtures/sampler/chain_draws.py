@@ -197,5 +197,5 @@ class ChainDraws:
         return replace(
             origin,
             effective_draws=effective if origin.is_reliable else origin.effective_draws,
-            has_overlap=origin.has_overlap and reaches,
+            has_overlap=origin.has_overlap and bool(reaches),
         )

@@ -87,7 +87,12 @@ def _joined(earlier: ChainDraws, later: ChainDraws) -> ChainDraws:
 def with_states(
     partitions: DrawnPartitions, law: PartitionLaw, likelihood: Likelihood
 ) -> DrawnPartitions:
-    """The same partitions, each with a draw of what the kernel learns. The seed is fixed."""
+    """The partitions, each with a draw of what the kernel learns and of any true values.
+
+    Another sampler's come without those. The seed is fixed.
+    """
+    if not likelihood.learner.learn or partitions.states.size or partitions.offsets.size:
+        return partitions
     likelihood = likelihood.private()
     table = tabulated(law, partitions.n, most := int(partitions.clusters.max()))
     chain = Chain.at(partitions.labels[0].copy(), likelihood, table, most, np.ones(1, np.uint64))
@@ -229,14 +234,15 @@ class _Chains:
             start = stop
             if self.progress:
                 self.progress(self.done, self.planned)
-        *drawn, logs = map(np.concatenate, record)
+        labels, states, offsets, logs = map(np.concatenate, record)
         if not np.isfinite(logs).all():
             raise SolverError(
                 "The kernel gives the clusters no finite density. If its scale is learned, ties or "
                 "points on a line may have shrunk it to nothing: give rounding=, or a scatter."
             )
         logs += self.likelihood.log_jacobian
-        return ChainDraws(DrawnPartitions(*drawn), len(self.labels), logs, thin=thin)
+        partitions = DrawnPartitions(labels.astype(np.int16, copy=False), states, offsets)
+        return ChainDraws(partitions, len(self.labels), logs, thin=thin)
 
     def _advance(self, place: int, thin: int, outputs: list[Any]) -> int:
         """Fill in one chain's next draws. Returns the most clusters that it reached."""

@@ -91,7 +91,8 @@ def advance(
     """
     labels, points, rows, alone = chain.labels, chain.points, chain.rows, chain.alone
     is_learning = learner.learn != 0
-    k = most = np.int64(0)  # a literal 0 would have Numba compile each callee twice
+    k: Any = np.int64(0)  # a literal 0 would have Numba compile each callee twice
+    most = k
     for label in labels:
         k = max(k, label + 1)
     for step in range(-1, len(record.labels) * thin):
@@ -238,7 +239,8 @@ def _split_or_merge(
     labels, rows, members, seed = chain.labels, chain.rows, chain.members, chain.seed
     is_split = uniform(seed) * (1 + _MERGE_ODDS) < 1
     anchor = int(uniform(seed) * len(labels))
-    host = guest = np.int64(labels[anchor])
+    host: Any = np.int64(labels[anchor])
+    guest = host
     whole, left, right = rows[k], rows[k + 1], rows[k + 2]
     copy(rows[host], whole)
     log_gain = 0.0

@@ -37,6 +37,10 @@ _PAIRS = (
     "partition distance. A positive log Bayes factor favours the second model."
 )
 _TUNED = " For a narrower or wider kernel, A's is taken as fixed at what it learned."
+_ROUNDED = (
+    " Between two kernels the distance is an upper bound, since it counts the true values of "
+    "rounded data too."
+)
 _MISSING = (
     " A dash stands where the draws overlap too little or have not mixed, and for the distance "
     "between a kernel that learns and any other."
@@ -49,6 +53,12 @@ def _factor(pair: MixturePair) -> str:
     if math.isnan(pair.log_bayes_factor.value) and (low > 0 or high < 0):
         return f"> {digits.down(low, 2)}" if low > 0 else f"< {digits.up(high, 2)}"
     return figure(pair.log_bayes_factor)
+
+
+def _has_bounded_distance(pair: MixturePair) -> bool:
+    first, second = map(kernel_of, pair.posteriors)
+    is_found = not math.isnan(pair.partition_distance.value)
+    return is_found and first != second and "rounding" in first.parameters
 
 
 def _two_places(number: float) -> str:
@@ -105,7 +115,8 @@ class MixturesView(View[MixtureComparison]):
         is_tuned = (
             max(result.panel_factors, default=1) > 1 and result.posteriors[0].kernel.is_learned
         )
-        whole: list[Block] = [shown, _PAIRS + _TUNED * is_tuned + _MISSING * is_lacking]
+        bounds = _ROUNDED * any(map(_has_bounded_distance, result.pairs))
+        whole: list[Block] = [shown, _PAIRS + _TUNED * is_tuned + _MISSING * is_lacking + bounds]
         whole += [Detail(Table.of(_PAIR_COLUMNS, rest))] if rest else []
         changed = {pair: _changed(pair, result) for pair in like}
         most = changed.pop(figures.most_changed(result), "")
@@ -227,8 +238,9 @@ def _verdicts(result: MixtureComparison) -> list[str]:
         if least >= _ALIKE and any(
             p.conclusions["coclustering"].verdict == "sensitive" for p in pairs
         ):
-            index = digits.down(least, 2)
-            sentences.append(f"Their best partitions are alike (Rand index {index} or more).")
+            alike = f"alike (Rand index {digits.down(least, 2)} or more)"
+            alike = alike if least < 1 else "the same"
+            sentences.append(f"The best partitions of {letters(places)} are {alike}.")
         paragraphs.append(" ".join(sentences))
     return paragraphs
 
@@ -278,7 +290,7 @@ def _changed(pair: MixturePair, result: MixtureComparison) -> str:
         return ""
     threshold = digits.percent(pair.conclusions["coclustering"].threshold)
     verb = "change who they cluster" if len(changed) > 1 else "changes who it clusters"
-    rows = range(1, result.n + 1) if result.row_numbers is None else result.row_numbers
+    rows = result.observation_rows
     named = list(dict.fromkeys(f"{rows[at]:,}" for at in changed[:_MOST_NAMED]))
     where = "" if kernel_of(result.posteriors[0]) is None else f"in row{'s' * (len(named) > 1)} "
     return (
