@@ -1,5 +1,7 @@
 """The command `priormerge`."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -8,10 +10,14 @@ from priormerge.cli.interrupts import recovering_lost_interrupts
 from priormerge.errors import InputError, SolverError
 
 _FAILED, _INTERRUPTED = 1, 130
+_NEW_OBJECTS = 20_000  # between collections
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. A failure is one line on standard error."""
+    # Searching the heavy libraries for garbage costs half a second, most of it at exit.
+    gc.set_threshold(_NEW_OBJECTS)
+    atexit.register(gc.freeze)
     try:
         status = _run(list(sys.argv[1:] if arguments is None else arguments))
     except KeyboardInterrupt:
