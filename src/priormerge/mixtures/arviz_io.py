@@ -8,11 +8,7 @@ import numpy as np
 from priormerge import limits
 from priormerge.columns import finite_numbers
 from priormerge.errors import InputError
-from priormerge.files.netcdf import (
-    allocations_in,
-    import_xarray,
-    read_netcdf,
-)
+from priormerge.files.netcdf import allocations_in, import_xarray, read_netcdf
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
 from priormerge.mixtures.sampler.partitions import Allocations, DrawnPartitions
 
@@ -20,14 +16,14 @@ _LABELS_AT_ONCE = 10**6
 _AXES = ("chain", "draw", "column", "other_column")
 
 
-def to_tree(allocations: Allocations, prior: str, others: dict[str, Any] | None = None) -> Any:
+def to_tree(allocations: Allocations, prior: str, others: dict[str, Any]) -> Any:
     """A DataTree with a posterior group, in ArviZ's layout."""
     xarray, axes = import_xarray(), ("chain", "draw", "observation")
     posterior = xarray.Dataset(
         {
             "allocations": (axes, allocations),
             "clusters": (axes[:2], allocations.max(axis=2).astype(np.int64) + 1),
-            **{name: (_AXES[: each.ndim], each) for name, each in (others or {}).items()},
+            **{name: (_AXES[: each.ndim], each) for name, each in others.items()},
         },
         coords={axis: np.arange(size) for axis, size in zip(axes, allocations.shape, strict=True)},
         attrs={"inference_library": "priormerge", "prior": prior},

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from priormerge import limits
 from priormerge.arrays import Floats, Ints
 from priormerge.errors import InputError, SolverError
+from priormerge.mixtures.arviz_io import to_tree
 from priormerge.mixtures.point_partition import (
     affordable_draws,
     central_partition,
@@ -181,10 +182,8 @@ class PartitionPosterior:
         return Simulated(float(found.mean), float(self.run.widened(found.error)))
 
     def to_arviz(self) -> Any:
-        """An xarray DataTree for ArviZ, with `allocations` and `clusters` in its posterior."""
-        from priormerge.mixtures.arviz_io import to_tree
-
-        return to_tree(self.allocations, str(self.prior))
+        """An xarray DataTree for ArviZ: `allocations`, `clusters` and any `hyperparameters`."""
+        return to_tree(self.allocations, str(self.prior), getattr(self, "hyperparameters", {}))
 
     def selection(self, most: float = math.inf) -> EvenDraws:
         """At most this many draws, spread evenly over the weights."""
@@ -199,6 +198,11 @@ class PartitionPosterior:
     def _require_overlap(self) -> None:
         if self.run.log_weights is not None and not self.diagnostics.has_overlap:
             raise SolverError(f"There is no estimate under {self.prior}. {self.diagnostics.advice}")
+
+
+def kernel_of(posterior: PartitionPosterior) -> Any:
+    """None for allocations that came without their data."""
+    return getattr(posterior, "kernel", None)
 
 
 def count_large(partitions: DrawnPartitions) -> Ints:

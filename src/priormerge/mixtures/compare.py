@@ -195,7 +195,7 @@ def compare_mixtures(
         'sensitive'
     """
     criteria = Criteria.checked(threshold, summaries)
-    named = checked_mixtures(panel.PRIORS[:1] if models is None else models, least=1)
+    named = checked_mixtures(models, least=1)
     rows, last_row = (y.rows, y.last_row) if isinstance(y, Reading) else (None, 0)
     y, columns = named_observations(y)
     mixtures, generator = with_kernels(named, y, columns), np.random.default_rng(rng)
@@ -243,7 +243,8 @@ def with_kernels(named: Sequence[Mixture], y: Floats, columns: Sequence[str]) ->
 
 
 def checked_mixtures(models: object, least: int = 2) -> tuple[Mixture, ...]:
-    """A collection of mixtures, priors or prior strings, as mixtures."""
+    """A collection of mixtures, priors or prior strings, as mixtures. None is Dirichlet(1)."""
+    models = panel.PRIORS[:1] if models is None else models
     if not isinstance(models, Iterable) or isinstance(models, str):
         raise InputError(f"Expected a list of mixtures or priors, not {type(models).__name__}.")
     mixtures = tuple(map(as_mixture, models))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from priormerge.mixtures.clustering import kernel_of
 from priormerge.mixtures.conclusions import NO_ESTIMATE
 from priormerge.mixtures.model import Mixture
 from priormerge.mixtures.reweight import Densities, Pool, Target
@@ -107,7 +108,7 @@ class Evidence:
         return own is not None and other is not None and pool.contradict(own, other)
 
     def _kernel(self, at: int) -> Any:
-        return getattr(self._posteriors[at], "kernel", None)
+        return kernel_of(self._posteriors[at])
 
     def _can_pool(self, first: int, second: int) -> bool:
         own, other = self._kernel(first), self._kernel(second)

@@ -12,7 +12,6 @@ from priormerge.columns import finite_numbers
 from priormerge.crm.draws import Draws
 from priormerge.data.observations import Data
 from priormerge.errors import InputError
-from priormerge.mixtures.arviz_io import to_tree
 from priormerge.mixtures.clustering import EvenDraws, PartitionPosterior
 from priormerge.mixtures.hindsight import fixed_at_centre, log_hindsight
 from priormerge.mixtures.kernels.hyperpriors import is_hyperprior
@@ -58,7 +57,8 @@ class MixturePosterior(PartitionPosterior):
         """The draws of each parameter of the kernel that is learned, with (chains, draws) first."""
         if not (isinstance(kernel := self.kernel, NormalKernel) and kernel.is_learned):
             return {}
-        states = self._with_states(self.selection().partitions).states
+        partitions, law = self.selection().partitions, self.prior.partition_law
+        states = with_states(partitions, law, self.likelihood).states
         return {
             name: drawn.reshape(self.run.chains, -1, *drawn.shape[1:])
             for name, drawn in kernel.hyperparameters(states, self.y.shape[1]).items()
@@ -89,10 +89,6 @@ class MixturePosterior(PartitionPosterior):
         note = f"About {share:.0%} of the density lies below 0, but no value does."
         note += " For the log scale, use the kernel 'lognormal'." * bool(self.y.all())
         return [note + " For counts, use the kernel 'poisson'." * (not (self.y % 1).any())]
-
-    def to_arviz(self) -> Any:
-        """An xarray DataTree for ArviZ, with `allocations`, `clusters` and `hyperparameters`."""
-        return to_tree(self.allocations, str(self.prior), self.hyperparameters)
 
     def density(self, x: Any) -> SimulatedArray:
         """The predictive density, which is the posterior mean of the density, with `.error`.
@@ -197,10 +193,8 @@ class MixturePosterior(PartitionPosterior):
         return draws.averaged(totals)
 
     def _rows(self, partitions: DrawnPartitions) -> tuple[Floats, Floats]:
-        return self._with_states(partitions).rows(self.likelihood)
-
-    def _with_states(self, partitions: DrawnPartitions) -> DrawnPartitions:
-        return with_states(partitions, self.prior.partition_law, self.likelihood)
+        completed = with_states(partitions, self.prior.partition_law, self.likelihood)
+        return completed.rows(self.likelihood)
 
     def _points(self, x: Any) -> tuple[Floats, tuple[int, ...]]:
         """(m, d), and the shape that a value for each should have."""

@@ -44,9 +44,9 @@ class Target:
         """A posterior part of the way to another; None if there is no path between them."""
         first, second, kernel = self.law, other.law, self.kernel
         if kernel is not None and kernel != other.kernel:
-            if type(kernel) is not type(other.kernel):
+            kernel = other.kernel and kernel.toward(other.kernel, share, dimension)
+            if kernel is None:
                 return None
-            kernel = kernel.toward(other.kernel, share, dimension)
         if first is second:
             return Target(first, kernel)
         if not isinstance(first, GibbsLaw) or not isinstance(second, GibbsLaw):

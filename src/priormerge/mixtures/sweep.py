@@ -162,10 +162,8 @@ def mixture_sweep(
     priors = [
         swept.member(a, s) if s or swept.is_finite else DirichletProcess(alpha=a) for a, s in places
     ]
-    schedule, generator = (
-        Schedule(draws, thin=thin, jobs=jobs, models=2),
-        np.random.default_rng(rng),
-    )
+    schedule = Schedule(draws, thin=thin, jobs=jobs, models=2)
+    generator = np.random.default_rng(rng)
     steps = 2 * len(priors) + 1
     first = model.fit(y, schedule, generator, part_of(progress, 0, steps))
     sampled = {at: first for at, prior in enumerate(priors) if prior == model.prior}
@@ -242,7 +240,7 @@ def mixture_curve(
         ['sensitive', 'sensitive']
     """
     (y, columns), criteria = named_observations(y), Criteria.checked(threshold, summaries)
-    named = checked_mixtures(panel.PRIORS[:1] if models is None else models, least=1)
+    named = checked_mixtures(models, least=1)
     mixtures = with_kernels(named, y, columns)
     spaced = np.geomspace(min(_SMALLEST_N, math.ceil(len(y) / 2)), len(y), _CURVE_POINTS).round()
     sizes = np.unique(whole_counts(spaced if n is None else n, "sizes n"))
@@ -299,6 +297,4 @@ def _is_good(run: ChainDraws, draws_a_run: int) -> bool:
 def _next_to_sample(effective: dict[int, float]) -> int:
     """The farthest prior that is still within reach of the pool, or else the nearest."""
     near = [at for at, draws in effective.items() if draws >= _WITHIN_REACH]
-    return (
-        min(near, key=effective.__getitem__) if near else max(effective, key=effective.__getitem__)
-    )
+    return min(near, key=effective.__getitem__, default=max(effective, key=effective.__getitem__))

@@ -225,16 +225,8 @@ class NormalKernel(Kernel):
         axes = (0,) * d if d <= _UNROLLED else np.zeros(d)
         arithmetic = NormalArithmetic(axes, base, by_size, scratch[3])
         work = 1.5 * d if d <= _UNROLLED else 10 + d * d / 14, 30 + 5 * d * d + d**3 / 7
-        return Likelihood(
-            arithmetic,
-            points,
-            points[:, :d],
-            row_width(d),
-            *work,
-            log_jacobians.sum(),
-            _drift,
-            learner,
-        )
+        places, width, log_jacobian = points[:, :d], row_width(d), log_jacobians.sum()
+        return Likelihood(arithmetic, points, places, width, *work, log_jacobian, _drift, learner)
 
     def standardized(self, x: Floats) -> tuple[Floats, Floats]:
         log_jacobian = -np.log(self._units(x.shape[1])[1]).sum()
@@ -303,11 +295,11 @@ class NormalKernel(Kernel):
             df = as_lognormal("df", self.df)
         if is_hyperprior(self.scatter):
             scatter_df, matrix = as_wishart("scatter", self.scatter)
-            scatter_rate = np.linalg.inv(matrix / squares)
+            scatter_rate[:] = np.linalg.inv(matrix / squares)
         if is_hyperprior(self.mean):
             matrix = as_normal("mean", self.mean)[1]
             matrix = matrix if np.ndim(matrix) else matrix * np.eye(d)
-            mean_precision = np.linalg.inv(matrix / squares)
+            mean_precision[:] = np.linalg.inv(matrix / squares)
         return *map(float, (*kappa, *df, scatter_df)), scatter_rate, mean_precision
 
     def _units(self, d: int) -> tuple[Floats, Floats]:

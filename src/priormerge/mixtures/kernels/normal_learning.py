@@ -173,10 +173,8 @@ def _draw_df(learning: NormalLearning, k: int, log_determinant: float, seed: Any
     for step in range(_DF_STEPS + 1):
         trial = excess + (step > 0) * normal(seed) * 3 / math.sqrt(1 + k * d * (d + 1) / 4)
         df = learning.df_least + math.exp(trial)
-        score, total = (
-            (trial - learning.df_centre) / learning.df_spread,
-            learning.scatter_df + k * df,
-        )
+        score = (trial - learning.df_centre) / learning.df_spread
+        total = learning.scatter_df + k * df
         log = (df * log_determinant - score * score) / 2
         for a in range(d):
             log -= k * math.lgamma((df - a) / 2)

@@ -63,10 +63,8 @@ def add_four(_: Any, array: Any, target: Any, source: Any, factor: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        start, four = (
-            context.make_array(array)(context, builder, values[0]).data,
-            ir.VectorType(ir.DoubleType(), 4),
-        )
+        start = context.make_array(array)(context, builder, values[0]).data
+        four = ir.VectorType(ir.DoubleType(), 4)
         to, of = (
             builder.bitcast(builder.gep(start, [at]), four.as_pointer()) for at in values[1:3]
         )

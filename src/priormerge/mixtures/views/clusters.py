@@ -52,9 +52,8 @@ def blocks(result: MixtureComparison) -> list[Block]:
     found, columns = result.clusters(), np.array(result.columns)
     numbers = [f"{at + 1}" for at in range(len(found.sizes))]
     y = getattr(first, "y", found.centres)
-    centres = np.array(list(map(_centres, found.centres.T, y.std(axis=0)))).reshape(
-        -1, len(numbers)
-    )
+    texts = list(map(_centres, found.centres.T, y.std(axis=0)))
+    centres = np.reshape(texts, (-1, len(numbers)))
     scores = found.standardized(found.centres, y)
     ranking = np.argsort(-found.sizes @ scores**2, kind="stable")
     shown = np.sort(ranking[:_MOST_COLUMNS])

@@ -11,11 +11,12 @@ import numpy as np
 
 from priormerge import digits
 from priormerge.files.words import counted
+from priormerge.mixtures.clustering import kernel_of
 from priormerge.mixtures.compare import MixtureComparison, MixturePair, with_errors
 from priormerge.mixtures.evidence import DECISIVE
 from priormerge.mixtures.sampler.chain_draws import ChainDraws
 from priormerge.mixtures.views import clusters, figures, models
-from priormerge.mixtures.views.models import figure, kernel_of, letters, pair_label
+from priormerge.mixtures.views.models import figure, letters, pair_label
 from priormerge.questions.choice import Choice
 from priormerge.questions.fields import Field
 from priormerge.questions.tables import Row
@@ -303,16 +304,12 @@ def _changed(pair: MixturePair, result: MixtureComparison) -> str:
 def _pictures(result: MixtureComparison) -> list[Picture]:
     """The one that shows the answer comes first."""
     height, d = canvas.height_for_lines(len(result.posteriors)), len(result.columns)
+    together = "Who clusters with whom, under A and the model least like it."
     drawn = [
         (figures.clusters, "The clusters under A.", 4.4, d > 1),
         (figures.densities, "The fits, over the data.", height + 0.4, figures.has_curves(result)),
         (figures.cluster_laws, "The number of clusters, before and after the data.", height, True),
-        (
-            figures.coclustering,
-            "Who clusters with whom, under A and the model least like it.",
-            3,
-            True,
-        ),
+        (figures.coclustering, together, 3, True),
     ]
     return [
         Picture(partial(draw, result), words, h) for draw, words, h, applies in drawn if applies

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from priormerge import digits
+from priormerge.mixtures.clustering import kernel_of
 from priormerge.mixtures.compare import MODEL_FIELDS, PAIR_FIELDS, MixtureComparison, MixturePair
 from priormerge.numerics.estimate import Simulated
 from priormerge.questions.fields import fields_in, values
@@ -13,14 +14,10 @@ from priormerge.report import sensitivity, text
 from priormerge.report.view import Record
 
 _DIAGNOSTICS = fields_in("diagnostics", "rhat", "effective_draws", "is_reliable", "advice")
-_PAIR_EXTRAS = fields_in(
-    "",
-    "priors",
-    "places",
-    "log_bayes_bounds",
-    "cluster_count_distance",
-    "largest_coclustering_change",
-    "is_contradictory",
+_PAIR_FIELDS = (
+    *fields_in("", "priors", "places", "log_bayes_bounds", "cluster_count_distance"),
+    *fields_in("", "largest_coclustering_change", "is_contradictory"),
+    *PAIR_FIELDS,
 )
 
 
@@ -39,10 +36,6 @@ def letters(places: Sequence[int]) -> str:
 def pair_label(pair: MixturePair, word: str = "vs") -> str:
     """'A vs B'."""
     return f" {word} ".join(map(text.letter, pair.places))
-
-
-def kernel_of(posterior: Any) -> Any:
-    return getattr(posterior, "kernel", None)
 
 
 def variants(result: MixtureComparison) -> list[str]:
@@ -124,4 +117,4 @@ def posterior_record(posterior: Any) -> Record:
 def pair_record(pair: MixturePair) -> Record:
     """One pair's figures, for JSON. Observations count from 1, as in the text."""
     changed = {"changed_observations": pair.changed_observations + 1}
-    return values((*_PAIR_EXTRAS, *PAIR_FIELDS), pair) | sensitivity.record(pair) | changed
+    return values(_PAIR_FIELDS, pair) | sensitivity.record(pair) | changed
