@@ -123,6 +123,7 @@ def test_a_stale_quote_is_caught(quote, holds):
     assert is_quoted(quote, "A and  B are 0.4491 apart, and need 1,190 more.") == holds
 
 
+@pytest.mark.slow
 def test_the_first_answer_fits_a_screen(command):
     assert len(command("compare", "--example", "naegleria").out.splitlines()) <= 50
 

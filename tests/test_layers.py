@@ -9,6 +9,8 @@ import pytest
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 SOURCE = Path(pm.__file__).parent
 LAYERS = [
     "cli",

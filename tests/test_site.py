@@ -10,6 +10,8 @@ import pytest
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("zensical")
 
 
@@ -36,7 +38,8 @@ def test_the_site(site, browser):
     assert "lower,\N{NO-BREAK SPACE}upper" in words
 
     for path in site.rglob("*.html"):
-        assert not re.search(r'\$|class="arithmatex', path.read_text("utf-8")), path.name
+        prose = re.sub(r"(?s)<code.*?</code>", "", path.read_text("utf-8"))  # R's code has dollars
+        assert not re.search(r'\$|class="arithmatex', prose), path.name
     page, events = browser
     page.goto((site / "bounds.html").as_uri())
     above, below = (

@@ -7,6 +7,8 @@ import pytest
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = ("--example", "naegleria")
 TWO = ("--prior", "dp(alpha=10)", "--prior", "ngg(alpha=30, sigma=0.6)")
 DIRICHLET = ("--prior", "dp(alpha=1)", "--prior", "dp(alpha=3)")

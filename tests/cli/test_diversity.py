@@ -36,6 +36,7 @@ def records():
     return "r.csv", "--by", "plot", "--group", "habitat"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -65,6 +66,7 @@ def test_a_sample_in_no_group_is_reported_and_one_in_two_is_refused(command):
         pm.load(table, metadata=metadata.with_columns(pl.col("site") + "x"))
 
 
+@pytest.mark.slow
 def test_many_samples_are_ranked_and_their_pairs_counted(command):
     words = command("diversity", write("t.csv", site=PLOTS), "--csv", "p.csv", "--pairs").words
     assert "Of the 66 pairs" in words
@@ -81,6 +83,7 @@ def test_the_report_keeps_names_as_text(command):
     assert "\n'=1+1," in Path("d.csv").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["extrapolate", "predict"])
 def test_a_table_of_presences_is_one_survey(command, name):
     found = command(name, write("t.csv", np.sign(TABLE), site=PLOTS), "--more", "7", "--json").json
@@ -89,6 +92,7 @@ def test_a_table_of_presences_is_one_survey(command, name):
     assert found["extrapolation"]["new_values"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_counts_are_one_survey_on_request_and_groups_are_one_each(command):
     table = write("t.csv", site=PLOTS, habitat=HABITATS)
     found = command("extrapolate", table, "--survey", "--coverage", "0.99", "--json").json

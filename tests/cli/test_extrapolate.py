@@ -6,6 +6,8 @@ import pytest
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = "--example", "naegleria"
 
 
@@ -78,7 +80,6 @@ def test_merged_samples_say_how_far_their_new_labels_differ(command):
     assert "differ by over 5% in 2 of 2 samples (2 of them merged)" in words
 
 
-@pytest.mark.slow
 def test_the_summary_of_many_samples_is_the_same_whatever_is_written(command):
     rows = "".join(f"s{site},{20 + site % 4},5,2,1,1,{site % 3}\n" for site in range(21))
     Path("t.csv").write_text("site,a,b,c,d,e,f\n" + rows, encoding="utf-8")

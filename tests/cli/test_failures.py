@@ -19,6 +19,7 @@ def raising(error):
     return work
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
@@ -66,6 +67,7 @@ def test_destinations_are_checked_before_the_work(command, monkeypatch, outputs,
     assert Path("data.csv").read_text() == "a\nb\na\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("error", "status", "words"),
     [

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 PRIORS = ("-p", "dp(alpha=1)", "-p", "dp(alpha=5)")
 
 

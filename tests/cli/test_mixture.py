@@ -8,6 +8,8 @@ import pytest
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 Y = np.random.default_rng(0).normal(np.repeat([25, 15], 10)).round(3)
 PRIORS = "-p", "dp(alpha=1)", "-p", "dp(alpha=6)"
 QUICK = "mixture", "y.csv", "--draws", "300"
@@ -105,7 +107,6 @@ def test_allocations_are_reweighted_or_refitted(command):
     assert "only compare" in command("fit", "a.csv", "--layout", "allocations").err
 
 
-@pytest.mark.slow
 def test_each_row_of_the_file_gets_its_cluster(command):
     cells = [*Y[:3], "NA", *Y[3:], "NA"]
     lines = ["bird,wing", *(f"b{at},{cell}" for at, cell in enumerate(cells))]
@@ -123,7 +124,6 @@ def test_each_row_of_the_file_gets_its_cluster(command):
     assert len(Path("out.csv").read_text().splitlines()) == 1 + len(Y)
 
 
-@pytest.mark.slow
 def test_the_galaxies(command):
     words = command("mixture", "--example", "galaxies", *PRIORS, "--draws", "300").words
     assert "Roeder (1990)" in words

@@ -25,12 +25,14 @@ def modules_imported_by(*arguments):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
+@pytest.mark.slow
 def test_help_imports_no_numerics():
     modules = modules_imported_by("compare", "--help")
     assert "typer" in modules
     assert not modules & {"numpy", "scipy"}
 
 
+@pytest.mark.slow
 def test_the_example_imports_nothing_heavy():
     modules = modules_imported_by("compare", "--example", "naegleria")
     assert "numpy" in modules
@@ -42,6 +44,7 @@ def test_version(command):
     assert command("--version").out.startswith("priormerge 0.")
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_silent():
     reading_end, writing_end = os.pipe()
     os.close(reading_end)
@@ -52,11 +55,13 @@ def test_a_closed_pipe_is_silent():
     os.close(writing_end)
 
 
+@pytest.mark.slow
 def test_workers_change_no_number(command):
     arguments = "sweep", *SMALL[:4], "--alpha", "1:9:5", "--json"
     assert json.loads(run(*arguments, "--jobs", "2").stdout) == command(*arguments).json
 
 
+@pytest.mark.slow
 def test_standard_input_and_a_terminal_that_knows_only_ascii():
     done = run(
         *("compare", "-", "--samples", "rows", *SMALL[2:]),
@@ -91,6 +96,7 @@ def test_the_progress_bar_waits_for_long_work(monkeypatch):
     assert "50%" in sys.stderr.getvalue()
 
 
+@pytest.mark.slow
 def test_figures_ignore_the_backend_and_the_style_of_a_notebook(tmp_path):
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
     surroundings = {"MPLBACKEND": "not_installed", "MATPLOTLIBRC": str(tmp_path), "PATH": ""}

@@ -31,6 +31,7 @@ def test_never_is_an_answer(command):
     assert "they never merge" in found["findings"][0]
 
 
+@pytest.mark.slow
 def test_predict_gives_the_chance_of_a_new_value(command):
     arguments = "predict", *EXAMPLE, "-p", "dp(alpha=41)", "--more", "1"
     (row,) = command(*arguments, "--json").json["predictions"]
@@ -38,6 +39,7 @@ def test_predict_gives_the_chance_of_a_new_value(command):
     assert "A (rejected) 0.041" in command(*arguments).words
 
 
+@pytest.mark.slow
 def test_sweep_lays_out_the_grid_and_names_the_merged_region(command):
     arguments = "sweep", *EXAMPLE, "-p", "dp(alpha=10)", "--alpha", "1:100:3", "--sigma", "0,0.5"
     record = command(*arguments, "--json").json
@@ -72,6 +74,7 @@ def test_clusters_match_the_published_values(command):
     assert "10 0.0984" in command(*arguments).words
 
 
+@pytest.mark.slow
 def test_regime_measures_the_slopes_of_the_theorem(command):
     priors = "-p", "dp(alpha=1)", "-p", "ngg(alpha=1, sigma=0.5)"
     few, many = command("regime", *priors, "--k", "5", "--k", "n^0.75", "--json").json["regimes"]
@@ -80,6 +83,7 @@ def test_regime_measures_the_slopes_of_the_theorem(command):
     assert many["rate"]["slope"] == pytest.approx(-1 / 4, abs=0.01)
 
 
+@pytest.mark.slow
 def test_predict_marks_a_rejected_prior_in_its_files(command):
     outputs = "--csv", "out.csv", "--report", "out.html", "--more", "1000", "--more", "5000"
     command("predict", *EXAMPLE, *outputs)
@@ -92,6 +96,7 @@ def test_predict_marks_a_rejected_prior_in_its_files(command):
     ]
 
 
+@pytest.mark.slow
 def test_check_says_where_a_prior_is_off(command):
     outcome = command("check", *EXAMPLE, "-p", "dp(fit)", "-p", "dp(alpha=1)", "--plot", "fit.png")
     assert "it expects 267 labels seen once, not 346" in outcome.words
@@ -101,6 +106,7 @@ def test_check_says_where_a_prior_is_off(command):
     assert (found["rejected"], found["classes"][0]["observed"]) == (False, 346)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "key"), [("predict", "predictions"), ("fit", "fits")])
 def test_samples_are_kept_apart(name, key, command):
     Path("sites.csv").write_text(

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from quoting import is_quoted
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).parent / "snapshots"
 SITES = "site,a,b,c,d,e,f\nnorth,19,4,2,1,1,0\nsouth,1,0,0,2,17,3\nbare,0,0,0,0,0,0\n"
 PRIORS = "-p dp(alpha=10) -p py(theta=1,sigma=0.5)"

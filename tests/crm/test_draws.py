@@ -40,6 +40,7 @@ def sticks_and_atoms(components=4):
     return weights, rng.normal(size=(*weights.shape, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("components", [2, 4, 6])
 @pytest.mark.parametrize(
     "arrange",

@@ -59,6 +59,7 @@ def test_ordered_tails_differ_by_their_means():
     assert extended_wasserstein(first, second) == pytest.approx(1e-24, rel=1e-9, abs=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_quadrature_matches_the_closed_form(seed):
     rng = np.random.default_rng(seed)
@@ -76,6 +77,7 @@ def test_quadrature_matches_the_closed_form(seed):
     assert abs(found - extended_wasserstein(first, second)) < 1e-10 * (first.mean + second.mean)
 
 
+@pytest.mark.slow
 def test_mixed_families_against_the_definition():
     family = [
         BetaJumps(alpha=2, concentration=0.5).scaled(),

@@ -35,6 +35,7 @@ def test_reference_values(case):
     assert gap == pytest.approx(case["w_star"], rel=1e-9, abs=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sigmas", SIGMA_PAIRS, ids=str)
 def test_gaps_match_brute_force(sigmas):
     cases = [(0, 0), (1e-12, 0), (-1e-12, 1e-12), (1e-9, -7e-10), (4.9e-5, 0), (-5.1e-5, 2e-5)]
@@ -75,6 +76,7 @@ def test_identical_jumps_are_exactly_zero_apart(sigma, size):
     assert np.isnan(jump_crossings(sigma, sigma, np.zeros(size))).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sigmas", SIGMA_PAIRS, ids=str)
 def test_metric_properties(sigmas):
     rng = np.random.default_rng(2)
@@ -87,6 +89,7 @@ def test_metric_properties(sigmas):
     assert np.all(gap >= (jump_gap(*sigmas, log_rate) - mass_gap) * (1 - 1e-8))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sigmas", SIGMA_PAIRS, ids=str)
 def test_the_table_agrees_with_the_closed_form(sigmas):
     log_rate = np.append(log_ratios(np.random.default_rng(3), 3998, 700), [0, 1e-18]).reshape(2, -1)

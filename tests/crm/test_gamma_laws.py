@@ -8,6 +8,7 @@ from priormerge.crm.gamma.laws import gamma_w1
 from priormerge.crm.jumps.batches import GammaLawBatch
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [1e-8, 1e-3, 0.33, 1.5, 11.9, 12.1, 800.0])
 @pytest.mark.parametrize("relative_difference", [1e-12, -4e-5, 0.3, -0.9])
 def test_matches_brute_force_from_the_bulk_to_the_tails(shape, relative_difference):
@@ -18,6 +19,7 @@ def test_matches_brute_force_from_the_bulk_to_the_tails(shape, relative_differen
     np.testing.assert_allclose(gamma_w1(shape, difference, log_rates), exact, rtol=2e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "difference"),
     [(1.0, 8.0), (1e-8, 1e10), (1.0, 1e15), (20.0, 1e7), (1e10, 1 - 1e10), (1e6, 0.5), (1e12, 9.0)],
@@ -76,6 +78,7 @@ def test_vanishing_shapes_reach_the_gap_between_gamma_jumps(shape):
     assert gamma_w1(shape, shape, np.log(2)) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("score", [-6, -4.6, -4.3, 0, 4.6])
 def test_the_excess_of_a_gamma_law_of_large_shape(score):
     shape = mpmath.mpf(10**7)

@@ -10,6 +10,7 @@ SIGMAS = [0.0, 1e-14, 1e-6, 0.3, 0.5, 0.51, 0.9, 0.999]
 POINTS = np.array([1e-200, 1e-12, 1e-3, 0.4, 0.999, 1.0, 1.001, 3.0, 40.0, 600.0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sigma", SIGMAS)
 def test_tails_match_mpmath(sigma):
     with mp.workdps(40):

@@ -28,6 +28,7 @@ def assert_same_jumps(found, expected, sizes, rtol=1e-8):
     assert_allclose(found.log_tau(orders, u), expected.log_tau(orders, u), atol=rtol, rtol=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [1e-6, 1, 1e9])
 @pytest.mark.parametrize("sigma", [0, 0.5, 0.99])
 def test_quadrature_matches_the_gamma_formulas(sigma, rate):
@@ -66,6 +67,7 @@ def test_stable_beta_against_special_functions(c, sigma):
     assert (jumps.tail(1), jumps.density(2), jumps.inverse_tail(0)) == (0, 0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("c", [0.3, 1, 4, 200])
 @pytest.mark.parametrize("declared", [True, False])
 def test_typed_density_with_bounded_support(c, declared):
@@ -101,6 +103,7 @@ def with_spikes(places, width, height=1e4):
     return density, 1 + height * width * math.sqrt(2 * math.pi) * sum(at**2 for at in places)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "height"), [(1e-4, 0.01), (1e-3 / 3, 1e4), (5e-3, 0.01)])
 @pytest.mark.parametrize("places", [[3], [0.02], [3, 3.01, 3.1], [400], [5000]], ids=str)
 def test_narrow_spikes_are_found(places, height, width):
@@ -135,6 +138,7 @@ def test_a_formula_that_cancels_near_zero():
     assert jumps.has_infinite_mass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("density", "total", "mean"),
     [
@@ -167,6 +171,7 @@ def test_a_stretched_exponential_is_continued_past_its_underflow(power):
     assert jumps.log_tau(1e6) == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("density", "cause"),
     [

@@ -16,6 +16,7 @@ def assert_mean(draws, expected):
     assert abs(np.mean(draws) - expected) < 4 * stats.sem(draws)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("theta", "sigma"), [(0.5, 0), (1e6, 0), (3, 0.5), (1e5, 0.9), (5, 0.999)])
 def test_pitman_yor_means(theta, sigma):
     posterior = pm.PitmanYor(theta=theta, sigma=sigma).posterior(DATA)
@@ -31,6 +32,7 @@ def test_pitman_yor_means(theta, sigma):
     assert np.all(draws.power_sum(sigma) == np.inf)
 
 
+@pytest.mark.slow
 def test_the_sums_of_any_jumps_have_their_covariances():
     jumps = pm.StableBetaJumps(alpha=3000, concentration=1, sigma=0.6)
     draws = pm.Intensity(jumps).sample(3000, rng=1, tolerance=1e3)
@@ -49,6 +51,7 @@ def test_the_sums_of_any_jumps_have_their_covariances():
         assert_mean(centred, integral(lambda s, g=g: s * g(s)))
 
 
+@pytest.mark.slow
 def test_a_general_posterior_has_the_chance_of_a_tie_that_its_predictive_gives():
     prior = pm.NormalizedCRM(jumps=pm.StableBetaJumps(alpha=300, concentration=2, sigma=0.8))
     counts = [1] * 200
@@ -109,6 +112,7 @@ def by_location(x):
     return pm.GammaJumps(alpha=400, rate=round(4 * x))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tolerance", [0.1, 1e3])
 def test_jumps_that_vary_fall_where_their_intensity_puts_them(tolerance):
     tilts = np.repeat([2.0, 2.01, 30.0], 400)

@@ -23,6 +23,7 @@ def assert_mean(draws, expected):
     assert abs(np.mean(draws) - expected) < 4 * np.std(draws) / np.sqrt(len(draws))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jumps", JUMPS)
 def test_table_inverts_the_tail(jumps):
     times = np.geomspace(1e-6, 200, 300)
@@ -30,6 +31,7 @@ def test_table_inverts_the_tail(jumps):
     assert np.log(found) == pytest.approx(np.log(jumps.inverse_tail(times)), rel=5e-6, abs=2e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ferguson-klass", "compound-poisson"])
 @pytest.mark.parametrize("jumps", JUMPS)
 def test_laplace_functional(jumps, method):
@@ -41,6 +43,7 @@ def test_laplace_functional(jumps, method):
     assert_mean(np.exp(-integrals), np.exp(-jumps.laplace_exponent([8, 1]) @ [0.3, 0.7]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mass", [3, 3000])
 def test_tilts_differ_from_draw_to_draw(mass):
     rng, jumps = np.random.default_rng(1), pm.GeneralizedGammaJumps(alpha=1, sigma=0.5)
@@ -52,6 +55,7 @@ def test_tilts_differ_from_draw_to_draw(mass):
     assert_mean(scores**2, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sigma", [0, 0.9])
 @pytest.mark.parametrize("base", [stats.norm(), stats.multivariate_normal([0, 0])])
 def test_moments_survive_coarse_truncation(base, sigma):
@@ -61,6 +65,7 @@ def test_moments_survive_coarse_truncation(base, sigma):
     assert_mean((masses - 0.5) ** 2, 0.5 * (1 - sigma) / 1e4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [stats.uniform(), pm.WeightedPoints([0, 1], [0.3, 0.7])])
 @pytest.mark.parametrize("alpha", [0.5, 200])
 def test_dirichlet_marginals_are_beta(alpha, base):
@@ -113,6 +118,7 @@ def test_refusals(options, error, cause):
         NGG(alpha=1, sigma=0.9).sample(**options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("power", [0.51, 0.7, 0.8])
 def test_jumps_with_a_heavy_power_tail_have_their_laplace_transform(power):
     jumps = pm.Jumps.from_density(lambda s: s**-1.5 / (1 + s) ** power)
@@ -141,6 +147,7 @@ def test_a_huge_sample_is_refused_before_anything_is_drawn(prior):
     assert rng.bit_generator.state == state
 
 
+@pytest.mark.slow
 def test_new_values_are_drawn_without_following_each_seen_one():
     data = pm.Data.from_histogram({1: 2 * 10**8, 2: 10**8})
     posterior = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=20, concentration=3)).posterior(data)

@@ -40,6 +40,7 @@ def test_table_follows_the_distribution_function(law):
     assert table.coefficients @ 0.3 ** np.arange(4) == pytest.approx(law.cdf(x), abs=2e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "law",
     [
@@ -67,6 +68,7 @@ FAMILIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_every_scipy_family_draws_from_its_distribution_function():
     wrong = []

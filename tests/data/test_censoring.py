@@ -43,6 +43,7 @@ def test_rounded_measurements_are_not_flagged():
     assert not censoring(Data.from_values(values)).notes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [0.0, 0.5, 1.5])
 def test_random_samples_seldom_raise_an_alarm(spread):
     rng = np.random.default_rng(0)

@@ -29,6 +29,7 @@ def test_every_kind_of_column_gives_the_same_data(container):
     assert (counts.labels.tolist(), counts.counts.tolist(), counts.order) == ([0, 2], [3, 1], None)
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from([-0.0, 0.0, 1e-300, 1.5, -2.0, 1e15]), max_size=30))
 def test_values_agree_with_counting_by_hand(values):
     data = Data.from_values(values)
@@ -38,6 +39,7 @@ def test_values_agree_with_counting_by_hand(values):
     assert (data.n, data.k) == (len(values), len(set(values)))
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(*[st.sampled_from([-0.0, 0.0, 1.0])] * 2), min_size=1, max_size=20))
 def test_points_in_the_plane_agree_with_counting_by_hand(rows):
     data = Data.from_values(rows)

@@ -14,6 +14,7 @@ def sorted_counts(data):
     return tuple(np.repeat(data.sizes, data.multiplicities).tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("picked", [4, 5000], ids=["thinning", "picking"])
 @pytest.mark.parametrize(
     "data", [Data.from_histogram({1: 4, 2: 4, 4: 1}), Data.from_counts([1] * 4 + [2] * 4 + [4])]

@@ -50,6 +50,7 @@ SPACES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("space", SPACES)
 def test_value_and_noise_floor_match_nested_transport(space):
     atoms_of, metric, distance = SPACES[space]
@@ -67,6 +68,7 @@ def test_value_and_noise_floor_match_nested_transport(space):
     assert pm.wasserstein_bl(draws, draws[::-1], metric=metric).value == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("counts", "atoms"), [((9, 13), 150), ((3, 2), 700)])
 def test_pairs_ruled_out_by_bounds_change_nothing_in_the_plane(counts, atoms):
     rng = np.random.default_rng(0)
@@ -85,6 +87,7 @@ def test_pairs_ruled_out_by_bounds_change_nothing_in_the_plane(counts, atoms):
     assert found.value == pytest.approx(ot.emd2([], [], np.array(costs)), rel=1e-10)
 
 
+@pytest.mark.slow
 def test_under_one_law_the_floor_is_as_large_as_the_value():
     rng = np.random.default_rng(0)
 
@@ -109,6 +112,7 @@ def test_pooling_far_ranks_keeps_the_distance():
     assert pm.wasserstein_bl(first, second).value == pytest.approx(ranked, abs=5e-5)
 
 
+@pytest.mark.slow
 def test_on_labels_the_value_nears_the_exact_distance():
     a, b = pm.DirichletProcess(alpha=1), pm.DirichletProcess(alpha=9)
     found = pm.wasserstein_bl(a.sample(600, rng=0), b.sample(600, rng=1))

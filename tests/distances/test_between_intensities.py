@@ -60,6 +60,7 @@ def test_homogeneous_intensities_agree_with_the_priors():
     assert pm.adapted_distance(pm.Intensity(BETA), pm.Intensity(BETA)).value == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_discrete_intensities_against_a_linear_program(seed):
     rng = np.random.default_rng(seed)
@@ -76,6 +77,7 @@ def test_discrete_intensities_against_a_linear_program(seed):
     )
 
 
+@pytest.mark.slow
 def test_jumps_that_vary_over_a_continuous_base():
     # The mean measure has density (1 + x)/1.5, and every canonical ρ_x is the gamma of rate 1.5.
     varying = pm.Intensity(gamma_by_location, stats.uniform())
@@ -113,6 +115,7 @@ def test_draws_have_the_laplace_functional():
     assert abs(values.mean() - expected) < 4 * values.std() / math.sqrt(4000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("attempt", "cause"),
     [

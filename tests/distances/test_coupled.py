@@ -10,6 +10,8 @@ from priormerge.distances.simulation.on_labels import OnLabels
 from priormerge.distances.simulation.ranked import RankedGamma, gamma_laws
 from priormerge.spaces.support_points import Routes
 
+pytestmark = pytest.mark.slow
+
 DP, NGG, PY = pm.DirichletProcess, pm.NormalizedGeneralizedGamma, pm.PitmanYor
 NORMAL, WIDE = stats.norm(0, 1), stats.norm(1, 2)
 PLANE = stats.multivariate_normal([0, 0])

@@ -34,6 +34,7 @@ any_prior = st.builds(
 any_histogram = st.dictionaries(st.integers(1, 10**6), st.integers(1, 10**5), max_size=3)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(any_prior, any_prior, any_prior, any_histogram)
 def test_brackets_are_symmetric_and_obey_the_triangle_inequality(a, b, c, histogram):
@@ -45,6 +46,7 @@ def test_brackets_are_symmetric_and_obey_the_triangle_inequality(a, b, c, histog
     assert ac.adapted - ac.error <= ab.adapted + ab.error + bc.adapted + bc.error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data", [None, VALUES])
 @pytest.mark.parametrize("base", [None, (0, 1)])
 @pytest.mark.parametrize("index", range(4))
@@ -75,6 +77,7 @@ def test_a_vanishing_discount_is_the_dirichlet_process():
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [None, NORMAL])
 def test_a_batch_agrees_with_single_distances(base):
     x = np.round(np.random.default_rng(0).normal(size=300), 1)
@@ -87,6 +90,7 @@ def test_a_batch_agrees_with_single_distances(base):
             assert max(found.lower, single.lower) <= min(found.upper, single.upper)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [None, NORMAL])
 def test_error_covers_a_much_finer_computation(base):
     a, _, b, _ = priors(2, 0.4, base)
@@ -95,6 +99,7 @@ def test_error_covers_a_much_finer_computation(base):
     assert finer.error <= 1e-6 * finer.adapted
 
 
+@pytest.mark.slow
 def test_pairing_quantiles_is_not_optimal_for_wide_laws():
     laws = stats.gamma(1.0), stats.gamma(1.5)
     found = pm.distance(*(pm.DirichletProcess(alpha=law) for law in laws))
@@ -110,6 +115,7 @@ def test_pairing_quantiles_is_not_optimal_for_wide_laws():
     assert abs(found.adapted - optimum) <= found.error <= 0.005 * optimum
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [NORMAL, [NORMAL] * 2], ids=["line", "plane"])
 def test_with_one_base_and_no_data_the_space_does_not_change_w_ad(base):
     def found(base):
@@ -120,6 +126,7 @@ def test_with_one_base_and_no_data_the_space_does_not_change_w_ad(base):
     assert abs(placed.adapted - labels.adapted) <= placed.error + labels.error < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rtol", [1e-2, 1e-4])
 def test_a_discrete_hyperprior_is_a_sum_over_its_values(rtol):
     law, data, alphas = (
@@ -161,6 +168,7 @@ def test_bad_input_is_refused_by_name(arguments, options, cause):
         pm.distance(*arguments, **options)
 
 
+@pytest.mark.slow
 def test_a_prior_for_each_row_gives_what_single_distances_do():
     rng, rows = np.random.default_rng(0), []
     for sigma, other_sigma in [(0, 0.3), (0.2, 0.2), (0.6, 0), (0.7, 0.70001), (0.95, 0.4), (0, 0)]:

@@ -31,6 +31,7 @@ def batches(gamma, other, log_rate, log_mass):
     return first, GammaJumpBatch(-other, np.exp([log_rate]), np.exp([log_mass]))
 
 
+@pytest.mark.slow
 @every_pair
 def test_the_area_between_tails(gamma, other, log_rate, log_mass):
     rate, count = np.exp(log_rate), np.exp(log_rate + log_mass) / other
@@ -43,6 +44,7 @@ def test_the_area_between_tails(gamma, other, log_rate, log_mass):
     assert tail_gaps(*batches(gamma, other, log_rate, log_mass))[0] == pytest.approx(found, 1e-7)
 
 
+@pytest.mark.slow
 @every_pair
 def test_the_variance_of_ranked_jumps_is_bounded_above(gamma, other, log_rate, log_mass):
     ends = 1 / gamma, np.exp(log_rate + log_mass) / other

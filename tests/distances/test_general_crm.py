@@ -8,6 +8,8 @@ from scipy import stats
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 COUNTS = pm.Data.from_histogram({1: 346, 2: 57, 3: 19, 12: 1, 55: 1})
 BETA = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=3, concentration=2))
 

@@ -9,6 +9,8 @@ from scipy import special
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 DIRICHLET = pm.DirichletProcess(alpha=1)
 SIZES = 10 ** np.arange(6, 13)
 
@@ -25,7 +27,6 @@ def assert_follows(curve, expected, rtol):
 
 
 @pytest.mark.parametrize(("concentration", "k"), [(3, 100), (10, 100), (10, 7), (3, 1000)])
-@pytest.mark.slow
 def test_a_beta_process_becomes_the_dirichlet_process_of_alpha_times_c(concentration, k):
     sizes = np.append(np.geomspace(1e6, 1e12, 19).round(), 100 * 99_999)
     curve = curve_of(pm.BetaJumps(alpha=2, concentration=concentration), k, sizes)
@@ -39,7 +40,6 @@ def test_uneven_huge_counts_give_what_even_ones_do():
     assert 0.99 * found.upper < 10 / data.n < 1.01 * found.lower
 
 
-@pytest.mark.slow
 def test_a_distance_that_lies_in_a_rare_latent_variable_is_not_missed():
     # The two agree unless U is near the counts, which has a chance of order n^-1/2.
     jumps = pm.BetaJumps(alpha=1, concentration=1)
@@ -50,7 +50,6 @@ def test_a_distance_that_lies_in_a_rare_latent_variable_is_not_missed():
 
 
 @pytest.mark.parametrize("sigma", [0.5, 0.8])
-@pytest.mark.slow
 def test_a_stable_beta_process_merges_like_n_to_the_sigma_less_one(sigma):
     # U is near the counts n/k, and the unseen mass is U·τ₁(U)/n.
     curve = curve_of(pm.StableBetaJumps(alpha=2, concentration=3, sigma=sigma), 10, SIZES[-3:])
@@ -75,7 +74,6 @@ def test_a_power_tail_merges_like_one_over_n():
 
 
 @pytest.mark.parametrize("k", [1, 10, "n^0.5", "n"])
-@pytest.mark.slow
 def test_generalized_gamma_jumps_by_quadrature(k):
     exact = pm.regime_curve(DIRICHLET, "ngg(alpha=3, sigma=0.4)", k, SIZES)
     curve = curve_of(hidden_gamma(3, 0.4), k)

@@ -25,6 +25,7 @@ def cells(cdf):
     return (edges[1:] + edges[:-1]) / 2, np.diff(cdf(edges)).clip(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [0.05, 1, 7])
 @pytest.mark.parametrize(
     ("base", "other"),
@@ -59,6 +60,7 @@ def test_discrete_bases_share_atoms_with_the_data(base):
         assert found.atoms == pytest.approx(expected, rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("shift", "unit"), [(1e15, 1.0), (0.0, 1e-15), (0.0, 1e15), (-1e9, 8.0)])
 def test_units_and_origin_do_not_matter(shift, unit):
     def found(shift, unit):
@@ -96,6 +98,7 @@ def test_fifty_thousand_distinct_values_need_no_dense_matrix():
     assert found.atoms == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sigmas", "latents", "swapping_pays"),
     [((0.3, 0.7), (12.0, 9.0), False), ((0.93, 0.55), (900.0, 25.0), True)],
@@ -127,6 +130,7 @@ def test_two_kinds_agree_with_dense_transport(sigmas, latents, swapping_pays):
     assert found.value == pytest.approx(ot.emd2(*weights, cost, numItermax=10**7), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_many_values_with_sparse_tails_match_a_finely_listed_base():
     values = np.random.default_rng(0).standard_t(2, 60_000)
     base, size = stats.cauchy(), 2**21

@@ -6,6 +6,8 @@ from scipy import integrate, stats
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 UNIFORM = stats.uniform()
 DATA = pm.Data.from_values([0.1, 0.6, 0.8, 0.9], [3, 1, 2, 1])
 # A mass that varies is a Dirichlet process with alpha = 2, on the density 2x.

@@ -32,6 +32,7 @@ def test_it_holds_where_the_scaled_distance_is_far_smaller():
     assert 10 * found.upper < found.normalized_lower < found.normalized_upper <= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [None, stats.norm()], ids=["labels", "line"])
 @pytest.mark.parametrize("seed", range(3))
 def test_it_is_above_the_laws_of_one_share(base, seed):
@@ -67,6 +68,7 @@ def test_a_total_with_no_second_inverse_moment_still_gives_a_bound():
     assert pm.distance(a, b).normalized_upper < 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [0.01, 0.5, 3, 1000])
 @pytest.mark.parametrize(("difference", "log_rate"), [(0.3, 0.0), (1e-3, 0.0), (0.3, -0.2)])
 def test_the_spread_of_paired_gamma_laws(shape, difference, log_rate):

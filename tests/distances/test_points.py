@@ -13,6 +13,7 @@ def dirichlets(base, other=None):
     return pm.DirichletProcess(alpha=1, base=base), pm.DirichletProcess(alpha=6, base=other or base)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dimension", [2, 3])
 def test_error_covers_the_sampling_of_the_base(dimension):
     # All the mass goes to one point, so BL is E min(|X|, 2).
@@ -30,6 +31,7 @@ def test_error_covers_the_bias_where_the_base_fits():
     assert abs(found.atoms - expected) <= found.error < 0.3 * expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", [1e-3, 0.3])
 def test_error_covers_two_close_bases_and_is_small_beside_their_distance(shift):
     # The bases differ along one axis, so BL is that of the line.
@@ -41,6 +43,7 @@ def test_error_covers_two_close_bases_and_is_small_beside_their_distance(shift):
     assert abs(plane.adapted - line.adapted) <= plane.error < 0.05 * line.adapted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("normal", [stats.norm, lambda mu, sigma: stats.Normal(mu=mu, sigma=sigma)])
 def test_two_spellings_of_one_base_are_at_no_distance(normal):
     def found(covariance, second=normal):
@@ -53,6 +56,7 @@ def test_two_spellings_of_one_base_are_at_no_distance(normal):
     assert found([[2, 0], [0, 225]], second=stats.logistic) > 0.1
 
 
+@pytest.mark.slow
 def test_a_singular_base_shares_no_mass_with_a_full_one():
     flat = stats.multivariate_normal([0, 0], [[1, 0], [0, 0]], allow_singular=True)
     priors = (pm.DirichletProcess(alpha=1, base=b) for b in (flat, [stats.norm()] * 2))
@@ -60,6 +64,7 @@ def test_a_singular_base_shares_no_mass_with_a_full_one():
     assert abs(found.adapted - stats.halfnorm.expect(lambda r: min(r, 2))) <= found.error < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [0, 40])
 def test_the_order_of_the_priors_does_not_matter(n):
     a = pm.DirichletProcess(alpha=2, base=stats.multivariate_normal([0, 0]))
@@ -83,6 +88,7 @@ def test_a_line_embedded_in_the_plane_or_given_as_a_metric_is_the_line():
     assert found(lambda t: t, metric=lambda s, t: abs(s - t)) == expected
 
 
+@pytest.mark.slow
 def test_two_discounts_under_a_metric_agree_with_the_line():
     a = pm.PitmanYor(theta=30, sigma=0.2, base=stats.norm(0, 1))
     b = pm.NormalizedGeneralizedGamma(alpha=30, sigma=0.7, base=stats.norm(1, 1))

@@ -17,6 +17,7 @@ INTEGRANDS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rtol", [1e-2, 1e-3, 1e-4])
 @pytest.mark.parametrize("name", INTEGRANDS)
 def test_error_covers_the_truth_and_meets_the_tolerance(name, rtol):

@@ -8,6 +8,8 @@ from scipy import stats
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 CASES = json.loads((Path(__file__).parents[1] / "reference_values.json").read_text())["distances"]
 FAMILIES = {"dp": pm.DirichletProcess, "ngg": pm.NormalizedGeneralizedGamma, "py": pm.PitmanYor}
 

@@ -9,6 +9,8 @@ from validity import Trial, known_answers
 import priormerge as pm
 from priormerge.distances.result import Method
 
+pytestmark = pytest.mark.slow
+
 KNOWN = known_answers()
 
 
@@ -17,7 +19,6 @@ def test_no_bound_contradicts_another_or_the_simulation(seed):
     assert Trial.of(Problem.of(seed), draws=128).violations() == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("seed", "space"), [(6, "labels"), (24, "labels"), (42, "labels"), (112, "line"), (116, "line")]
 )
@@ -25,7 +26,6 @@ def test_no_bound_is_contradicted_with_finitely_many_labels(seed, space):
     assert Trial.of(Problem.finite(seed, space), draws=128).violations() == []
 
 
-@pytest.mark.slow
 def test_blocks_of_ranks_hide_nothing_where_the_jumps_run_out():
     a, b = (pm.Finite(expected=3000, gamma=gamma) for gamma in (30, 24.6))
     problem = Problem(0, "labels", a, b, pm.Data.from_histogram({3: 300}), 1.0)
@@ -57,13 +57,11 @@ def test_a_wrong_answer_is_missed():
 
 
 @pytest.mark.parametrize("case", KNOWN[10:12] + KNOWN[14:], ids=lambda case: case.name)
-@pytest.mark.slow
 def test_the_margins_hold_where_the_draws_show_no_spread(case):
     seeds = range(10 if case.name.startswith("labels") else 2)
     assert case.misses(seeds, draws=128) == (0, 0)
 
 
-@pytest.mark.slow
 def test_rare_mass_is_measured_and_not_only_allowed_for():
     case = KNOWN[10]
     found = case.problem.simulated(case.problem.computed(), True, seed=0, draws=4096)

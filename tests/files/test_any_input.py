@@ -13,6 +13,8 @@ from priormerge.errors import InputError
 from priormerge.files.reading import load
 from priormerge.files.reading_result import LAYOUTS
 
+pytestmark = pytest.mark.slow
+
 CELLS = st.sampled_from(
     [
         *["", " ", "0", "1", "2", "12", "007", "-1", "1.5", "1,5", "1.200", "1,200", "1e400", "NA"],

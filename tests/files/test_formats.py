@@ -71,6 +71,7 @@ def parquet(columns):
     return content.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "content",
     [
@@ -169,6 +170,7 @@ def test_a_chart_tab_does_not_hide_an_error_cell(loaded):
         loaded(workbook({"a": [*rows, ["c", np.inf]]}, extra=add_chart))
 
 
+@pytest.mark.slow
 def test_a_far_cell_that_is_only_styled_costs_nothing(loaded):
     content = io.BytesIO()
     with xlsxwriter.Workbook(content) as book:
@@ -207,6 +209,7 @@ COUNTS = np.array([[3, 0, 0], [1, 2, 0]])
 SPECIES = ["oak", "beech", "maple"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     [
@@ -251,6 +254,7 @@ def test_a_sparse_matrix_is_checked_and_can_be_turned():
         load(sparse.csr_array(COUNTS / 2))
 
 
+@pytest.mark.slow
 def test_chains_in_an_array_or_in_netcdf(loaded, tmp_path):
     import xarray
 
@@ -306,6 +310,7 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
             read(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "is_plain"),
     [
@@ -364,6 +369,7 @@ for path in sys.argv[1:]:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap needs Linux")
 def test_huge_inputs_are_refused_under_a_memory_cap(tmp_path):
     (tmp_path / "zeros.gz").write_bytes(gzip.compress(b"0" * 2**24) * 200)

@@ -91,6 +91,7 @@ def tabbed(text):
     return text.replace(" ", "\t")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "text", "counts"), FILES, ids=[name for name, *_ in FILES])
 @pytest.mark.parametrize("save", [tabbed, lambda text: "Our run\n\n" + text.replace(" ", ";")])
 def test_a_tool_s_file(loaded, name, text, counts, save):

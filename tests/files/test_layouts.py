@@ -50,6 +50,7 @@ def test_a_histogram_may_pass_32_bits(loaded):
     assert loaded("1 3000000000\n70000 70000\n", "histogram").data.n == 79 * 10**8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "expected"),
     [

@@ -10,6 +10,8 @@ from priormerge.cli.app import app
 from priormerge.errors import InputError
 from priormerge.files.options import Options
 
+pytestmark = pytest.mark.slow
+
 COMMAND = get_command(app).commands["compare"]
 SHARED = "label,Group,numOtus,Otu1,Otu2,Otu3\n0.03,A,3,4,1,2\n0.10,A,2,5,2\n"
 KRAKEN = (

@@ -72,6 +72,7 @@ def test_one_record_a_row(loaded):
     assert offers(loaded, CAPTURES) == [{"layout": "labels"}, {"layout": "values"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["plots", "T", "No. of units", "n_sites", "plot.no"])
 @pytest.mark.parametrize("layout", [None, "table", "incidence"])
 def test_a_first_row_of_units_is_no_species(loaded, name, layout):
@@ -91,6 +92,7 @@ def table(counts):
     return "\n".join([",".join(["", *names]), *rows])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "first"),
     [

@@ -62,6 +62,7 @@ SAVED_COUNTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAVED_COUNTS)
 def test_saved_counts(loaded, name):
     assert tally(loaded(SAVED_COUNTS[name], "counts").data) == TALLY
@@ -96,12 +97,14 @@ SAVED_VALUES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["values", None])
 @pytest.mark.parametrize("content", SAVED_VALUES.values(), ids=SAVED_VALUES)
 def test_saved_values(loaded, content, layout):
     assert sequence(loaded(content, layout).data) == [9.25, -1234.5, 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "header",
     ["", "species\n", "Taxon name\n", "Survey of May\nSpecies name\n", "Trees\n\ntaxon\n"],
@@ -182,6 +185,7 @@ def test_the_description_counts_what_was_skipped(loaded):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "layout", "options", "expected"),
     [
@@ -213,6 +217,7 @@ def test_options_and_evidence_settle_a_reading(loaded, content, layout, options,
     assert sequence(loaded(content, layout, **options).data) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "layout", "message"),
     [

@@ -22,6 +22,7 @@ def only_pair(a, b, data, **keywords):
     return pair
 
 
+@pytest.mark.slow
 def test_dirichlet_processes_merge_like_one_over_n():
     pair = only_pair(dp(1), dp(10), pm.Data.from_counts([10**4] * 10))
     rate = pair.rate
@@ -40,6 +41,7 @@ def test_dirichlet_processes_merge_like_one_over_n():
     assert pair.curve.normalized_upper[pair.curve.n < rate.merged_from][-1] > 0.02
 
 
+@pytest.mark.slow
 def test_few_clusters_give_the_slow_rate_of_the_generalized_gamma():
     rate = only_pair(dp(1), ngg(1, 0.5), pm.Data.from_histogram({10**11: 5})).rate
     assert rate.growth == pytest.approx(0, abs=1e-9)
@@ -47,6 +49,7 @@ def test_few_clusters_give_the_slow_rate_of_the_generalized_gamma():
     assert rate.slope == pytest.approx(-2 / 3, abs=0.02)
 
 
+@pytest.mark.slow
 def test_the_hump_is_found_near_the_geometric_mean_of_the_alphas():
     rate = only_pair(dp(100), dp(400), pm.Data.from_counts([10**4])).rate
     base = stats.norm(0, 1)
@@ -57,6 +60,7 @@ def test_the_hump_is_found_near_the_geometric_mean_of_the_alphas():
     assert 50 <= rate.peak_n <= 250
 
 
+@pytest.mark.slow
 def test_equal_alphas_fall_monotonically():
     data = pm.Data.from_values(np.random.default_rng(0).normal(size=100))
     rate = only_pair(dp(3, stats.norm(0, 1)), dp(3, stats.norm(1, 1)), data).rate
@@ -64,6 +68,7 @@ def test_equal_alphas_fall_monotonically():
     assert not rate.rises_first
 
 
+@pytest.mark.slow
 def test_noise_between_orders_is_not_a_rise():
     data = pm.Data.from_counts([500, 500])
     real = only_pair(dp(1), dp(2), data).curve
@@ -78,6 +83,7 @@ def test_noise_between_orders_is_not_a_rise():
     assert rate(np.where((real.n > 20) & (real.n < 50), 1.2, 1.0)).rises_first
 
 
+@pytest.mark.slow
 def test_merged_from_is_where_the_bound_stays_under():
     labels = pm.Data.from_labels([0] * 1000 + list(range(1, 300)) + [0] * 30_000)
     pair = only_pair(dp(1), pm.PitmanYor(theta=1, sigma=0.5), labels, keep_order=True)
@@ -85,6 +91,7 @@ def test_merged_from_is_where_the_bound_stays_under():
     assert pair.rate.merged_from > 10_000
 
 
+@pytest.mark.slow
 def test_singletons_stall_only_priors_that_theory_keeps_apart():
     data = pm.Data.from_histogram({1: 9_800, 2: 100})
     result = pm.compare([dp(10), dp(10**7), ngg(1, 0.5)], data)
@@ -112,6 +119,7 @@ def test_identical_priors_have_no_slope():
     assert np.isnan(pair.rate.slope)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("counts", [[], [1], [2]])
 def test_next_to_no_data_still_get_a_verdict(counts):
     pair = only_pair(dp(1), dp(10), pm.Data.from_counts(counts))
@@ -119,6 +127,7 @@ def test_next_to_no_data_still_get_a_verdict(counts):
     assert np.isnan(pair.rate.slope)
 
 
+@pytest.mark.slow
 def test_labels_get_the_fitted_families():
     result = pm.compare(None, example("naegleria").data, n=[100])
     dirichlet, gamma, pitman_yor = result.priors
@@ -129,6 +138,7 @@ def test_labels_get_the_fitted_families():
     assert [pair.verdict for pair in result.pairs] == ["apart", "apart", "merged"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("counts", "kind", "where"),
     [
@@ -144,6 +154,7 @@ def test_a_boundary_is_named_and_the_priors_still_differ(counts, kind, where):
     assert all(pair.distance.lower > 0 for pair in result.pairs)
 
 
+@pytest.mark.slow
 def test_values_get_a_base_centred_on_them():
     result = pm.compare(None, pm.Data.from_values([1.0, 3.0, 3.0, 9.0]), n=[1])
     assert result.choice.kind == "panel"

@@ -18,6 +18,7 @@ ON_LINE = (
 VALUES = np.random.default_rng(0).normal(1, 2, 200).round(1)
 
 
+@pytest.mark.slow
 def test_a_sequence_gives_the_distance_on_each_prefix(monkeypatch):
     monkeypatch.setattr(curve_module, "_VALUES_A_TASK", 100)
     monkeypatch.setattr(settings, "_BATCH_ENTRIES", 50)
@@ -31,6 +32,7 @@ def test_a_sequence_gives_the_distance_on_each_prefix(monkeypatch):
             assert getattr(curve, field)[index] == pytest.approx(getattr(expected, field), rel=2e-4)
 
 
+@pytest.mark.slow
 def test_both_ends_of_an_averaged_curve_are_exactly_the_distance():
     data = pm.Data.from_histogram({1: 6 * 10**11, 2: 10**11, 50: 4 * 10**9})
     curve = pm.merging_curve(DP, NGG, data, replicates=3)
@@ -45,6 +47,7 @@ def test_both_ends_of_an_averaged_curve_are_exactly_the_distance():
     assert (low < high).any()
 
 
+@pytest.mark.slow
 def test_counts_are_averaged_over_all_subsets():
     labels = list("aaaabbcd")
     subsets = [tuple(sorted(subset)) for subset in combinations(labels, 4)]
@@ -54,6 +57,7 @@ def test_counts_are_averaged_over_all_subsets():
     assert curve.adapted[0] == pytest.approx(np.mean(exact), abs=4 * np.std(exact) / 20)
 
 
+@pytest.mark.slow
 def test_the_layout_of_unordered_labels_does_not_matter():
     layouts = [pm.Data.from_counts([9, 1, 3, 1]), pm.Data.from_histogram({1: 2, 3: 1, 9: 1})]
     first, second = (pm.merging_curve(DP, NGG, data, n="all") for data in layouts)

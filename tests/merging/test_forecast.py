@@ -27,6 +27,7 @@ def test_between_dirichlet_processes_on_labels_the_forecast_is_enough_and_not_mu
     assert upper_after(result.guarantee) <= 0.02
 
 
+@pytest.mark.slow
 def test_half_of_independent_futures_have_merged_by_the_median():
     truth = pm.PitmanYor(theta=5, sigma=0.5)
     result = pm.forecast(DP, truth, DATA, tolerance=0.1, futures=41)
@@ -46,6 +47,7 @@ def test_half_of_independent_futures_have_merged_by_the_median():
     assert 10 <= merged <= 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("futures", "level", "outside"), [(7, 0.75, 0), (21, 0.9, 0), (39, 0.9, 1)]
 )
@@ -62,12 +64,14 @@ def test_already():
     assert (result.additional, result.interval, result.outcome) == (0, (0, 0), "already")
 
 
+@pytest.mark.slow
 def test_never():
     result = pm.forecast(DP, pm.PitmanYor(theta=1, sigma=0.95), DATA, futures=3, horizon=1e6)
     assert (result.scenarios[1].additional, result.scenarios[1].outcome) == (math.inf, "never")
     assert math.isfinite(result.scenarios[0].additional)
 
 
+@pytest.mark.slow
 def test_a_curve_that_has_yet_to_turn_down_is_not_called_never():
     other = pm.NormalizedGeneralizedGamma(alpha=1e6, sigma=0.1)
     result = pm.forecast(DP, other, DATA, futures=3, horizon=1e4)
@@ -75,6 +79,7 @@ def test_a_curve_that_has_yet_to_turn_down_is_not_called_never():
     assert result.scenarios[1].horizon == 10**4 <= result.horizon < 1.03e4
 
 
+@pytest.mark.slow
 def test_an_upper_bound_that_levels_off_alone_is_not_called_never(monkeypatch):
     exact = Settings.distances
 
@@ -92,6 +97,7 @@ def test_an_upper_bound_that_levels_off_alone_is_not_called_never(monkeypatch):
     assert (result.additional, result.outcome) == (math.inf, "undecided")
 
 
+@pytest.mark.slow
 def test_extrapolation_agrees_with_simulation():
     other = pm.PitmanYor(theta=5, sigma=0.25)
     short, full = (
@@ -111,12 +117,14 @@ def test_on_the_line_equal_alphas_follow_the_closed_form():
     assert result.additional == pytest.approx(10**4 - 7, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_forecast_from_data_without_repeats_says_that_it_needs_them():
     other = pm.PitmanYor(theta=1, sigma=0.25)
     assert pm.forecast(DP, other, pm.Data.from_histogram({1: 100}), futures=1).needs_repeats
     assert not pm.forecast(DP, other, DATA, futures=1).needs_repeats
 
 
+@pytest.mark.slow
 def test_on_labels_the_wait_follows_the_data_where_neither_prior_fits():
     rng = np.random.default_rng(0)
     shares = rng.lognormal(0, 1.5, 1500)
@@ -149,6 +157,7 @@ def test_futures_of_filtered_counts_are_filtered_and_still_bring_labels():
     assert 1000 <= grown.n - data.n < 1200
 
 
+@pytest.mark.slow
 def test_the_rare_counts_are_not_trusted_past_a_hundred_times_the_data():
     result = pm.forecast(DP, pm.PitmanYor(theta=1, sigma=0.5), DATA, tolerance=1e-4, futures=3)
     assert result.outcome == "extrapolated"
@@ -163,6 +172,7 @@ def test_the_guarantee_also_holds_for_the_normalised_posteriors():
     assert result.guarantee == pytest.approx(2 * 30 / 0.02 - 1030, abs=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tolerance", [0.01, 0.06, 0.1])
 def test_there_is_no_wait_exactly_when_the_verdict_is_merged(tolerance):
     pair, data = (DP, pm.DirichletProcess(alpha=1.2)), pm.Data.from_counts([3, 1, 1])

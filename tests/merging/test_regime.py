@@ -11,6 +11,7 @@ DIRICHLET = pm.DirichletProcess(alpha=1)
 GAMMA = pm.NormalizedGeneralizedGamma(alpha=1, sigma=0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("regime", "expected"),
     [
@@ -30,6 +31,7 @@ def test_a_point_is_the_distance_given_an_even_histogram():
     assert point == pm.distance(GAMMA, DIRICHLET, pm.Data.from_counts([4, 4, 3]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("prior", "first"), [(GAMMA, 0), (pm.PitmanYor(theta=0, sigma=0.5), 1)])
 def test_default_sizes_run_from_the_first_possible_to_a_trillion(prior, first):
     curve = pm.regime_curve(prior, DIRICHLET, "n^0.5")

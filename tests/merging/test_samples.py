@@ -25,6 +25,7 @@ def test_an_empty_sample_gets_a_row_and_the_rest_go_on():
     assert (pooled["pooled"], pooled["n"]) == (True, 1050)
 
 
+@pytest.mark.slow
 def test_batched_samples_get_their_own_distances_with_any_number_of_workers():
     rng = np.random.default_rng(0)
     sites = {site: pm.Data.from_labels(rng.zipf(2, site % 23)) for site in range(60)}
@@ -35,6 +36,7 @@ def test_batched_samples_get_their_own_distances_with_any_number_of_workers():
     assert [row["upper"] for row in alone if row["n"]] == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_singletons_stall_a_hyperprior_only_if_it_lets_alpha_grow():
     priors = [pm.DirichletProcess(alpha=each) for each in (1, stats.uniform(1, 9), stats.gamma(2))]
     (sample,) = pm.compare_samples(priors, {"rare": SAMPLES["rare"]}).samples
@@ -66,6 +68,7 @@ def test_tables_agree_and_keep_names_as_text():
     assert "&lt;b&gt;" in result._repr_html_()
 
 
+@pytest.mark.slow
 def test_many_samples_with_their_own_fits_get_valid_bounds_quickly():
     rng = np.random.default_rng(0)
     sites = {at: pm.Data.from_counts(rng.poisson(rng.lognormal(0, 2, 30))) for at in range(101)}
@@ -78,6 +81,7 @@ def test_many_samples_with_their_own_fits_get_valid_bounds_quickly():
         assert sharp.lower - 1e-9 <= pair.distance.upper <= 1.03 * sharp.upper + 1e-9
 
 
+@pytest.mark.slow
 def test_default_priors_on_numbers_give_an_answer_free_of_the_unit():
     values = np.random.default_rng(0).normal(size=(2, 12))
     uppers = [
@@ -89,6 +93,7 @@ def test_default_priors_on_numbers_give_an_answer_free_of_the_unit():
     assert uppers[0] == pytest.approx(uppers[1], rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [None, 1, 10**7])
 def test_each_sample_has_the_new_values_of_its_own_posteriors(more):
     priors = ["ngg(alpha=3, sigma=0.7)", "py(theta=1, sigma=0.1)", "ngg(alpha=40, sigma=0.05)"]
@@ -103,6 +108,7 @@ def test_each_sample_has_the_new_values_of_its_own_posteriors(more):
             assert pair.new_values == pytest.approx((ahead, *means), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_sample_of_numbers_is_judged_as_if_it_were_alone():
     values = np.random.default_rng(0).normal(size=(2, 30))
     sites = {"narrow": pm.Data.from_values(values[0]), "wide": pm.Data.from_values(99 * values[1])}

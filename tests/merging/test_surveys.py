@@ -41,6 +41,7 @@ def by_definition(first, second, survey):
     return 2 * gap / total
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(10))
 def test_the_distance_is_that_of_the_definition(seed):
     rng = np.random.default_rng(seed)
@@ -167,6 +168,7 @@ def test_the_commands(command, tmp_path):
     assert command("compare", str(path), "--json").json["units"] == 12
 
 
+@pytest.mark.slow
 def test_several_surveys_are_compared_one_at_a_time(command, tmp_path):
     path = tmp_path / "sites.csv"
     path.write_text("species,wet,dry\nplots,20,15\noak,9,4\nash,3,7\nelm,1,2\nfir,1,1\n")
@@ -174,6 +176,7 @@ def test_several_surveys_are_compared_one_at_a_time(command, tmp_path):
     assert "2 surveys" in str(command("distance", str(path)))
 
 
+@pytest.mark.slow
 def test_a_fit_is_known_in_any_letter_case():
     assert pm.compare(["BETA(FIT)", "Stable_Beta(Fit)"], SURVEY).choice.fitted == (0, 1)
 

@@ -51,6 +51,7 @@ def test_bad_grids_are_named(keywords, cause):
         pm.sweep(REFERENCE, DATA, **keywords)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["ngg", "py"])
 def test_priors_that_share_a_batch_keep_their_own_distances(family):
     reference = pm.PitmanYor(theta=2, sigma=0.3)

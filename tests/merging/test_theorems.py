@@ -35,6 +35,7 @@ def gamma_curve(sigma, regime, n, alpha=1):
     return pm.regime_curve(prior, pm.DirichletProcess(alpha=1), regime, n)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SEQUENCES)
 def test_result_1_the_atom_term_is_the_distance_between_predictives(name):
     values = SEQUENCES[name]
@@ -52,6 +53,7 @@ def test_result_1_the_atom_term_is_the_distance_between_predictives(name):
         assert adapted == pytest.approx(jumps + expected, rel=2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SEQUENCES)
 @pytest.mark.parametrize(("other_alpha", "other_base"), [(10, SHIFTED), (5, SHIFTED), (10, BASE)])
 def test_result_2_the_bound_holds_and_is_attained(name, other_alpha, other_base):
@@ -77,6 +79,7 @@ def test_result_3_the_constant_and_the_rate(regime, alpha, other_alpha):
     np.testing.assert_allclose(curve.adapted * per_unit, theory.jump_constant() + 2, rtol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SEQUENCES)
 def test_result_4_with_one_alpha_the_distance_only_falls(name):
     curve = dirichlet_curve(7, 7, SHIFTED, SEQUENCES[name], np.arange(0, 1000, 25))
@@ -93,6 +96,7 @@ def test_result_4_with_one_base_the_distance_rises_first():
     assert np.all(np.diff(curve.adapted[peak:]) < 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sigma", [0.25, 0.5, 0.75])
 @pytest.mark.parametrize("growth", [0.0, 0.05, 0.65, 0.85])
 def test_result_5_slopes_on_both_sides_of_the_switch(sigma, growth):
@@ -115,6 +119,7 @@ def test_result_6_the_limit_for_labels_that_never_repeat(sigma):
     assert curve.adapted[0] == pytest.approx(theory.adapted_limit(sigma), rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("truth", "misfit"), [(SHIFTED, BETWEEN_BASES), (BASE, 0.0)])
 def test_result_6_the_limits_on_the_line(truth, misfit):
     a = pm.NormalizedGeneralizedGamma(alpha=1, sigma=0.5, base=BASE)
@@ -126,6 +131,7 @@ def test_result_6_the_limits_on_the_line(truth, misfit):
         assert bound == pytest.approx(theory.distance_limit(0.5, misfit), abs=0.01)
 
 
+@pytest.mark.slow
 def test_one_command_draws_every_result(tmp_path, monkeypatch):
     examples = Path(__file__).parents[2] / "examples"
     monkeypatch.syspath_prepend(examples)

@@ -36,6 +36,7 @@ def test_the_guarantee_keeps_its_digits_at_huge_sizes():
     assert 1e15 * theory.dirichlet_guarantee(1, 10, 1e15, 0.5) == pytest.approx(expected, rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_the_guaranteed_size_matches_a_scan_of_every_size(seed):
     rng = np.random.default_rng(seed)

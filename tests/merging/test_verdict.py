@@ -21,6 +21,7 @@ def judged(pair, data, tolerance=0.02):
     return judge(pair, data, pm.distance(*pair, data), tolerance, SETTINGS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pair", "counts"),
     [
@@ -40,6 +41,7 @@ def test_a_difference_in_total_mass_alone_is_merged(pair, counts):
     assert pm.coupled_distance(*pair, data, normalized=True, draws=128, rng=0).upper < 0.002
 
 
+@pytest.mark.slow
 def test_shares_that_differ_are_apart_though_the_scaled_measures_are_close():
     pair = PY(theta=-0.989, sigma=0.99), PY(theta=-0.9866, sigma=0.99)
     (found,) = pm.compare(pair, pm.Data.from_counts([1])).pairs
@@ -49,6 +51,7 @@ def test_shares_that_differ_are_apart_though_the_scaled_measures_are_close():
     assert found.rate.merged_from is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pair", "data", "tolerance", "verdict", "decided_by"),
     [
@@ -70,6 +73,7 @@ def test_simulation_decides_only_where_the_bounds_cannot(
     assert found == judged(pair[::-1], data, tolerance)
 
 
+@pytest.mark.slow
 def test_every_question_gives_one_pair_one_verdict():
     expected = judged(CLOSE, FEW, 0.08)
     (compared,) = pm.compare(CLOSE, FEW, 0.08, rng=5).pairs

@@ -21,6 +21,7 @@ def posterior_of(*partitions):
     return PartitionPosterior(pm.DirichletProcess(alpha=1), run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [80, 81, 1200])
 def test_forty_clusters_against_twenty(n):
     fine = np.arange(n) % 40
@@ -32,6 +33,7 @@ def test_forty_clusters_against_twenty(n):
     assert whole.change_error < 0.01
 
 
+@pytest.mark.slow
 def test_the_observations_that_moved_are_named():
     before = np.arange(1000) // 250
     after = np.where(np.arange(1000) < 10, 3, before)

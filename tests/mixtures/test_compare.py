@@ -11,6 +11,8 @@ from scipy import stats
 import priormerge as pm
 from priormerge.numerics.estimate import Simulated
 
+pytestmark = pytest.mark.slow
+
 KERNEL = pm.NormalKernel(mean=0, kappa=0.1, df=4, scatter=2)
 Y = CASES[0]["values"][:7]
 NEAR = ["dp(alpha=1)", "py(theta=1, sigma=0.15)"]
@@ -195,7 +197,6 @@ def test_along_n_the_density_merges_and_the_clusters_do_not():
     assert verdicts == [["sensitive", "robust"], ["sensitive", "sensitive"]]
 
 
-@pytest.mark.slow
 def test_any_function_of_the_partition_is_compared_by_its_whole_law(posterior):
     summaries = {"largest": lambda z: np.bincount(z).max() / 7, "tied": lambda z: z[0] == z[1]}
     result = pm.compare_allocations(NEAR, posterior.allocations, summaries=summaries)
@@ -211,7 +212,6 @@ def test_any_function_of_the_partition_is_compared_by_its_whole_law(posterior):
             pm.compare_allocations(NEAR, posterior.allocations, summaries=bad)
 
 
-@pytest.mark.slow
 def test_the_panel_brackets_the_kernel_and_rules_models_out_rightly():
     y, kernel = (
         [-3.1, -3, -2.9, -3.05, 3, 3.1, 2.9, 3.05],
@@ -237,7 +237,6 @@ def test_the_bayes_factor_is_bounded_where_the_draws_do_not_overlap():
     assert -np.inf < low < exact[1][1] - exact[0][1] < high < np.inf
 
 
-@pytest.mark.slow
 def test_the_bayes_factor_of_a_kernel_that_learns():
     hyperprior = stats.gamma(1.5, scale=2)
     models = [pm.Mixture(NEAR[0], replace(KERNEL, scatter=each)) for each in (hyperprior, 8)]

@@ -59,6 +59,7 @@ def test_our_own_chains_may_all_be_sure_of_one_partition():
     assert found.diagnostics.is_reliable
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("alphas", "contradict"), [((1, 2), False), ((2, 1), True), ((1, 1), True), ((1, 4), True)]
 )

@@ -19,6 +19,7 @@ def posterior():
     return pm.Mixture(pm.PitmanYor(theta=1, sigma=0.25), KERNEL).posterior(Y, rng=0)
 
 
+@pytest.mark.slow
 def test_by_default_it_runs_until_precise(posterior):
     assert posterior.diagnostics.rhat <= 1.01
     assert posterior.diagnostics.effective_draws >= 2500
@@ -33,6 +34,7 @@ def test_chains_that_have_not_mixed_give_no_confident_number():
     assert found.clusters.error == np.inf
 
 
+@pytest.mark.slow
 def test_the_point_partition_has_the_least_expected_loss():
     y = CASES[0]["values"][:6]
     model, partitions = pm.Mixture(DP, KERNEL), all_partitions(6)
@@ -49,6 +51,7 @@ def test_the_point_partition_has_the_least_expected_loss():
     assert abs(found.partition_loss.value - expected.min()) < 4 * found.partition_loss.error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [CASES[0], CASES[3]])
 def test_the_mixing_measure_averages_to_the_predictive(case):
     exact = case["models"][1]
@@ -67,6 +70,7 @@ def test_the_mixing_measure_averages_to_the_predictive(case):
     assert abs(values.mean() - exact["density"][0]) < 4 * stats.sem(values)
 
 
+@pytest.mark.slow
 def test_the_band_is_that_of_one_normal_when_there_is_one_cluster():
     y, rng = Y[:25], np.random.default_rng(1)
     found = pm.Mixture(pm.DirichletProcess(alpha=1e-4), KERNEL).posterior(y, 200, 0)
@@ -86,6 +90,7 @@ def test_figures_are_arrays_that_carry_their_errors(posterior):
     assert part.value == pytest.approx(posterior.coclustering[np.ix_([3, 30], [3, 30])])
 
 
+@pytest.mark.slow
 def test_the_default_kernel_ignores_units():
     y = np.column_stack([Y, Y[::-1] ** 2])
     first, second = (pm.Mixture(DP).posterior(z, 100, 0) for z in (y, y * [1e-9, 1e6] + [0, 1e9]))
@@ -103,6 +108,7 @@ def test_ties_and_constant_columns_work_under_a_given_kernel():
     assert found.partition.tolist() == [0] * 20 + [1] * 20
 
 
+@pytest.mark.slow
 def test_whole_numbers_give_the_fit_of_the_values_before_rounding():
     y = np.random.default_rng(0).normal(0, 2, 400)
     exact, rounded = (pm.Mixture(DP).posterior(z, 100, 0, chains=2) for z in (y, y.round()))

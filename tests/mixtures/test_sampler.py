@@ -13,6 +13,8 @@ from priormerge.mixtures.sampler.moves import Chain, Record, advance
 from priormerge.mixtures.sampler.partition_table import tabulated
 from priormerge.mixtures.sampler.partitions import DrawnPartitions
 
+pytestmark = pytest.mark.slow
+
 BETA = "crm(jumps=stable_beta(alpha=1, concentration=2, sigma=0.3))"
 PRIORS = [
     "dp(alpha=1)",

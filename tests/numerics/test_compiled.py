@@ -14,6 +14,7 @@ def test_a_function_with_nowhere_to_cache_still_runs():
     assert compiled(namespace["double"])(21) == 42
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", [0, 0.5])
 @pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
 def test_a_truncated_cache_is_rebuilt(tmp_path, files, kept):

@@ -27,6 +27,7 @@ def test_pitman_yor_has_the_means_of_its_dirichlet_weights(theta, sigma, data):
     assert (posterior.entropy, posterior.simpson) == pytest.approx((entropy, simpson), rel=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("alpha", "sigma", "data", "entropy", "simpson"),
     [
@@ -40,12 +41,14 @@ def test_both_routes_match_quadrature_of_the_definition(alpha, sigma, data, entr
         assert (posterior.entropy, posterior.simpson) == pytest.approx((entropy, simpson), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_simpson_without_data_is_the_chance_of_a_tie():
     prior = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=2, concentration=0.5))
     tie = np.exp(prior.log_likelihood(pm.Data.from_counts([2])))
     assert prior.posterior().simpson == pytest.approx(tie, rel=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "prior",
     [

@@ -26,6 +26,7 @@ def urn_law(prior, counts, more):
     return law
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "prior", [pm.NormalizedGeneralizedGamma(alpha=1, sigma=0.5), pm.DirichletProcess(alpha=2)]
 )
@@ -38,6 +39,7 @@ def test_nested_futures_follow_the_urn(prior):
     assert test.pvalue > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "theta"), [(10**4, 30), (10**9, 3000)])
 def test_histogram_has_the_pitman_yor_means(n, theta):
     prior, sigma, rng = pm.PitmanYor(theta=theta, sigma=0.4), 0.4, np.random.default_rng(1)
@@ -56,6 +58,7 @@ def test_histogram_has_the_pitman_yor_means(n, theta):
     assert np.all(np.abs(np.mean(found, axis=0) - expected) < 4 * errors)
 
 
+@pytest.mark.slow
 def test_a_seen_value_grows_by_a_beta_binomial():
     prior = pm.PitmanYor(theta=2, sigma=0.25, base=stats.norm(100))
     posterior, rng = prior.posterior(pm.Data.from_values([0, 0, 0, 1])), np.random.default_rng(2)
@@ -96,6 +99,7 @@ def test_impossible_futures_are_refused():
         pm.DirichletProcess(alpha=1, base=stats.norm()).posterior(posterior.data).simulate(3)
 
 
+@pytest.mark.slow
 def test_too_many_draws_of_a_far_future_are_refused():
     posterior = pm.PitmanYor(theta=50, sigma=0.7).posterior(pm.Data.from_counts([5, 2, 1]))
     with pytest.raises(pm.LimitError, match="Look less far"):

@@ -5,6 +5,8 @@ from scipy import integrate, stats
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 DATA = pm.Data.from_values([0.1, 0.6, 0.8, 0.9], [3, 1, 2, 1])
 
 
@@ -71,13 +73,11 @@ def test_mass_far_out_in_the_base_is_found(shift):
     assert tilted_base(shift).mean == pytest.approx(2, rel=1e-8)
 
 
-@pytest.mark.slow
 def test_a_posterior_with_its_mass_far_out_in_the_base():
     posterior = pm.IntensityPosterior(tilted_base(4), pm.Data.from_values([2.0, 2.0, 3.5, 3.5]))
     assert posterior.new_value_probability == pytest.approx(2 / 6, rel=1e-6)
 
 
-@pytest.mark.slow
 def test_points_and_cells_own_up_to_the_mass_that_they_miss():
     same = pm.Intensity(pm.GammaJumps(alpha=2), stats.norm(5))
     found = pm.adapted_distance(tilted_base(5), same, points=64)

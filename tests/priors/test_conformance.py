@@ -9,6 +9,8 @@ from scipy import stats
 
 import priormerge as pm
 
+pytestmark = pytest.mark.slow
+
 PRIORS = {
     "dirichlet": pm.DirichletProcess(alpha=3),
     "gamma hyperprior": pm.DirichletProcess(alpha=stats.gamma(4)),

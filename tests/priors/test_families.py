@@ -30,6 +30,7 @@ def hedged(register):
     return variables["Hedged"]
 
 
+@pytest.mark.slow
 def test_its_distances_and_means_are_those_of_the_same_hyperprior(hedged):
     same = pm.DirichletProcess(alpha=stats.rv_discrete(values=([2, 8], [0.5, 0.5])))
     assert pm.parse_prior("hedged(alpha=2)") == hedged(alpha=2)
@@ -41,6 +42,7 @@ def test_its_distances_and_means_are_those_of_the_same_hyperprior(hedged):
     assert own.new_values == pytest.approx(known.new_values, rel=1e-6)
 
 
+@pytest.mark.slow
 def test_it_is_fitted_swept_and_reported(hedged, capsys):
     fits = {each.family: each for each in pm.fit(DATA).fits}
     best = fits["hedged Dirichlet"].prior
@@ -58,6 +60,7 @@ def test_it_is_fitted_swept_and_reported(hedged, capsys):
     assert "hedged(alpha=" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_family_can_be_a_levy_density(register):
     def member(alpha, base):
         return pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=alpha, concentration=1), base=base)
@@ -93,6 +96,7 @@ def test_a_pickled_fit_is_still_known_as_one():
     assert pm.implications([fit], DATA).predictions[0].allows_for_fit
 
 
+@pytest.mark.slow
 def test_strings_stand_for_priors_everywhere():
     a, b = pm.DirichletProcess.fit(DATA), pm.PitmanYor(theta=1, sigma=0.5)
     texts = "dp(fit)", "py(theta=1, sigma=0.5)"

@@ -39,6 +39,7 @@ def test_reference_values():
     assert str(prior) == "finite(expected=3000, gamma=0.15)"
 
 
+@pytest.mark.slow
 @every_case
 def test_means_are_sums_over_the_number_of_labels(expected, gamma, counts):
     prior, n, k = pm.Finite(expected=expected, gamma=gamma), sum(counts), len(counts)
@@ -69,6 +70,7 @@ def test_a_small_gamma_is_the_dirichlet_process():
     assert pm.distance(finite, dirichlet, EVEN).upper < 1e-8
 
 
+@pytest.mark.slow
 @every_case
 def test_draws_follow_the_definition(expected, gamma, counts):
     prior, rng = pm.Finite(expected=expected, gamma=gamma), np.random.default_rng(0)
@@ -113,6 +115,7 @@ def test_the_fit_is_the_greatest_likelihood(data):
     assert [fit.expected, fit.gamma] == pytest.approx(np.exp(best.x), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_fits_on_the_boundaries():
     heavy, equal = pm.Finite.fit(EXAMPLE), pm.Finite.fit(pm.Data.from_counts([20] * 9))
     assert heavy == pm.DirichletProcess.fit(EXAMPLE)

@@ -48,6 +48,7 @@ def padded(edges):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("alpha", "sigma", "n", "k"),
     [
@@ -81,6 +82,7 @@ def test_generalized_gamma(alpha, sigma, n, k):
     assert chance == pytest.approx(np.sum(masses * v * special.expit(nodes)) / n, rel=1e-9, abs=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("hyperprior", "log_prior", "n", "k"),
     [
@@ -110,6 +112,7 @@ def test_hyperprior(hyperprior, log_prior, n, k):
         assert odds(prior, n, k) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "hyperprior",
     [

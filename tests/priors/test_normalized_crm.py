@@ -24,6 +24,7 @@ def assert_mean(draws, expected):
     assert abs(draws.mean() - expected) < 4.5 * draws.std() / math.sqrt(len(draws))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("histogram", HISTOGRAMS)
 @pytest.mark.parametrize(
     ("alpha", "sigma", "rate"), [(1e-3, 0, 1e9), (46, 0.67, 1), (2, 0.95, 1e-6)]
@@ -51,6 +52,7 @@ def test_a_typed_generalized_gamma_is_the_named_prior_with_its_own_units():
     assert_allclose(posterior.psi(5), 6 * (3 - 2))
 
 
+@pytest.mark.slow
 def test_stable_beta_posterior_against_the_theorem_by_plain_quadrature():
     constant = 2 / special.beta(0.7, 1.8)
 
@@ -91,6 +93,7 @@ def test_u_with_two_distant_modes():
     assert_allclose(latent.density_of_log(log_u), density, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ferguson-klass", "compound-poisson"])
 def test_draws_average_to_the_predictive(method):
     posterior = STABLE_BETA.posterior(SMALL)
@@ -106,6 +109,7 @@ def test_prior_draws_have_the_laplace_transform():
     assert_mean(np.exp(-2 * totals), math.exp(-STABLE_BETA.jumps.scaled().laplace_exponent(2)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data", [None, SMALL, pm.Data.from_histogram({1: 60, 4: 20})])
 def test_futures_agree_with_the_generalized_gamma(data):
     found = pm.NormalizedCRM(jumps=hidden_gamma(1, 0.4, 7)).posterior(data)
@@ -141,6 +145,7 @@ def test_refusals():
     assert pm.NormalizedCRM(jumps=pm.GammaJumps(alpha=1), base=stats.poisson(3)).gamma_form()
 
 
+@pytest.mark.slow
 def test_a_concentration_of_1e_minus_8():
     # As alpha × c falls, a beta process becomes the Dirichlet process with that concentration.
     prior = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=5e-9, concentration=2))
@@ -149,6 +154,7 @@ def test_a_concentration_of_1e_minus_8():
     assert prior.simulate(100, rng=0).k == 1
 
 
+@pytest.mark.slow
 def test_a_latent_variable_past_floating_point_is_a_solver_error():
     prior = pm.NormalizedCRM(jumps=pm.BetaJumps(alpha=1e-13, concentration=2))
     with pytest.raises(pm.SolverError, match="too small"):

@@ -10,6 +10,8 @@ import priormerge as pm
 from priormerge.data.histograms import Histograms
 from priormerge.priors.partitions import CRMLaw
 
+pytestmark = pytest.mark.slow
+
 GENERAL = [
     pm.BetaJumps(alpha=2, concentration=0.5),
     pm.StableBetaJumps(alpha=5, concentration=2, sigma=0.4),

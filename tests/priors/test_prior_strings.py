@@ -71,6 +71,7 @@ def test_a_mixture_may_be_the_base():
     assert parse_prior(f"dp(alpha=1, base={base})") == DirichletProcess(alpha=1, base=MIXTURE)
 
 
+@pytest.mark.slow
 @given(st.floats(1e-8, 1e10), st.floats(1e-14, 0.999))
 def test_a_printed_prior_reads_back_exactly(mass, sigma):
     for prior in (
@@ -143,6 +144,7 @@ ARGUMENTS = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(
     st.text()
     | calls(st.sampled_from(["dp", "ngg", "py", "stable", "crm"]), ARGUMENTS)
@@ -155,6 +157,7 @@ def test_any_text_gives_a_prior_or_our_error(text):
         assert parse_prior(str(prior)) == prior
 
 
+@pytest.mark.slow
 def test_the_example_and_priors_on_labels_need_no_heavy_library():
     script = (
         "import sys, priormerge.files.reading_result, priormerge as pm;"

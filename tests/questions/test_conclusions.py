@@ -26,6 +26,7 @@ def test_the_rule_for_verdicts(conclusion, verdict):
     assert conclusion.verdict == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", [stats.poisson, stats.gamma])
 def test_noise_in_a_rare_tail_does_not_pass_for_a_gap(family):
     """These laws are ordered, so W₁ is the gap between their means."""

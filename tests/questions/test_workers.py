@@ -6,6 +6,7 @@ import time
 
 import joblib
 import numpy as np
+import pytest
 from distributed import Client, LocalCluster
 from scipy import stats
 
@@ -30,10 +31,12 @@ def answers(**keywords):
     return [result.to_csv() for result in results]
 
 
+@pytest.mark.slow
 def test_the_numbers_are_the_same_on_two_workers():
     assert answers(jobs=2) == answers(jobs=1)
 
 
+@pytest.mark.slow
 def test_the_numbers_are_the_same_on_a_dask_cluster():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with (
@@ -53,6 +56,7 @@ def test_progress_counts_up_to_the_total():
     assert calls == [(0, 2), (1, 2), (2, 2)]
 
 
+@pytest.mark.slow
 def test_a_base_hidden_in_a_closure_reaches_the_workers_unchanged():
     # In a new process, since an earlier pickle could have taught this one to send a Normal.
     script = """if __name__ == "__main__":

@@ -3,6 +3,8 @@ import pytest
 import priormerge as pm
 from priormerge import digits
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory, comparison, forecast, samples):

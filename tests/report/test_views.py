@@ -16,6 +16,8 @@ from priormerge.report.document import Provenance
 from priormerge.report.terminal import show
 from priormerge.species.fit import ClusterCounts
 
+pytestmark = pytest.mark.slow
+
 CONCLUSIONS = {
     "new_values": Conclusion(0.6171, 0.0, 9.1, 0.2, title="the number of new labels"),
     "entropy": Conclusion(0.05004, title="entropy"),

@@ -77,6 +77,7 @@ def test_verdicts(lower, upper, words):
     assert words in verdicts.sentence(Judgement(lower, upper, 0.02))
 
 
+@pytest.mark.slow
 def test_a_hump_is_described():
     priors = [pm.DirichletProcess(alpha=alpha) for alpha in (10, 20)]
     (pair,) = pm.compare(priors, pm.Data.from_histogram({1: 5000})).pairs
@@ -85,6 +86,7 @@ def test_a_hump_is_described():
     assert f"peaks at {digits.up(pair.curve.upper.max())} near n = {pair.rate.peak_n}." in sentences
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("other", "histogram", "words"),
     [

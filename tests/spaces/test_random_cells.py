@@ -32,6 +32,7 @@ def test_the_norm_the_function_and_the_plan_agree(dimension, support):
     assert np.minimum(np.linalg.norm(steps, axis=1) / 3, 2) @ routes.masses == pytest.approx(exact)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("base", "values", "length"),
     [(NORMAL, np.linspace(0.3, 1.3, 501), 0.002), (PLANE, [[0.0, 0.0], [0.06, 0.08]], 0.1)],

@@ -12,6 +12,7 @@ def samples(prior, n, count):
     return [posterior.simulate(n, rng) for _ in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("truth", "tested", "count"),
     [
@@ -26,6 +27,7 @@ def test_p_values_are_about_uniform_under_a_true_prior(truth, tested, count):
         assert abs(np.mean(chances < level) - level) < 3 * np.sqrt(level * (1 - level) / count)
 
 
+@pytest.mark.slow
 def test_expected_classes_are_those_of_samples_with_as_many_labels():
     drawn = samples("py(theta=30, sigma=0.4)", 600, 300)
     found = pm.check("py(theta=30, sigma=0.4)", drawn[0])
@@ -50,6 +52,7 @@ def test_verdicts(prior, data, is_rejected):
     assert pm.check(prior, data).is_rejected is is_rejected
 
 
+@pytest.mark.slow
 def test_a_general_crm_is_checked_as_the_named_prior_that_it_is():
     named = pm.check("ngg(alpha=46, sigma=0.6)", EXAMPLE)
     general = pm.check(pm.NormalizedCRM(jumps=hidden_gamma(46, 0.6)), EXAMPLE)
@@ -57,6 +60,7 @@ def test_a_general_crm_is_checked_as_the_named_prior_that_it_is():
     assert general.clusters == pytest.approx(named.clusters, rel=0.02)
 
 
+@pytest.mark.slow
 def test_fit_ranks_the_families_and_charges_for_parameters():
     fits = pm.fit(EXAMPLE)
     assert [each.family for each in fits.ranked] == [

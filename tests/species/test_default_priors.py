@@ -73,6 +73,7 @@ def test_fits_of_the_naegleria_library():
     assert py.posterior(NAEGLERIA).new_value_probability == pytest.approx(0.3606, abs=5e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_no_parameters_beat_the_fit(seed):
     rng = np.random.default_rng(seed)
@@ -85,6 +86,7 @@ def test_no_parameters_beat_the_fit(seed):
         assert max(rival.log_likelihood(data) for rival in rivals) < fit.log_likelihood(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("truth", [PY(theta=1e5, sigma=0.6), NGG(alpha=1e5, sigma=0.6)])
 def test_fit_recovers_the_truth_from_billions(truth):
     fit = type(truth).fit(truth.posterior().simulate(2_300_000_000, rng=0))
@@ -147,6 +149,7 @@ def test_bad_parameters_name_their_cause(family, parameters, cause):
         family(**parameters)
 
 
+@pytest.mark.slow
 def test_labels_need_no_heavy_imports():
     script = (
         "import sys, priormerge as pm;"

@@ -38,6 +38,7 @@ def test_the_band_of_rarefaction_holds_subsamples():
     assert 0.85 < np.mean((curve.low[14] <= found) & (found <= curve.high[14])) < 0.95
 
 
+@pytest.mark.slow
 def test_intervals_cover_what_further_samples_bring():
     rng, covered = np.random.default_rng(0), []
     for seed in range(30):
@@ -112,6 +113,7 @@ def test_counts_that_no_random_sample_gives_widen_the_band():
     assert bumpy.high[0] - bumpy.low[0] > 2 * (smooth.high[0] - smooth.low[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "histogram",
     [{1: 1}, {2: 1}, {1: 50}, {1: 10**12}, {10**12: 3}, {1: 1000, 10: 1000}, {1: 10**9, 2: 10**8}],

@@ -16,6 +16,7 @@ def split(table):
     return samples, pm.Data.from_counts(table.sum(axis=0))
 
 
+@pytest.mark.slow
 def test_from_five_samples_on_the_pooled_row_takes_them_as_units():
     table = clumped(0, 5)
     pooled = pm.extrapolate_samples(*split(table)).pooled.result
@@ -52,6 +53,7 @@ def test_the_pooled_row_survives_singletons_removed_from_each_sample(units):
     assert found.pooled.result.low[0] <= new <= found.pooled.result.high[0] < 4 * new
 
 
+@pytest.mark.slow
 def test_a_filter_that_no_one_sample_shows_is_seen_in_them_all():
     samples = {at: pm.Data.from_counts([90, 31, 12, 5, 3, 2]) for at in range(8)}
     assert not pm.extrapolate(samples[0]).censoring.lacks_rare

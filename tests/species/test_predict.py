@@ -51,6 +51,7 @@ def test_changes_and_shifts_follow_their_definitions():
     assert found["entropy"].change == pytest.approx(1 - ratio)
 
 
+@pytest.mark.slow
 def test_a_fit_carries_the_uncertainty_of_its_parameter():
     data = pm.Data.from_counts([40, 9, 5, 2, 1, 1, 1])
     fitted = pm.DirichletProcess.fit(data)
@@ -67,6 +68,7 @@ def test_a_fit_carries_the_uncertainty_of_its_parameter():
     assert not pm.implications([fitted], EXAMPLE).predictions[0].allows_for_fit
 
 
+@pytest.mark.slow
 def test_intervals_on_a_huge_histogram_hold_their_means():
     data = pm.Data.from_histogram({1: 4 * 10**8, 2: 10**8, 3: 5 * 10**7, 10: 5 * 10**7})
     for each in pm.implications(None, data, [1, 10**9, 10**12]).predictions:
@@ -74,6 +76,7 @@ def test_intervals_on_a_huge_histogram_hold_their_means():
             assert low < value < high < 1.001 * low
 
 
+@pytest.mark.slow
 def test_no_unseen_share_is_given_as_if_singletons_had_been_counted():
     data = pm.Data(EXAMPLE.sizes[1:], 10 * EXAMPLE.multiplicities[1:])
     result = pm.implications(["dp(fit)", "py(fit)"], data)
@@ -115,6 +118,7 @@ def conclusions(priors, counts, more=None, **options):
     )
 
 
+@pytest.mark.slow
 def test_equal_means_do_not_hide_different_spreads():
     priors, counts = ["dp(alpha=8)", "dp(alpha=gamma(0.5, scale=50))"], [3, 2, 1, 1, 1]
     found = conclusions(priors, counts, 1000, draws=4000)["new_values"]
@@ -137,6 +141,7 @@ def test_a_difference_that_nobody_could_care_about_is_robust():
     assert found["unseen_share"].verdict == found["new_values"].verdict == "robust"
 
 
+@pytest.mark.slow
 def test_noise_alone_makes_no_change():
     changes = [
         conclusions(["dp(alpha=1)"] * 2, [3, 1], rng=seed)["unseen_share"] for seed in range(12)

@@ -117,6 +117,7 @@ def test_an_even_community_of_any_size(labels):
     assert not found.is_irregular
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "histogram",
     [{1: 10}, {1: 1}, {10: 1}, {1: 10**12}, {10**12: 3}, {1: 1000, 10: 1000}, {2: 10**9, 3: 10**7}],

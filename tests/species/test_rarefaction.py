@@ -57,6 +57,7 @@ def test_errors_are_those_of_leaving_each_unit_out():
     assert whole.errors(whole.size_at(0.9), True) == pytest.approx(at_coverage, rel=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("whole", "kept"), [(10**4, 9_990), (10**4, 2_000), (10**12, 500)])
 def test_the_law_of_a_count_keeps_its_digits(whole, kept):
     counts = np.unique(np.geomspace(1, 0.9 * whole, 25).round())

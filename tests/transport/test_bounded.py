@@ -47,6 +47,7 @@ def test_within_the_cap_it_is_the_wasserstein_distance():
     assert pm.bounded_lipschitz(x, y) == pytest.approx(stats.wasserstein_distance(x, y), rel=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1e-4, 0.1, 30])
 @pytest.mark.parametrize("digits", [-3, 0, 9])
 def test_a_sweep_from_both_ends_is_the_sweep_from_one(digits, scale):
@@ -72,6 +73,7 @@ def between(first, second):
     return pm.bounded_lipschitz(first[0], second[0], first[1], second[1])
 
 
+@pytest.mark.slow
 @given(measures, measures, measures)
 def test_it_is_a_metric(a, b, c):
     assert between(a, a) == 0
@@ -112,6 +114,7 @@ def test_tiny_distances_beside_large_ones():
     assert found * 1e13 == pytest.approx(expected / 2, rel=1e-9)
 
 
+@pytest.mark.slow
 def test_a_shift_of_3000_points_in_the_plane_costs_its_length():
     x = np.random.default_rng(0).random((3000, 2)) / 2
     assert pm.bounded_lipschitz(x, x + np.array([0.3, 0.4])) == pytest.approx(0.5, rel=1e-9)
@@ -144,6 +147,7 @@ def test_bad_input_is_refused_by_name(arguments, cause):
         pm.bounded_lipschitz(**{"x": [0, 1], "y": [2]} | arguments)
 
 
+@pytest.mark.slow
 def test_the_limit_counts_distinct_points():
     x = np.random.default_rng(0).normal(size=(40_000, 2))
     with pytest.raises(pm.LimitError, match="pairs of points"):

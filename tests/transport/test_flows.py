@@ -22,6 +22,7 @@ MASSES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [1, 2, 40, 900, 3400])
 @pytest.mark.parametrize("weights", MASSES)
 @pytest.mark.parametrize("cloud", CLOUDS)
@@ -68,6 +69,7 @@ def test_least_cones_match_their_definition():
     np.testing.assert_allclose(least_cones(points, anchors, heights, 1.5), expected, atol=1e-14)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [None, lambda x, y: np.hypot(*(x - y))])
 @pytest.mark.parametrize("kind_cost", [[[0.1, 0.9], [0.6, 0.2]], [[1.5, 0.3], [0.2, 0.4]]])
 @pytest.mark.parametrize("share", [0.0, 0.4])

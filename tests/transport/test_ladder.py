@@ -29,6 +29,7 @@ def random_problem(seed, sizes=(1, 2, 5, 30, 100)):
     return gaps, source / source.sum(), target / target.sum(), kind_cost
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rtol", [1e-2, 1e-7])
 def test_the_bracket_holds_the_dense_optimum(rtol):
     for seed in range(250):

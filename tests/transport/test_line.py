@@ -25,6 +25,7 @@ def random_problem(seed):
     return gaps, weights
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(90))
 def test_value_and_flow_match_the_linear_program(seed):
     gaps, weights = random_problem(seed)

@@ -27,7 +27,7 @@ class PriorRangeView(View[PriorRange]):
             ["unseen share", between(result.unseen_share)],
             ["entropy (nats)", between(result.entropy)],
             ["Simpson's index", between(result.simpson)],
-            ["labels in all", f"{math.floor(result.least_richness):,} or more"],
+            ["expected labels in all", f"{math.floor(result.least_richness):,} or more"],
         ]
         table = Table(["conclusion", TITLE], rows, ["conclusion"], key_rows=range(len(rows)))
         return [Section("Whatever the prior", [table, legend(result), populations(result)])]
