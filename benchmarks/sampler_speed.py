@@ -25,6 +25,7 @@ BNPMIX = """
 arguments <- commandArgs(TRUE)
 y <- scan(arguments[1], quiet = TRUE)
 draws <- as.integer(arguments[4])
+invisible(loadNamespace("BNPmix"))
 set.seed(0)
 seconds <- system.time(fit <- BNPmix::PYdensity(y,
   mcmc = list(niter = draws * 1.1, nburn = draws / 10, method = arguments[2], model = "LS",
@@ -38,7 +39,7 @@ cat(sum(seconds[1:2]), apply(fit$clust, 1, function(row) length(unique(row))))
 
 def ours(y, prior, draws):
     model = pm.Mixture(prior, pm.NormalKernel(mean=y.mean(), kappa=0.01, df=4, scatter=2))
-    model.posterior(y[:10], draws=1)  # loads the compiled code
+    assert model.posterior(y[:10], draws=200).allocations.size  # loads code, compiled or not
     start = time.process_time()
     allocations = model.posterior(y, draws, rng=0, chains=1).allocations
     return time.process_time() - start, allocations[0].max(axis=1) + 1.0

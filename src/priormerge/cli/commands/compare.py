@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from priormerge.cli.run import Run
     from priormerge.files.reading_result import Reading
 
+_SAMPLES_A_WORKER = 200  # fewer do not repay its start
+
 
 def compare(
     source: Source,
@@ -108,6 +110,7 @@ def _compare_samples(
 ) -> object:
     priors = run.priors.for_samples(reading.samples or {})
     options: dict[str, Any] = run.measuring | {"more": more, "threshold": threshold}
+    options["jobs"] = run.workers(len(reading.samples or ()) // _SAMPLES_A_WORKER)
     return pm.compare_samples(priors, reading, **options, progress=run.stage("Samples"))
 
 
