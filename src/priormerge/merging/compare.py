@@ -27,7 +27,8 @@ from priormerge.questions.fields import Field, fields_in, values
 from priormerge.questions.tables import Row, Tabular, conclusion_cells
 from priormerge.questions.workers import Progress, run_tasks
 from priormerge.species.default_priors import choose_priors
-from priormerge.species.predict import Implications, implications_of
+from priormerge.species.predict import implications_of
+from priormerge.species.prediction import Implications
 
 _CLOSER_LOOKS = 10
 _RATE = (

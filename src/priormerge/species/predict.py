@@ -13,180 +13,30 @@ from scipy.special import chdtr
 from priormerge import limits
 from priormerge.arrays import Floats, Seed
 from priormerge.checks import number_of_draws, whole_number
-from priormerge.columns import finite_numbers
 from priormerge.data.censoring import Censoring, censoring
 from priormerge.data.observations import Data, as_data
 from priormerge.data.pooling import Pooled
 from priormerge.errors import InputError
-from priormerge.posteriors.posterior import Posterior
 from priormerge.priors.dirichlet import DirichletProcess
 from priormerge.priors.prior import Prior
 from priormerge.priors.strings import FitRequest, PriorLike
-from priormerge.questions.arguments import Pair, checked_level, checked_requests
+from priormerge.questions.arguments import checked_level, checked_requests
 from priormerge.questions.choice import Choice
 from priormerge.questions.conclusions import THRESHOLD, Conclusion, checked_threshold, gap_between
 from priormerge.questions.samples import BySample, for_each_sample
-from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress, run_tasks, task_seeds
-from priormerge.species.check import Check, check
+from priormerge.species.check import check
 from priormerge.species.conclusions import QUANTITIES, Quantity
 from priormerge.species.default_priors import choose_for_each, choose_priors
 from priormerge.species.estimates import Ranged
 from priormerge.species.extrapolate import Extrapolation, extrapolate
 from priormerge.species.posterior_draws import allows_for_fit, draw_batches
-from priormerge.species.range import PriorRange
+from priormerge.species.prediction import DRAWS, UNKNOWN, Implications, PairConclusions, Prediction
 
-_UNKNOWN = Ranged(math.nan, math.nan, math.nan)
-_LEVEL, _DRAWS = 0.9, 1000
+_LEVEL = 0.9
 _SAMPLES_A_TASK = 25
 #: The summary of more samples than this compares the priors' means, which need no draws.
 MOST_SAMPLES_JUDGED = 20
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """What one posterior concludes. Each `Ranged` is a computed mean and a simulated interval.
-
-    Each conclusion is also an attribute: `unseen_share`, the share of the population not seen so
-    far; `entropy`, -Σ p log p in nats, and `simpson`, Σ p², over all labels, seen or not; and the
-    Hill numbers `hill_shannon` and `hill_simpson`; and `richness`, the number of labels, which is
-    inf but for a finite prior. What rests on the unseen labels is NaN if the rarest labels look
-    removed from the data, and the diversities are if the base has atoms.
-
-    Attributes:
-        figures: For each conclusion by name, its figure at each number of further observations.
-        check: Whether the prior fits the data; None without data, or if the base has atoms.
-        allows_for_fit: The prior was fitted to these data, and the intervals include the
-            uncertainty of its parameters. The means are those at the fitted values.
-    """
-
-    prior: Prior
-    posterior: Posterior
-    figures: Mapping[str, Sequence[Ranged]]
-    check: Check | None
-    allows_for_fit: bool
-
-    def __getattr__(self, name: str) -> Ranged:
-        if name not in vars(self).get("figures", ()):
-            raise AttributeError(f"A Prediction has no attribute {name!r}.")
-        return self.figures[name][0]
-
-    @property
-    def ahead(self) -> tuple[Ranged, ...]:
-        """The new labels at each size. For a general CRM the mean is simulated, to 1% or better."""
-        return tuple(self.figures["new_values"])
-
-    @property
-    def new_value_probability(self) -> float:
-        """The chance that the next observation is a new value: the mean unseen share."""
-        return self.unseen_share.value
-
-    @property
-    def new_value_interval(self) -> tuple[float, float]:
-        """The interval for the unseen share."""
-        return self.unseen_share.low, self.unseen_share.high
-
-    @property
-    def new_values(self) -> float:
-        """The new labels expected in the first number of further observations."""
-        return self.ahead[0].value
-
-    @property
-    def new_values_interval(self) -> tuple[float, float]:
-        """The interval for those."""
-        return self.ahead[0].low, self.ahead[0].high
-
-    @property
-    def is_rejected(self) -> bool:
-        """Whether the data contradict the prior, so that these figures cannot be trusted."""
-        return self.check is not None and self.check.is_rejected
-
-    @property
-    def is_on_line(self) -> bool:
-        """Whether there is a predictive distribution function."""
-        base, data = self.prior.base, self.posterior.data
-        has_numbers = data.n == 0 or data.points is not None
-        return base is not None and base.dimension == 1 and has_numbers
-
-    def cdf(self, x: Any) -> Floats:
-        """The chance that the next observation is at most x."""
-        base, data = self.prior.base, self.posterior.data
-        if base is None or not self.is_on_line:
-            raise InputError("Only a prior with a base on the line has a distribution function.")
-        x = finite_numbers(np.atleast_1d(x), "points x").reshape(np.shape(x))
-        unseen = self.new_value_probability * base.cdf(x)
-        if data.points is None or data.counts is None:
-            return unseen
-        weights = self.posterior.predictive_weights[np.searchsorted(data.sizes, data.counts)]
-        seen = np.concatenate([[0.0], np.cumsum(weights)])
-        return unseen + seen[np.searchsorted(data.points, x, side="right")]
-
-
-@dataclass(frozen=True, eq=False)
-class PairConclusions:
-    """Whether each conclusion, such as "new_values" or "entropy", depends on the prior.
-
-    "richness" is among them only if one of the two priors has finitely many labels.
-    `means_differ` names those whose two means are over the threshold apart. That is no verdict,
-    since both posteriors may be far wider.
-    """
-
-    priors: Pair
-    conclusions: Mapping[str, Conclusion]
-    means_differ: frozenset[str] = frozenset()
-
-
-@dataclass(frozen=True, eq=False)
-class Implications(Tabular):
-    """The result of `implications`. The table has a row for each prior and each of `sizes`.
-
-    `extrapolation` is the answer of the rare counts, which needs no prior; None but for labels.
-    """
-
-    predictions: tuple[Prediction, ...]
-    pairs: tuple[PairConclusions, ...]
-    choice: Choice
-    sizes: tuple[int, ...]
-    level: float
-    extrapolation: Extrapolation | None
-    censoring: Censoring
-    draws: int = _DRAWS
-
-    @property
-    def more(self) -> int:
-        """The first of `sizes`, at which the new labels are judged."""
-        return self.sizes[0]
-
-    @property
-    def range(self) -> PriorRange | None:
-        """The ends of each conclusion over every prior that fits; None but for labels."""
-        rare = self.extrapolation
-        return rare.range if rare and rare.range.is_estimable else None
-
-    def rows(self) -> list[Row]:
-        return [
-            self._row(each, place) for each in self.predictions for place in range(len(self.sizes))
-        ]
-
-    def _row(self, prediction: Prediction, place: int) -> Row:
-        row: Row = {"prior": str(prediction.prior)}
-        columns = {each.key: each.column for each in QUANTITIES}
-        for key, figures in prediction.figures.items():
-            row |= {"more": self.sizes[place]} if key == "new_values" else {}
-            row |= figures[place].cells(columns.get(key) or key)
-        check = prediction.check
-        row |= {"rejected": prediction.is_rejected, "p_value": check and check.p_value}
-        richness = {key: row.pop(key) for key in _UNKNOWN.cells("richness")}  # the last columns
-        return row | self._rare_cells(place) | richness
-
-    def _rare_cells(self, place: int) -> Row:
-        if (rare := self.extrapolation) is None:
-            return {}
-        cells: Row = {**rare.unseen_share.cells("rare_unseen_share")}
-        cells |= rare.ahead[place].cells("rare_new_values")
-        ends = rare.range.new_values
-        cells |= {"note": " ".join(rare.notes) or None}
-        return cells | {"range_low": float(ends.low[place]), "range_high": float(ends.high[place])}
 
 
 def implications(
@@ -196,7 +46,7 @@ def implications(
     *,
     level: float = _LEVEL,
     threshold: float = THRESHOLD,
-    draws: int = _DRAWS,
+    draws: int = DRAWS,
     rng: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -230,7 +80,7 @@ def implications_of(
     choice: Choice, data: Data, more: Any, threshold: float, rng: Seed, jobs: int | None
 ) -> Implications:
     """`implications`, for priors that are already chosen."""
-    return _Request.of(more, _LEVEL, threshold, _DRAWS, rng).answer(choice, data, jobs, None)
+    return _Request.of(more, _LEVEL, threshold, DRAWS, rng).answer(choice, data, jobs, None)
 
 
 def predict_samples(
@@ -241,7 +91,7 @@ def predict_samples(
     *,
     level: float = _LEVEL,
     threshold: float = THRESHOLD,
-    draws: int = _DRAWS,
+    draws: int = DRAWS,
     rng: Seed = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -345,7 +195,7 @@ class _Request:
             )
             # Without draws, each law is taken to be its mean.
             drawn = np.hstack([batch[place] for batch in batches] or [means[:, None]])
-            found = [_UNKNOWN]
+            found = [UNKNOWN]
             if is_known:
                 means = means if each.mean else drawn.mean(axis=1)
                 found = [_widened(x, each, data) for x in map(self._ranged, means, drawn)]
@@ -364,7 +214,7 @@ class _Request:
 
     def _ranged(self, mean: float, draws: Floats) -> Ranged:
         if not self.draws:
-            return _UNKNOWN._replace(value=float(mean))
+            return UNKNOWN._replace(value=float(mean))
         ends = (1 - self.level) / 2, (1 + self.level) / 2
         return Ranged(float(mean), *np.quantile(draws, ends, method="inverted_cdf").tolist())
 

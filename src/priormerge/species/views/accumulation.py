@@ -23,7 +23,7 @@ from priormerge.species.views.range import TITLE
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from priormerge.species.predict import Implications
+    from priormerge.species.prediction import Implications
 
 # Beside priors, the curve runs far enough to show where they part.
 _LEAST_FOLD = 9

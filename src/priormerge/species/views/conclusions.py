@@ -13,7 +13,7 @@ from priormerge.report.text import Names
 from priormerge.report.view import Record
 from priormerge.species.conclusions import QUANTITIES
 from priormerge.species.estimates import Ranged
-from priormerge.species.predict import Implications, PairConclusions, Prediction
+from priormerge.species.prediction import Implications, PairConclusions, Prediction
 from priormerge.species.range import Ends, PriorRange
 from priormerge.species.views import check as check_view
 from priormerge.species.views import range as range_view

@@ -21,12 +21,8 @@ from priormerge.report.text import Names
 from priormerge.report.view import Context, Parts, Record, SampleView
 from priormerge.species.conclusions import QUANTITIES
 from priormerge.species.extrapolate import Extrapolation
-from priormerge.species.predict import (
-    MOST_SAMPLES_JUDGED,
-    Implications,
-    PairConclusions,
-    Prediction,
-)
+from priormerge.species.predict import MOST_SAMPLES_JUDGED
+from priormerge.species.prediction import Implications, PairConclusions, Prediction
 from priormerge.species.views import accumulation
 from priormerge.species.views import conclusions as species
 from priormerge.species.views import extrapolate as extrapolate_view
