@@ -1,5 +1,6 @@
 """The results of `implications`: each prior's figures, and each pair's verdicts."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
