@@ -89,7 +89,7 @@ def test_draws_follow_the_definition(expected, gamma, counts):
     assert_same_law(posterior.sample_unseen_mass(size, rng), direct[:, k:].sum(axis=1))
     assert_same_law(posterior.sample_new_values(300, 200, rng), new_labels)
 
-    (quick,) = draw_batches(prior, data, [300], size, rng)
+    (quick,) = draw_batches(prior, prior.posterior(data), [300], size, rng)
     assert_same_law(quick.richness(), richness)
     assert_same_law(quick.jumps.entropy, entropy)
     assert_same_law(quick.jumps.simpson, (direct**2).sum(axis=1))

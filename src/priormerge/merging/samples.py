@@ -24,7 +24,7 @@ from priormerge.questions.arguments import Pair, checked_requests, is_on_labels,
 from priormerge.questions.choice import Choice
 from priormerge.questions.conclusions import THRESHOLD, checked_threshold
 from priormerge.questions.fields import Field, values
-from priormerge.questions.samples import BySample, SampleResult, as_samples, for_each_sample
+from priormerge.questions.samples import BySample, SampleResult, as_samples, run_on_samples
 from priormerge.questions.tables import Row, Tabular
 from priormerge.questions.workers import Progress
 from priormerge.species.default_priors import choose_for_each, choose_priors
@@ -174,7 +174,7 @@ def compare_samples(
     # Only on labels does a batch pay.
     step = _SAMPLES_A_BATCH if together.points is None and metric is None else 1
     work = partial(_compare_batch, asked, tolerance, settings, scale == "sd", is_hurried, more)
-    found = for_each_sample(work, samples, pooled, step, jobs, progress)
+    found = run_on_samples(work, samples, pooled, step, jobs, progress)
     each = [Sample(**vars(sample)) for sample in found.everything]
     whole = each.pop() if found.pooled else None
     return SampleComparison(each, whole, tolerance, settings.scale, threshold)

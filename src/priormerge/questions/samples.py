@@ -97,11 +97,22 @@ def for_each_sample(
     progress: Progress | None,
     takes_surveys: bool = False,
 ) -> BySample[Table]:
+    """`run_on_samples`, for whatever `as_samples` takes."""
+    return run_on_samples(work, *as_samples(samples, pooled, takes_surveys), batch, jobs, progress)
+
+
+def run_on_samples(
+    work: Callable[[list[Data]], Sequence[Table]],
+    samples: Mapping[Any, Data],
+    pooled: Data | None,
+    batch: int,
+    jobs: int | None,
+    progress: Progress | None,
+) -> BySample[Table]:
     """The results of `work`, which takes up to `batch` data sets at once: by sample, and pooled.
 
     If every sample is refused, the first cause is raised instead.
     """
-    samples, pooled = as_samples(samples, pooled, takes_surveys)
     named = [*samples.items(), *([] if pooled is None else [("pooled", pooled)])]
     checked = [(str(name), data) for name, data in named]
     # The pooled data go alone, or every histogram in their batch would be padded to their length.

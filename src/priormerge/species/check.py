@@ -151,7 +151,7 @@ def check(
 
 def _test_clusters(prior: Prior, data: Data, rng: Seed) -> tuple[Ranged, float]:
     generator = np.random.default_rng(rng)
-    batches = draw_batches(prior, Data.empty(), [data.n], _DRAWS - 1, generator)
+    batches = draw_batches(prior, prior.posterior(Data.empty()), [data.n], _DRAWS - 1, generator)
     drawn = np.concatenate([batch.new_labels()[0] for batch in batches])
     low, high = np.quantile(drawn, [(1 - BAND) / 2, (1 + BAND) / 2], method="inverted_cdf")
     beyond = min(np.sum(drawn <= data.k), np.sum(drawn >= data.k))

@@ -60,10 +60,10 @@ def allows_for_fit(prior: Prior, data: Data) -> bool:
 
 
 def draw_batches(
-    prior: Prior, data: Data, more: Sequence[int], size: int, rng: np.random.Generator
+    prior: Prior, posterior: Posterior, more: Sequence[int], size: int, rng: np.random.Generator
 ) -> Iterator[Batch]:
     """`size` draws from the posterior; under a fit to these data, with its parameters drawn too."""
-    posterior, data = prior.posterior(data), data if data.n else Data.from_histogram({1: 1})
+    data = posterior.data if posterior.data.n else Data.from_histogram({1: 1})
     members, weights = [prior], np.ones(1)
     if (family := fitted_family(prior, data)) and family.axes:
         members, weights = plausible_members(family, prior, data, rng)

@@ -185,7 +185,9 @@ class _Request:
         fit = check(prior, data, rng=rng) if data.n and not has_atoms else None
         batches = [
             [np.atleast_2d(each.draws(batch)) for each in QUANTITIES]
-            for batch in (draw_batches(prior, data, sizes, self.draws, rng) if self.draws else ())
+            for batch in (
+                draw_batches(prior, posterior, sizes, self.draws, rng) if self.draws else ()
+            )
         ]
         figures, hills, first_draws = {}, {}, {}
         for place, each in enumerate(QUANTITIES):
